@@ -1,0 +1,1 @@
+"""The program: command line, settings, wiring, access, chat commands, notices and jobs."""

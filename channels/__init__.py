@@ -1,0 +1,1 @@
+"""The platforms: their events come in as `Incoming`, and the outbox goes out through them."""

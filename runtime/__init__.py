@@ -1,0 +1,1 @@
+"""The agent, with no knowledge of any platform."""

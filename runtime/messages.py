@@ -1,0 +1,104 @@
+"""The values that travel between a chat, the transcript and a model."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from runtime.context.estimate import estimate_tokens, well_formed
+
+
+class Kind(StrEnum):
+    """What an entry is. Every rule goes by this, never by the entry's text."""
+
+    USER = "user"  # a real message: the only kind that starts a turn
+    ASSISTANT = "assistant"
+    TOOL_RESULT = "tool_result"
+    CONTEXT = "context"  # unaddressed group talk or a job's delivery; joins the next turn
+    SUMMARY = "summary"
+    RESET = "reset"  # marks a /new in the transcript
+    # The rest exist only in a request, never in the transcript.
+    SYSTEM = "system"
+    BREADCRUMB = "breadcrumb"
+    INSTRUCTION = "instruction"  # closes a single request: "summarise", "answer now"
+
+
+class Role(StrEnum):
+    SYSTEM = "system"
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+
+
+_ROLES = {Kind.SYSTEM: Role.SYSTEM, Kind.ASSISTANT: Role.ASSISTANT, Kind.TOOL_RESULT: Role.TOOL}
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them: meant to be a JSON object, but not checked
+
+
+@dataclass(frozen=True, slots=True)
+class Reasoning:
+    """What a provider wants back, unchanged, with an assistant message. Only it reads `data`."""
+
+    provider: str  # who made it; it goes to no other provider
+    data: str
+    bound: bool  # signed over all that precedes it, so void once that changes
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One message of a transcript or a request."""
+
+    kind: Kind
+    text: str
+    id: int = 0  # position in the session's transcript, from 1
+    at: float = 0.0
+    source: str = ""  # a person, provider, tool or job
+    trace_id: str = ""
+    speaker: str = ""
+    preamble: str = ""  # shown to the model before the text: time, speaker, waiting context
+    tool_calls: tuple[ToolCall, ...] = ()
+    reasoning: Reasoning | None = None
+    call_id: str = ""
+    tool_name: str = ""
+    is_error: bool = False
+    tokens: int = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        for name in ("text", "preamble", "speaker"):
+            object.__setattr__(self, name, well_formed(getattr(self, name)))
+        calls = (call.name + call.arguments for call in self.tool_calls)
+        object.__setattr__(self, "tokens", estimate_tokens(self.preamble, self.text, *calls))
+
+    @property
+    def role(self) -> Role:
+        return _ROLES.get(self.kind, Role.USER)
+
+    @property
+    def content(self) -> str:
+        """The text as a model gets it."""
+        return self.preamble + self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Inbound:
+    """A message in the inbox."""
+
+    key: str  # the same on redelivery, and unique otherwise
+    session_id: str
+    sender: str  # a person's id, such as `telegram:1001`, or `job:<name>`
+    speaker: str
+    text: str
+    at: float
+    addressed: bool = True  # false: kept as context, not answered
+
+
+@dataclass(frozen=True, slots=True)
+class Outbound:
+    """A message for the outbox."""
+
+    session_id: str
+    text: str
+    silent: bool = False

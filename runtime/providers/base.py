@@ -1,0 +1,88 @@
+"""What the agent knows of a model, whatever its wire format."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol
+
+from runtime.context.history import MessageHistory
+from runtime.messages import Entry, Reasoning, ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, object]  # a JSON Schema
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    history: MessageHistory
+    max_output_tokens: int
+    tools: tuple[ToolSpec, ...] = ()
+    allow_tool_calls: bool = True  # false: the tools stay declared, but the answer must be text
+    instruction: Entry | None = None  # follows the history in this request alone; never cached
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input_tokens: int = 0  # the whole prompt, cached or not; 0 when the server did not say
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    cut_off: bool = False  # it ran into the output limit; such an answer has no tool calls
+    reasoning: Reasoning | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    model: str
+    window: int | None  # as configured, else as the server reports or the model is known to have
+    max_output_tokens: int | None  # as configured
+    supports_tools: bool = True
+    summary_slots: int = 16  # summaries that may run at once without holding up a turn
+    summary_timeout: float = 90.0  # seconds, where the profile sets none
+
+
+class Fault(StrEnum):
+    UNAVAILABLE = "unavailable"  # network, 429, 5xx, a stream that broke off: worth a retry
+    OVERFLOW = "overflow"  # the request exceeds the window
+    DENIED = "denied"  # a bad key, no credit, a spend limit
+    REJECTED = "rejected"  # any other refusal of the request
+    EMPTY = "empty"  # a finished answer with nothing in it
+
+
+class ProviderError(Exception):
+    """A failed call. Its text is for the log, not for a chat."""
+
+    def __init__(
+        self,
+        fault: Fault,
+        detail: str,
+        *,
+        retry_after: float | None = None,
+        window: int | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.fault = fault
+        self.retry_after = retry_after
+        self.window = window  # the real window, where an overflow error names it
+
+
+class Provider(Protocol):
+    async def start(self) -> ModelInfo:
+        """Get ready for calls. Raises `StartError` if that cannot be done."""
+
+    async def complete(self, request: Request) -> Completion:
+        """Make one streamed call, with no retry. Raises `ProviderError`."""
+
+    async def close(self) -> None:
+        """Release everything; safe after a failed or cancelled `start`."""

@@ -1,0 +1,2 @@
+class StoreError(Exception):
+    """The store could not do what was asked, and changed nothing."""
