@@ -1,0 +1,20 @@
+"""Models, one module per wire format."""
+
+from importlib import import_module
+from pathlib import Path
+
+from runtime.providers.base import Provider
+from runtime.providers.settings import ProviderSettings
+
+# Named rather than imported, so that importing `runtime.providers.base` loads no HTTP client.
+_MODULES = {
+    "anthropic": "runtime.providers.anthropic",
+    "openai": "runtime.providers.openai",
+    "local": "runtime.providers.local",
+}
+
+
+def build_provider(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
+    """Make a provider. It opens nothing before its `start`."""
+    provider: Provider = import_module(_MODULES[settings.kind]).build(name, settings, data_dir)
+    return provider

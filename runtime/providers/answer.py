@@ -1,0 +1,69 @@
+"""The rules that make a `Completion` of a finished stream, in either wire format."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from runtime.context.estimate import well_formed
+from runtime.messages import Reasoning, ToolCall
+from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
+
+
+class Ending(Enum):
+    COMPLETE = auto()
+    OUTPUT_LIMIT = auto()
+    WINDOW_FULL = auto()
+    REFUSED = auto()
+    ABORTED = auto()  # the server gave up
+
+
+_WITHOUT_TEXT = {
+    Ending.COMPLETE: (Fault.EMPTY, "the answer was empty"),
+    Ending.OUTPUT_LIMIT: (Fault.EMPTY, "the answer reached max_output_tokens before any text"),
+    Ending.WINDOW_FULL: (Fault.OVERFLOW, "the window was full before the answer had any text"),
+    Ending.REFUSED: (Fault.REJECTED, "the model or its content filter declined to answer"),
+}
+
+
+@dataclass(slots=True)
+class PartialCall:
+    id: str = ""
+    name: str = ""
+    fragments: list[str] = field(default_factory=list)
+
+
+def conclude(
+    request: Request,
+    ending: Ending,
+    text: str,
+    calls: Sequence[PartialCall],
+    usage: Usage,
+    reasoning: Reasoning | None,
+) -> Completion:
+    """The result has text or tool calls, and no call id that the history already holds."""
+    if ending is Ending.ABORTED:
+        raise ProviderError(Fault.UNAVAILABLE, "the server gave up in the middle of the answer")
+    cut_off = ending is not Ending.COMPLETE
+    whole = () if cut_off or not calls else _whole_calls(request, calls)
+    if not text.strip():
+        if not whole:
+            raise ProviderError(*_WITHOUT_TEXT[ending])
+        text = ""
+    return Completion(well_formed(text), whole, usage, cut_off, reasoning)
+
+
+def _whole_calls(request: Request, calls: Sequence[PartialCall]) -> tuple[ToolCall, ...]:
+    # Some servers send no ids, and some number every answer's calls from zero.
+    history = request.history.to_runtime_entries()
+    taken = {"", *(call.id for entry in history for call in entry.tool_calls)}
+    whole = []
+    for call in calls:
+        call_id = well_formed(call.id)
+        if call_id in taken:
+            call_id = f"call_{secrets.token_hex(12)}"
+        taken.add(call_id)
+        arguments = well_formed("".join(call.fragments))
+        name = well_formed(call.name)
+        whole.append(ToolCall(call_id, name, arguments if arguments.strip() else "{}"))
+    return tuple(whole)

@@ -1,0 +1,71 @@
+"""The body of a Messages request."""
+
+import json
+
+from runtime.messages import Role
+from runtime.providers.base import Request
+from runtime.providers.endpoint import Json
+from runtime.providers.replay import Author, Message, replay
+from runtime.providers.settings import CacheTtl
+
+THINKING = ("thinking", "redacted_thinking")
+
+
+def request_body(
+    request: Request, author: Author, model: str, ttl: CacheTtl | None, *, thinking: bool
+) -> Json:
+    body: Json = {"model": model, "max_tokens": request.max_output_tokens, "stream": True}
+    turns: list[Json] = []
+    for message in replay(request, author):
+        blocks = _blocks(message)
+        if thinking and message.reasoning:
+            blocks = _with_thinking(message, blocks)
+        if ttl and message.marked:
+            last = next(block for block in reversed(blocks) if block["type"] not in THINKING)
+            last["cache_control"] = {"type": "ephemeral", "ttl": ttl}
+        role = "assistant" if message.role is Role.ASSISTANT else "user"
+        if message.role is Role.SYSTEM:
+            body["system"] = blocks
+        elif turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        else:
+            turns.append({"role": role, "content": blocks})
+    body["messages"] = turns
+    if request.tools:
+        body["tools"] = [
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": {**tool.parameters},
+            }
+            for tool in request.tools
+        ]
+        if not request.allow_tool_calls:
+            body["tool_choice"] = {"type": "none"}
+    return body
+
+
+def _blocks(message: Message) -> list[Json]:
+    if message.role is Role.TOOL:
+        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
+        return [{**result, "is_error": True} if message.is_error else result]
+    blocks: list[Json] = [{"type": "text", "text": message.text}] if message.text else []
+    return blocks + [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
+        for call in message.calls
+    ]
+
+
+def _with_thinking(message: Message, blocks: list[Json]) -> list[Json]:
+    """Put the thinking back where it stood: it can come between text and calls."""
+    layout: list[Json] = message.reasoning
+    calls = [block for block in blocks if block["type"] == "tool_use"]
+    text = "".join(block["text"] for block in layout if block["type"] == "text")
+    places = sum(block["type"] == "tool_use" for block in layout)
+    if text.strip() != message.text.strip() or places != len(calls):  # edited since
+        return [block for block in layout if block["type"] in THINKING] + blocks
+    return [
+        calls.pop(0) if block["type"] == "tool_use" else block
+        for block in layout
+        if block["type"] != "text" or block["text"].strip()
+    ]

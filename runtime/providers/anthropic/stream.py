@@ -1,0 +1,92 @@
+"""The events of a streamed Messages answer."""
+
+import json
+from dataclasses import dataclass, field
+
+from runtime.providers.answer import Ending, PartialCall, conclude
+from runtime.providers.anthropic.request import THINKING
+from runtime.providers.base import Completion, Request, Usage
+from runtime.providers.endpoint import Json, count
+from runtime.providers.replay import Author
+
+_ENDINGS = {
+    "max_tokens": Ending.OUTPUT_LIMIT,
+    "model_context_window_exceeded": Ending.WINDOW_FULL,
+    "refusal": Ending.REFUSED,
+    "schema_enforcement_failed": Ending.ABORTED,
+}
+_DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
+
+
+@dataclass(slots=True)
+class _Block:
+    start: Json
+    deltas: dict[str, list[str]] = field(default_factory=dict)
+
+    def whole(self) -> Json:
+        added = {
+            name: str(self.start.get(name) or "") + "".join(parts)
+            for name, parts in self.deltas.items()
+        }
+        return {"type": "", **self.start, **added}
+
+
+class MessageReader:
+    def __init__(self) -> None:
+        self._blocks: dict[int, _Block] = {}
+        self._counts: dict[str, int] = {}
+        self._ending: Ending | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self._ending is not None
+
+    def feed(self, event: Json) -> None:
+        match event.get("type"):
+            case "message_start":
+                self._note_usage(event["message"].get("usage"))
+            case "content_block_start":
+                self._blocks[event["index"]] = _Block({**event["content_block"]})
+            case "content_block_delta":
+                deltas = self._blocks[event["index"]].deltas
+                for name in _DELTA_FIELDS:
+                    if isinstance(part := event["delta"].get(name), str):
+                        deltas.setdefault(name, []).append(part)
+            case "message_delta":
+                self._note_usage(event.get("usage"))
+                if reason := event["delta"].get("stop_reason"):
+                    self._ending = _ENDINGS.get(reason, Ending.COMPLETE)
+
+    def completion(self, request: Request, author: Author | None) -> Completion:
+        """The answer, with its thinking if there is an `author` to keep it for."""
+        layout: list[Json] = []
+        calls: list[PartialCall] = []
+        for block in (block.whole() for block in self._blocks.values()):
+            if block["type"] == "text":
+                layout.append({"type": "text", "text": str(block.get("text") or "")})
+            elif block["type"] == "tool_use":
+                arguments = block.get("partial_json") or json.dumps(block.get("input") or {})
+                call_id, name = str(block.get("id") or ""), str(block.get("name") or "")
+                calls.append(PartialCall(call_id, name, [arguments]))
+                layout.append({"type": "tool_use"})
+            elif block["type"] in THINKING and self._is_whole(block):
+                layout.append(block)
+        text = "".join(block["text"] for block in layout if block["type"] == "text")
+        thought = any(block["type"] in THINKING for block in layout)
+        reasoning = author.seal(layout, bound=True) if author and thought else None
+        ending = self._ending or Ending.ABORTED
+        return conclude(request, ending, text, calls, self._usage(), reasoning)
+
+    def _is_whole(self, block: Json) -> bool:
+        # The signature comes last, so a cut-off block has none. Compatible servers never sign.
+        return self._ending is Ending.COMPLETE or bool(block.get("signature") or block.get("data"))
+
+    def _note_usage(self, usage: Json | None) -> None:
+        # Later figures are running totals, and null where they have no news.
+        self._counts |= {name: value for name, value in (usage or {}).items() if count(value)}
+
+    def _usage(self) -> Usage:
+        read = self._counts.get("cache_read_input_tokens", 0)
+        written = self._counts.get("cache_creation_input_tokens", 0)
+        prompt = self._counts.get("input_tokens", 0) + read + written
+        return Usage(prompt, self._counts.get("output_tokens", 0), read, written)

@@ -1,0 +1,181 @@
+"""One model server over HTTP: requests out; stream events or a classified fault back."""
+
+import asyncio
+import ipaddress
+import json
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+
+from runtime.context.estimate import well_formed
+from runtime.providers.base import Fault, ProviderError
+from runtime.providers.faults import classify, retry_delay
+from runtime.providers.sse import EventDecoder
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+STALL_TIMEOUT = 300.0  # a reasoning model may think for minutes before its first byte
+_CONNECT_TIMEOUT = 20.0
+_LOOKUP_TIMEOUT = 3.0
+_ERROR_BYTES = 64 * 1024
+_ANSWER_BYTES = 256 * 1024 * 1024  # far above any output limit; stops a stream that never ends
+
+
+class StreamReader(Protocol):
+    @property
+    def finished(self) -> bool:
+        """Whether the server has said why the answer ended."""
+
+    def feed(self, event: Json) -> None: ...
+
+
+class Endpoint:
+    def __init__(
+        self,
+        address: str,
+        headers: Mapping[str, str],
+        secret: str | None,
+        stall_timeout: float | None = None,
+        *,
+        keep_alive: bool = True,
+    ) -> None:
+        self._address = address
+        self._headers = {**headers, "User-Agent": "longthread"}
+        self._secret = secret
+        self._stall_timeout = stall_timeout or STALL_TIMEOUT
+        self._keep_alive = keep_alive
+        self._session: aiohttp.ClientSession | None = None
+
+    async def look_up(self, path: str) -> Any:
+        """Fetch an optional fact about the server; `None` if it does not answer promptly."""
+        try:
+            async with (
+                asyncio.timeout(_LOOKUP_TIMEOUT),
+                self._open().get(
+                    self._address + path, headers=self._headers, allow_redirects=False
+                ) as response,
+            ):
+                return json.loads(await response.read()) if response.status == 200 else None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            log.debug("%s%s: %s", self._address, path, type(error).__name__)
+            return None
+
+    async def stream(self, path: str, body: Json, reader: StreamReader) -> None:
+        """Post `body` and feed `reader` until it has a whole answer, or raise `ProviderError`."""
+        data = well_formed(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
+        problem = "the stream ended before its finish reason"
+        try:
+            async with (
+                asyncio.timeout(self._stall_timeout) as stall,
+                self._open().post(
+                    self._address + path,
+                    data=data,
+                    headers={**self._headers, "Content-Type": "application/json"},
+                    allow_redirects=False,  # the key would follow
+                ) as response,
+            ):
+                await self._check(response)
+                await self._read(response, reader, stall)
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            if type(error) is TimeoutError:
+                problem = f"nothing arrived for {self._stall_timeout:g} s"
+            else:
+                problem = f"{type(error).__name__}: {error}"
+        # A break after the finish reason loses the usage figures at most.
+        if not reader.finished:
+            if self._secret:
+                problem = problem.replace(self._secret, "[key]")
+            raise ProviderError(Fault.UNAVAILABLE, f"{self._address}: {problem}")
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+            self._session = None
+
+    def _open(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                # aiohttp's defaults would queue the 101st chat and cut an answer at 300 s.
+                connector=aiohttp.TCPConnector(limit=0, force_close=not self._keep_alive),
+                timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                proxy=_proxy_for(self._address),
+            )
+        return self._session
+
+    async def _check(self, response: aiohttp.ClientResponse) -> None:
+        if 300 <= response.status < 400:
+            detail = f"HTTP {response.status}: redirects are not followed; correct base_url"
+            raise ProviderError(Fault.REJECTED, detail)
+        if response.status == 200 and response.content_type not in (
+            "application/json",
+            "text/html",
+        ):
+            return
+        try:
+            raw = await response.content.readexactly(_ERROR_BYTES)
+        except asyncio.IncompleteReadError as short:
+            raw = short.partial
+        body = raw.decode(errors="replace")
+        if response.status == 200 and not (body.lstrip()[:1] in "{[" and '"error"' in body):
+            detail = f"{self._address} sent {response.content_type}, not a stream; check base_url"
+            raise ProviderError(Fault.REJECTED, detail)
+        status = None if response.status == 200 else response.status
+        raise classify(status, body, self._secret, retry_delay(response.headers))
+
+    async def _read(
+        self, response: aiohttp.ClientResponse, reader: StreamReader, stall: asyncio.Timeout
+    ) -> None:
+        decoder, loop = EventDecoder(), asyncio.get_running_loop()
+        while response.content.total_bytes < _ANSWER_BYTES:
+            chunk = await response.content.readany()
+            stall.reschedule(loop.time() + self._stall_timeout)
+            for data in decoder.feed(chunk) if chunk else decoder.finish():
+                if not self._deliver(data, reader):
+                    # The connection is reused only once the body has been read to its end.
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(0.25):
+                            await response.content.wait_eof()
+                    return
+            if not chunk:
+                return
+
+    def _deliver(self, data: str, reader: StreamReader) -> bool:
+        """Hand one event to the reader. False once the server has said that no more follow."""
+        if data == "[DONE]":
+            return False
+        try:
+            event = json.loads(data)
+            if event.get("error") or event.get("object") == "error":
+                raise classify(None, data, self._secret)
+            reader.feed(event)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            if reader.finished:
+                return False
+            detail = f"{self._address} sent an event that cannot be read ({type(error).__name__})"
+            raise ProviderError(Fault.UNAVAILABLE, detail) from None
+        return bool(event.get("type") != "message_stop")
+
+
+def count(value: object) -> int:
+    """A token count from a server, which may send null or nonsense instead."""
+    return value if type(value) is int and 0 < value < 2**31 else 0
+
+
+def _proxy_for(address: str) -> str | None:
+    """Honour the proxy variables. aiohttp's `trust_env` would also send logins from `.netrc`."""
+    parts = urlsplit(address)
+    host = parts.hostname or ""
+    try:
+        loopback = ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        loopback = host == "localhost"
+    proxy = None if loopback or proxy_bypass(host) else getproxies().get(parts.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy

@@ -1,0 +1,91 @@
+"""Chat Completions, as OpenAI and the many compatible servers speak it."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from runtime.providers.base import Completion, ModelInfo, Provider, ProviderError, Request
+from runtime.providers.endpoint import Endpoint, count
+from runtime.providers.openai.request import Dialect, Quirk, request_body
+from runtime.providers.openai.stream import ChunkReader
+from runtime.providers.replay import Author
+from runtime.providers.settings import ProviderSettings
+from runtime.providers.windows import known_window
+
+log = logging.getLogger(__name__)
+
+
+class ChatCompletions:
+    """Calls to one model, which adapt to the demands that its server names in a refusal."""
+
+    def __init__(self, author: Author, dialect: Dialect) -> None:
+        self._author = author
+        self._dialect = dialect
+
+    async def complete(self, endpoint: Endpoint, url_path: str, request: Request) -> Completion:
+        while True:  # each round adds a quirk, and there are only a few
+            dialect, reader = self._dialect, ChunkReader()
+            body = request_body(request, self._author, dialect)
+            try:
+                await endpoint.stream(url_path, body, reader)
+            except ProviderError as error:
+                named = {quirk for quirk in Quirk if quirk.value in str(error).lower()}
+                if named <= dialect.quirks:
+                    raise
+                log.info("%s: adapting requests after %s", self._author.name, error)
+                self._dialect = replace(dialect, quirks=self._dialect.quirks | named)
+            else:
+                return reader.completion(request, self._author)
+
+
+class OpenAIProvider:
+    def __init__(self, name: str, settings: ProviderSettings) -> None:
+        key = settings.credential
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        usual_field = "max_completion_tokens" if settings.talks_to_vendor else "max_tokens"
+        self._settings = settings
+        self._model = settings.model or ""
+        self._endpoint = Endpoint(settings.address, headers, key, settings.stall_timeout)
+        self._calls = ChatCompletions(
+            Author(name, settings.kind),
+            Dialect(self._model, settings.max_tokens_field or usual_field, settings.cache_ttl),
+        )
+
+    async def start(self) -> ModelInfo:
+        window = (
+            self._settings.context_window
+            or await self._reported_window()
+            or known_window(self._model)
+        )
+        return ModelInfo(self._model, window, self._settings.max_output_tokens)
+
+    async def complete(self, request: Request) -> Completion:
+        return await self._calls.complete(self._endpoint, "/chat/completions", request)
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+
+    async def _reported_window(self) -> int:
+        match await self._endpoint.look_up("/models"):
+            case {"data": [only]}:  # a server with one model answers to any name
+                return _window(only)
+            case {"data": list(models)}:
+                ours = (m for m in models if isinstance(m, dict) and m.get("id") == self._model)
+                return _window(next(ours, None))
+        return 0
+
+
+def _window(model: object) -> int:
+    match model:
+        case (
+            {"meta": {"n_ctx": int(window)}}  # llama.cpp
+            | {"max_model_len": int(window)}  # vLLM
+            | {"context_length": int(window)}  # OpenRouter
+            | {"context_window": int(window)}
+        ):
+            return count(window)
+    return 0
+
+
+def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
+    return OpenAIProvider(name, settings)

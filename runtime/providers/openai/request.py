@@ -1,0 +1,104 @@
+"""The body of a Chat Completions request."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum
+
+from runtime.messages import Role, ToolCall
+from runtime.providers.base import Request
+from runtime.providers.endpoint import Json
+from runtime.providers.replay import Author, Message, replay
+from runtime.providers.settings import CacheTtl
+
+
+class Quirk(Enum):
+    """A demand of some servers that others would refuse, by the error text that reveals it."""
+
+    TOOLS_WITHOUT_REASONING = "function tools with reasoning_effort are not supported"  # gpt-5.6
+    REASONING_ON_EVERY_ANSWER = "must be passed back"  # DeepSeek
+    SIGNATURE_ON_EVERY_CALL = "missing a thought_signature"  # Gemini
+    ALTERNATING_ROLES = "roles must alternate"  # some chat templates
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    model: str
+    max_tokens_field: str = "max_tokens"
+    cache_ttl: CacheTtl | None = None
+    quirks: frozenset[Quirk] = frozenset()
+    escape: Callable[[str], str] = str  # applied to all text that a chat could have written
+
+
+def request_body(request: Request, author: Author, dialect: Dialect) -> Json:
+    messages = replay(request, author)
+    if Quirk.ALTERNATING_ROLES in dialect.quirks:
+        messages = _join_user_messages(messages)
+    body: Json = {
+        "model": dialect.model,
+        "messages": [_message(message, dialect) for message in messages],
+        dialect.max_tokens_field: request.max_output_tokens,
+        "stream": True,
+        "stream_options": {"include_usage": True},
+    }
+    if request.tools:
+        body["tools"] = [
+            {
+                "type": "function",
+                "function": {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": {**tool.parameters},
+                },
+            }
+            for tool in request.tools
+        ]
+        if not request.allow_tool_calls:
+            body["tool_choice"] = "none"
+        if Quirk.TOOLS_WITHOUT_REASONING in dialect.quirks:
+            body["reasoning_effort"] = "none"
+    return body
+
+
+def _message(message: Message, dialect: Dialect) -> Json:
+    text = dialect.escape(message.text)
+    wire: Json = {"role": message.role.value, "content": text or None}
+    if dialect.cache_ttl and text:
+        # Parts throughout, so that a message keeps its shape when the marker moves on.
+        wire["content"] = [{"type": "text", "text": text}]
+        if message.marked:
+            wire["content"][0]["cache_control"] = {"type": "ephemeral", "ttl": dialect.cache_ttl}
+    if message.role is Role.TOOL:
+        wire["tool_call_id"] = message.call_id
+    if message.role is Role.ASSISTANT:
+        kept = message.reasoning or {}
+        if Quirk.REASONING_ON_EVERY_ANSWER in dialect.quirks:
+            wire["reasoning_content"] = ""
+        wire |= kept.get("message", {})
+        if message.calls:
+            extras = kept.get("calls", {})
+            wire["tool_calls"] = [
+                _call(call, extras.get(call.id), dialect) for call in message.calls
+            ]
+    return wire
+
+
+def _call(call: ToolCall, extra: Json | None, dialect: Dialect) -> Json:
+    function = {"name": call.name, "arguments": dialect.escape(call.arguments)}
+    wire: Json = {"id": call.id, "type": "function", "function": function}
+    if extra:
+        wire["extra_content"] = extra
+    elif Quirk.SIGNATURE_ON_EVERY_CALL in dialect.quirks:
+        wire["extra_content"] = {
+            "google": {"thought_signature": "skip_thought_signature_validator"}
+        }
+    return wire
+
+
+def _join_user_messages(messages: list[Message]) -> list[Message]:
+    joined: list[Message] = []
+    for message in messages:
+        if joined and joined[-1].role is message.role is Role.USER:
+            joined[-1] = replace(message, text=f"{joined[-1].text}\n\n{message.text}")
+        else:
+            joined.append(message)
+    return joined

@@ -1,0 +1,132 @@
+"""The chunks of a streamed Chat Completions answer."""
+
+import json
+from dataclasses import dataclass, replace
+
+from runtime.providers.answer import Ending, PartialCall, conclude
+from runtime.providers.base import Completion, Request, Usage
+from runtime.providers.endpoint import Json, count
+from runtime.providers.replay import Author
+
+_ENDINGS = {
+    "length": Ending.OUTPUT_LIMIT,
+    "content_filter": Ending.REFUSED,
+    "error": Ending.ABORTED,
+    "abort": Ending.ABORTED,
+    "insufficient_system_resource": Ending.ABORTED,
+}
+
+
+@dataclass(slots=True)
+class _Call(PartialCall):
+    index: object = None
+    extra: object = None
+
+
+class ChunkReader:
+    def __init__(self) -> None:
+        self._text: list[str] = []
+        self._calls: list[_Call] = []
+        self._thoughts: list[str] = []
+        self._details: list[Json] = []
+        self._extra: object = None
+        self._usage = Usage()
+        self._ending: Ending | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self._ending is not None
+
+    def feed(self, event: Json) -> None:
+        if usage := event.get("usage"):
+            self._usage = _usage(usage)
+        for choice in (event.get("choices") or [])[:1]:
+            delta = choice.get("delta") or {}
+            self._text.append(_text(delta.get("content")) + _text(delta.get("refusal")))
+            if isinstance(thought := delta.get("reasoning_content"), str):
+                self._thoughts.append(thought)
+            for detail in delta.get("reasoning_details") or ():
+                self._add_detail(detail)
+            self._extra = delta.get("extra_content") or self._extra
+            for part in delta.get("tool_calls") or ():
+                self._add_to_call(part)
+            if reason := choice.get("finish_reason"):
+                self._ending = _ENDINGS.get(reason, Ending.COMPLETE)
+
+    def completion(self, request: Request, author: Author) -> Completion:
+        ending = self._ending or Ending.ABORTED
+        done = conclude(request, ending, "".join(self._text), self._calls, self._usage, None)
+        fields: Json = {"reasoning_details": self._details, "extra_content": self._extra}
+        fields = {name: value for name, value in fields.items() if value}
+        if self._thoughts:  # even an empty one is wanted back
+            fields["reasoning_content"] = "".join(self._thoughts)
+        pairs = zip(done.tool_calls, self._calls, strict=False)
+        extras = {call.id: streamed.extra for call, streamed in pairs if streamed.extra}
+        if not fields and not extras:
+            return done
+        reasoning = author.seal({"message": fields, "calls": extras}, bound=False)
+        return replace(done, reasoning=reasoning)
+
+    def _add_to_call(self, part: Json) -> None:
+        function = part.get("function") or {}
+        index, call_id, name = part.get("index"), _text(part.get("id")), _text(function.get("name"))
+        arguments = function.get("arguments")
+        if isinstance(arguments, dict):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        call = self._continued(index, call_id, name, _text(arguments))
+        if call is None:
+            self._calls.append(call := _Call(index=index))
+        call.id, call.name = call.id or call_id, call.name or name
+        call.extra = part.get("extra_content") or call.extra
+        call.fragments.append(_text(arguments))
+
+    def _continued(self, index: object, call_id: str, name: str, arguments: str) -> _Call | None:
+        """The call that a delta adds to. Servers omit or repeat the index, the id and the name."""
+        known = [call for call in self._calls if index is None or call.index == index]
+        if call_id and any(call.id for call in known):
+            known = [call for call in known if call.id == call_id]
+        if not known:
+            return None
+        call = known[-1]
+        if name and call.name:
+            restarts = bool(arguments.strip()) or index is None
+            if name != call.name or (restarts and _is_json("".join(call.fragments))):
+                return None
+        return call
+
+    def _add_detail(self, detail: Json) -> None:
+        """Rebuild `reasoning_details`, whose text arrives in pieces with the signature last."""
+        last = self._details[-1] if self._details else {}
+        name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(
+            detail.get("type", "")
+        )
+        same = all(last.get(key) == detail.get(key) for key in ("type", "index"))
+        if name and same and not last.get("signature"):
+            text = _text(last.get(name)) + _text(detail.get(name))
+            last |= {key: value for key, value in detail.items() if value} | {name: text}
+        else:
+            self._details.append({**detail})
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):  # content parts
+        return "".join(_text(part.get("text")) for part in value)
+    return value if isinstance(value, str) else ""
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _usage(usage: Json) -> Usage:
+    details = usage.get("prompt_tokens_details") or {}
+    return Usage(
+        count(usage.get("prompt_tokens")),
+        count(usage.get("completion_tokens")),
+        count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
+        count(details.get("cache_write_tokens")),
+    )

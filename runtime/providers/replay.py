@@ -1,0 +1,117 @@
+"""A request's messages in a form that every server accepts, whoever wrote them.
+
+The transcript keeps what a model really sent, broken or not. The changes here depend only on a
+message and those before it, so a growing history keeps its prefix byte for byte.
+"""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from runtime.context.estimate import well_formed
+from runtime.messages import Entry, Reasoning, Role, ToolCall
+from runtime.providers.base import Request
+
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")  # Anthropic's alphabet, OpenAI's length
+_BLANK = {Role.USER: "(empty message)", Role.TOOL: "(no output)"}
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    """A provider, as the owner of the reasoning that its server wants back."""
+
+    name: str
+    kind: str
+
+    def seal(self, data: object, *, bound: bool) -> Reasoning:
+        return Reasoning(self.name, json.dumps({self.kind: data}), bound)
+
+    def unseal(self, reasoning: Reasoning | None) -> Any:
+        if reasoning is None or reasoning.provider != self.name:
+            return None
+        try:
+            return json.loads(reasoning.data).get(self.kind)
+        except (ValueError, AttributeError):
+            return None
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    role: Role
+    text: str  # blank only beside tool calls, and then empty
+    calls: tuple[ToolCall, ...] = ()  # their arguments are JSON objects
+    call_id: str = ""
+    is_error: bool = False
+    reasoning: Any = None  # what this provider sealed
+    marked: bool = False  # a cacheable prefix ends here
+
+
+def replay(request: Request, author: Author) -> list[Message]:
+    history = request.history.to_model_messages()
+    # The system prompt is shared between chats; the last call's end is where the cache holds
+    # an entry, however much was added since; the history's end is for the next call.
+    marks = {1, len(request.history.cacheable_messages()), len(history)}
+    entries = [*history, request.instruction] if request.instruction else history
+    messages: list[Message] = []
+    ids = _CallIds()
+    for position, entry in enumerate(entries, 1):
+        if message := _message(entry, author, ids):
+            messages.append(message)
+        if messages and position in marks:
+            messages[-1] = replace(messages[-1], marked=True)
+    return messages
+
+
+class _CallIds:
+    """Gives each call an id that is valid and unique in the request, and its result the same."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+        self._waiting: dict[str, list[str]] = {}
+
+    def for_call(self, original: str, *, native: bool) -> str:
+        sent = original
+        while sent in self._taken or not (native or _PORTABLE_ID.fullmatch(sent)):
+            sent = "call_" + hashlib.sha256(f"{len(self._taken)}{sent!a}".encode()).hexdigest()[:24]
+        self._taken.add(sent)
+        self._waiting.setdefault(original, []).append(sent)
+        return sent
+
+    def for_result(self, original: str) -> str:
+        waiting = self._waiting.get(original)
+        return waiting.pop(0) if waiting else original
+
+
+def _message(entry: Entry, author: Author, ids: _CallIds) -> Message | None:
+    text = entry.content if entry.content.strip() else _BLANK.get(entry.role, "")
+    if entry.role is Role.TOOL:
+        call_id = ids.for_result(entry.call_id)
+        return Message(entry.role, text, call_id=call_id, is_error=entry.is_error)
+    if not text and not entry.tool_calls:
+        return None
+    reasoning = author.unseal(entry.reasoning)
+    calls = tuple(
+        ToolCall(
+            # Reasoning may refer to the ids that came with it.
+            ids.for_call(call.id, native=reasoning is not None),
+            re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed",
+            _json_object(call.arguments),
+        )
+        for call in entry.tool_calls
+    )
+    return Message(entry.role, text, calls, reasoning=reasoning)
+
+
+def _json_object(arguments: str) -> str:
+    """The arguments as written if a strict parser takes them. If not, the result says why."""
+    try:
+        value = json.loads(arguments)
+        strict = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except (ValueError, RecursionError):
+        return "{}"
+    if not isinstance(value, dict):
+        return "{}"
+    mended = well_formed(strict)
+    return arguments if mended == strict else mended

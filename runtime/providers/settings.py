@@ -1,0 +1,170 @@
+"""`[providers.<name>]`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    SecretStr,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from runtime.section import Duration, Positive, Secret, Section, Url
+
+DEFAULT_LOCAL_MODEL = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
+DEFAULT_LOCAL_FILENAME = "Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
+SMALL_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+CacheTtl = Literal["5m", "1h"]
+
+
+@dataclass(frozen=True, slots=True)
+class _Vendor:
+    address: str
+    variable: str
+    default_model: str
+
+
+# In the order that `default_provider` prefers them.
+_VENDORS = {
+    "anthropic": _Vendor("https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-6"),
+    "openai": _Vendor("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.6-terra"),
+}
+
+_ONLY_FOR = {
+    "api_key": ("anthropic", "openai"),
+    "auth_token": ("anthropic", "openai"),
+    "base_url": ("anthropic", "openai"),
+    "cache_ttl": ("anthropic", "openai"),
+    "max_tokens_field": ("openai",),
+    "filename": ("local",),
+    "threads": ("local",),
+}
+
+
+class ProviderSettings(Section):
+    kind: Literal["anthropic", "openai", "local"]
+    model: Name | None = None  # only `local` may leave it out
+    api_key: Secret | None = None
+    auth_token: Secret | None = None
+    base_url: Url | None = None
+    context_window: Positive | None = None
+    max_output_tokens: Positive | None = None
+    cache_ttl: CacheTtl | None = None  # none: no cache markers are sent
+    stall_timeout: Duration | None = None
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
+    filename: Name | None = None
+    threads: Positive | None = None
+
+    @property
+    def address(self) -> str:
+        """Where the requests of an `anthropic` or `openai` provider go."""
+        return self.base_url or _VENDORS[self.kind].address
+
+    @property
+    def talks_to_vendor(self) -> bool:
+        if self.kind not in _VENDORS:
+            return False
+        ours, theirs = urlsplit(self.address), urlsplit(_VENDORS[self.kind].address)
+        return (ours.scheme, ours.hostname, ours.port or 443) == ("https", theirs.hostname, 443)
+
+    @property
+    def credential(self) -> str | None:
+        secret = self.api_key or self.auth_token
+        return secret.get_secret_value() if secret else None
+
+    def with_environment(self, environ: Mapping[str, str]) -> "ProviderSettings":
+        """Fill a missing key from the vendor's variable, if it would go to that vendor."""
+        if self.credential or not self.talks_to_vendor:
+            return self
+        variable = _VENDORS[self.kind].variable
+        key = _read_key(environ, variable)
+        if key is None:
+            raise ValueError(f"api_key is missing; set it, or api_key_file, or {variable}")
+        return self.model_copy(update={"api_key": key})._with_default_ttl()
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_address(cls, url: str | None) -> str | None:
+        parts = urlsplit(url or "")
+        if "@" in parts.netloc or parts.query or parts.fragment:
+            raise ValueError("must hold no user, password, ? or #; a key belongs in api_key")
+        return url
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for key, kinds in _ONLY_FOR.items():
+            if getattr(self, key) is not None and self.kind not in kinds:
+                raise ValueError(f'{key} does not apply to kind = "{self.kind}"; remove it')
+        if self.kind == "local":
+            self._check_local()
+        else:
+            self._check_remote()
+        window, output = self.context_window, self.max_output_tokens
+        if window and output and output >= window:
+            raise ValueError("max_output_tokens must be less than context_window")
+        return self._with_default_ttl()
+
+    def _with_default_ttl(self) -> Self:
+        # Only ever called on a value still being built, so it stays frozen to everyone else.
+        if self.kind == "anthropic" and self.cache_ttl is None and self.credential:
+            object.__setattr__(self, "cache_ttl", "1h" if self.api_key else "5m")
+        return self
+
+    def _check_remote(self) -> None:
+        if self.model is None:
+            example = _VENDORS[self.kind].default_model
+            raise ValueError(f'model is missing; name one, such as "{example}"')
+        if self.api_key and self.auth_token:
+            raise ValueError("api_key and auth_token are both set; keep one")
+        if self.kind == "anthropic" and self.address.endswith("/v1"):
+            raise ValueError('base_url must not end in /v1 for kind = "anthropic"; remove the /v1')
+        if self.kind == "openai" and self.cache_ttl and self.talks_to_vendor:
+            raise ValueError("cache_ttl does not apply to OpenAI, which caches unasked; remove it")
+
+    def _check_local(self) -> None:
+        if self.model is None or self.model == SMALL_LOCAL_MODEL or is_gguf(self.model):
+            if self.filename:
+                raise ValueError("filename applies only when model names a GGUF repository")
+        elif not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.model):
+            raise ValueError('model must be the path of a .gguf file or a hub name, "owner/name"')
+        elif self.filename is None:
+            if self.model != DEFAULT_LOCAL_MODEL:
+                raise ValueError("filename is missing; name the .gguf file in that repository")
+        else:
+            path = PurePosixPath(self.filename)
+            if not is_gguf(self.filename) or path.is_absolute() or ".." in path.parts:
+                raise ValueError("filename must name a .gguf file inside the repository")
+
+
+def is_gguf(name: str) -> bool:
+    return name.lower().endswith(".gguf")
+
+
+def default_provider(environ: Mapping[str, str]) -> ProviderSettings:
+    """The provider of a configuration that names none."""
+    for kind, vendor in _VENDORS.items():
+        if key := _read_key(environ, vendor.variable):
+            return ProviderSettings.model_validate(
+                {"kind": kind, "model": vendor.default_model, "api_key": key}
+            )
+    return ProviderSettings(kind="local")
+
+
+def _read_key(environ: Mapping[str, str], variable: str) -> SecretStr | None:
+    if not environ.get(variable, "").strip():
+        return None
+    try:
+        return TypeAdapter(Secret).validate_python(environ[variable])
+    except ValidationError as error:
+        # Its text would quote the key.
+        problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+    raise ValueError(f"{variable} {problem}")

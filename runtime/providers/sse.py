@@ -1,0 +1,29 @@
+"""Server-sent events: bytes in, the data of each event out."""
+
+
+class EventDecoder:
+    """Takes lines of any length, split anywhere. Both APIs repeat an event's name in its data."""
+
+    def __init__(self) -> None:
+        self._partial = bytearray()
+        self._data: list[bytes] = []
+
+    def feed(self, chunk: bytes) -> list[str]:
+        self._partial += chunk
+        if b"\n" not in chunk:
+            return []
+        *lines, self._partial = self._partial.split(b"\n")
+        events = []
+        for raw in lines:
+            line = bytes(raw).removesuffix(b"\r").removeprefix(b"\xef\xbb\xbf")
+            if line.startswith(b"data:"):
+                self._data.append(line[5:].removeprefix(b" "))
+            elif not line:
+                if data := b"\n".join(self._data).strip():
+                    events.append(data.decode(errors="replace"))
+                self._data = []
+        return events
+
+    def finish(self) -> list[str]:
+        """The last event, from a server that closes without the blank line."""
+        return self.feed(b"\n\n")
