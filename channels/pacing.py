@@ -1,0 +1,73 @@
+"""How often a platform is called: pacing for sends, and growing pauses after failures."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from runtime.clock import Clock
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    """`burst` sends at once, then one every `interval` seconds."""
+
+    interval: float
+    burst: int
+
+    def book(self, rested_at: float, now: float) -> tuple[float, float]:
+        """Given when a full burst is allowed again, return one more send's wait and that time."""
+        rested_at = max(rested_at, now) + self.interval
+        return max(0.0, rested_at - now - self.burst * self.interval), rested_at
+
+
+class Pacer:
+    """Spaces out sends, per chat and overall."""
+
+    def __init__(self, clock: Clock, overall: Rate) -> None:
+        self._clock = clock
+        self._overall = overall
+        self._all_rested_at = 0.0
+        self._rested_at: OrderedDict[int, float] = OrderedDict()  # least recently used first
+        self._latest = 0.0
+
+    @property
+    def busy_chats(self) -> int:
+        return len(self._rested_at)
+
+    async def wait(self, chat: int, rate: Rate) -> None:
+        """Return when it is this send's turn."""
+        now = self._tick()
+        delay, self._rested_at[chat] = rate.book(self._rested_at.pop(chat, now), now)
+        if delay:
+            await self._clock.sleep(delay)
+        # Booked only now, so that one chat's backlog takes no turns from the others.
+        now = self._tick()
+        delay, self._all_rested_at = self._overall.book(self._all_rested_at, now)
+        if delay:
+            await self._clock.sleep(delay)
+
+    def _tick(self) -> float:
+        """Read the clock and forget the bookings that no longer count."""
+        now = self._clock.now()
+        if now < self._latest:  # the clock was set back; old bookings would stall every send
+            self._rested_at.clear()
+            self._all_rested_at = now
+        self._latest = now
+        while self._rested_at and next(iter(self._rested_at.values())) <= now:
+            self._rested_at.popitem(last=False)
+        return now
+
+
+class Backoff:
+    """Pauses that double from one second up to `longest`."""
+
+    def __init__(self, clock: Clock, longest: float = 30.0) -> None:
+        self._clock = clock
+        self._longest = longest
+        self._next = 1.0
+
+    async def pause(self, at_least: float = 0.0) -> None:
+        seconds, self._next = self._next, min(self._next * 2, self._longest)
+        await self._clock.sleep(max(seconds, at_least))
+
+    def reset(self) -> None:
+        self._next = 1.0

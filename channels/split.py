@@ -1,0 +1,57 @@
+"""Where chat text is cut: a reply into pieces that fit, and the bot's name off a message."""
+
+import re
+import unicodedata
+
+from runtime.context.estimate import well_formed
+
+_JOINER = "\u200d"
+# What belongs to the character before it without being a combining mark:
+# joiners, Hangul vowels and finals, skin tones, and the tags that spell a region's flag.
+_EXTENDER = re.compile("[\u200c\u200d\u1160-\u11ff\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
+_VISIBLE = re.compile(r"\S")
+
+
+def split_text(text: str, limit: int) -> list[str]:
+    """Cut `text` into pieces of at most `limit` UTF-16 units, dropping the space around each."""
+    if limit < 2:
+        raise ValueError("the limit must leave room for a surrogate pair")
+    text = well_formed(text).rstrip()
+    pieces = []
+    end = 0
+    while visible := _VISIBLE.search(text, end):
+        start = visible.start()
+        units = text[start : start + limit].encode("utf-16-le")[: 2 * limit]
+        end = start + len(units.decode("utf-16-le", "ignore"))  # ignores half a pair at the end
+        if end < len(text):
+            end = _best_cut(text, start, end)
+        pieces.append(text[start:end].rstrip())
+    return pieces
+
+
+def without_mention(text: str, mention: str) -> str:
+    """Take `mention` off the front, so that "@bot /status" is a command. Alone, it stays."""
+    opening = re.match(rf"{re.escape(mention)}(?:[,:]?\s+|(?=/))(?=\S)", text)
+    return text[opening.end() :] if opening else text
+
+
+def _best_cut(text: str, start: int, end: int) -> int:
+    # An early paragraph or line break is not worth a tiny message; a whole word is.
+    middle = (start + end) // 2
+    for gaps, earliest in ((("\n\n", "\n\r\n"), middle), ("\n", middle), (" \t\n\u3000", start)):
+        cut = max(text.rfind(gap, earliest, end + len(gap)) for gap in gaps)
+        if cut > start:
+            return cut
+    return next((cut for cut in range(end, start, -1) if not _joined(text, start, cut)), end)
+
+
+def _joined(text: str, start: int, at: int) -> bool:
+    """Whether the characters on either side of `at` are drawn as one."""
+    char = text[at]
+    if text[at - 1] == _JOINER or unicodedata.category(char)[0] == "M" or _EXTENDER.match(char):
+        return True
+    # Flags are pairs of letters, told apart only by counting from the start of their run.
+    first = at
+    while first >= start and "\U0001f1e6" <= text[first] <= "\U0001f1ff":
+        first -= 1
+    return at - first > 0 and (at - first) % 2 == 0

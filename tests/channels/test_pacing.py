@@ -1,0 +1,77 @@
+import asyncio
+
+from channels.pacing import Backoff, Pacer, Rate
+from tests.fakes.clock import FakeClock
+
+LOOSE = Rate(interval=1, burst=1000)
+CHAT = Rate(interval=2, burst=3)
+
+
+class StoppedClock(FakeClock):
+    """Sleeps overlap, as those of concurrent tasks do."""
+
+    async def sleep(self, seconds):
+        self.sleeps.append(seconds)
+        await asyncio.sleep(0)
+
+
+async def send(pacer, chats, rate=CHAT):
+    for chat in chats:
+        await pacer.wait(chat, rate)
+
+
+async def test_a_burst_goes_at_once_and_the_rest_at_the_rate():
+    clock = FakeClock()
+    await send(Pacer(clock, LOOSE), [1] * 5)
+    assert clock.sleeps == [2, 2]
+
+
+async def test_a_rest_earns_one_burst_and_no_more():
+    clock = FakeClock()
+    pacer = Pacer(clock, LOOSE)
+    await send(pacer, [1] * 3)
+    clock.advance(3600)
+    await send(pacer, [1] * 4)
+    assert clock.sleeps == [2]
+
+
+async def test_all_chats_share_the_overall_rate():
+    clock = FakeClock()
+    await send(Pacer(clock, Rate(interval=0.5, burst=2)), range(4))
+    assert clock.sleeps == [0.5, 0.5]
+
+
+async def test_concurrent_sends_queue_up_without_holding_back_another_chat():
+    clock = StoppedClock()
+    pacer = Pacer(clock, LOOSE)
+    await asyncio.gather(*(pacer.wait(chat, CHAT) for chat in [1] * 6 + [2]))
+    assert clock.sleeps == [2, 4, 6]
+
+
+async def test_idle_chats_are_forgotten():
+    clock = FakeClock()
+    pacer = Pacer(clock, LOOSE)
+    await send(pacer, range(500))
+    clock.advance(2)
+    await send(pacer, [0])
+    assert pacer.busy_chats == 1
+
+
+async def test_setting_the_clock_back_stalls_nothing():
+    clock = FakeClock()
+    pacer = Pacer(clock, LOOSE)
+    await send(pacer, [1])
+    clock.advance(-3600)
+    await send(pacer, [1])
+    assert clock.sleeps == []
+
+
+async def test_pauses_double_up_to_a_cap_and_start_over():
+    clock = FakeClock()
+    backoff = Backoff(clock, longest=5)
+    for _ in range(5):
+        await backoff.pause()
+    backoff.reset()
+    await backoff.pause()
+    await backoff.pause(at_least=60)
+    assert clock.sleeps == [1, 2, 4, 5, 5, 1, 60]
