@@ -1,0 +1,75 @@
+"""The Telegram channel."""
+
+import re
+
+from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
+
+from channels.base import Receive, SendLater, SendRefused
+from channels.pacing import Pacer, Rate
+from channels.settings import TelegramSettings
+from channels.split import split_text
+from channels.telegram.incoming import GENERAL_TOPIC
+from channels.telegram.poller import Poller
+from channels.telegram.request import AiohttpRequest, FloodWait
+from runtime.clock import Clock
+
+_LIMIT = 4096
+_SESSION_ID = re.compile(r"telegram:(-?[0-9]{1,20})(?::([0-9]{1,20}))?")
+# Telegram allows about one message a second in a chat, 20 a minute in a group, 30 a second in all.
+_PRIVATE = Rate(interval=1, burst=3)
+_GROUP = Rate(interval=4, burst=5)
+_OVERALL = Rate(interval=1 / 25, burst=5)
+
+
+class TelegramChannel:
+    name = "telegram"
+
+    def __init__(self, settings: TelegramSettings, clock: Clock) -> None:
+        self._request = AiohttpRequest(settings)
+        self._bot = self._request.bot()
+        self._poller = Poller(self._bot, clock)
+        self._pacer = Pacer(clock, _OVERALL) if settings.rate_limit else None
+
+    @property
+    def problem(self) -> str | None:
+        return self._poller.problem
+
+    def owns(self, session_id: str) -> bool:
+        return session_id.startswith(f"{self.name}:")
+
+    async def run(self, receive: Receive) -> None:
+        await self._poller.run(receive)
+
+    def split(self, text: str) -> list[str]:
+        return split_text(text, _LIMIT)
+
+    async def send(self, session_id: str, text: str, *, silent: bool, key: str) -> None:
+        """`key` goes unused: Telegram has no way to recognise a repeated send."""
+        address = _SESSION_ID.fullmatch(session_id)
+        if address is None:
+            raise SendRefused(f"{session_id} is not the id of a Telegram chat")
+        chat, topic = int(address[1]), int(address[2] or GENERAL_TOPIC)
+        try:
+            try:
+                await self._post(chat, topic, text, silent)
+            except ChatMigrated as moved:
+                await self._post(moved.new_chat_id, topic, text, silent)
+        except FloodWait as error:
+            raise SendLater(str(error), error.seconds) from error
+        except InvalidToken as error:
+            raise SendLater("Telegram rejected the bot's token") from error
+        except (BadRequest, Forbidden) as error:
+            raise SendRefused(str(error)) from error
+        except TelegramError as error:
+            raise SendLater(str(error)) from error
+
+    async def close(self) -> None:
+        await self._request.shutdown()
+
+    async def _post(self, chat: int, topic: int, text: str, silent: bool) -> None:
+        if self._pacer:
+            await self._pacer.wait(chat, _GROUP if chat < 0 else _PRIVATE)
+        thread = None if topic == GENERAL_TOPIC else topic
+        await self._bot.send_message(
+            chat, text, message_thread_id=thread, disable_notification=silent or None
+        )

@@ -1,0 +1,104 @@
+"""The poll loop. The library's own confirms updates before they are stored; this one, after."""
+
+import logging
+from typing import Any
+
+from telegram import Bot, Update, User
+from telegram.error import Conflict, InvalidToken, TelegramError
+
+from channels.base import Incoming, Receive
+from channels.pacing import Backoff
+from channels.telegram.incoming import read_update
+from channels.telegram.request import FloodWait
+from runtime.clock import Clock
+from runtime.errors import StartError
+from runtime.store.base import StoreError
+
+log = logging.getLogger(__name__)
+
+_LONG_POLL = 30
+
+
+class Poller:
+    def __init__(self, bot: Bot, clock: Clock) -> None:
+        self.problem: str | None = "not connected yet"
+        self._bot = bot
+        self._backoff = Backoff(clock)
+        self._me: User | None = None
+        self._offset: int | None = None
+
+    async def run(self, receive: Receive) -> None:
+        try:
+            while True:
+                await self._step(receive)
+        except InvalidToken:
+            raise StartError(
+                "Telegram rejected the bot's token. Copy it again from @BotFather into "
+                "TELEGRAM_BOT_TOKEN or channels.telegram.token."
+            ) from None
+        finally:
+            self.problem = "stopped"
+
+    async def _step(self, receive: Receive) -> None:
+        try:
+            await self._poll(receive)
+        except InvalidToken:
+            raise
+        except TelegramError as error:
+            self.problem = _explain(error)
+            log.warning("Telegram: %s", self.problem)
+            await self._backoff.pause(error.seconds if isinstance(error, FloodWait) else 0)
+        except StoreError as error:
+            log.error("Telegram keeps new messages until they can be stored: %s", error)
+            await self._backoff.pause()
+
+    async def _poll(self, receive: Receive) -> None:
+        me = self._me = self._me or await self._bot.get_me()
+        # While the connection is in doubt, ask without waiting, so that the answer settles it.
+        seconds = 0 if self.problem else _LONG_POLL
+        updates = await self._fetch(seconds)
+        if self.problem:
+            self.problem = None
+            log.info("Telegram: connected as %s", me.name)
+        batch = [incoming for raw in updates if (incoming := self._read(raw, me))]
+        if batch:
+            await receive(batch)
+        # An offset is dropped once it has done its work: ids may restart below it.
+        self._offset = updates[-1]["update_id"] + 1 if updates else None
+        if seconds:  # a short poll gets through even while a second poller is at work
+            self._backoff.reset()
+
+    async def _fetch(self, seconds: int) -> list[dict[str, Any]]:
+        # Raw, because `get_updates` fails a whole batch for one update it cannot parse. This
+        # spelling goes out as getUpdates without the library's warning to use that method.
+        updates = await self._bot.do_api_request(
+            "get_Updates",
+            {"offset": self._offset, "timeout": seconds, "allowed_updates": [Update.MESSAGE]},
+            read_timeout=seconds + 15,
+        )
+        if isinstance(updates, list):
+            numbered = [raw for raw in updates if _is_numbered(raw)]
+            if len(numbered) < len(updates):
+                log.warning("Telegram: skipped an update that has no id")
+            if numbered or not updates:
+                return numbered
+        raise TelegramError("the answer to getUpdates is not a list of updates")
+
+    def _read(self, raw: dict[str, Any], me: User) -> Incoming | None:
+        try:
+            return read_update(Update.de_json(raw, self._bot), me)
+        except Exception as error:  # the parser has no error type of its own
+            log.warning("Telegram: skipped update %s, unreadable: %r", raw["update_id"], error)
+            return None
+
+
+def _is_numbered(raw: object) -> bool:
+    return isinstance(raw, dict) and isinstance(raw.get("update_id"), int)
+
+
+def _explain(error: TelegramError) -> str:
+    if not isinstance(error, Conflict):
+        return f"cannot get updates ({error}); retrying"
+    if "webhook" in error.message.lower():
+        return "a webhook is set for this bot (409); remove it with the Bot API's deleteWebhook"
+    return "a second poller is using this bot's token (409); stop it, or give it another bot"

@@ -1,0 +1,103 @@
+"""python-telegram-bot's transport on aiohttp, and the only place that knows the token."""
+
+import json
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+from telegram import Bot
+from telegram.error import NetworkError, TelegramError, TimedOut
+from telegram.request import BaseRequest, RequestData
+
+from channels.settings import TelegramSettings
+
+_TIMEOUT = 30.0
+
+
+class FloodWait(TelegramError):
+    """A 429. The library's own `RetryAfter` emits a deprecation warning whenever it is raised."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"too many requests; Telegram asks for a wait of {seconds:g} s")
+        self.seconds = seconds
+
+
+class AiohttpRequest(BaseRequest):
+    def __init__(self, settings: TelegramSettings) -> None:
+        token = settings.token.get_secret_value()
+        self._base = f"{settings.api_base_url}/bot{quote(token, safe=':')}"
+        self._spellings = (token, quote(token, safe=":"), quote(token, safe=""))
+        self._session: aiohttp.ClientSession | None = None
+
+    def bot(self) -> Bot:
+        # The library writes its token into debug logs and error texts, so it gets a stand-in.
+        return Bot("hidden", request=self, get_updates_request=self)
+
+    @property
+    def read_timeout(self) -> float:
+        return _TIMEOUT
+
+    async def initialize(self) -> None:
+        """The session opens on first use, since a send may come before the first poll."""
+
+    async def shutdown(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+
+    async def do_request(
+        self,
+        url: str,
+        method: str,
+        request_data: RequestData | None = None,
+        read_timeout: object = None,
+        write_timeout: object = None,
+        connect_timeout: object = None,
+        pool_timeout: object = None,
+    ) -> tuple[int, bytes]:
+        if self._session is None:
+            self._session = aiohttp.ClientSession()
+        seconds = read_timeout if isinstance(read_timeout, int | float) else _TIMEOUT
+        try:
+            async with self._session.request(
+                method,
+                f"{self._base}/{url.rpartition('/')[2]}",
+                data=request_data.json_parameters if request_data else None,
+                timeout=aiohttp.ClientTimeout(total=seconds),
+                allow_redirects=False,
+            ) as response:
+                payload = await response.read()
+        except TimeoutError:
+            raise TimedOut(f"no answer within {seconds:g} s") from None
+        except (aiohttp.ClientError, OSError) as error:
+            # `from None`: aiohttp's errors carry the address, and the token is part of it.
+            raise NetworkError(self._redact(f"{type(error).__name__}: {error}")) from None
+        body = _envelope(response.status, payload)
+        if body["ok"]:
+            return response.status, payload
+        if response.status == 429:
+            raise FloodWait(_retry_after(body))
+        body["description"] = self._redact(str(body.get("description", "")))
+        return max(response.status, 300), json.dumps(body).encode()
+
+    def _redact(self, text: str) -> str:
+        for spelling in self._spellings:
+            text = text.replace(spelling, "<token>")
+        return text
+
+
+def _envelope(status: int, payload: bytes) -> dict[str, Any]:
+    """Parse an answer. A proxy's 403 or 404 page says nothing about the chat or the token."""
+    try:
+        body = json.loads(payload.decode("utf-8", "replace"))
+    except ValueError:
+        body = None
+    if isinstance(body, dict) and "ok" in body and (not body["ok"] or "result" in body):
+        return body
+    raise NetworkError(f"HTTP {status} from something other than the Bot API")
+
+
+def _retry_after(body: dict[str, Any]) -> float:
+    match body:
+        case {"parameters": {"retry_after": int(seconds) | float(seconds)}}:
+            return float(seconds)
+    return 5.0
