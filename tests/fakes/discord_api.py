@@ -1,0 +1,358 @@
+"""A loopback Discord, REST and gateway, that refuses what the real one refuses."""
+
+import asyncio
+import json
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from aiohttp import WSMsgType, web
+
+from tests.fakes.waiting import until
+
+_EPOCH_MS = 1_420_070_400_000
+_LONG_AGO = "2020-01-01T00:00:00+00:00"
+_GUILDS, _GUILD_MESSAGES, _DIRECT_MESSAGES, _MESSAGE_CONTENT = 1, 1 << 9, 1 << 12, 1 << 15
+_MEMBERS_AND_PRESENCES = 1 << 1 | 1 << 8
+_SILENT = 1 << 12
+_DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME, _INVALID_SESSION, _HELLO, _ACK = 0, 1, 2, 6, 9, 10, 11
+
+
+@dataclass(frozen=True)
+class Sent:
+    chat: int
+    text: str
+    silent: bool
+    id: int
+    nonce: str | None
+    may_ping: bool
+
+
+@dataclass
+class _Fault:
+    kind: int | str
+    times: float
+    retry_after: float
+
+
+@dataclass
+class _Session:
+    id: str
+    intents: int
+    socket: web.WebSocketResponse | None = None
+    events: list = field(default_factory=list)  # all of them, for a resume
+    written: int = 0
+    writing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def add(self, name, data):
+        self.events.append({"op": _DISPATCH, "t": name, "s": len(self.events) + 1, "d": data})
+
+    async def flush(self):
+        async with self.writing:
+            with suppress(ConnectionError):  # what a dead socket missed is there for a resume
+                while self.socket is not None and self.written < len(self.events):
+                    self.written += 1
+                    await self.socket.send_json(self.events[self.written - 1])
+
+
+def _json(body, status=200, **headers):
+    # discord.py parses a body only if its type has no charset, and trusts a 429 only with Via.
+    headers |= {"Content-Type": "application/json", "Via": "1.1 google"}
+    return web.Response(body=json.dumps(body).encode(), status=status, headers=headers)
+
+
+class FakeDiscord:
+    """One server with two channels, a thread under the first, and the bot's managed role."""
+
+    bot_id = 900_000_000_000_000_001
+    bot_role = 900_000_000_000_000_002
+    guild = 800_000_000_000_000_001
+    channel = 800_000_000_000_000_002
+    other_channel = 800_000_000_000_000_003
+    thread = 800_000_000_000_000_004
+    mention = f"<@{bot_id}>"
+
+    def __init__(self, *, message_content=True):
+        self.token = "fake.discord.token"
+        self.message_content = message_content  # the switch in the Developer Portal
+        self.sent = []
+        self.refused = []  # the client's mistakes; injected faults are not listed
+        self.identifies = 0
+        self.resumes = 0
+        self._dms = set()
+        self._roles = set()
+        self._faults = {}
+        self._by_nonce = {}
+        self._last_id = 0
+        self._session = None
+        self._transports = set()
+        self.dm(2001)
+
+    async def __aenter__(self):
+        app = web.Application(middlewares=[self._guard])
+        app.router.add_get("/api/v10/users/@me", self._get_me, name="login")
+        app.router.add_get("/api/v10/oauth2/applications/@me", self._get_application)
+        app.router.add_post(r"/api/v10/channels/{id:\d+}/messages", self._create, name="send")
+        app.router.add_get("/gateway", self._gateway, name="gateway")
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        host = f"127.0.0.1:{self._runner.addresses[0][1]}"
+        self.settings = {
+            "token": self.token,
+            "api_base_url": f"http://{host}/api/v10",
+            "gateway_url": f"ws://{host}/gateway",
+        }
+        return self
+
+    async def __aexit__(self, *exc_info):
+        self.disconnect()
+        await self._runner.cleanup()
+
+    @property
+    def connected(self):
+        return self._session is not None and self._session.socket is not None
+
+    def texts(self, chat):
+        return [sent.text for sent in self.sent if sent.chat == chat]
+
+    def dm(self, user):
+        channel = 700_000_000_000_000_000 + user
+        self._dms.add(channel)
+        return channel
+
+    async def say(
+        self, text, user=2001, channel=None, roles=(), *, name=None, reply_to=None, wait=True, **raw
+    ):
+        """Post a message and return its channel's id.
+
+        `reply_to` is one of `sent`. `raw` are fields of the message, and win. With `wait=False`
+        it is said even if no client is connected, and only a resume will deliver it.
+        """
+        if wait:
+            await until(lambda: self.connected)
+        channel = self.dm(user) if channel is None else channel
+        direct = channel in self._dms
+        message = self._message(channel, self._user(user, name), text)
+        mentioned = [int(number) for number in re.findall(r"<@!?(\d+)>", text)]
+        message["mentions"] = [self._user(number) for number in mentioned]
+        if not direct:
+            message["member"] = self._member(roles)
+            message["mention_roles"] = re.findall(r"<@&(\d+)>", text)
+            message["mention_everyone"] = "@everyone" in text
+            for role in {*map(int, roles), *map(int, message["mention_roles"])} - self._roles:
+                if role != self.bot_role:
+                    self._roles.add(role)
+                    created = {"guild_id": str(self.guild), "role": self._role(role)}
+                    await self.push("GUILD_ROLE_CREATE", created)
+        if reply_to:
+            quoted = self._message(channel, self._user(self.bot_id), reply_to.text)
+            message |= {
+                "type": 19,
+                "message_reference": {"message_id": str(reply_to.id), "channel_id": str(channel)},
+                "referenced_message": quoted | {"id": str(reply_to.id)},
+            }
+        intents = self._session.intents if self._session else 0
+        if not (direct or intents & _MESSAGE_CONTENT or self.bot_id in mentioned):
+            message["content"] = ""
+        if intents & (_DIRECT_MESSAGES if direct else _GUILD_MESSAGES):
+            await self.push("MESSAGE_CREATE", message | raw)
+        return channel
+
+    async def push(self, event, data):
+        """Dispatch a raw event, parsable or not."""
+        if self._session:
+            self._session.add(event, data)
+            await self._session.flush()
+
+    def fail(self, kind, times=1, *, on="send", retry_after=60):
+        """Fail the next calls of `on`: "send", "login" or "gateway". `times` may be `math.inf`.
+
+        `kind` is a status, "blocked", "page" (a proxy's 403), "banned" (a proxy's 429),
+        "drop" (hang up first) or "lost" (do the work, then hang up). discord.py really sleeps
+        through 500, 502, 504 and a 429 of up to 30 seconds, so quick tests use 503.
+        """
+        self._faults[on] = _Fault(kind, times, retry_after)
+
+    def heal(self):
+        self._faults.clear()
+
+    def disconnect(self, *, resumable=True):
+        """Cut the gateway connection."""
+        if self._session:
+            self._session.socket = None
+        if not resumable:
+            self._session = None
+        for transport in self._transports:
+            transport.abort()
+
+    def _user(self, user, name=None):
+        is_bot = user == self.bot_id
+        name = name or ("Longthread" if is_bot else f"User{user}")
+        return {"id": str(user), "username": name, "discriminator": "0", "avatar": None} | (
+            {"bot": True} if is_bot else {}
+        )
+
+    def _member(self, roles):
+        return {"roles": [str(role) for role in roles], "joined_at": _LONG_AGO, "flags": 0}
+
+    def _role(self, role):
+        if role == self.bot_role:
+            tags = {"bot_id": str(self.bot_id)}
+            return {"id": str(role), "name": "Longthread", "managed": True, "tags": tags}
+        return {"id": str(role), "name": "@everyone" if role == self.guild else f"Role{role}"}
+
+    def _message(self, channel, author, text):
+        self._last_id = max(self._last_id + 1, (int(time.time() * 1000) - _EPOCH_MS) << 22)
+        place = {} if channel in self._dms else {"guild_id": str(self.guild)}
+        ids = {"id": str(self._last_id), "channel_id": str(channel)}
+        nobody = {"mentions": [], "mention_roles": [], "mention_everyone": False}
+        return ids | place | nobody | {"type": 0, "author": author, "content": text}
+
+    def _guild(self):
+        channels = {self.channel: "general", self.other_channel: "other"}
+        thread = {
+            "id": str(self.thread),
+            "parent_id": str(self.channel),
+            "owner_id": "2001",
+            "name": "thread",
+            "type": 11,
+            "message_count": 0,
+            "member_count": 1,
+            "thread_metadata": {
+                "archived": False,
+                "auto_archive_duration": 1440,
+                "archive_timestamp": _LONG_AGO,
+            },
+        }
+        return {
+            "id": str(self.guild),
+            "name": "Server",
+            "unavailable": False,
+            "roles": [self._role(role) for role in (self.guild, self.bot_role, *self._roles)],
+            "members": [self._member([self.bot_role]) | {"user": self._user(self.bot_id)}],
+            "channels": [
+                {"id": str(channel), "type": 0, "name": name, "position": 0}
+                for channel, name in channels.items()
+            ],
+            "threads": [thread],
+        }
+
+    def _refuse(self, status, code, message):
+        self.refused.append(message)
+        return _json({"code": code, "message": message}, status)
+
+    @web.middleware
+    async def _guard(self, request, handler):
+        route = request.match_info.route.name
+        if route != "gateway" and request.headers.get("Authorization") != f"Bot {self.token}":
+            return self._refuse(401, 0, "401: Unauthorized")
+        fault = self._faults.get(route)
+        if not fault or fault.times <= 0:
+            return await handler(request)
+        fault.times -= 1
+        match fault.kind:
+            case "drop" | "lost":
+                if fault.kind == "lost":
+                    await handler(request)
+                request.transport.abort()
+                return web.Response()
+            case "blocked":
+                return _json({"code": 50007, "message": "Cannot send messages to this user"}, 403)
+            case "page":
+                return web.Response(status=403, text="<h1>Access denied</h1>")
+            case 200:
+                return web.Response(text="<h1>Down for maintenance</h1>")
+            case "banned":
+                return web.Response(status=429, headers={"Retry-After": str(fault.retry_after)})
+            case 429:
+                body = {"message": "You are being rate limited.", "global": False}
+                return _json(body | {"retry_after": fault.retry_after}, 429)
+        return _json({"code": 0, "message": HTTPStatus(fault.kind).phrase}, fault.kind)
+
+    async def _get_me(self, request):
+        return _json(self._user(self.bot_id))
+
+    async def _get_application(self, request):
+        blank = dict.fromkeys(("description", "icon", "verify_key"), "")
+        off = dict.fromkeys(("bot_public", "bot_require_code_grant"), False)
+        named = {"id": str(self.bot_id), "name": "Longthread", "owner": self._user(2001)}
+        return _json(blank | off | named)
+
+    async def _create(self, request):
+        channel, body = int(request.match_info["id"]), await request.json()
+        text, nonce = body.get("content") or "", body.get("nonce")
+        if channel not in {self.channel, self.other_channel, self.thread, *self._dms}:
+            return self._refuse(404, 10003, "Unknown Channel")
+        if not text.strip():
+            return self._refuse(400, 50006, "Cannot send an empty message")
+        if len(text.encode("utf-16-le", "surrogatepass")) > 2 * 2000:
+            return self._refuse(400, 50035, "Invalid Form Body: content is over 2000 in length")
+        if len(str(nonce)) > 25:
+            return self._refuse(400, 50035, "Invalid Form Body: nonce is over 25 in length")
+        if nonce is not None and body.get("enforce_nonce") and nonce in self._by_nonce:
+            return _json(self._by_nonce[nonce])
+        message = self._by_nonce[nonce] = self._message(channel, self._user(self.bot_id), text)
+        silent = bool(body.get("flags", 0) & _SILENT)
+        may_ping = "allowed_mentions" not in body or any(body["allowed_mentions"].values())
+        self.sent.append(Sent(channel, text, silent, int(message["id"]), nonce, may_ping))
+        await self.push("MESSAGE_CREATE", message)  # a bot hears its own messages
+        return _json(message)
+
+    async def _gateway(self, request):
+        socket, transport = web.WebSocketResponse(), request.transport
+        await socket.prepare(request)
+        self._transports.add(transport)
+        try:
+            with suppress(ConnectionError):
+                await socket.send_json({"op": _HELLO, "d": {"heartbeat_interval": 41250}})
+                async for frame in socket:
+                    if frame.type is WSMsgType.TEXT:
+                        await self._answer(socket, frame.json())
+        finally:
+            self._transports.discard(transport)
+            if self._session and self._session.socket is socket:
+                self._session.socket = None
+                if socket.close_code in (1000, 1001):
+                    self._session = None
+        return socket
+
+    async def _answer(self, socket, frame):
+        op, data = frame["op"], frame["d"]
+        if op == _HEARTBEAT:
+            await socket.send_json({"op": _ACK})
+        elif op not in (_IDENTIFY, _RESUME):
+            await self._hang_up(socket, 4001, "Unknown opcode")
+        elif data["token"] != self.token:
+            await self._hang_up(socket, 4004, "Authentication failed")
+        elif op == _IDENTIFY:
+            await self._identify(socket, data["intents"])
+        elif self._session and self._session.id == data["session_id"]:
+            self.resumes += 1
+            self._session.socket, self._session.written = socket, data["seq"]
+            await self.push("RESUMED", {})
+        else:
+            await socket.send_json({"op": _INVALID_SESSION, "d": False})
+
+    async def _identify(self, socket, intents):
+        if intents & (_MEMBERS_AND_PRESENCES | (0 if self.message_content else _MESSAGE_CONTENT)):
+            await self._hang_up(socket, 4014, "Disallowed intent(s)")
+            return
+        self.identifies += 1
+        session = self._session = _Session(f"session-{self.identifies}", intents, socket)
+        ready = {
+            "user": self._user(self.bot_id),
+            "guilds": [{"id": str(self.guild), "unavailable": True}],
+            "session_id": session.id,
+            "resume_gateway_url": self.settings["gateway_url"],
+        }
+        session.add("READY", ready)
+        if intents & _GUILDS:
+            session.add("GUILD_CREATE", self._guild())
+        await session.flush()
+
+    async def _hang_up(self, socket, code, reason):
+        self.refused.append(reason)
+        await socket.close(code=code, message=reason.encode())
