@@ -53,11 +53,11 @@ class Endpoint:
         self._keep_alive = keep_alive
         self._session: aiohttp.ClientSession | None = None
 
-    async def look_up(self, path: str) -> Any:
+    async def look_up(self, path: str, patience: float = _LOOKUP_TIMEOUT) -> Any:
         """Fetch an optional fact about the server; `None` if it does not answer promptly."""
         try:
             async with (
-                asyncio.timeout(_LOOKUP_TIMEOUT),
+                asyncio.timeout(patience),
                 self._open().get(
                     self._address + path, headers=self._headers, allow_redirects=False
                 ) as response,

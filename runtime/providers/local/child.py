@@ -1,0 +1,93 @@
+"""The model's process: gets the file, serves it, and ends when its standard input closes."""
+
+import os
+import secrets
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from runtime.errors import StartError
+from runtime.providers.local.files import obtain
+from runtime.providers.local.protocol import (
+    SLOTS,
+    Failed,
+    Order,
+    Ready,
+    Report,
+    decode_order,
+    encode_report,
+)
+
+_TINY_BYTES = 500_000_000
+
+
+def main() -> None:
+    line = sys.stdin.buffer.readline()
+    if not line:
+        return
+    order = decode_order(line)
+    watchdog = threading.Thread(target=_end_with_parent)
+    watchdog.start()
+    key = secrets.token_urlsafe(32)
+    try:
+        model, path = obtain(order, _report)
+        os.dup2(1, 2)  # the terminal was for the progress bar only
+        server = _serve(path, order, key)
+    except StartError as error:
+        _report(Failed(str(error)))
+    except Exception as error:
+        _report(Failed(f"The local model could not be prepared: {error!r}."))
+    else:
+        _report(Ready(model, str(path), server.listening_address, key))
+    watchdog.join()
+
+
+def _end_with_parent() -> None:
+    # However the daemon ends, the system closes its end of this pipe.
+    while os.read(0, 1024):
+        pass
+    os._exit(0)
+
+
+def _report(report: Report) -> None:
+    os.write(1, encode_report(report))
+
+
+def _serve(path: Path, order: Order, key: str) -> Any:
+    import xllamacpp  # only now, because importing it may already log
+
+    params = xllamacpp.CommonParams()
+    params.model.path = str(path)
+    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
+    params.ui = params.endpoint_slots = False
+    params.verbosity = 1  # errors
+    params.n_parallel, params.n_ctx = SLOTS, SLOTS * order.window  # it is divided among the slots
+    params.cache_ram_mib = 1024  # for the prompts of chats that have no slot; 8 GiB by default
+    for cpu in (params.cpuparams, params.cpuparams_batch):
+        cpu.n_threads = order.threads or _default_threads()
+    sampling = params.sampling
+    sampling.temp, sampling.top_p, sampling.top_k = 0.7, 0.8, 20
+    if path.stat().st_size < _TINY_BYTES:
+        # Tiny models fall into loops. Larger ones are spared the penalties, which would keep them
+        # from copying a file name or a passage exactly.
+        sampling.penalty_repeat, sampling.penalty_freq, sampling.penalty_last_n = 1.1, 0.3, 128
+        sampling.dry_multiplier, sampling.dry_allowed_length = 0.8, 4
+        sampling.dry_penalty_last_n = 512
+    try:
+        return xllamacpp.Server(params)
+    except RuntimeError:
+        raise StartError(
+            f"Cannot load {path}. If it is damaged, delete or replace it; if memory is short, "
+            "lower context_window."
+        ) from None
+
+
+def _default_threads() -> int:
+    # llama.cpp's threads wait for each other by spinning, so one too many slows them all.
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(1, min(cores // 2, 8))
+
+
+if __name__ == "__main__":
+    main()

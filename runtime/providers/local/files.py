@@ -1,0 +1,118 @@
+"""From a model's name to a GGUF file on disk. A file that is there needs no network."""
+
+import fcntl
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+from runtime.errors import StartError
+from runtime.providers.local.protocol import Note, Order
+from runtime.providers.settings import (
+    DEFAULT_LOCAL_FILENAME,
+    DEFAULT_LOCAL_MODEL,
+    SMALL_LOCAL_MODEL,
+    is_gguf,
+)
+
+Tell = Callable[[Note], None]
+
+_SMALL_FILENAME = "SmolLM2-135M-Instruct-Q8_0.gguf"
+_SMALL_SOURCES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
+
+
+class _FetchError(Exception):
+    pass
+
+
+def obtain(order: Order, tell: Tell) -> tuple[str, Path]:
+    """The name and the file of the model to run."""
+    folder, model = Path(order.folder).absolute(), order.model
+    if model and is_gguf(model):
+        path = Path(model).expanduser().absolute()
+        if not path.is_file():
+            raise StartError(f"There is no model file at {path}. Correct the provider's model.")
+        return path.stem, path
+    if model is None:
+        try:
+            return DEFAULT_LOCAL_MODEL, _gguf(DEFAULT_LOCAL_MODEL, None, folder, tell)
+        except _FetchError as error:
+            warning = (
+                f"Cannot download {DEFAULT_LOCAL_MODEL} ({error}). Using {SMALL_LOCAL_MODEL} "
+                "instead, a tiny model that answers poorly and cannot use tools."
+            )
+            tell(Note(logging.WARNING, warning))
+        model = SMALL_LOCAL_MODEL
+    try:
+        if model == SMALL_LOCAL_MODEL:
+            return model, _converted(folder, tell)
+        return model, _gguf(model, order.filename, folder, tell)
+    except _FetchError as error:
+        raise StartError(
+            f"Cannot download {model} ({error}). Check the name, the network and the free space "
+            "on disk, or set the provider's model to the path of a GGUF file."
+        ) from None
+
+
+def _gguf(repository: str, filename: str | None, folder: Path, tell: Tell) -> Path:
+    filename = filename or DEFAULT_LOCAL_FILENAME
+    home = folder / repository
+
+    def fetch() -> None:
+        tell(Note(logging.INFO, f"Fetching {filename} into {home}; this happens once."))
+        _download(repository, filename, home)
+
+    return _once(home, filename, fetch)
+
+
+def _converted(folder: Path, tell: Tell) -> Path:
+    home = folder / SMALL_LOCAL_MODEL
+
+    def fetch() -> None:
+        from runtime.providers.local.convert import convert  # it loads numpy
+
+        tell(Note(logging.INFO, f"Fetching and converting {SMALL_LOCAL_MODEL}; this happens once."))
+        convert({name: _source(name) for name in _SMALL_SOURCES}, home / _SMALL_FILENAME)
+
+    return _once(home, _SMALL_FILENAME, fetch)
+
+
+def _once(home: Path, filename: str, make: Callable[[], None]) -> Path:
+    path = home / filename
+    if not path.is_file():
+        home.mkdir(parents=True, exist_ok=True)
+        with (home / ".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # another command may be making it right now
+            # Each interrupted download leaves its own part behind, and none is ever resumed.
+            for leftover in home.rglob("*.incomplete"):
+                leftover.unlink()
+            if not path.is_file():
+                make()
+    return path
+
+
+def _source(filename: str) -> Path:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(SMALL_LOCAL_MODEL, filename)
+    return Path(cached) if isinstance(cached, str) else _download(SMALL_LOCAL_MODEL, filename, None)
+
+
+def _download(repository: str, filename: str, home: Path | None) -> Path:
+    """Fetch a file into `home`, or else into the hub's cache. It appears only when whole."""
+    from huggingface_hub import hf_hub_download
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # we report a failure, once
+    try:
+        return Path(hf_hub_download(repository, filename, local_dir=home))
+    except Exception as error:  # those of its HTTP and storage clients have no common base
+        raise _FetchError(_cause(error)) from error
+
+
+def _cause(error: BaseException) -> str:
+    """The root of the hub client's long explanations."""
+    while True:
+        if status := getattr(getattr(error, "response", None), "status_code", None):
+            return f"HTTP {status}"
+        if error.__cause__ is None:
+            return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        error = error.__cause__
