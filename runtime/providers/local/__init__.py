@@ -90,7 +90,10 @@ class LocalProvider:
                     _, endpoint = await self._launch()
                 except StartError as error:
                     raise ProviderError(Fault.UNAVAILABLE, str(error)) from None
-        return await self._calls.complete(endpoint, "/v1/chat/completions", request)
+        # Left to choose, llama.cpp gives a summary the slot that holds the chat's prompt, and the
+        # next turn has to read it all again. It also reads the first slot's prompt first.
+        slot = 1 if request.instruction else 0
+        return await self._calls.complete(endpoint, "/v1/chat/completions", request, id_slot=slot)
 
     async def close(self) -> None:
         await self._server.stop()

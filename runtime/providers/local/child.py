@@ -63,6 +63,8 @@ def _serve(path: Path, order: Order, key: str) -> Any:
     params.ui = params.endpoint_slots = False
     params.verbosity = 1  # errors
     params.n_parallel, params.n_ctx = SLOTS, SLOTS * order.window  # it is divided among the slots
+    # The slots advance together, a batch at a time, so a large one holds up the other slot.
+    params.n_batch = params.n_ubatch = 64
     params.cache_ram_mib = 1024  # for the prompts of chats that have no slot; 8 GiB by default
     for cpu in (params.cpuparams, params.cpuparams_batch):
         cpu.n_threads = order.threads or _default_threads()
@@ -71,7 +73,7 @@ def _serve(path: Path, order: Order, key: str) -> Any:
     if path.stat().st_size < _TINY_BYTES:
         # Tiny models fall into loops. Larger ones are spared the penalties, which would keep them
         # from copying a file name or a passage exactly.
-        sampling.penalty_repeat, sampling.penalty_freq, sampling.penalty_last_n = 1.1, 0.3, 128
+        sampling.penalty_repeat, sampling.penalty_freq, sampling.penalty_last_n = 1.0, 0.2, 64
         sampling.dry_multiplier, sampling.dry_allowed_length = 0.8, 4
         sampling.dry_penalty_last_n = 512
     try:

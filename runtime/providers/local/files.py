@@ -99,10 +99,12 @@ def _source(filename: str) -> Path:
 
 def _download(repository: str, filename: str, home: Path | None) -> Path:
     """Fetch a file into `home`, or else into the hub's cache. It appears only when whole."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # we report a failure, once
     try:
+        # This fails at once without a network, where the download would retry for 25 seconds.
+        get_hf_file_metadata(hf_hub_url(repository, filename))
         return Path(hf_hub_download(repository, filename, local_dir=home))
     except Exception as error:  # those of its HTTP and storage clients have no common base
         raise _FetchError(_cause(error)) from error

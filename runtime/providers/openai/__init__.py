@@ -22,12 +22,15 @@ class ChatCompletions:
         self._author = author
         self._dialect = dialect
 
-    async def complete(self, endpoint: Endpoint, url_path: str, request: Request) -> Completion:
+    async def complete(
+        self, endpoint: Endpoint, path: str, request: Request, **fields: object
+    ) -> Completion:
+        """`fields` join the body, for a server that takes more than the format has."""
         while True:  # each round adds a quirk, and there are only a few
             dialect, reader = self._dialect, ChunkReader()
             body = request_body(request, self._author, dialect)
             try:
-                await endpoint.stream(url_path, body, reader)
+                await endpoint.stream(path, body | fields, reader)
             except ProviderError as error:
                 named = {quirk for quirk in Quirk if quirk.value in str(error).lower()}
                 if named <= dialect.quirks:

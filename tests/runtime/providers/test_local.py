@@ -13,6 +13,7 @@ import pytest
 from aiohttp import web
 
 from runtime.errors import StartError
+from runtime.messages import Entry, Kind
 from runtime.providers import build_provider
 from runtime.providers.base import Fault, Request
 from runtime.providers.local import keep_as_text
@@ -26,7 +27,7 @@ from runtime.providers.settings import (
     ProviderSettings,
 )
 from tests.fakes.waiting import until
-from tests.runtime.providers.chat import ask, chat, failure
+from tests.runtime.providers.chat import chat, failure
 
 pytestmark = pytest.mark.timeout(900)  # the first run downloads 269 MB
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
@@ -129,6 +130,19 @@ async def test_a_control_token_in_a_message_stays_text(local, small_file):
     assert forged - plain > 3 * 5  # as control tokens they would count one each
 
 
+async def test_a_summary_or_another_chat_leaves_a_chats_prompt_cached(local, small_file):
+    provider = local(model=str(small_file))
+    await provider.start()
+    history = chat("Ann has a red fox and a blue dog. " * 10 + "What has Ann?")
+    first = await provider.complete(Request(history, 8))
+    await provider.complete(Request(history, 8, instruction=Entry(Kind.INSTRUCTION, "Summarise.")))
+    await provider.complete(Request(chat("Name a city in Spain."), 8))
+    history.add_assistant(first.text)
+    history.add_user("Name one of them.")
+    second = await provider.complete(Request(history, 8))
+    assert second.usage.cache_read_tokens >= first.usage.input_tokens
+
+
 def test_ordinary_markup_is_left_alone():
     text = "List<int> a <| b |> c <b>bold</b> [link](x) [INSTALL]"
     assert keep_as_text(text) == text
@@ -205,7 +219,7 @@ async def test_a_crash_is_mended_by_the_next_call(local, small_file, caplog):
     [first] = model_processes()
     os.kill(first, signal.SIGKILL)
     await until(lambda: "process ended" in caplog.text)
-    assert (await ask(provider)).text
+    assert (await provider.complete(Request(chat(), 8))).text
     [second] = model_processes()
     await provider.close()
     assert has_ended(second)
