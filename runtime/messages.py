@@ -64,13 +64,14 @@ class Entry:
     call_id: str = ""
     tool_name: str = ""
     is_error: bool = False
+    shown: str | None = None  # what a view shows in place of the text; not in the transcript
     tokens: int = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         for name in ("text", "preamble", "speaker"):
             object.__setattr__(self, name, well_formed(getattr(self, name)))
         calls = (call.name + call.arguments for call in self.tool_calls)
-        object.__setattr__(self, "tokens", estimate_tokens(self.preamble, self.text, *calls))
+        object.__setattr__(self, "tokens", estimate_tokens(self.content, *calls))
 
     @property
     def role(self) -> Role:
@@ -79,7 +80,7 @@ class Entry:
     @property
     def content(self) -> str:
         """The text as a model gets it."""
-        return self.preamble + self.text
+        return self.preamble + (self.text if self.shown is None else self.shown)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +94,7 @@ class Inbound:
     text: str
     at: float
     addressed: bool = True  # false: kept as context, not answered
+    in_group: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,99 @@
+"""When a chat is compacted, what a compaction covers, and the states it passes through.
+
+A compaction fixes its last entry and the view's epoch when it starts, writes a summary while
+the chat goes on, and is applied between two turns. Only `completed` changes the view.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from runtime.context.estimate import BYTES_PER_TOKEN
+from runtime.context.limits import Limits, total
+from runtime.context.view import View, join_turns, split_turns
+from runtime.messages import Entry
+
+
+class State(StrEnum):
+    STARTED = "started"
+    RETRYING = "retrying"
+    COMPLETED = "completed"
+    SKIPPED = "skipped"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+    @property
+    def running(self) -> bool:
+        return self in _NEXT
+
+    def to(self, state: "State") -> "State":
+        if state not in _NEXT.get(self, ()):
+            raise ValueError(f"a compaction cannot go from {self} to {state}")
+        return state
+
+
+_NEXT = {
+    State.STARTED: (State.COMPLETED, State.SKIPPED, State.INTERRUPTED, State.RETRYING),
+    State.RETRYING: (State.STARTED, State.FAILED, State.INTERRUPTED),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Thresholds:
+    messages: int
+    tokens: int  # in estimated units, like an entry's
+
+    @classmethod
+    def of(cls, view: View, limits: Limits) -> "Thresholds":
+        settings = limits.profile.compaction
+        messages = settings.threshold_messages or limits.profile.structured_cap * 4 // 5
+        tokens = (
+            (limits.room(limits.budget) - (view.summary.tokens if view.summary else 0)) * 3 // 4
+        )
+        if settings.threshold_tokens:
+            tokens = limits.unscaled(settings.threshold_tokens)
+        return cls(max(1, messages), max(1, tokens))
+
+    def reached_by(self, entries: Sequence[Entry], share: float = 1) -> bool:
+        return len(entries) >= self.messages * share or total(entries) >= self.tokens * share
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    view: View  # as it was at the start
+    through: int  # the last entry that the summary covers
+    entries: tuple[Entry, ...]  # what it takes out of the view
+    max_chars: int
+
+
+def plan(view: View, limits: Limits) -> Plan | None:
+    """Summarise all but the kept tail. None if that, trimmed turns included, is nothing."""
+    settings = limits.profile.compaction
+    turns = split_turns(view.entries)
+    keep = min(settings.recent_keep, limits.profile.structured_cap)
+    room = Thresholds.of(view, limits).tokens // 2
+    start, count, size = len(turns), 0, 0
+    for turn in reversed(turns):
+        if count and (count >= keep or size + total(turn) > room):
+            break
+        start, count, size = start - 1, count + len(turn), size + total(turn)
+    if not turns or not (start or view.has_gap):
+        return None
+    # Under a small budget, a summary of the configured size would crowd out the chat.
+    quarter = max(200, limits.room(limits.budget) * BYTES_PER_TOKEN // 4)
+    max_chars = min(settings.summary_max_chars, quarter)
+    return Plan(view, turns[start][0].id - 1, join_turns(turns[:start]), max_chars)
+
+
+def plan_if_due(view: View, limits: Limits, last_compaction: int) -> Plan | None:
+    """The plan for an automatic compaction; `last_compaction` is the newest entry at that time.
+
+    It must free a quarter of a threshold, and the chat must have grown by as much since the
+    last one. Otherwise a large kept tail would set off a summary on every turn.
+    """
+    thresholds = Thresholds.of(view, limits)
+    if limits.profile.compaction.strategy == "off" or not thresholds.reached_by(view.entries):
+        return None
+    growth = [entry for entry in view.entries if entry.id > last_compaction]
+    due = plan(view, limits) if thresholds.reached_by(growth, 0.25) else None
+    return due if due and thresholds.reached_by(due.entries, 0.25) else None

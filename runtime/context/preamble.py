@@ -1,0 +1,39 @@
+"""What is stored with a user's message for the model to read first.
+
+Time and speaker go here because the system prompt must not change from turn to turn.
+"""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, tzinfo
+
+from runtime.context.estimate import estimate_tokens
+from runtime.context.shorten import cut_to_tokens
+from runtime.context.view import quote
+from runtime.messages import Entry
+
+CONTEXT_TOKENS = 2000
+CONTEXT_ENTRIES = 200  # more than `CONTEXT_TOKENS` can hold, each having a stamp
+AFTER_STOP = "[The previous request was cancelled. Do not go on with it unless asked.]\n"
+
+
+def stamp(at: float, speaker: str, zone: tzinfo) -> str:
+    # People choose their own names, so a name must not be able to close the bracket.
+    name = re.sub(r"[\[\]\s]+", " ", speaker).strip()[:64]
+    when = f"{datetime.fromtimestamp(at, zone):%a %Y-%m-%d %H:%M %Z}"
+    return f"[{when}, {name}] " if name else f"[{when}] "
+
+
+def context_block(waiting: Sequence[Entry], room: int) -> str:
+    """The newest context entries, quoted, within `room` and `CONTEXT_TOKENS`."""
+    room = min(room, CONTEXT_TOKENS)
+    lines: list[str] = []
+    for entry in reversed(waiting):
+        line = quote(entry.content)
+        if lines and estimate_tokens(line) > room:
+            break
+        lines.append(cut_to_tokens(line, room))
+        room -= estimate_tokens(line)
+    if not lines:
+        return ""
+    return "\n".join(["[Posted in this chat meanwhile; not addressed to you:]", *lines[::-1], ""])

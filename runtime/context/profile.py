@@ -1,0 +1,55 @@
+"""A runtime profile: the settings of the history rules, and the limits that follow from them."""
+
+from typing import Literal
+
+from runtime.section import Count, Duration, Positive, Section, Share
+
+DEFAULT_CAP = 50
+DEFAULT_TOOL_ITERATIONS = 10
+
+
+class HistoryPruning(Section):
+    enabled: bool = False
+    max_tokens: Count = 8192
+    collapse_tool_results: bool = True
+    keep_recent: Count = 4
+
+
+class CompactionSettings(Section):
+    strategy: Literal["model", "off"] = "model"
+    threshold_messages: Positive | None = None
+    threshold_tokens: Positive | None = None
+    recent_keep: Count = 10
+    summary_max_chars: Positive = 6000
+    max_attempts: Positive = 3
+    timeout: Duration | None = None
+
+
+class Profile(Section):
+    max_history_messages: Count | None = None
+    max_tool_iterations: Count = 0
+    max_context_tokens: Count = 32000
+    max_tool_result_chars: Count = 50000
+    trim_headroom: Share = 0.25
+    history_pruning: HistoryPruning = HistoryPruning()
+    compaction: CompactionSettings = CompactionSettings()
+
+    @property
+    def tool_iterations(self) -> int:
+        return self.max_tool_iterations or DEFAULT_TOOL_ITERATIONS
+
+    @property
+    def structured_cap(self) -> int:
+        """By default there is room for a turn that uses every iteration."""
+        if self.max_history_messages is None:
+            return max(DEFAULT_CAP, 2 * self.tool_iterations + 2)
+        return self.max_history_messages
+
+    @property
+    def raw_cap(self) -> int:
+        return DEFAULT_CAP if self.max_history_messages is None else self.max_history_messages
+
+    def budget(self, room: int) -> int:
+        """The most tokens a request may hold, given the window's `room` for input."""
+        pruning = self.history_pruning.max_tokens if self.history_pruning.enabled else 0
+        return min(limit for limit in (self.max_context_tokens, pruning, room) if limit > 0)
