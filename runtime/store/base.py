@@ -1,2 +1,100 @@
+"""The store's interface: operations of the domain, each all-or-nothing and durable on return."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from runtime.clock import Backoff, Clock
+from runtime.context.view import View, ViewRecord
+from runtime.events import Occurrence
+from runtime.messages import Entry, Inbound, Outbound
+from runtime.state import SessionState
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
 class StoreError(Exception):
     """The store could not do what was asked, and changed nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """What one commit does to one session."""
+
+    session_id: str
+    entries: Sequence[Entry] = ()  # appended to the transcript
+    record: ViewRecord | None = None
+    state: SessionState | None = None
+    events: Sequence[Occurrence] = ()
+    outbound: Sequence[Outbound] = ()
+    done: Inbound | None = None  # the message that this finishes
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSession:
+    view: View
+    state: SessionState
+    last_id: int
+    waiting: Sequence[Entry]  # the newest context entries that no turn has taken up
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    """A message in the outbox."""
+
+    id: int
+    at: float
+    message: Outbound
+    pieces_sent: int = 0
+
+
+class Store(Protocol):
+    """Operations take effect in the order they were called, even if the caller is cancelled."""
+
+    async def accept(
+        self, messages: Sequence[Inbound], outbound: Sequence[Outbound] = ()
+    ) -> list[Inbound]:
+        """Put messages in the inbox and the outbox. Returns those not seen before."""
+
+    async def unfinished(self) -> list[Inbound]:
+        """The inbox's messages that are not done, oldest first."""
+
+    async def load(self, session_id: str) -> StoredSession:
+        """Read a session's live view, and nothing older."""
+
+    async def messages(self, session_id: str, after: int, through: int) -> list[Entry]:
+        """A stretch of a transcript's turns."""
+
+    async def commit(self, change: Change) -> None: ...
+
+    def watch_outbox(self, watcher: Callable[[Queued], None]) -> None:
+        """Have `watcher` called, in order, with each message once it is in the outbox."""
+
+    async def unsent(self) -> list[Queued]: ...
+
+    async def mark_progress(self, outbox_id: int, pieces_sent: int) -> None: ...
+
+    async def mark_sent(self, outbox_id: int) -> None: ...
+
+    async def mark_refused(self, outbox_id: int, reason: str) -> None:
+        """Stop trying, but keep the message."""
+
+    async def writable(self) -> bool: ...
+
+    async def close(self) -> None: ...
+
+
+async def insist(operation: Callable[[], Awaitable[T]], clock: Clock) -> T:
+    """Repeat an operation until the store takes it.
+
+    Work that is already paid for, such as a model's answer, waits out a full disk.
+    """
+    backoff = Backoff(clock)
+    while True:
+        try:
+            return await operation()
+        except StoreError as error:
+            log.error("%s. Trying again.", error)
+        await backoff.pause()

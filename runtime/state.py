@@ -1,0 +1,31 @@
+"""What a session remembers beside its view."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """When a kind of notice was last posted, and how much has gone untold since."""
+
+    posted_at: float | None = None
+    untold: int = 0
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class NoticeState:
+    trims: Tally = field(default_factory=Tally)
+    failures: Tally = field(default_factory=Tally)
+
+
+@dataclass(frozen=True, slots=True)
+class SessionState:
+    scale: float = 1.0
+    calls: int = 0
+    cache_hits: int = 0
+    stopped: bool = False  # the last turn was cancelled
+    compactions: int = 0
+    last_compaction: int = 0  # the newest entry when it was applied
+    failed_compactions: int = 0  # in a row
+    compact_not_before: float = 0.0
+    notices: NoticeState = field(default_factory=NoticeState)

@@ -1,0 +1,79 @@
+"""The schema, as numbered steps. A released step is never edited: add one."""
+
+import sqlite3
+
+from runtime.errors import StartError
+
+APPLICATION_ID = 0x4C544852  # "LTHR"
+
+_1_FIRST_TABLES = (
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    """CREATE TABLE inbox (
+        id INTEGER PRIMARY KEY,
+        key TEXT NOT NULL UNIQUE,
+        session_id TEXT NOT NULL,
+        sender TEXT NOT NULL,
+        speaker TEXT NOT NULL,
+        text TEXT NOT NULL,
+        at REAL NOT NULL,
+        addressed INTEGER NOT NULL,
+        in_group INTEGER NOT NULL,
+        done INTEGER NOT NULL DEFAULT 0
+    )""",
+    "CREATE INDEX inbox_unfinished ON inbox (id) WHERE NOT done",
+    """CREATE TABLE transcript (
+        session_id TEXT NOT NULL,
+        id INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        at REAL NOT NULL,
+        source TEXT NOT NULL,
+        trace_id TEXT NOT NULL,
+        text TEXT NOT NULL,
+        details TEXT NOT NULL,
+        PRIMARY KEY (session_id, id)
+    )""",
+    """CREATE TRIGGER transcript_is_append_only BEFORE UPDATE ON transcript
+        BEGIN SELECT RAISE(ABORT, 'the transcript is append-only'); END""",
+    "CREATE TABLE views (session_id TEXT PRIMARY KEY, record TEXT NOT NULL)",
+    "CREATE TABLE sessions (session_id TEXT PRIMARY KEY, state TEXT NOT NULL)",
+    """CREATE TABLE events (
+        id INTEGER PRIMARY KEY,
+        session_id TEXT NOT NULL,
+        at REAL NOT NULL,
+        trace_id TEXT NOT NULL,
+        type TEXT NOT NULL,
+        data TEXT NOT NULL
+    )""",
+    "CREATE INDEX events_by_session ON events (session_id, id)",
+    # Sent rows are deleted, and an id is part of Discord's nonce, so it must not come round again.
+    """CREATE TABLE outbox (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        session_id TEXT NOT NULL,
+        at REAL NOT NULL,
+        text TEXT NOT NULL,
+        silent INTEGER NOT NULL,
+        pieces_sent INTEGER NOT NULL DEFAULT 0,
+        refused TEXT
+    )""",
+    "CREATE TABLE health (id INTEGER PRIMARY KEY, checks INTEGER NOT NULL)",
+    "INSERT INTO health VALUES (1, 0)",
+)
+
+MIGRATIONS = (_1_FIRST_TABLES,)
+
+
+def migrate(db: sqlite3.Connection, name: str) -> None:
+    """Apply the steps that the database lacks. The caller holds a transaction."""
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    (owner,) = db.execute("PRAGMA application_id").fetchone()
+    if owner != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise StartError(f"{name} is another program's database. Choose another data_dir.")
+    if version > len(MIGRATIONS):
+        raise StartError(
+            f"{name} has schema version {version}, and this Longthread knows {len(MIGRATIONS)}. "
+            "Upgrade Longthread."
+        )
+    for number, statements in enumerate(MIGRATIONS[version:], version + 1):
+        for statement in statements:
+            db.execute(statement)
+        db.execute(f"PRAGMA user_version = {number}")
