@@ -1,0 +1,60 @@
+"""A worker per key, alive only while it has work."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class Lanes(Generic[T]):
+    """Items with the same key are handled one at a time, in order; keys run side by side."""
+
+    def __init__(self, handle: Callable[[T], Awaitable[None]]) -> None:
+        self._handle = handle
+        self._queues: dict[str, deque[T]] = {}
+        self._workers: dict[str, asyncio.Task[None]] = {}
+        self._closed = False
+
+    def submit(self, key: str, item: T) -> None:
+        if self._closed:
+            return
+        self._queues.setdefault(key, deque()).append(item)
+        if key not in self._workers:
+            self._workers[key] = asyncio.create_task(self._work(key), name=key)
+
+    async def idle(self, grace: float | None = None) -> None:
+        """Wait until nothing is left to do, or for `grace` seconds."""
+        try:
+            async with asyncio.timeout(grace):
+                while self._workers:
+                    await asyncio.wait(self._workers.values())
+        except TimeoutError:
+            log.info("%d chats have work left for the next start", len(self._workers))
+
+    async def close(self, grace: float = 0) -> None:
+        """Start nothing more, and cancel what has not finished within `grace` seconds.
+
+        Whatever is dropped here is still in the store.
+        """
+        self._closed = True
+        if grace:
+            await self.idle(grace)
+        workers = list(self._workers.values())
+        for worker in workers:
+            worker.cancel()
+        await asyncio.gather(*workers, return_exceptions=True)
+
+    async def _work(self, key: str) -> None:
+        queue = self._queues[key]
+        try:
+            while queue and not self._closed:
+                try:
+                    await self._handle(queue.popleft())
+                except Exception:
+                    log.exception("Unexpected failure in %s", key)
+        finally:
+            del self._queues[key], self._workers[key]

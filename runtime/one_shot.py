@@ -1,0 +1,64 @@
+"""A run on the raw path: a job or `longthread ask`. Its history lasts as long as it does."""
+
+import logging
+from datetime import tzinfo
+from typing import Any
+
+from runtime.agent import Agent
+from runtime.clock import Clock
+from runtime.context.history import MessageHistory
+from runtime.context.limits import total
+from runtime.context.preamble import stamp
+from runtime.context.raw import cap_messages, cap_tokens
+from runtime.context.shorten import limit_round
+from runtime.context.view import without_bound_reasoning
+from runtime.loop import Conversation, run_turn
+from runtime.messages import Entry
+from runtime.providers.base import Completion
+from runtime.tools.base import ToolContext
+
+log = logging.getLogger(__name__)
+
+
+class OneShot(Conversation):
+    def __init__(
+        self, name: str, agent: Agent, tool_context: ToolContext, zone: tzinfo, clock: Clock
+    ) -> None:
+        super().__init__(agent, MessageHistory(agent.settings.system_prompt), tool_context)
+        self._name = name
+        self._zone = zone
+        self._clock = clock
+
+    async def ask(self, prompt: str) -> Completion:
+        preamble = stamp(self._clock.now(), "", self._zone)
+        self.history.add_user(prompt, preamble=preamble, **self.provenance(self._name))
+        return await run_turn(self)
+
+    def fit(self) -> None:
+        limits, cap = self.limits, self.agent.profile.raw_cap
+        entries = limit_round(self.history.to_runtime_entries(), limits.round_room)
+        self.history.replace_messages(entries)
+        self._keep(cap_messages(entries, cap), f"message cap of {cap}")
+        entries = self.history.to_runtime_entries()
+        self._keep(cap_tokens(entries, limits.room(limits.budget)), f"budget of {limits.budget}")
+
+    def relieve(self, overflows: int) -> bool:
+        entries = self.history.to_runtime_entries()
+        return self._keep(cap_tokens(entries, total(entries) // 2), "provider's window")
+
+    def provenance(self, source: str) -> dict[str, Any]:
+        return {"at": self._clock.now(), "source": source}
+
+    async def save(self) -> None:
+        """Nothing to do: an interrupted run is not resumed."""
+
+    def _keep(self, kept: list[Entry], limit: str) -> bool:
+        before = self.history.to_runtime_entries()
+        if kept == before:
+            return False
+        log.info(
+            "%s: history cut to the %s: dropped %d messages, kept %d (%d -> %d tokens)",
+            *(self._name, limit, len(before) - len(kept), len(kept), total(before), total(kept)),
+        )
+        self.history.replace_messages([without_bound_reasoning(entry) for entry in kept])
+        return True

@@ -1,0 +1,45 @@
+"""What the program hands to every session."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+from typing import Protocol
+
+from runtime.agent import Agent
+from runtime.clock import Clock
+from runtime.events import Event
+from runtime.providers.base import Completion
+from runtime.state import NoticeState
+from runtime.store.base import Store
+from runtime.stream import EventStream
+
+
+class Narrator(Protocol):
+    """Finds the words for a chat; the runtime has none of its own for people."""
+
+    def reply(self, outcome: Completion | Exception) -> str: ...
+
+    def notices(
+        self, events: Sequence[Event], state: NoticeState, now: float
+    ) -> tuple[list[str], NoticeState]:
+        """The lines to post for these events, and what to remember for the next time."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChatSetup:
+    """What may differ from chat to chat."""
+
+    agent: Agent
+    narrator: Narrator
+    zone: tzinfo
+
+
+@dataclass(frozen=True, slots=True)
+class Services:
+    store: Store
+    events: EventStream
+    clock: Clock
+    turn_slots: asyncio.Semaphore
+    workspaces: Path

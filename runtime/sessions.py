@@ -1,0 +1,55 @@
+"""The sessions that are in memory."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from runtime.services import ChatSetup, Services
+from runtime.session import Session
+
+IDLE_SESSIONS = 128
+
+
+class Sessions:
+    """Holds the sessions in use and the most recent idle ones. Any other is read back on demand."""
+
+    def __init__(self, services: Services, setup: Callable[[str], ChatSetup]) -> None:
+        self._services = services
+        self._setup = setup
+        self._busy: dict[str, Session] = {}
+        self._users: Counter[str] = Counter()
+        self._idle: dict[str, Session] = {}  # least recently used first
+
+    @contextmanager
+    def use(self, session_id: str) -> Iterator[Session]:
+        session = self._busy.get(session_id) or self._idle.pop(session_id, None)
+        session = session or Session(session_id, self._setup(session_id), self._services)
+        self._busy[session_id] = session
+        self._users[session_id] += 1
+        compactor = session.compactor
+        try:
+            yield session
+        finally:
+            if session.compactor and session.compactor is not compactor:
+                # A compaction that was started here goes on using the session.
+                session.compactor.task.add_done_callback(lambda _: self._release(session_id))
+            else:
+                self._release(session_id)
+
+    async def settle(self) -> None:
+        """Wait for the running compactions."""
+        if tasks := [s.compactor.task for s in self._busy.values() if s.compactor]:
+            await asyncio.wait(tasks)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(s.interrupt_compaction("shutdown") for s in self._busy.values()))
+        await self.settle()
+
+    def _release(self, session_id: str) -> None:
+        self._users[session_id] -= 1
+        if not self._users[session_id]:
+            del self._users[session_id]
+            self._idle[session_id] = self._busy.pop(session_id)
+            if len(self._idle) > IDLE_SESSIONS:
+                del self._idle[next(iter(self._idle))]

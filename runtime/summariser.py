@@ -1,0 +1,86 @@
+"""Having a model write the summary that a compaction plan calls for."""
+
+import asyncio
+from collections.abc import Sequence
+
+from runtime.agent import Agent
+from runtime.context import summary
+from runtime.context.compaction import Plan
+from runtime.context.estimate import BYTES_PER_TOKEN, estimate_tokens
+from runtime.context.history import MessageHistory
+from runtime.context.limits import Limits, total
+from runtime.messages import Entry
+from runtime.providers.base import ProviderError, Request
+
+SMALLEST_CHUNK = 64  # tokens
+
+
+class BadSummary(Exception):
+    """This attempt failed; the text says how."""
+
+
+class Summariser:
+    def __init__(
+        self, agent: Agent, limits: Limits, plan: Plan, trimmed: Sequence[Entry], focus: str
+    ) -> None:
+        self._agent = agent
+        self._limits = limits
+        self._plan = plan
+        self._trimmed = trimmed
+        self._instruction = summary.instruction(plan.max_chars, focus)
+        self._earlier = [plan.view.summary] if plan.view.summary else []
+
+    async def write(self, attempt: int) -> str:
+        """The first attempt reuses the chat's cached prefix if it can.
+
+        Later ones send a script with no tools, in ever smaller chunks, which also cures the two
+        faults that the prefix invites: a tool call and an overflow.
+        """
+        agent, limits = self._agent, self._limits
+        capacity = agent.window - agent.output_tokens
+        prefix = [*self._earlier, *self._plan.entries, self._instruction]
+        if attempt == 1 and not self._trimmed and limits.size(prefix) <= capacity:
+            text = await self._from_prefix()
+        else:
+            text = await self._from_script(limits.unscaled(capacity * 9 // 10) // attempt)
+        source = total([*self._earlier, *self._trimmed, *self._plan.entries])
+        if estimate_tokens(text) >= source:
+            raise BadSummary("the summary was no shorter than its source")
+        return summary.bounded(text, self._plan.max_chars)
+
+    async def _from_prefix(self) -> str:
+        history = MessageHistory(self._agent.settings.system_prompt)
+        history.replace_messages(self._plan.entries, self._earlier)
+        # Tool calls stay allowed: forbidding them would void the cache.
+        tokens, tools = self._agent.output_tokens, self._agent.tools.specs
+        return await self._ask(Request(history, tokens, tools, instruction=self._instruction))
+
+    async def _from_script(self, room: int) -> str:
+        text = summary.summary_text(self._plan.view.summary)
+        script = summary.as_text([*self._trimmed, *self._plan.entries]).encode()
+        while script:
+            text = summary.bounded(text, self._plan.max_chars)
+            used = estimate_tokens(summary.SYSTEM_PROMPT, text) + self._instruction.tokens
+            size = max(SMALLEST_CHUNK, room // 4, room - used) * BYTES_PER_TOKEN
+            chunk, script = summary.next_chunk(script, size)
+            history = MessageHistory(summary.SYSTEM_PROMPT)
+            history.add_user(summary.chunk_message(text, chunk))
+            request = Request(history, self._agent.output_tokens, instruction=self._instruction)
+            text = await self._ask(request)
+        return text
+
+    async def _ask(self, request: Request) -> str:
+        model = self._agent.model
+        timeout = self._agent.profile.compaction.timeout or model.info.summary_timeout
+        try:
+            async with model.summary_slots, asyncio.timeout(timeout):
+                answer = await model.complete_once(request)
+        except TimeoutError:
+            raise BadSummary(f"no answer within {timeout:g} s") from None
+        except ProviderError as error:
+            raise BadSummary(str(error)) from None
+        if answer.tool_calls:
+            raise BadSummary("the model called a tool")
+        if answer.cut_off:
+            raise BadSummary("the summary was cut off")
+        return answer.text.strip()

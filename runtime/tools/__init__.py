@@ -1,0 +1,8 @@
+"""What a model can do. A new family of tools is one module and one line in `default_tools`."""
+
+from runtime.tools.base import Toolbox
+from runtime.tools.files import FILE_TOOLS
+
+
+def default_tools() -> Toolbox:
+    return Toolbox([*FILE_TOOLS])
