@@ -12,7 +12,6 @@ class Incoming:
     """A person's message, with what the access check needs to know about it."""
 
     message: Inbound  # `addressed`: a direct message, a mention of the bot, or a reply to it
-    in_group: bool = False
     places: tuple[str, ...] = ()  # bare ids, innermost first: thread, channel, server; or the chat
     roles: tuple[str, ...] = ()
     attachment: str = ""  # what came with it that is not text, such as "photo"

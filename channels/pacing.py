@@ -1,4 +1,4 @@
-"""How often a platform is called: pacing for sends, and growing pauses after failures."""
+"""Pacing for sends, to stay under a platform's rate limits."""
 
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -55,19 +55,3 @@ class Pacer:
         while self._rested_at and next(iter(self._rested_at.values())) <= now:
             self._rested_at.popitem(last=False)
         return now
-
-
-class Backoff:
-    """Pauses that double from one second up to `longest`."""
-
-    def __init__(self, clock: Clock, longest: float = 30.0) -> None:
-        self._clock = clock
-        self._longest = longest
-        self._next = 1.0
-
-    async def pause(self, at_least: float = 0.0) -> None:
-        seconds, self._next = self._next, min(self._next * 2, self._longest)
-        await self._clock.sleep(max(seconds, at_least))
-
-    def reset(self) -> None:
-        self._next = 1.0

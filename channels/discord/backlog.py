@@ -4,8 +4,7 @@ import asyncio
 import logging
 
 from channels.base import Incoming, Receive
-from channels.pacing import Backoff
-from runtime.clock import Clock
+from runtime.clock import Backoff, Clock
 from runtime.store.base import StoreError
 
 log = logging.getLogger(__name__)

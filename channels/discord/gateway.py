@@ -14,8 +14,7 @@ from discord.gateway import DiscordWebSocket, ReconnectWebSocket
 from yarl import URL
 
 from channels.discord.client import OUTAGES, UNREADABLE, Client, describe, retry_after
-from channels.pacing import Backoff
-from runtime.clock import Clock
+from runtime.clock import Backoff, Clock
 from runtime.errors import StartError
 
 log = logging.getLogger(__name__)

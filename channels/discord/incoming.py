@@ -46,10 +46,10 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         text=well_formed(_MENTION.sub(lambda found: _readable(found, message), text)),
         at=message.created_at.timestamp(),
         addressed=not in_group or mentioned or _replies_to(message, me),
+        in_group=in_group,
     )
     return Incoming(
         inbound,
-        in_group=in_group,
         places=_places(message),
         roles=tuple(str(held.id) for held in roles if not held.is_default()),
         attachment=attachment,

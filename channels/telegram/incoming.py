@@ -63,8 +63,9 @@ def read_update(update: Update, me: User) -> Incoming | None:
         text=text,
         at=message.date.timestamp(),
         addressed=not in_group or mentioned or _replies_to(message, me),
+        in_group=in_group,
     )
-    return Incoming(inbound, in_group=in_group, places=(str(chat),), attachment=attachment)
+    return Incoming(inbound, places=(str(chat),), attachment=attachment)
 
 
 def _sender(message: Message) -> tuple[int, str] | None:

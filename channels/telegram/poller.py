@@ -7,10 +7,9 @@ from telegram import Bot, Update, User
 from telegram.error import Conflict, InvalidToken, TelegramError
 
 from channels.base import Incoming, Receive
-from channels.pacing import Backoff
 from channels.telegram.incoming import read_update
 from channels.telegram.request import FloodWait
-from runtime.clock import Clock
+from runtime.clock import Backoff, Clock
 from runtime.errors import StartError
 from runtime.store.base import StoreError
 

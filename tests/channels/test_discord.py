@@ -108,7 +108,7 @@ async def test_a_direct_message(dc, bot):
     message = incoming.message
     assert (message.session_id, message.sender) == (f"discord:{dm}", "discord:2001")
     assert (message.speaker, message.text, message.addressed) == ("Ada", "hello", True)
-    assert (incoming.in_group, incoming.places, incoming.roles) == (False, (str(dm),), ())
+    assert (incoming.message.in_group, incoming.places, incoming.roles) == (False, (str(dm),), ())
     assert bot.channel.owns(message.session_id)
     assert not bot.channel.owns("telegram:1")
 
@@ -126,7 +126,7 @@ async def test_a_thread_has_its_own_session_and_lies_within_its_channel(dc, bot)
 async def test_an_unknown_channel_is_not_taken_for_a_direct_message(dc, bot):
     await dc.say("hi", channel=55)
     [incoming] = await bot.heard()
-    assert (incoming.in_group, incoming.message.addressed) == (True, False)
+    assert (incoming.message.in_group, incoming.message.addressed) == (True, False)
     assert incoming.places == ("55", str(dc.guild))
 
 

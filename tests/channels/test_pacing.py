@@ -1,6 +1,7 @@
 import asyncio
 
-from channels.pacing import Backoff, Pacer, Rate
+from channels.pacing import Pacer, Rate
+from runtime.clock import Backoff
 from tests.fakes.clock import FakeClock
 
 LOOSE = Rate(interval=1, burst=1000)

@@ -105,7 +105,11 @@ async def test_a_direct_message(tg, bot):
     assert (message.session_id, message.sender) == ("telegram:1001", "telegram:1001")
     assert (message.speaker, message.text, message.at) == ("Ada", "hello", 1_800_000_000)
     assert message.addressed
-    assert (incoming.in_group, incoming.places, incoming.attachment) == (False, ("1001",), "")
+    assert (incoming.message.in_group, incoming.places, incoming.attachment) == (
+        False,
+        ("1001",),
+        "",
+    )
     assert bot.channel.owns(message.session_id)
     assert not bot.channel.owns("discord:1001")
 
@@ -129,7 +133,7 @@ async def test_who_a_group_message_is_for(tg, bot, said, text, addressed):
     tg.say(said, chat=GROUP)
     [incoming] = await bot.heard()
     assert (incoming.message.text, incoming.message.addressed) == (text, addressed)
-    assert (incoming.in_group, incoming.places) == (True, (str(GROUP),))
+    assert (incoming.message.in_group, incoming.places) == (True, (str(GROUP),))
 
 
 async def test_a_mention_by_id_counts(tg, bot):

@@ -1,0 +1,65 @@
+"""Draining the outbox: each chat's messages in order, each retried until it is taken."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from functools import partial
+
+from channels.base import Channel, SendLater, SendRefused
+from runtime.clock import Backoff, Clock
+from runtime.lanes import Lanes
+from runtime.store.base import Queued, Store, insist
+
+log = logging.getLogger(__name__)
+
+LONGEST_BACK_OFF = 60.0
+
+
+class Delivery:
+    def __init__(self, channels: Sequence[Channel], store: Store, clock: Clock) -> None:
+        self.lanes: Lanes[tuple[Channel, Queued]] = Lanes(self._deliver)
+        self._channels = channels
+        self._store = store
+        self._clock = clock
+
+    async def start(self) -> None:
+        """Take up what an earlier run left. Call it before anything else writes to the outbox."""
+        for queued in await self._store.unsent():
+            self._submit(queued)
+        self._store.watch_outbox(self._submit)
+
+    def _submit(self, queued: Queued) -> None:
+        # A message for a channel that is not running waits in the store.
+        session_id = queued.message.session_id
+        for channel in self._channels:
+            if channel.owns(session_id):
+                self.lanes.submit(session_id, (channel, queued))
+
+    async def _deliver(self, item: tuple[Channel, Queued]) -> None:
+        channel, queued = item
+        store, clock = self._store, self._clock
+        pieces = channel.split(queued.message.text)
+        sent = queued.pieces_sent
+        try:
+            while sent < len(pieces):
+                await self._send(channel, queued, sent, pieces[sent])
+                sent += 1
+                if sent < len(pieces):
+                    await insist(partial(store.mark_progress, queued.id, sent), clock)
+        except SendRefused as error:
+            log.error("%s: a message cannot be delivered: %s", queued.message.session_id, error)
+            await insist(partial(store.mark_refused, queued.id, str(error)), clock)
+        else:
+            await insist(partial(store.mark_sent, queued.id), clock)
+
+    async def _send(self, channel: Channel, queued: Queued, number: int, piece: str) -> None:
+        message = queued.message
+        identity = f"{message.session_id} {queued.id} {queued.at} {number}"
+        key = hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
+        backoff = Backoff(self._clock, LONGEST_BACK_OFF)
+        while True:
+            try:
+                return await channel.send(message.session_id, piece, silent=message.silent, key=key)
+            except SendLater as error:
+                log.warning("%s: not sent yet: %s", message.session_id, error)
+                await backoff.pause(error.retry_after or 0)
