@@ -1,0 +1,28 @@
+"""The chat commands. A new one is a function, a line here and a line of help in `texts`."""
+
+import re
+
+from bot import texts
+from bot.commands import control, info
+from bot.commands.base import Call, Command
+
+
+async def _help(call: Call) -> None:
+    await call.reply(texts.command_list(COMMANDS))
+
+
+COMMANDS = {
+    "start": Command(info.start, at_once=True),
+    "help": Command(_help, at_once=True),
+    "whoami": Command(info.whoami, at_once=True),
+    "status": Command(info.status, at_once=True),
+    "stop": Command(control.stop, at_once=True),
+    "compact": Command(control.compact, shared=True),
+    "new": Command(control.new, shared=True),
+}
+
+
+def parse_command(text: str) -> tuple[str, str]:
+    """The name and the words after it. The name is "" for other text, such as `/etc/hosts`."""
+    match = re.fullmatch(r"/([A-Za-z]\w{0,31})(?:\s+(.*))?", text.strip(), re.DOTALL)
+    return (match[1].lower(), match[2] or "") if match else ("", "")

@@ -1,0 +1,111 @@
+"""The whole configuration, composed of each part's own model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from bot.config.fields import People, SessionId, Text, Zone
+from bot.jobs.settings import JobSettings
+from channels.settings import ChannelSettings, DiscordSettings, TelegramSettings
+from runtime.agent import AgentSettings
+from runtime.context.profile import Profile
+from runtime.providers.settings import ProviderSettings
+from runtime.section import Count, Section
+
+DEFAULT = "default"
+PREFIX = "LONGTHREAD_"
+
+
+class Channels(Section):
+    telegram: TelegramSettings | None = None
+    discord: DiscordSettings | None = None
+
+    def configured(self) -> dict[str, ChannelSettings]:
+        return {name: settings for name, settings in self if settings}
+
+
+class ChatSettings(Section):
+    agent: str | None = None
+    require_mention: bool = True
+    notices: bool = True
+    timezone: Zone | None = None
+
+
+class LimitSettings(Section):
+    max_concurrent_turns: Count = 256
+    messages_per_minute: Count = 30
+
+
+class GatewaySettings(Section):
+    host: Text = "127.0.0.1"
+    port: Count = Field(default=8642, le=65535)
+
+
+class Settings(BaseSettings):
+    """Build it with `load_settings`, which fills in the implicit provider, agent and profile."""
+
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        enable_decoding=False,
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    data_dir: Path = Path("~/.local/share/longthread")
+    timezone: Zone = ZoneInfo("UTC")
+    admins: People = frozenset()
+    providers: dict[str, ProviderSettings] = Field(default_factory=dict)
+    agents: dict[str, AgentSettings] = Field(default_factory=dict)
+    runtime_profiles: dict[str, Profile] = Field(default_factory=dict)
+    channels: Channels = Channels()
+    chats: dict[SessionId, ChatSettings] = Field(default_factory=dict)
+    jobs: tuple[JobSettings, ...] = ()
+    limits: LimitSettings = LimitSettings()
+    gateway: GatewaySettings = GatewaySettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The loader merges the variables itself, so that it can check their names too.
+        return (init_settings,)
+
+    @property
+    def workspaces(self) -> Path:
+        return self.data_dir / "workspaces"
+
+    @property
+    def database(self) -> Path:
+        return self.data_dir / "longthread.db"
+
+    def chat(self, session_id: str) -> ChatSettings:
+        """A chat's overrides. A Telegram topic takes its group's where it sets none."""
+        group = ":".join(session_id.split(":")[:2])
+        overrides: dict[str, object] = {}
+        for chat in filter(None, map(self.chats.get, (group, session_id))):
+            overrides |= {key: getattr(chat, key) for key in chat.model_fields_set}
+        return ChatSettings().model_copy(update=overrides)
+
+    def agent_of(self, session_id: str) -> str:
+        channel = self.channels.configured().get(session_id.partition(":")[0])
+        return self.chat(session_id).agent or (channel.agent if channel else DEFAULT)
+
+    def zone_of(self, session_id: str) -> ZoneInfo:
+        return self.chat(session_id).timezone or self.timezone
+
+    def secrets(self) -> Iterator[str]:
+        for section in (*self.providers.values(), *self.channels.configured().values()):
+            for _, value in section:
+                if isinstance(value, SecretStr):
+                    yield value.get_secret_value()

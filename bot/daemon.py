@@ -1,0 +1,154 @@
+"""Wiring: builds each resource, hands it on, and takes them down in the reverse order."""
+
+import asyncio
+import logging
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+
+from bot.agents import running_agents
+from bot.config.settings import Settings
+from bot.dispatch import Dispatcher
+from bot.gateway import serving
+from bot.jobs.scheduler import Jobs
+from bot.logs import log_events
+from bot.narrator import ChatNarrator
+from bot.platforms import build_channels
+from bot.reception import Reception
+from channels.base import Channel, Receive
+from channels.console import ConsoleChannel
+from channels.delivery import Delivery
+from runtime.agent import Agent
+from runtime.clock import Clock
+from runtime.errors import StartError
+from runtime.services import ChatSetup, Services
+from runtime.sessions import Sessions
+from runtime.store.lock import exclusive
+from runtime.store.sqlite import SqliteStore
+from runtime.stream import EventStream
+
+log = logging.getLogger(__name__)
+
+DEFAULT_CONSOLE = "main"
+TURN_GRACE = 5.0
+SEND_GRACE = 3.0
+UNLIMITED = 2**31
+
+
+class Daemon:
+    """Serves the configured platforms, or the console if there are none.
+
+    With `console_only` it is just that console chat: no platforms, jobs or gateway, so it can
+    run beside a daemon on the same data.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        clock: Clock,
+        *,
+        console_only: str | None = None,
+        grace: float = TURN_GRACE,
+    ) -> None:
+        self._settings = settings
+        self._clock = clock
+        self._console_only = console_only
+        self._grace = grace
+        self._down: dict[str, str] = {}
+
+    async def run(self) -> None:
+        """Until cancelled, or until the console's input ends."""
+        async with AsyncExitStack() as stack:
+            await self._open(stack)
+            agents = await stack.enter_async_context(
+                running_agents(self._settings, self._agent_names(), self._clock)
+            )
+            await self._start_work(stack, agents)
+            await self._listen(Reception(self._settings, self._dispatcher).receive)
+
+    async def settled(self) -> None:
+        """Wait until every message is answered, every summary written, and all of it sent."""
+        await self._dispatcher.idle()
+        await self._sessions.settle()
+        await self._delivery.lanes.idle()
+
+    async def _open(self, stack: AsyncExitStack) -> None:
+        """What can fail at once comes before the model, which may be a long download."""
+        settings, clock = self._settings, self._clock
+        self._channels: list[Channel] = []
+        if not self._console_only:
+            stack.enter_context(exclusive(settings.data_dir, "daemon"))
+            self._channels = build_channels(settings.channels, clock)
+        if not self._channels:
+            chat = self._console_only or DEFAULT_CONSOLE
+            stack.enter_context(exclusive(settings.data_dir, f"console-{chat}"))
+            self._channels = [ConsoleChannel(chat, clock, self.settled)]
+        for channel in self._channels:
+            stack.push_async_callback(channel.close)
+            self._down[channel.name] = "starting"
+        self._store = await SqliteStore.open(settings.database, clock)
+        stack.push_async_callback(self._store.close)
+        if not self._console_only:
+            await stack.enter_async_context(serving(settings.gateway, self._health))
+
+    def _agent_names(self) -> set[str]:
+        settings = self._settings
+        if self._console_only:
+            return {settings.agent_of(f"console:{self._console_only}")}
+        places = [*settings.chats, *(f"{channel.name}:" for channel in self._channels)]
+        return {*map(settings.agent_of, places), *(job.agent for job in settings.jobs)}
+
+    async def _start_work(self, stack: AsyncExitStack, agents: Mapping[str, Agent]) -> None:
+        settings, clock = self._settings, self._clock
+
+        def setup(session_id: str) -> ChatSetup:
+            zone = settings.zone_of(session_id)
+            narrator = ChatNarrator(settings.chat(session_id).notices, zone)
+            return ChatSetup(agents[settings.agent_of(session_id)], narrator, zone)
+
+        def serves(session_id: str) -> bool:
+            return any(channel.owns(session_id) for channel in self._channels)
+
+        events = EventStream()
+        stack.push_async_callback(
+            asyncio.wait, [asyncio.create_task(log_events(events.subscribe()))]
+        )
+        stack.callback(events.close)
+        slots = asyncio.Semaphore(settings.limits.max_concurrent_turns or UNLIMITED)
+        services = Services(self._store, events, clock, slots, settings.workspaces)
+        self._delivery = Delivery(self._channels, self._store, clock)
+        stack.push_async_callback(self._delivery.lanes.close)
+        stack.push_async_callback(self._delivery.lanes.idle, min(SEND_GRACE, self._grace))
+        self._sessions = Sessions(services, setup)
+        stack.push_async_callback(self._sessions.close)
+        self._dispatcher = Dispatcher(settings, services, self._sessions, serves)
+        stack.push_async_callback(self._dispatcher.close, self._grace)
+        await self._delivery.start()
+        await self._dispatcher.start()
+        if settings.jobs and not self._console_only:
+            jobs = Jobs(settings, agents, services, self._dispatcher)
+            jobs.start()
+            stack.push_async_callback(jobs.close)
+
+    async def _listen(self, receive: Receive) -> None:
+        """A channel that fails for good leaves the others up. The last one ends the run."""
+        failures: list[str] = []
+
+        async def listen(channel: Channel) -> None:
+            del self._down[channel.name]
+            try:
+                await channel.run(receive)
+            except StartError as error:
+                failures.append(str(error))
+                self._down[channel.name] = "stopped; the log says why"
+                if len(failures) < len(self._channels):
+                    log.error("%s", error)
+
+        async with asyncio.TaskGroup() as group:
+            for channel in self._channels:
+                group.create_task(listen(channel), name=channel.name)
+        if failures:
+            raise StartError("\n".join(failures))
+
+    async def _health(self) -> dict[str, str | None]:
+        parts = {c.name: self._down.get(c.name) or c.problem for c in self._channels}
+        return parts | {"store": None if await self._store.writable() else "cannot be written"}

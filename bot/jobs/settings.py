@@ -1,0 +1,65 @@
+"""`[[jobs]]`."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Self
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from bot.config.fields import Name, SessionId, Text, Zone
+from runtime.section import Duration, Section
+
+_SHORTHANDS = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+
+
+def _cron(text: str) -> str:
+    expression = _SHORTHANDS.get(text.strip(), text)
+    # cronsim would take a sixth field for seconds, and run "0 8 * * * *" every hour.
+    if len(expression.split()) != 5:
+        raise ValueError('must have five fields (minute hour day month weekday), as "0 8 * * 1-5"')
+    try:
+        CronSim(expression, datetime(2000, 1, 1, tzinfo=UTC))
+    except CronSimError as error:
+        raise ValueError(f"is not a schedule that can fire: {str(error).lower()}") from None
+    return expression
+
+
+def _moment(value: object) -> datetime:
+    try:
+        return datetime.fromisoformat(str(value).strip())
+    except ValueError:
+        raise ValueError("must be a date and time, such as 2027-01-04T09:00:00") from None
+
+
+class JobSettings(Section):
+    name: Name
+    cron: Annotated[str, AfterValidator(_cron)] | None = None
+    every: Duration | None = None
+    at: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    prompt: Text | None = None
+    steps: tuple[Text, ...] = ()
+    deliver_to: SessionId
+    timezone: Zone | None = None
+    agent: str = "default"
+
+    @property
+    def session_id(self) -> str:
+        return f"job:{self.name}"
+
+    @property
+    def prompts(self) -> tuple[str, ...]:
+        return (self.prompt,) if self.prompt else self.steps
+
+    @model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        if sum(when is not None for when in (self.cron, self.every, self.at)) != 1:
+            raise ValueError("needs exactly one of cron, every and at")
+        if bool(self.prompt) == bool(self.steps):
+            raise ValueError("needs either prompt or steps")
+        return self

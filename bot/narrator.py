@@ -1,0 +1,63 @@
+"""Which words a chat gets for an outcome, and which notices for its events."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+
+from bot import texts
+from runtime.context.compaction import State
+from runtime.events import CompactCompleted, CompactFailed, Event, HistoryTrimmed, TrimReason
+from runtime.providers.base import Completion
+from runtime.state import NoticeState, Tally
+
+QUIET_SECONDS = 600
+
+
+def reply_text(outcome: Completion | Exception) -> str:
+    if isinstance(outcome, Exception):
+        return texts.failure(outcome)
+    return f"{outcome.text.strip()}\n\n{texts.CUT_OFF}" if outcome.cut_off else outcome.text.strip()
+
+
+def _due(tally: Tally, now: float) -> bool:
+    return bool(tally.untold) and (
+        tally.posted_at is None or now - tally.posted_at >= QUIET_SECONDS
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class ChatNarrator:
+    """Each compaction gets its notice. Trims and failures are told at once the first time, then
+    at most every ten minutes. Whoever sends /compact is told the result even with notices off."""
+
+    enabled: bool
+    zone: tzinfo
+
+    def reply(self, outcome: Completion | Exception) -> str:
+        return reply_text(outcome)
+
+    def notices(
+        self, events: Sequence[Event], state: NoticeState, now: float
+    ) -> tuple[list[str], NoticeState]:
+        lines = []
+        trims, failures = state.trims, state.failures
+        for event in events:
+            match event:
+                case CompactCompleted() if self.enabled or event.manual:
+                    span = event.first_at, event.last_at
+                    days = (datetime.fromtimestamp(at, self.zone).date() for at in span)
+                    lines.append(texts.compacted(event, *days))
+                    failures = replace(failures, untold=0)
+                case CompactFailed(state=State.FAILED, manual=True):
+                    failures = Tally(untold=1)
+                case CompactFailed(state=State.FAILED) if self.enabled:
+                    failures = replace(failures, untold=failures.untold + 1)
+                case HistoryTrimmed() if self.enabled:
+                    trims = Tally(trims.posted_at, trims.untold + event.dropped_turns, event.reason)
+        if _due(trims, now):
+            lines.insert(0, texts.trimmed(trims.untold, TrimReason(trims.reason)))
+            trims = Tally(now)
+        if _due(failures, now):
+            lines.append(texts.COMPACTION_FAILED)
+            failures = Tally(now)
+        return lines, NoticeState(trims, failures)

@@ -1,0 +1,18 @@
+"""Building the configured channels. A client library is imported only if its platform is used."""
+
+from bot.config.settings import Channels
+from channels.base import Channel
+from runtime.clock import Clock
+
+
+def build_channels(settings: Channels, clock: Clock) -> list[Channel]:
+    channels: list[Channel] = []
+    if settings.telegram:
+        from channels.telegram.channel import TelegramChannel
+
+        channels.append(TelegramChannel(settings.telegram, clock))
+    if settings.discord:
+        from channels.discord.channel import DiscordChannel
+
+        channels.append(DiscordChannel(settings.discord, clock))
+    return channels

@@ -1,0 +1,153 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from bot.config.files import ConfigError
+from bot.config.keys import all_keys
+from bot.config.load import load_settings
+from bot.config.settings import Settings
+
+EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
+SECRET = "123456:very-secret-token"
+TELEGRAM = f'[channels.telegram]\ntoken = "{SECRET}"\n'
+JOB = TELEGRAM + '[[jobs]]\nname = "j"\nprompt = "p"\ndeliver_to = "telegram:1"\n'
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text="", encoding="utf-8"):
+        (tmp_path / "config.toml").write_bytes(text.encode(encoding))
+        return load_settings(tmp_path / "config.toml")
+
+    return load
+
+
+def test_the_example_loads_as_it_is():
+    assert load_settings(EXAMPLE).providers["main"].kind == "local"
+
+
+def test_the_example_loads_with_its_settings_switched_on(load):
+    settings = load(re.sub(r"(?m)^#(?=[\[a-z])", "", EXAMPLE.read_text()))
+    assert list(settings.channels.configured()) == ["telegram", "discord"]
+    assert settings.jobs
+
+
+def test_the_example_names_every_key():
+    words = set(re.findall(r"\w+", EXAMPLE.read_text()))
+    assert [key for key in all_keys(Settings) if key.rpartition(".")[2] not in words] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        (
+            TELEGRAM + "alow_from = [1]",
+            'channels.telegram.alow_from: unknown key. Did you mean "allow_from"?',
+        ),
+        ("alow_from = [1]", "alow_from: unknown key. Did you mean channels.telegram.allow_from"),
+        (
+            "[limits]\nallow_from = [1]",
+            "channels.telegram.allow_from or channels.discord.allow_from",
+        ),
+        ("[runtime_profiles.a.compaction]\nrecent_kep = 1", 'Did you mean "recent_keep"?'),
+        ("[channel.telegram]", 'Did you mean "channels"?'),
+        (JOB + 'evry = "1h"', 'jobs[1].evry: unknown key. Did you mean "every"?'),
+        ('_env_file = "x"', "_env_file: unknown key"),
+        (
+            f'[limits]\nmax_concurrent_turns = "{SECRET}"',
+            "max_concurrent_turns: must be a whole number",
+        ),
+        ("[limits]\nmax_concurrent_turns = true", "not true or false"),
+        ("[limits]\nmax_concurrent_turns = -1", "greater than or equal to 0"),
+        ("limits = 3", "limits: must be a table"),
+        ("[jobs]", "[[jobs]]"),
+        ('[providers.a]\nkind = "antropic"', 'Did you mean "anthropic"?'),
+        ('[providers.a]\nkind = "openai"\nmodel = "m"', "providers.a: api_key is missing"),
+        (
+            '[agents.default]\nprovider = "mian"',
+            'agents.default.provider: there is no [providers.mian]. Did you mean "main"?',
+        ),
+        ('[agents.default]\nruntime_profile = "big"', "there is no [runtime_profiles.big]"),
+        (TELEGRAM + 'agent = "x"', "channels.telegram.agent: there is no [agents.x]"),
+        ('[chats."telegram:1"]\nagent = "x"', 'chats."telegram:1".agent: there is no'),
+        ("[chats.-100]", "numeric id"),
+        ("admins = [1001]", 'such as "telegram:1001"'),
+        (TELEGRAM + 'allow_from = ["@ana"]', "a name cannot stand in"),
+        ('timezone = "Europe/Lisbn"', 'Did you mean "Europe/Lisbon"?'),
+        ("[channels.discord]", "DISCORD_BOT_TOKEN"),
+        (f'[channels.discord]\ntoken_file = "{SECRET}"', "token_file: the file cannot be read"),
+        (TELEGRAM + 'token_file = "t"', "keep one"),
+        (JOB, "exactly one of cron, every and at"),
+        (JOB + "every = 30", 'such as "90s"'),
+        (JOB + 'cron = "0 0 8 * * *"', "five fields"),
+        (JOB + 'cron = "0 0 30 2 *"', "not a schedule that can fire"),
+        (JOB.replace('"telegram:1"', '"discord:1"') + 'every = "1h"', "no [channels.discord]"),
+        (f"[channels.telegram]\ntoken = “{SECRET}”", "curly quotes"),
+        (f"[channels.telegram]\ntoken = {SECRET}", "line 2"),
+        ('data_dir = "C:\\Users\\me"', "single quotes"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+    ],
+)
+def test_a_fault_is_named_and_no_secret_shown(load, text, says):
+    with pytest.raises(ConfigError) as raised:
+        load(text)
+    assert says in str(raised.value)
+    assert "very-secret" not in str(raised.value)
+
+
+def test_a_missing_file_is_an_error(tmp_path):
+    with pytest.raises(ConfigError, match=r"nothing\.toml cannot be read: No such file"):
+        load_settings(tmp_path / "nothing.toml")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_the_file_as_windows_saves_it(load, encoding):
+    text = '[channels.telegram]\r\ntoken = " 1:a "\r\nallow_from = [1, "2"]\r\n'
+    telegram = load(text, encoding).channels.telegram
+    assert (telegram.token.get_secret_value(), telegram.allow_from) == ("1:a", {"1", "2"})
+
+
+def test_paths_count_from_the_files_folder(load, tmp_path):
+    (tmp_path / "token").write_text(f"{SECRET}\n")
+    settings = load('data_dir = "data"\n[channels.telegram]\ntoken_file = "token"')
+    assert settings.data_dir == tmp_path / "data"
+    assert list(settings.secrets()) == [SECRET]
+
+
+def test_variables_override_the_file_key_by_key(load, monkeypatch):
+    monkeypatch.setenv("LONGTHREAD_CHANNELS__TELEGRAM__ALLOW_FROM", "1, 2")
+    monkeypatch.setenv("LONGTHREAD_ADMINS", "telegram:1,discord:2")
+    monkeypatch.setenv("LONGTHREAD_RUNTIME_PROFILES__BIG__MAX_HISTORY_MESSAGES", "80")
+    monkeypatch.setenv("LONGTHREAD_TIMEZONE", "")
+    monkeypatch.setenv("LONGTHREAD_SERVICE_HOST", "set by a container platform")
+    settings = load(f'timezone = "Asia/Tokyo"\n{TELEGRAM}[runtime_profiles.Big]\ntrim_headroom = 0')
+    assert settings.channels.telegram.allow_from == {"1", "2"}
+    assert settings.admins == {"telegram:1", "discord:2"}
+    big = settings.runtime_profiles["Big"]
+    assert (big.raw_cap, big.trim_headroom, settings.timezone.key) == (80, 0, "Asia/Tokyo")
+
+
+@pytest.mark.parametrize(
+    "name", ["LONGTHREAD_DATADIR", "LONGTHREAD_GATEWAY__PROT", "LONGTHREAD_X__Y"]
+)
+def test_a_mistyped_variable_is_refused(load, monkeypatch, name):
+    monkeypatch.setenv(name, "1")
+    with pytest.raises(ConfigError, match="unknown"):
+        load()
+
+
+def test_the_usual_variables_are_enough(monkeypatch):
+    monkeypatch.setenv("DISCORD_BOT_TOKEN", "a.b.c")
+    monkeypatch.setenv("TELEGRAM_BOT_TOKEN", " ")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-key")
+    settings = load_settings(None)
+    assert list(settings.channels.configured()) == ["discord"]
+    assert settings.channels.discord.allow_from == set()
+    assert settings.providers["main"].kind == "anthropic"
+
+
+def test_a_vendors_key_goes_to_no_other_address(load, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-key")
+    other = '[providers.a]\nkind = "openai"\nmodel = "m"\nbase_url = "http://127.0.0.1:1/v1"'
+    assert list(load(other).secrets()) == []

@@ -1,0 +1,36 @@
+import os
+import re
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.fakes.anthropic_api import FakeAnthropic
+from tests.fakes.openai_api import FakeOpenAI
+from tests.world import World
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_real_credentials(monkeypatch, tmp_path):
+    """A developer's own tokens and configuration must never reach a test."""
+    for name in list(os.environ):
+        if re.fullmatch(r"LONGTHREAD_.*|\w+_BOT_TOKEN|(ANTHROPIC|OPENAI)_API_KEY", name, re.I):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("LONGTHREAD_CONFIG", os.devnull)
+
+
+@pytest.fixture
+async def world(tmp_path):
+    async with World(tmp_path, FakeOpenAI()) as world:
+        yield world
+
+
+@pytest.fixture(params=[FakeOpenAI, FakeAnthropic], ids=["openai", "anthropic"])
+async def any_world(tmp_path, request):
+    """The same, once for each wire format."""
+    async with World(tmp_path, request.param()) as world:
+        yield world
