@@ -1,0 +1,22 @@
+FROM python:3.12-slim AS build
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY bot bot
+COPY channels channels
+COPY runtime runtime
+RUN python -m venv /opt/longthread \
+ && /opt/longthread/bin/pip install --no-cache-dir --constraint constraints.txt ".[local]"
+
+FROM python:3.12-slim
+RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home longthread \
+ && install --directory --owner longthread --group longthread --mode 700 /data
+COPY --from=build /opt/longthread /opt/longthread
+ENV PATH=/opt/longthread/bin:$PATH LONGTHREAD_DATA_DIR=/data
+USER longthread
+WORKDIR /data
+VOLUME /data
+# The first start may download the embedded model, hence the long start period.
+HEALTHCHECK --interval=30s --timeout=15s --start-period=15m \
+  CMD ["python", "-c", "import http.client as h, os, sys; c = h.HTTPConnection('127.0.0.1', int(os.environ.get('LONGTHREAD_GATEWAY__PORT', 8642)), timeout=12); c.request('GET', '/healthz'); sys.exit(c.getresponse().status != 200)"]
+ENTRYPOINT ["longthread"]
+CMD ["run"]

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+CONFIG ?= $(wildcard config.toml)
+BIN := $(VENV)/bin
+
+.PHONY: run test lint
+
+# Set-up writes to standard error, so that a piped chat's output is the replies alone.
+run: $(VENV)/.local
+	@exec $(BIN)/longthread run $(if $(CONFIG),--config "$(CONFIG)")
+
+test: $(VENV)/.local,dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.local,dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Longthread needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+	@$(PYTHON) -m venv $(VENV) >&2
+
+# A stamp file per set of extras.
+$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing into $(VENV) ..." >&2
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]" >&2 </dev/null
+	@touch "$@"
