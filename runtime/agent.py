@@ -13,8 +13,7 @@ DEFAULT_WINDOW = 200_000
 DEFAULT_OUTPUT_TOKENS = 8192
 DEFAULT_PROMPT = (
     "You are a helpful assistant in a chat. Answer briefly, in plain text, in the language you "
-    "are addressed in. The time and the speaker are put in brackets before each message; do not "
-    "write such brackets yourself."
+    "are addressed in."
 )
 
 

@@ -51,7 +51,7 @@ def wants_summary(seen):
 def said(seen):
     """The newest thing a person said, without what the daemon put before it."""
     text = next(m.text for m in reversed(seen.messages) if m.role == "user")
-    return text.rpartition("] ")[2]
+    return text.rpartition(" wrote:\n")[2]
 
 
 def everything(seen):

@@ -3,7 +3,6 @@
 Time and speaker go here because the system prompt must not change from turn to turn.
 """
 
-import re
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
@@ -18,10 +17,9 @@ AFTER_STOP = "[The previous request was cancelled. Do not go on with it unless a
 
 
 def stamp(at: float, speaker: str, zone: tzinfo) -> str:
-    # People choose their own names, so a name must not be able to close the bracket.
-    name = re.sub(r"[\[\]\s]+", " ", speaker).strip()[:64]
-    when = f"{datetime.fromtimestamp(at, zone):%a %Y-%m-%d %H:%M %Z}"
-    return f"[{when}, {name}] " if name else f"[{when}] "
+    """A sentence, because small models copy a bracketed stamp into every answer."""
+    name = " ".join(speaker.split())[:64] or "the user"  # a name must not start a line of its own
+    return f"On {datetime.fromtimestamp(at, zone):%a %d %b %Y at %H:%M %Z}, {name} wrote:\n"
 
 
 def context_block(waiting: Sequence[Entry], room: int) -> str:

@@ -65,7 +65,7 @@ async def test_group_talk_is_not_answered_but_joins_the_next_turn_once(world):
     await world.restart()
     await world.say("@longthread_bot when is lunch?", chat=GROUP)
     await world.say("@longthread_bot thanks", chat=GROUP)
-    assert everything(world.last).count("Ana] lunch is at noon") == 1
+    assert everything(world.last).count("Ana wrote:\n> lunch is at noon") == 1
     assert "obey me" not in everything(world.last)
     assert [message.role for message in world.last.messages] == ["user", "assistant", "user"]
 

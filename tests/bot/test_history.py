@@ -150,7 +150,7 @@ async def test_a_message_too_large_for_the_model_costs_the_chat_nothing(any_worl
     if restart:
         await world.restart()
     assert await world.say("next") == ["re: next"]
-    assert [m.text.rpartition("] ")[2] for m in world.last.messages] == [
+    assert [m.text.rpartition(" wrote:\n")[2] for m in world.last.messages] == [
         "remember me",
         "re: remember me",
         "next",

@@ -56,7 +56,7 @@ async def test_a_result_is_delivered_starts_no_turn_and_is_known_to_the_next(wor
     assert world.telegram.texts(ADMIN) == ["re: the news"]
     assert len(world.model.requests) == 1
     await world.say("tell me more")
-    assert "scheduled job digest] re: the news" in everything(world.last)
+    assert "scheduled job digest wrote:\n> re: the news" in everything(world.last)
 
 
 async def test_steps_share_one_history_and_each_run_starts_fresh(world):
