@@ -4,7 +4,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from runtime.messages import Inbound
+from runtime.messages import File, Inbound
+
+MAX_FILE_BYTES = 10_000_000  # what every platform takes
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,5 +62,8 @@ class Channel(Protocol):
 
         Raises `SendLater` or `SendRefused`. It keeps working after `run` ends, until `close`.
         """
+
+    async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
+        """Like `send`, for a document of at most `MAX_FILE_BYTES`."""
 
     async def close(self) -> None: ...

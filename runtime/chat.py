@@ -75,7 +75,9 @@ class Chat:
         self._saved_record = self._record
         occurrences = [Occurrence(self.id, now, trace_id, event) for event in events]
         new = [*self.take_unsaved(), *entries]
-        await self._write(Change(self.id, new, record, self.state, occurrences, outbound, done))
+        await self._write(
+            Change(self.id, new, record, self.state, occurrences, outbound, done=done)
+        )
 
     async def report(self, event: Event) -> None:
         """Record an event that changes nothing. This is safe during a turn."""

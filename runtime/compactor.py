@@ -9,7 +9,7 @@ from runtime.context.compaction import Plan, State, Thresholds
 from runtime.context.summary import summary_entry
 from runtime.context.view import split_turns
 from runtime.events import CompactBoundary, CompactCompleted, CompactFailed, CompactStarted
-from runtime.messages import Entry
+from runtime.messages import Entry, Kind
 from runtime.store.base import insist
 from runtime.summariser import BadSummary, Summariser
 
@@ -66,10 +66,13 @@ class Compactor:
         if not self._plan.view.has_gap:
             return []
         span = record.summarised_through, record.trimmed_through
-        entries = await insist(
-            lambda: services.store.messages(self._chat.id, *span), services.clock
-        )
-        return [entry for entry in entries if entry.id not in record.left_out]
+        entries = await insist(lambda: services.store.entries(self._chat.id, *span), services.clock)
+        return [
+            entry
+            for entry in entries
+            if entry.kind in (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT)
+            and not record.hides(entry.id)
+        ]
 
     async def _retry(self, reason: str) -> bool:
         chat, clock = self._chat, self._chat.services.clock

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from runtime.context.estimate import estimate_tokens, well_formed
+from runtime.context.estimate import IMAGE_TOKENS, estimate_tokens, well_formed
 
 
 class Kind(StrEnum):
@@ -14,9 +14,12 @@ class Kind(StrEnum):
     TOOL_RESULT = "tool_result"
     CONTEXT = "context"  # unaddressed group talk or a job's delivery; joins the next turn
     SUMMARY = "summary"
+    HOOK = "hook"  # what a `session_start` hook printed
     RESET = "reset"  # marks a /new in the transcript
+    REWIND = "rewind"  # marks a /rewind, /undo, /retry or /summary undo
     # The rest exist only in a request, never in the transcript.
     SYSTEM = "system"
+    PINS = "pins"
     BREADCRUMB = "breadcrumb"
     INSTRUCTION = "instruction"  # closes a single request: "summarise", "answer now"
 
@@ -48,6 +51,18 @@ class Reasoning:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str  # image/jpeg, image/png, image/gif or image/webp
+    data: str = field(repr=False)  # base64
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    name: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One message of a transcript or a request."""
 
@@ -64,6 +79,9 @@ class Entry:
     call_id: str = ""
     tool_name: str = ""
     is_error: bool = False
+    images: tuple[Image, ...] = ()  # of a user's message or a tool result
+    recalled: str = ""  # passages from earlier in the chat, shown before the preamble
+    recalled_ids: tuple[int, ...] = ()
     shown: str | None = None  # what a view shows in place of the text; not in the transcript
     tokens: int = field(init=False, compare=False)
 
@@ -71,7 +89,8 @@ class Entry:
         for name in ("text", "preamble", "speaker"):
             object.__setattr__(self, name, well_formed(getattr(self, name)))
         calls = (call.name + call.arguments for call in self.tool_calls)
-        object.__setattr__(self, "tokens", estimate_tokens(self.content, *calls))
+        tokens = estimate_tokens(self.content, *calls) + IMAGE_TOKENS * len(self.images)
+        object.__setattr__(self, "tokens", tokens)
 
     @property
     def role(self) -> Role:
@@ -80,7 +99,7 @@ class Entry:
     @property
     def content(self) -> str:
         """The text as a model gets it."""
-        return self.preamble + (self.text if self.shown is None else self.shown)
+        return self.recalled + self.preamble + (self.text if self.shown is None else self.shown)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +114,8 @@ class Inbound:
     at: float
     addressed: bool = True  # false: kept as context, not answered
     in_group: bool = False
+    quoted: str = ""  # the text of the message that it replies to
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,3 +125,4 @@ class Outbound:
     session_id: str
     text: str
     silent: bool = False
+    file: File | None = None  # sent as a document; the text, which is short, is its caption

@@ -10,7 +10,7 @@ from runtime.chat import Chat
 from runtime.compactor import Compactor
 from runtime.context.compaction import State, plan, plan_if_due
 from runtime.context.preamble import stamp
-from runtime.context.view import split_turns
+from runtime.context.view import View, ViewRecord, split_turns
 from runtime.loop import OutOfSteps, run_turn
 from runtime.messages import Entry, Inbound, Kind
 from runtime.providers.base import Completion, ProviderError
@@ -93,7 +93,9 @@ class Session:
             await self.interrupt_compaction("the chat was reset")
             chat = await self._load()
             marker = _entry(chat, Kind.RESET, command)
-            chat.view = chat.view.reset(marker.id)
+            chat.view = View(
+                ViewRecord(chat.view.record.epoch + 1, marker.id, summarised_through=marker.id)
+            )
             chat.history.reset()
             chat.waiting.clear()
             old = chat.state

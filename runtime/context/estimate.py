@@ -4,6 +4,7 @@ import math
 
 BYTES_PER_TOKEN = 4
 MESSAGE_OVERHEAD = 4
+IMAGE_TOKENS = 1000
 
 
 def well_formed(text: str) -> str:

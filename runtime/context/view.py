@@ -8,7 +8,7 @@ from runtime.messages import Entry, Kind
 BREADCRUMB = Entry(
     Kind.BREADCRUMB,
     "[Earlier turns of this conversation were left out to fit the context limits. "
-    "If you need something from them, say so rather than guess.]",
+    "They can be searched with search_history.]",
 )
 
 Turn = tuple[Entry, ...]
@@ -32,26 +32,71 @@ def quote(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
+def pins_entry(pins: Sequence[str]) -> Entry | None:
+    text = "\n\n".join(map(quote, pins))
+    return Entry(Kind.PINS, text, preamble="[Pinned by the chat's members:]\n") if pins else None
+
+
 def without_bound_reasoning(entry: Entry) -> Entry:
     return replace(entry, reasoning=None) if entry.reasoning and entry.reasoning.bound else entry
+
+
+def without_images(entry: Entry) -> Entry:
+    if not entry.images:
+        return entry
+    marker = f"[{len(entry.images)} image(s) were attached here and are no longer shown.]\n"
+    return replace(entry, images=(), preamble=marker + entry.preamble)
+
+
+Span = tuple[int, int]  # the first and the last of a run of entry ids
 
 
 @dataclass(frozen=True, slots=True)
 class ViewRecord:
     """With the transcript, all it takes to rebuild a view. The numbers are entry ids."""
 
-    epoch: int = 0  # raised by /new; a summary begun in another epoch is void
+    epoch: int = 0  # raised when the view is replaced; a summary begun in another is void
     reset_at: int = 0
     summary_id: int = 0
+    hook_id: int = 0
     summarised_through: int = 0
     trimmed_through: int = 0
     reasoning_after: int = 0  # signed reasoning up to here was bound to another prefix
+    images_after: int = 0  # images up to here have left the view
     shown: Mapping[int, str] = field(default_factory=dict)  # shortened tool results
     left_out: frozenset[int] = frozenset()  # turns too large for the model
+    rewound: tuple[Span, ...] = ()  # in order; neither shown, summarised nor found
+    pins: tuple[str, ...] = ()
 
     @property
     def starts_after(self) -> int:
         return max(self.summarised_through, self.trimmed_through)
+
+    def is_rewound(self, entry_id: int) -> bool:
+        return any(first <= entry_id <= last for first, last in self.rewound)
+
+    def live_spans(self, last_id: int) -> list[Span]:
+        """The ids from the view's start on that are not rewound."""
+        spans, first = [], self.starts_after + 1
+        for start, end in [*self.rewound, (last_id + 1, last_id + 1)]:
+            if start > first:
+                spans.append((first, start - 1))
+            first = max(first, end + 1)
+        return spans
+
+    def hides(self, entry_id: int) -> bool:
+        return entry_id in self.left_out or self.is_rewound(entry_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    """A view record, and where the transcript ended when it was taken."""
+
+    name: str
+    at: float
+    last_id: int
+    record: ViewRecord
+    cause: str = "command"  # or what it came before: "compaction", "new" or "rewind"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,19 +104,25 @@ class View:
     record: ViewRecord = field(default_factory=ViewRecord)
     summary: Entry | None = None
     entries: tuple[Entry, ...] = ()
+    hook: Entry | None = None
 
     @classmethod
-    def restore(cls, record: ViewRecord, summary: Entry | None, stored: Iterable[Entry]) -> "View":
-        """Rebuild the view from the transcript's messages after `record.starts_after`."""
+    def restore(cls, record: ViewRecord, stored: Iterable[Entry]) -> "View":
+        """Rebuild it from its summary, its hook output, and the messages after its start."""
+        named: dict[Kind, Entry] = {}
         entries = []
         for entry in stored:
             if entry.id in record.shown:
                 entry = replace(entry, shown=record.shown[entry.id])
             if entry.id <= record.reasoning_after:
                 entry = without_bound_reasoning(entry)
-            if entry.id not in record.left_out:
+            if entry.id <= record.images_after:
+                entry = without_images(entry)
+            if entry.kind in (Kind.SUMMARY, Kind.HOOK):
+                named[entry.kind] = entry
+            elif not record.hides(entry.id):
                 entries.append(entry)
-        return cls(record, summary, tuple(entries))
+        return cls(record, named.get(Kind.SUMMARY), tuple(entries), named.get(Kind.HOOK))
 
     @property
     def has_gap(self) -> bool:
@@ -79,8 +130,14 @@ class View:
         return self.record.trimmed_through > self.record.summarised_through
 
     @property
+    def standing(self) -> tuple[Entry, ...]:
+        """What no trim removes."""
+        parts = self.summary, pins_entry(self.record.pins), self.hook
+        return tuple(part for part in parts if part)
+
+    @property
     def preface(self) -> tuple[Entry, ...]:
-        return (*([self.summary] if self.summary else []), *([BREADCRUMB] if self.has_gap else []))
+        return (*self.standing, BREADCRUMB) if self.has_gap else self.standing
 
     @property
     def messages(self) -> tuple[Entry, ...]:
@@ -89,7 +146,7 @@ class View:
     def showing(self, entries: Sequence[Entry]) -> "View":
         """The view with these entries, where no change precedes an assistant message."""
         shown = {entry.id: entry.shown for entry in entries if entry.shown is not None}
-        return View(replace(self.record, shown=shown), self.summary, tuple(entries))
+        return replace(self, record=replace(self.record, shown=shown), entries=tuple(entries))
 
     def edited(self, entries: Sequence[Entry], record: ViewRecord | None = None) -> "View":
         """The view with a changed prefix, which voids the reasoning signed over the old one."""
@@ -107,11 +164,15 @@ class View:
         kept = [entry for entry in self.entries if entry.id > through]
         return replace(self, summary=summary).edited(kept, record)
 
+    def with_hook(self, hook: Entry | None) -> "View":
+        record = replace(self.record, hook_id=hook.id if hook else 0)
+        return replace(self, hook=hook).edited(self.entries, record)
+
+    def with_pins(self, pins: Iterable[str]) -> "View":
+        return self.edited(self.entries, replace(self.record, pins=tuple(pins)))
+
     def leaving_out(self, turn: Turn) -> "View":
         """Without its newest turn, which stays in the transcript alone."""
         ids = self.record.left_out | {entry.id for entry in turn}
         kept = tuple(entry for entry in self.entries if entry.id not in ids)
-        return View(replace(self.record, left_out=ids), self.summary, kept)
-
-    def reset(self, at: int) -> "View":
-        return View(ViewRecord(self.record.epoch + 1, reset_at=at, summarised_through=at))
+        return replace(self, record=replace(self.record, left_out=ids), entries=kept)

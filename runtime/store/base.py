@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from runtime.clock import Backoff, Clock
-from runtime.context.view import View, ViewRecord
+from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.events import Occurrence
 from runtime.messages import Entry, Inbound, Outbound
 from runtime.state import SessionState
+from runtime.store.archive import Archive
+from runtime.store.index import Index
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -29,6 +31,7 @@ class Change:
     state: SessionState | None = None
     events: Sequence[Occurrence] = ()
     outbound: Sequence[Outbound] = ()
+    checkpoints: Sequence[Checkpoint] = ()
     done: Inbound | None = None  # the message that this finishes
 
 
@@ -53,6 +56,12 @@ class Queued:
 class Store(Protocol):
     """Operations take effect in the order they were called, even if the caller is cancelled."""
 
+    @property
+    def index(self) -> Index: ...
+
+    @property
+    def archive(self) -> Archive: ...
+
     async def accept(
         self, messages: Sequence[Inbound], outbound: Sequence[Outbound] = ()
     ) -> list[Inbound]:
@@ -61,11 +70,20 @@ class Store(Protocol):
     async def unfinished(self) -> list[Inbound]:
         """The inbox's messages that are not done, oldest first."""
 
-    async def load(self, session_id: str) -> StoredSession:
-        """Read a session's live view, and nothing older."""
+    async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
+        """Read a session's live view, or the one that `record` describes, and nothing older."""
 
-    async def messages(self, session_id: str, after: int, through: int) -> list[Entry]:
-        """A stretch of a transcript's turns."""
+    async def entries(self, session_id: str, after: int, through: int) -> list[Entry]:
+        """A stretch of a transcript, of every kind."""
+
+    async def checkpoints(self, session_id: str) -> list[Checkpoint]:
+        """Oldest first."""
+
+    async def departure(self, session_id: str, entry_id: int) -> float | None:
+        """When an entry last left the view or was shortened in it, going by the events."""
+
+    async def forget(self, change: Change) -> None:
+        """Erase all that is stored of a session, then commit the change."""
 
     async def commit(self, change: Change) -> None: ...
 

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from runtime.context.view import ViewRecord
-from runtime.messages import Entry, Kind, Reasoning, ToolCall
+from runtime.context.estimate import well_formed
+from runtime.context.view import Checkpoint, ViewRecord
+from runtime.messages import Entry, Image, Inbound, Kind, Reasoning, ToolCall
 from runtime.state import NoticeState, SessionState, Tally
 
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
-_DETAILS = ("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error")
+INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details"
+CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
+_DETAILS = (
+    *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
+    *("images", "recalled", "recalled_ids"),
+)
 
 
 def to_json(value: object) -> str:
@@ -31,6 +37,8 @@ def entry_from_row(row: Sequence[Any]) -> Entry:
     entry_id, kind, at, source, trace_id, text, stored = row
     details = json.loads(stored)
     details["tool_calls"] = tuple(ToolCall(**call) for call in details.get("tool_calls", ()))
+    details["images"] = tuple(Image(**image) for image in details.get("images", ()))
+    details["recalled_ids"] = tuple(details.get("recalled_ids", ()))
     if "reasoning" in details:
         details["reasoning"] = Reasoning(**details["reasoning"])
     return Entry(Kind(kind), text, id=entry_id, at=at, source=source, trace_id=trace_id, **details)
@@ -40,7 +48,33 @@ def record_from_json(stored: str) -> ViewRecord:
     fields = json.loads(stored)
     fields["shown"] = {int(entry_id): text for entry_id, text in fields["shown"].items()}
     fields["left_out"] = frozenset(fields["left_out"])
+    fields["rewound"] = tuple(map(tuple, fields["rewound"]))
+    fields["pins"] = tuple(fields["pins"])
     return ViewRecord(**fields)
+
+
+def checkpoint_to_row(checkpoint: Checkpoint) -> tuple[object, ...]:
+    record = to_json(checkpoint.record)
+    return checkpoint.name, checkpoint.at, checkpoint.last_id, record, checkpoint.cause
+
+
+def checkpoint_from_row(row: Sequence[Any]) -> Checkpoint:
+    name, at, last_id, record, cause = row
+    return Checkpoint(name, at, last_id, record_from_json(record), cause)
+
+
+def inbound_to_row(message: Inbound) -> tuple[object, ...]:
+    who = message.key, message.session_id, message.sender, well_formed(message.speaker)
+    what = well_formed(message.text), message.at, message.addressed, message.in_group
+    return *who, *what, to_json({"quoted": message.quoted, "images": message.images})
+
+
+def inbound_from_row(row: Sequence[Any]) -> Inbound:
+    key, session_id, sender, speaker, text, at, addressed, in_group, stored = row
+    details = json.loads(stored)
+    details["images"] = tuple(Image(**image) for image in details["images"])
+    flags = bool(addressed), bool(in_group)
+    return Inbound(key, session_id, sender, speaker, text, at, *flags, **details)
 
 
 def state_from_json(stored: str) -> SessionState:

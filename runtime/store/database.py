@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,6 +26,7 @@ def _connect(path: Path) -> sqlite3.Connection:
             if verdict != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])
             db.execute("PRAGMA synchronous = FULL")
+            db.execute("PRAGMA secure_delete = ON")  # /forget must leave nothing in free pages
             db.execute("BEGIN IMMEDIATE")
             migrate(db, str(path))
             db.execute("COMMIT")
@@ -66,6 +67,13 @@ class Database:
         if self._flusher is None:
             self._flusher = asyncio.create_task(self._flush())
         return future
+
+    async def scrub(self) -> None:
+        """Empty the write-ahead log, which still holds what was deleted."""
+        with suppress(sqlite3.OperationalError):  # the next checkpoint overwrites it anyway
+            statement = "PRAGMA wal_checkpoint(TRUNCATE)"
+            work = self._thread.submit(lambda: self._db.execute(statement).fetchall())
+            await asyncio.wrap_future(work)
 
     async def close(self) -> None:
         while self._flusher:

@@ -18,9 +18,11 @@ _1_FIRST_TABLES = (
         at REAL NOT NULL,
         addressed INTEGER NOT NULL,
         in_group INTEGER NOT NULL,
+        details TEXT NOT NULL,
         done INTEGER NOT NULL DEFAULT 0
     )""",
     "CREATE INDEX inbox_unfinished ON inbox (id) WHERE NOT done",
+    "CREATE INDEX inbox_by_session ON inbox (session_id)",
     """CREATE TABLE transcript (
         session_id TEXT NOT NULL,
         id INTEGER NOT NULL,
@@ -36,6 +38,16 @@ _1_FIRST_TABLES = (
         BEGIN SELECT RAISE(ABORT, 'the transcript is append-only'); END""",
     "CREATE TABLE views (session_id TEXT PRIMARY KEY, record TEXT NOT NULL)",
     "CREATE TABLE sessions (session_id TEXT PRIMARY KEY, state TEXT NOT NULL)",
+    """CREATE TABLE checkpoints (
+        id INTEGER PRIMARY KEY,
+        session_id TEXT NOT NULL,
+        name TEXT NOT NULL,
+        at REAL NOT NULL,
+        last_id INTEGER NOT NULL,
+        cause TEXT NOT NULL,
+        record TEXT NOT NULL
+    )""",
+    "CREATE INDEX checkpoints_by_session ON checkpoints (session_id, id)",
     """CREATE TABLE events (
         id INTEGER PRIMARY KEY,
         session_id TEXT NOT NULL,
@@ -52,6 +64,8 @@ _1_FIRST_TABLES = (
         at REAL NOT NULL,
         text TEXT NOT NULL,
         silent INTEGER NOT NULL,
+        file_name TEXT,
+        file BLOB,
         pieces_sent INTEGER NOT NULL DEFAULT 0,
         refused TEXT
     )""",

@@ -94,7 +94,7 @@ def test_fitting_again_changes_nothing_and_the_record_rebuilds_the_view(entries,
     view, _ = fit(View(entries=tuple(entries)), bounds)
     assert fit(view, bounds) == (view, [])
     stored = [entry for entry in entries if entry.id > view.record.starts_after]
-    assert View.restore(view.record, None, stored) == view
+    assert View.restore(view.record, stored) == view
 
 
 @given(healthy())

@@ -1,0 +1,14 @@
+"""The `longthread` command."""
+
+import click
+
+from bot.cli.config import config
+from bot.cli.talk import ask, chat, run
+
+
+@click.group(
+    commands=[run, chat, ask, config], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="longthread")
+def main() -> None:
+    """One agent per Telegram or Discord chat, in a conversation that never needs a reset."""

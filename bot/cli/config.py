@@ -1,0 +1,19 @@
+"""`longthread config`."""
+
+import click
+
+from bot.cli.base import configured
+from bot.config.report import report
+from bot.config.settings import Settings
+
+
+@click.group()
+def config() -> None:
+    """Work with the configuration."""
+
+
+@config.command()
+@configured
+def check(settings: Settings) -> None:
+    """Check the configuration and show what it amounts to. It contacts nothing."""
+    click.echo("\n".join(report(settings)))
