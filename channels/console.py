@@ -8,10 +8,12 @@ import threading
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 
 from channels.base import Incoming, Receive, SendRefused
+from channels.files import save_privately
 from runtime.clock import Clock
-from runtime.messages import Inbound
+from runtime.messages import File, Inbound
 
 PROMPT = "> "
 
@@ -28,10 +30,13 @@ class ConsoleChannel:
     name = "console"
     problem = None
 
-    def __init__(self, chat: str, clock: Clock, settled: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, chat: str, clock: Clock, settled: Callable[[], Awaitable[None]], downloads: Path
+    ) -> None:
         self.session_id = f"console:{chat}"
         self._clock = clock
         self._settled = settled
+        self._downloads = downloads
         self._interactive = os.isatty(0) and os.isatty(1)
 
     def owns(self, session_id: str) -> bool:
@@ -60,6 +65,13 @@ class ConsoleChannel:
             self._write(printable(text) + "\n")
         except OSError as error:
             raise SendRefused(f"standard output is closed: {error.strerror}") from None
+
+    async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
+        try:
+            path = await asyncio.to_thread(save_privately, file, self._downloads)
+        except OSError as error:
+            raise SendRefused(f"cannot save it in {self._downloads}: {error.strerror}") from None
+        await self.send(session_id, f"{caption}\n{path}".lstrip(), silent=False, key=key)
 
     async def close(self) -> None:
         """Standard input and output belong to the process."""

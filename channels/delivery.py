@@ -38,7 +38,8 @@ class Delivery:
     async def _deliver(self, item: tuple[Channel, Queued]) -> None:
         channel, queued = item
         store, clock = self._store, self._clock
-        pieces = channel.split(queued.message.text)
+        message = queued.message
+        pieces = [message.text] if message.file else channel.split(message.text)
         sent = queued.pieces_sent
         try:
             while sent < len(pieces):
@@ -47,7 +48,7 @@ class Delivery:
                 if sent < len(pieces):
                     await insist(partial(store.mark_progress, queued.id, sent), clock)
         except SendRefused as error:
-            log.error("%s: a message cannot be delivered: %s", queued.message.session_id, error)
+            log.error("%s: a message cannot be delivered: %s", message.session_id, error)
             await insist(partial(store.mark_refused, queued.id, str(error)), clock)
         else:
             await insist(partial(store.mark_sent, queued.id), clock)
@@ -59,6 +60,8 @@ class Delivery:
         backoff = Backoff(self._clock, LONGEST_BACK_OFF)
         while True:
             try:
+                if message.file:
+                    return await channel.send_file(message.session_id, message.file, piece, key=key)
                 return await channel.send(message.session_id, piece, silent=message.silent, key=key)
             except SendLater as error:
                 log.warning("%s: not sent yet: %s", message.session_id, error)

@@ -29,6 +29,11 @@ def split_text(text: str, limit: int) -> list[str]:
     return pieces
 
 
+def first_piece(text: str, limit: int) -> str:
+    """As much of a caption as fits."""
+    return "".join(split_text(text, limit)[:1])
+
+
 def without_mention(text: str, mention: str) -> str:
     """Take `mention` off the front, so that "@bot /status" is a command. Alone, it stays."""
     opening = re.match(rf"{re.escape(mention)}(?:[,:]?\s+|(?=/))(?=\S)", text)

@@ -1,7 +1,9 @@
 """The Discord channel."""
 
 import asyncio
+import io
 import re
+from collections.abc import Awaitable, Callable
 
 import discord
 
@@ -10,10 +12,12 @@ from channels.discord.backlog import Backlog
 from channels.discord.client import OUTAGES, Client, describe, retry_after
 from channels.discord.gateway import Gateway
 from channels.discord.incoming import read_message
+from channels.files import plain_name
 from channels.pacing import Pacer, Rate
 from channels.settings import DiscordSettings
-from channels.split import split_text
+from channels.split import first_piece, split_text
 from runtime.clock import Clock
+from runtime.messages import File
 
 _LIMIT = 2000
 _SESSION_ID = re.compile(r"discord:([0-9]{1,20})")
@@ -54,6 +58,20 @@ class DiscordChannel:
         return split_text(text, _LIMIT)
 
     async def send(self, session_id: str, text: str, *, silent: bool, key: str) -> None:
+        await self._deliver(session_id, lambda place: place.send(text, nonce=key, silent=silent))
+
+    async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
+        upload = discord.File(io.BytesIO(file.data), plain_name(file.name))
+        text = first_piece(caption, _LIMIT)
+        await self._deliver(session_id, lambda place: place.send(text, file=upload, nonce=key))
+
+    async def close(self) -> None:
+        if self._client is not None:
+            await self._client.close()
+
+    async def _deliver(
+        self, session_id: str, post: Callable[[discord.PartialMessageable], Awaitable[object]]
+    ) -> None:
         address = _SESSION_ID.fullmatch(session_id)
         if address is None:
             raise SendRefused(f"{session_id} is not the id of a Discord channel")
@@ -65,15 +83,11 @@ class DiscordChannel:
         if self._pacer:
             await self._pacer.wait(channel, _CHANNEL)
         try:
-            await client.get_partial_messageable(channel).send(text, nonce=key, silent=silent)
+            await post(client.get_partial_messageable(channel))
         except OUTAGES as error:
             if _is_refusal(error):
                 raise SendRefused(describe(error)) from error
             raise SendLater(describe(error), retry_after(error)) from error
-
-    async def close(self) -> None:
-        if self._client is not None:
-            await self._client.close()
 
     async def _logged_in(self) -> Client:
         """Sends need a login but no gateway, so whichever comes first logs in."""
@@ -92,9 +106,10 @@ class DiscordChannel:
 
 def _is_refusal(error: Exception) -> bool:
     # Discord's own refusals carry an error code. A proxy's 403 or 404 page has none.
+    # A 413 is final whoever sends it.
     return (
         isinstance(error, discord.HTTPException)
-        and error.code != 0
+        and (error.code != 0 or error.status == 413)
         and error.status < 500
         and error.status not in (401, 429)
     )

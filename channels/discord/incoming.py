@@ -38,15 +38,17 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
     by_role = role is not None and role in message.role_mentions
     mentioned = by_role or any(user.id == me for user in message.mentions)
     roles = author.roles if isinstance(author, discord.Member) else []
+    quoted = _replied_to(message)
     inbound = Inbound(
         key=f"discord:{message.id}",
         session_id=f"discord:{message.channel.id}",
         sender=f"discord:{author.id}",
         speaker=well_formed(author.display_name),
-        text=well_formed(_MENTION.sub(lambda found: _readable(found, message), text)),
+        text=_with_names(text, message),
         at=message.created_at.timestamp(),
-        addressed=not in_group or mentioned or _replies_to(message, me),
+        addressed=not in_group or mentioned or (quoted is not None and quoted.author.id == me),
         in_group=in_group,
+        quoted=_with_names(quoted.content, quoted) if quoted else "",
     )
     return Incoming(
         inbound,
@@ -63,9 +65,13 @@ def _places(message: discord.Message) -> tuple[str, ...]:
     return tuple(str(place) for place in (channel.id, parent, server) if place)
 
 
-def _replies_to(message: discord.Message, me: int) -> bool:
+def _replied_to(message: discord.Message) -> discord.Message | None:
     quoted = message.reference.resolved if message.reference else None
-    return isinstance(quoted, discord.Message) and quoted.author.id == me
+    return quoted if isinstance(quoted, discord.Message) else None
+
+
+def _with_names(text: str, message: discord.Message) -> str:
+    return well_formed(_MENTION.sub(lambda found: _readable(found, message), text))
 
 
 def _readable(mention: re.Match[str], message: discord.Message) -> str:

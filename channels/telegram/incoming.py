@@ -64,6 +64,7 @@ def read_update(update: Update, me: User) -> Incoming | None:
         at=message.date.timestamp(),
         addressed=not in_group or mentioned or _replies_to(message, me),
         in_group=in_group,
+        quoted=well_formed(_quoted(message)),
     )
     return Incoming(inbound, places=(str(chat),), attachment=attachment)
 
@@ -84,12 +85,22 @@ def _topic(message: Message) -> int | None:
     return None
 
 
-def _replies_to(message: Message, me: User) -> bool:
+def _replied_to(message: Message) -> Message | None:
     quoted = message.reply_to_message
-    if quoted is None or quoted.from_user is None or quoted.from_user.id != me.id:
-        return False
     # In a topic, whatever is not a reply "replies" to the message that created the topic.
-    return quoted.message_id != _topic(message)
+    return quoted if quoted and quoted.message_id != _topic(message) else None
+
+
+def _replies_to(message: Message, me: User) -> bool:
+    quoted = _replied_to(message)
+    return quoted is not None and quoted.from_user is not None and quoted.from_user.id == me.id
+
+
+def _quoted(message: Message) -> str:
+    if message.quote:  # the part that the person selected
+        return message.quote.text
+    quoted = _replied_to(message)
+    return (quoted.text or quoted.caption or "") if quoted else ""
 
 
 def _text(message: Message, me: User) -> tuple[str, bool]:

@@ -1,17 +1,19 @@
 """python-telegram-bot's transport on aiohttp, and the only place that knows the token."""
 
+import io
 import json
 from typing import Any
 from urllib.parse import quote
 
 import aiohttp
 from telegram import Bot
-from telegram.error import NetworkError, TelegramError, TimedOut
+from telegram.error import BadRequest, NetworkError, TelegramError, TimedOut
 from telegram.request import BaseRequest, RequestData
 
 from channels.settings import TelegramSettings
 
 _TIMEOUT = 30.0
+_SLOWEST_UPLOAD = 50_000  # bytes a second; a timeout on a slow line would repeat for ever
 
 
 class FloodWait(TelegramError):
@@ -57,11 +59,15 @@ class AiohttpRequest(BaseRequest):
         if self._session is None:
             self._session = aiohttp.ClientSession()
         seconds = read_timeout if isinstance(read_timeout, int | float) else _TIMEOUT
+        uploads = request_data.multipart_data.values() if request_data else ()
+        seconds += (
+            sum(len(data) for _, data, _ in uploads if isinstance(data, bytes)) // _SLOWEST_UPLOAD
+        )
         try:
             async with self._session.request(
                 method,
                 f"{self._base}/{url.rpartition('/')[2]}",
-                data=request_data.json_parameters if request_data else None,
+                data=_form(request_data) if request_data else None,
                 timeout=aiohttp.ClientTimeout(total=seconds),
                 allow_redirects=False,
             ) as response:
@@ -71,6 +77,8 @@ class AiohttpRequest(BaseRequest):
         except (aiohttp.ClientError, OSError) as error:
             # `from None`: aiohttp's errors carry the address, and the token is part of it.
             raise NetworkError(self._redact(f"{type(error).__name__}: {error}")) from None
+        if response.status == 413:  # from the web server in front of the API, and final
+            raise BadRequest("the file is too large")
         body = _envelope(response.status, payload)
         if body["ok"]:
             return response.status, payload
@@ -83,6 +91,15 @@ class AiohttpRequest(BaseRequest):
         for spelling in self._spellings:
             text = text.replace(spelling, "<token>")
         return text
+
+
+def _form(request: RequestData) -> aiohttp.FormData:
+    # Unquoted, or Telegram would show a name's spaces and accents as percent escapes.
+    form = aiohttp.FormData(request.json_parameters, quote_fields=False)
+    for field, (name, data, media_type) in request.multipart_data.items():
+        stream = io.BytesIO(data) if isinstance(data, bytes) else data
+        form.add_field(field, stream, filename=name, content_type=media_type)
+    return form
 
 
 def _envelope(status: int, payload: bytes) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 from pydantic import ValidationError
 
-from channels.base import Incoming, SendLater, SendRefused
+from channels.base import MAX_FILE_BYTES, Incoming, SendLater, SendRefused
 from channels.discord.backlog import CAPACITY, Backlog
 from channels.discord.channel import DiscordChannel
 from channels.settings import DiscordSettings
 from runtime.errors import StartError
-from runtime.messages import Inbound
+from runtime.messages import File, Inbound
 from runtime.store.base import StoreError
 from tests.fakes.clock import FakeClock
 from tests.fakes.discord_api import FakeDiscord
@@ -365,3 +365,24 @@ async def test_sends_are_paced_unless_that_is_off(start, rate_limit, sleeps):
     for n in range(7):
         await bot.send(key=str(n))
     assert bot.clock.sleeps == sleeps
+
+
+async def test_a_reply_carries_what_it_answers(dc, bot):
+    await bot.send(text="one two")
+    await dc.say("why?", channel=dc.channel, reply_to=dc.sent[0])
+    await dc.say("no reply", channel=dc.channel)
+    assert [got.message.quoted for got in await bot.heard()] == ["one two", ""]
+
+
+async def test_a_file_sent_again_under_its_key_arrives_once(dc, idle):
+    file = File("a.txt", bytes(MAX_FILE_BYTES))
+    for _ in range(2):
+        await idle.channel.send_file(CHANNEL, file, "@everyone", key="k")
+    [sent] = dc.sent
+    assert (sent.text, sent.file, sent.may_ping) == ("@everyone", ("a.txt", file.data), False)
+
+
+async def test_a_file_over_the_limit_is_refused(dc, idle):
+    dc.upload_limit = 5
+    with pytest.raises(SendRefused, match="too large"):
+        await idle.channel.send_file(CHANNEL, File("a", b"too large"), "", key="k")

@@ -8,10 +8,11 @@ import aiohttp
 import pytest
 from pydantic import ValidationError
 
-from channels.base import SendLater, SendRefused
+from channels.base import MAX_FILE_BYTES, SendLater, SendRefused
 from channels.settings import TelegramSettings
 from channels.telegram.channel import TelegramChannel
 from runtime.errors import StartError
+from runtime.messages import File
 from runtime.store.base import StoreError
 from tests.fakes.clock import FakeClock
 from tests.fakes.telegram_api import FakeTelegram
@@ -388,3 +389,26 @@ async def test_sending_outlives_the_run(tg, bot):
         await until(lambda: tg.polling)
     await bot.send()
     assert tg.texts(1001) == ["hi"]
+
+
+async def test_a_reply_carries_what_it_answers_and_a_partial_quote_wins(tg, bot):
+    await bot.send(text="one two three")
+    tg.say("whole", reply_to=tg.sent[0])
+    tg.say("part", reply_to=tg.sent[0], quote={"text": "two", "position": 4})
+    tg.say("no reply", chat=GROUP, topic=7)
+    assert [got.message.quoted for got in await bot.heard()] == ["one two three", "two", ""]
+
+
+async def test_a_file_reaches_its_topic_with_a_caption_that_fits(tg, bot):
+    tg.open_chat(GROUP, 7)
+    file = File("notes/olá 1.txt", bytes(MAX_FILE_BYTES))
+    await bot.channel.send_file(f"telegram:{GROUP}:7", file, "😀" * 600, key="k")
+    [sent] = tg.sent
+    assert (sent.topic, sent.text, sent.file) == (7, "😀" * 512, ("olá 1.txt", file.data))
+
+
+@pytest.mark.parametrize("data", [b"", b"too large"])
+async def test_a_file_that_telegram_will_never_take_is_refused(tg, bot, data):
+    tg.upload_limit = 5
+    with pytest.raises(SendRefused):
+        await bot.channel.send_file("telegram:1001", File("a", data), "", key="k")

@@ -28,6 +28,7 @@ class Sent:
     id: int
     nonce: str | None
     may_ping: bool
+    file: tuple[str, bytes] | None = None  # `text` is then its caption
 
 
 @dataclass
@@ -77,6 +78,7 @@ class FakeDiscord:
     def __init__(self, *, message_content=True):
         self.token = "fake.discord.token"
         self.message_content = message_content  # the switch in the Developer Portal
+        self.upload_limit = 10 * 2**20
         self.sent = []
         self.refused = []  # the client's mistakes; injected faults are not listed
         self.identifies = 0
@@ -91,7 +93,7 @@ class FakeDiscord:
         self.dm(2001)
 
     async def __aenter__(self):
-        app = web.Application(middlewares=[self._guard])
+        app = web.Application(middlewares=[self._guard], client_max_size=2 * self.upload_limit)
         app.router.add_get("/api/v10/users/@me", self._get_me, name="login")
         app.router.add_get("/api/v10/oauth2/applications/@me", self._get_application)
         app.router.add_post(r"/api/v10/channels/{id:\d+}/messages", self._create, name="send")
@@ -282,11 +284,20 @@ class FakeDiscord:
         return _json(blank | off | named)
 
     async def _create(self, request):
-        channel, body = int(request.match_info["id"]), await request.json()
+        channel, file = int(request.match_info["id"]), None
+        if request.content_type == "multipart/form-data":
+            form = await request.post()
+            body = json.loads(form["payload_json"])
+            with form["files[0]"].file as upload:
+                file = form["files[0]"].filename, upload.read()
+            if len(file[1]) > self.upload_limit:
+                return self._refuse(413, 40005, "Request entity too large")
+        else:
+            body = await request.json()
         text, nonce = body.get("content") or "", body.get("nonce")
         if channel not in {self.channel, self.other_channel, self.thread, *self._dms}:
             return self._refuse(404, 10003, "Unknown Channel")
-        if not text.strip():
+        if not text.strip() and not file:
             return self._refuse(400, 50006, "Cannot send an empty message")
         if len(text.encode("utf-16-le", "surrogatepass")) > 2 * 2000:
             return self._refuse(400, 50035, "Invalid Form Body: content is over 2000 in length")
@@ -297,7 +308,7 @@ class FakeDiscord:
         message = self._by_nonce[nonce] = self._message(channel, self._user(self.bot_id), text)
         silent = bool(body.get("flags", 0) & _SILENT)
         may_ping = "allowed_mentions" not in body or any(body["allowed_mentions"].values())
-        self.sent.append(Sent(channel, text, silent, int(message["id"]), nonce, may_ping))
+        self.sent.append(Sent(channel, text, silent, int(message["id"]), nonce, may_ping, file))
         await self.push("MESSAGE_CREATE", message)  # a bot hears its own messages
         return _json(message)
 

@@ -32,6 +32,7 @@ class Sent:
     text: str
     silent: bool
     id: int
+    file: tuple[str, bytes] | None = None  # `text` is then its caption
 
 
 @dataclass
@@ -67,6 +68,7 @@ class FakeTelegram:
         self.bot_id = bot_id
         self.token = f"{bot_id}:fake-telegram-token"
         self.me = {"id": bot_id, "is_bot": True, "first_name": "Bot", "username": self.username}
+        self.upload_limit = 50_000_000
         self.sent = []
         self.refused = []  # the client's mistakes; injected faults are not listed
         self.polls = []  # the parameters of each getUpdates
@@ -80,7 +82,7 @@ class FakeTelegram:
         self._open_poll = None  # a future: None wakes the poll, a refusal ends it
 
     async def __aenter__(self):
-        app = web.Application()
+        app = web.Application(client_max_size=2 * self.upload_limit)
         app.router.add_route("*", "/bot{token}/{method}", self._handle)
         # No access log: its lines would hold the token, and tests search the log for that.
         self._runner = web.AppRunner(
@@ -186,6 +188,7 @@ class FakeTelegram:
             "getme": ("login", self._get_me),
             "getupdates": ("poll", self._get_updates),
             "sendmessage": ("send", self._send_message),
+            "senddocument": ("send", self._send_document),
         }
         is_json = request.content_type == "application/json"
         params = {**request.query, **await (request.json() if is_json else request.post())}
@@ -236,7 +239,31 @@ class FakeTelegram:
         return updates[: int(params.get("limit", 100))]
 
     async def _send_message(self, params):
-        chat, text = int(params.get("chat_id", 0)), params.get("text", "")
+        text = params.get("text", "")
+        if not text.strip():
+            raise _Refusal(400, "Bad Request: message text is empty")
+        if _units(text) > 4096:
+            raise _Refusal(400, "Bad Request: message is too long")
+        return self._post(params, text) | {"text": text}
+
+    async def _send_document(self, params):
+        document, caption = params.get("document"), params.get("caption", "")
+        if not isinstance(document, web.FileField):
+            raise _Refusal(400, "Bad Request: there is no document in the request")
+        with document.file as upload:
+            data = upload.read()
+        if not data:
+            raise _Refusal(400, "Bad Request: file must be non-empty")
+        if len(data) > self.upload_limit:
+            raise _Refusal(413, "Request Entity Too Large")
+        if _units(caption) > 1024:
+            raise _Refusal(400, "Bad Request: message caption is too long")
+        stored = {"file_id": "f", "file_unique_id": "u", "file_name": document.filename}
+        message = self._post(params, caption, (document.filename, data))
+        return message | {"caption": caption, "document": stored}
+
+    def _post(self, params, text, file=None):
+        chat = int(params.get("chat_id", 0))
         topic = int(params["message_thread_id"]) if "message_thread_id" in params else None
         if chat in self._migrated:
             description = "Bad Request: group chat was upgraded to a supergroup chat"
@@ -245,13 +272,9 @@ class FakeTelegram:
             raise _Refusal(400, "Bad Request: chat not found")
         if topic is not None and (topic == 1 or topic not in self._topics[chat]):
             raise _Refusal(400, "Bad Request: message thread not found")
-        if not text.strip():
-            raise _Refusal(400, "Bad Request: message text is empty")
-        if _units(text) > 4096:
-            raise _Refusal(400, "Bad Request: message is too long")
         if "parse_mode" in params:
             raise _Refusal(400, "Bad Request: can't parse entities: markup is not emulated")
-        message = self._message(chat, self.me) | {"text": text}
+        message = self._message(chat, self.me)
         silent = params.get("disable_notification") in (True, "true")
-        self.sent.append(Sent(chat, topic, text, silent, message["message_id"]))
+        self.sent.append(Sent(chat, topic, text, silent, message["message_id"], file))
         return message
