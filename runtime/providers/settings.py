@@ -77,6 +77,12 @@ class ProviderSettings(Section):
         return (ours.scheme, ours.hostname, ours.port or 443) == ("https", theirs.hostname, 443)
 
     @property
+    def serves_claude(self) -> bool:
+        """Whether the model is Claude, directly or through a router."""
+        named = "claude" in (self.model or "").lower()
+        return self.kind == "anthropic" or (self.kind != "local" and named)
+
+    @property
     def credential(self) -> str | None:
         secret = self.api_key or self.auth_token
         return secret.get_secret_value() if secret else None
@@ -115,9 +121,17 @@ class ProviderSettings(Section):
 
     def _with_default_ttl(self) -> Self:
         # Only ever called on a value still being built, so it stays frozen to everyone else.
-        if self.kind == "anthropic" and self.cache_ttl is None and self.credential:
-            object.__setattr__(self, "cache_ttl", "1h" if self.api_key else "5m")
+        object.__setattr__(self, "cache_ttl", self.cache_ttl or self._default_ttl())
         return self
+
+    def _default_ttl(self) -> CacheTtl | None:
+        if self.kind == "anthropic" and self.credential:
+            return "1h" if self.api_key else "5m"
+        if self.kind == "openai" and self.serves_claude:
+            # OpenRouter caches Claude only at markers; another router might refuse them.
+            host = urlsplit(self.address).hostname or ""
+            return "5m" if f".{host}".endswith(".openrouter.ai") else None
+        return None
 
     def _check_remote(self) -> None:
         if self.model is None:

@@ -84,3 +84,23 @@ build_provider("main", settings.default_provider({}), pathlib.Path())
 assert not {"xllamacpp", "numpy", "huggingface_hub", "openai", "anthropic"} & sys.modules.keys()
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("keys", "claude", "ttl"),
+    [
+        ({}, True, "5m"),
+        ({"cache_ttl": "1h"}, True, "1h"),
+        ({"model": "google/gemini-3-pro"}, False, None),
+        ({"base_url": "http://localhost:4000/v1"}, True, None),
+    ],
+)
+def test_claude_at_openrouter_gets_cache_markers_unasked(keys, claude, ttl):
+    usual = {"model": "anthropic/claude-sonnet-5.6", "base_url": "https://openrouter.ai/api/v1"}
+    settings = ProviderSettings(kind="openai", **usual | keys)
+    assert (settings.serves_claude, settings.cache_ttl) == (claude, ttl)
+
+
+def test_the_kind_can_decide_whether_claude_is_served():
+    assert remote("anthropic").serves_claude
+    assert not ProviderSettings(kind="local", model="claude-distill.gguf").serves_claude
