@@ -10,6 +10,7 @@ from runtime.providers.settings import ProviderSettings
 _MODULES = {
     "anthropic": "runtime.providers.anthropic",
     "openai": "runtime.providers.openai",
+    "openai-responses": "runtime.providers.responses",
     "local": "runtime.providers.local",
 }
 

@@ -1,4 +1,4 @@
-"""The rules that make a `Completion` of a finished stream, in either wire format."""
+"""The rules that make a `Completion` of a finished stream, in any wire format."""
 
 import secrets
 from collections.abc import Sequence

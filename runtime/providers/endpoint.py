@@ -26,6 +26,7 @@ _CONNECT_TIMEOUT = 20.0
 _LOOKUP_TIMEOUT = 3.0
 _ERROR_BYTES = 64 * 1024
 _ANSWER_BYTES = 256 * 1024 * 1024  # far above any output limit; stops a stream that never ends
+_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
 
 
 class StreamReader(Protocol):
@@ -153,15 +154,19 @@ class Endpoint:
             return False
         try:
             event = json.loads(data)
-            if event.get("error") or event.get("object") == "error":
+            if event.get("error") or "error" in (event.get("object"), event.get("type")):
                 raise classify(None, data, self._secret)
+            if event.get("type") == "response.failed":
+                # Not the whole event: it repeats the prompt, whose words are not the error's.
+                failure = json.dumps({"error": event["response"].get("error")})
+                raise classify(None, failure, self._secret)
             reader.feed(event)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             if reader.finished:
                 return False
             detail = f"{self._address} sent an event that cannot be read ({type(error).__name__})"
             raise ProviderError(Fault.UNAVAILABLE, detail) from None
-        return bool(event.get("type") != "message_stop")
+        return event.get("type") not in _LAST_EVENTS
 
 
 def count(value: object) -> int:

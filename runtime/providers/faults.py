@@ -16,7 +16,7 @@ _OVERFLOW = re.compile(
     "context_length_exceeded|maximum context length|input tokens exceed the configured limit"
     "|exceeds the context window|prompt is too long|request_too_large|exceed_context_size_error"
     "|exceeds the available context size|exceeds the maximum number of tokens allowed"
-    "|exceed context limit"
+    "|exceed context limit|string_above_max_length"
 )
 _WINDOW = re.compile(
     r"(?:maximum context length (?:is|of)|configured limit of|available context size \("
@@ -27,7 +27,10 @@ _DENIED = re.compile(
     "spend_limit_reached|insufficient_quota|credit balance is too low|billing_error"
     "|authentication_error|permission_error|invalid_api_key|api key not valid"
 )
-_INVALID = re.compile("invalid_request_error|invalid_argument|not_found_error")
+_INVALID = re.compile(
+    "invalid_request_error|invalid_argument|not_found_error|invalid_prompt|data_residency_mismatch"
+    r'|invalid_encrypted_content|"code": "\w*(?:image|_policy)'
+)
 
 
 def classify(

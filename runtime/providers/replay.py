@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from runtime.context.estimate import well_formed
-from runtime.messages import Entry, Reasoning, Role, ToolCall
+from runtime.messages import Entry, Image, Reasoning, Role, ToolCall
 from runtime.providers.base import Request
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")  # Anthropic's alphabet, OpenAI's length
@@ -46,6 +46,11 @@ class Message:
     is_error: bool = False
     reasoning: Any = None  # what this provider sealed
     marked: bool = False  # a cacheable prefix ends here
+    images: tuple[Image, ...] = ()
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.media_type};base64,{image.data}"
 
 
 def replay(request: Request, author: Author) -> list[Message]:
@@ -85,10 +90,12 @@ class _CallIds:
 
 
 def _message(entry: Entry, author: Author, ids: _CallIds) -> Message | None:
-    text = entry.content if entry.content.strip() else _BLANK.get(entry.role, "")
+    images = entry.images if entry.role in _BLANK else ()
+    blank = "(no text)" if images else _BLANK.get(entry.role, "")
+    text = entry.content if entry.content.strip() else blank
     if entry.role is Role.TOOL:
         call_id = ids.for_result(entry.call_id)
-        return Message(entry.role, text, call_id=call_id, is_error=entry.is_error)
+        return Message(entry.role, text, call_id=call_id, is_error=entry.is_error, images=images)
     if not text and not entry.tool_calls:
         return None
     reasoning = author.unseal(entry.reasoning)
@@ -101,7 +108,7 @@ def _message(entry: Entry, author: Author, ids: _CallIds) -> Message | None:
         )
         for call in entry.tool_calls
     )
-    return Message(entry.role, text, calls, reasoning=reasoning)
+    return Message(entry.role, text, calls, reasoning=reasoning, images=images)
 
 
 def _json_object(arguments: str) -> str:

@@ -24,6 +24,7 @@ SMALL_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 CacheTtl = Literal["5m", "1h"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +34,20 @@ class _Vendor:
     default_model: str
 
 
+_OPENAI = _Vendor("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.6-terra")
 # In the order that `default_provider` prefers them.
 _VENDORS = {
     "anthropic": _Vendor("https://api.anthropic.com", "ANTHROPIC_API_KEY", "claude-sonnet-5-6"),
-    "openai": _Vendor("https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.6-terra"),
+    "openai-responses": _OPENAI,
+    "openai": _OPENAI,
 }
+_REMOTE = tuple(_VENDORS)
 
 _ONLY_FOR = {
-    "api_key": ("anthropic", "openai"),
-    "auth_token": ("anthropic", "openai"),
-    "base_url": ("anthropic", "openai"),
+    "api_key": _REMOTE,
+    "auth_token": _REMOTE,
+    "base_url": _REMOTE,
+    "reasoning_effort": _REMOTE,
     "cache_ttl": ("anthropic", "openai"),
     "max_tokens_field": ("openai",),
     "filename": ("local",),
@@ -51,7 +56,7 @@ _ONLY_FOR = {
 
 
 class ProviderSettings(Section):
-    kind: Literal["anthropic", "openai", "local"]
+    kind: Literal["anthropic", "openai", "openai-responses", "local"]
     model: Name | None = None  # only `local` may leave it out
     api_key: Secret | None = None
     auth_token: Secret | None = None
@@ -59,6 +64,7 @@ class ProviderSettings(Section):
     context_window: Positive | None = None
     max_output_tokens: Positive | None = None
     cache_ttl: CacheTtl | None = None  # none: no cache markers are sent
+    reasoning_effort: Effort | None = None
     stall_timeout: Duration | None = None
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     filename: Name | None = None
@@ -66,7 +72,7 @@ class ProviderSettings(Section):
 
     @property
     def address(self) -> str:
-        """Where the requests of an `anthropic` or `openai` provider go."""
+        """Where the requests of a remote provider go."""
         return self.base_url or _VENDORS[self.kind].address
 
     @property
@@ -141,6 +147,8 @@ class ProviderSettings(Section):
             raise ValueError("api_key and auth_token are both set; keep one")
         if self.kind == "anthropic" and self.address.endswith("/v1"):
             raise ValueError('base_url must not end in /v1 for kind = "anthropic"; remove the /v1')
+        if self.kind == "anthropic" and self.reasoning_effort in ("none", "minimal"):
+            raise ValueError('reasoning_effort starts at "low" for kind = "anthropic"')
         if self.kind == "openai" and self.cache_ttl and self.talks_to_vendor:
             raise ValueError("cache_ttl does not apply to OpenAI, which caches unasked; remove it")
 

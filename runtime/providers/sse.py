@@ -2,7 +2,7 @@
 
 
 class EventDecoder:
-    """Takes lines of any length, split anywhere. Both APIs repeat an event's name in its data."""
+    """Takes lines of any length, split anywhere. The APIs repeat an event's name in its data."""
 
     def __init__(self) -> None:
         self._partial = bytearray()

@@ -18,11 +18,14 @@ from tests.fakes.model import (
     require_valid_markers,
 )
 
-_FIELDS = {"model", "max_tokens", "messages", "system", "stream", "tools", "tool_choice"}
+_FIELDS = {"model", "max_tokens", "messages", "system", "stream", "tools", "tool_choice"} | {
+    "output_config"
+}
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _THINKING = ("thinking", "redacted_thinking")
 _BLOCKS = {
     "system": ("text",),
-    "user": ("text", "tool_result"),
+    "user": ("text", "image", "tool_result"),
     "assistant": ("text", "tool_use", *_THINKING),
 }
 _ERRORS = {
@@ -77,6 +80,7 @@ class FakeAnthropic(FakeModel):
         require(body.keys() <= _FIELDS, f"{body.keys() - _FIELDS}: Extra inputs are not permitted")
         require(body["max_tokens"] >= 1, "max_tokens: must be at least 1")
         require("tools" in body or "tool_choice" not in body, "tool_choice needs tools")
+        require(body.get("output_config", {}).get("effort", "low") in _EFFORTS, "invalid effort")
         tools = [tool["name"] for tool in body.get("tools", [])]
         require(len(set(tools)) == len(tools), "tools: Tool names must be unique.")
         for tool in body.get("tools", []):
@@ -87,15 +91,18 @@ class FakeAnthropic(FakeModel):
         placed = _placed(body)
         for role, block in placed:
             _check_block(role, block)
+            for source in _images(block):
+                require(source["type"] == "base64", "this emulator takes only base64 images")
+                self.image(source["media_type"], source["data"])
         require_valid_markers([b["cache_control"] for _, b in placed if "cache_control" in b])
 
         declared = json.dumps(body["tools"]) if tools else ""
-        blocks = [([body["model"], declared], declared)]
+        blocks = [([body["model"], declared], declared, 0)]
         for role, block in placed:
             # Thinking is left out of a prefix, so that the oldest may be removed.
             plain = {key: value for key, value in block.items() if key != "cache_control"}
             if block["type"] not in _THINKING:
-                blocks.append(([role, plain], _cost(block)))
+                blocks.append(([role, plain], _cost(block), len(_images(block))))
         system = "\n".join(block["text"] for block in _blocks(body.get("system", [])))
         allowed = bool(tools) and body.get("tool_choice", {}).get("type") != "none"
         return Seen(system, _neutral(turns), tools, allowed, body["max_tokens"], body), blocks
@@ -216,8 +223,13 @@ def _placed(body):
 
 def _text(block):
     if block["type"] == "tool_result":
-        return "".join(part["text"] for part in _blocks(block["content"]))
+        return "".join(map(_text, _blocks(block["content"])))
     return block.get("text", "")
+
+
+def _images(block):
+    parts = _blocks(block["content"]) if block["type"] == "tool_result" else [block]
+    return [part["source"] for part in parts if part["type"] == "image"]
 
 
 def _cost(block):
@@ -228,7 +240,8 @@ def _check_block(role, block):
     kind = block["type"]
     require(kind in _BLOCKS[role], f"a {kind} block cannot be in the {role} role")
     if kind in ("text", "tool_result"):
-        require(_text(block).strip(), "text content blocks must contain non-whitespace text")
+        filled = _text(block).strip() or _images(block)
+        require(filled, "text content blocks must contain non-whitespace text")
     elif kind == "tool_use":
         require(re.fullmatch(r"[A-Za-z0-9_-]+", block["id"]), "tool_use.id: invalid pattern")
         require(isinstance(block["input"], dict), "tool_use.input: Input should be an object")
@@ -261,7 +274,23 @@ def _neutral(turns):
             calls = [Call(b["name"], b["input"], b["id"]) for b in blocks if "input" in b]
             messages.append(Message(role, "".join(map(_text, blocks)), calls))
         else:
-            for block in blocks:
-                call_id = block.get("tool_use_id", "")
-                messages.append(Message("tool" if call_id else "user", _text(block), [], call_id))
+            messages += _from_user(blocks)
+    return messages
+
+
+def _from_user(blocks):
+    """An image counts toward the text after it, or else toward the text before it."""
+    messages, images = [], 0
+    for block in blocks:
+        images += len(_images(block))
+        if block["type"] != "image":
+            call_id = block.get("tool_use_id", "")
+            messages.append(
+                Message("tool" if call_id else "user", _text(block), [], call_id, images)
+            )
+            images = 0
+    if images:
+        if not messages or messages[-1].role == "tool":
+            messages.append(Message("user", ""))
+        messages[-1].images += images
     return messages

@@ -1,6 +1,7 @@
-"""What the two model emulators share: the server, the script, the faults and the token count."""
+"""What the model emulators share: the server, the script, the faults and the token count."""
 
 import asyncio
+import base64
 import hashlib
 import inspect
 import itertools
@@ -13,13 +14,21 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+IMAGE_TOKENS = 1000
+_SIGNATURES = {
+    "image/jpeg": b"\xff\xd8\xff",
+    "image/png": b"\x89PNG",
+    "image/gif": b"GIF8",
+    "image/webp": b"RIFF",
+}
+
 
 @dataclass
 class Answer:
     text: str = ""
     calls: list = field(default_factory=list)  # (name, arguments as a dict or as raw text)
     cut_off: bool = False
-    reasoning: str | None = None  # a signed thinking block, or `reasoning_content`
+    reasoning: str | None = None  # a signed thinking block, `reasoning_content`, or an item
     ids: list | None = None  # of the calls, in place of fresh ones
     stop: str | None = None  # the stop or finish reason, in place of the fitting one
 
@@ -43,11 +52,12 @@ class Message:
     text: str
     calls: list = field(default_factory=list)
     call_id: str = ""
+    images: int = 0
 
 
 @dataclass
 class Seen:
-    """A valid request, in the same terms for both formats."""
+    """A valid request, in the same terms for every format."""
 
     system: str
     messages: list
@@ -134,6 +144,8 @@ class FakeModel:
         report_window=True,  # false: the models endpoint keeps it to itself
         count_output=False,  # true: the output allowance counts toward the window
         min_cached_tokens=1024,
+        max_bytes=32 * 1024 * 1024,
+        vision=True,  # false: images are refused
         api_key="sk-fake-0123456789abcdef",
         model="fake-model",
     ):
@@ -143,6 +155,8 @@ class FakeModel:
         self.report_window = report_window
         self.count_output = count_output
         self.min_cached_tokens = min_cached_tokens
+        self.max_bytes = max_bytes
+        self.vision = vision
         self.api_key = api_key
         self.model = model
         self.requests = []
@@ -167,7 +181,7 @@ class FakeModel:
         self._failures.extend([Failure(how, body, headers)] * times)
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=32 * 1024 * 1024, middlewares=[self._guard])
+        app = web.Application(client_max_size=2**30, middlewares=[self._guard])
         app.add_routes(self.routes())
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
         await self._runner.setup()
@@ -224,8 +238,10 @@ class FakeModel:
 
     async def _accept(self, request):
         require(request.content_type == "application/json", "the body must be JSON")
+        if len(raw := await request.read()) > self.max_bytes:
+            raise Refusal("Request exceeds the maximum allowed number of bytes.", 413)
         try:
-            body = strict_json((await request.read()).decode())
+            body = strict_json(raw.decode())
             require(body["model"], "model is required")
             require(body.get("stream") is True, "this emulator only streams")
             seen, blocks = self.parse(body)
@@ -264,12 +280,25 @@ class FakeModel:
     def count(self, text):
         return math.ceil(len(text.encode(errors="surrogatepass")) / self.bytes_per_token)
 
+    def image(self, media_type, data):
+        """Check an image, and return what identifies it. Its bytes need not be a picture."""
+        require(self.vision, "This model does not support image input.")
+        require(media_type in _SIGNATURES, f"unsupported image type {media_type!r}")
+        try:
+            raw = base64.b64decode(data, validate=True)
+        except ValueError:
+            raw = b""
+        require(raw, "invalid base64 image data")
+        others = tuple(start for kind, start in _SIGNATURES.items() if kind != media_type)
+        require(not raw.startswith(others), "Image does not match the provided media type")
+        return hashlib.sha256(raw).hexdigest()
+
     def prefixes(self, blocks):
-        """`blocks` are pairs: what identifies a block, and the text that it costs."""
+        """`blocks` are triples: what identifies a block, its text, and its number of images."""
         digest, tokens, prefixes = hashlib.sha256(), 0, []
-        for identity, text in blocks:
+        for identity, text, images in blocks:
             digest.update(json.dumps(identity).encode())
-            tokens += self.count(text) + 3 if text else 0
+            tokens += (self.count(text) + 3 if text else 0) + images * IMAGE_TOKENS
             prefixes.append(Prefix(digest.hexdigest(), tokens))
         return prefixes
 

@@ -1,6 +1,7 @@
 """A strict Chat Completions server."""
 
 import json
+import re
 
 from aiohttp import web
 
@@ -17,6 +18,7 @@ from tests.fakes.model import (
     strict_json,
 )
 
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _FIELDS = {"model", "messages", "stream", "stream_options", "tools", "tool_choice"} | {
     "max_tokens",
     "max_completion_tokens",
@@ -72,11 +74,10 @@ class FakeOpenAI(FakeModel):
         for name in tools:
             require_tool_name(name)
         declared = json.dumps(body["tools"]) if tools else ""
-        blocks = [([body["model"], declared], declared)]
-        messages = [self._message(wire) for wire in body["messages"]]
-        for message in messages:
-            calls = "".join(call.name + json.dumps(call.arguments) for call in message.calls)
-            blocks.append((repr(message), message.text + calls))
+        blocks = [([body["model"], declared], declared, 0)]
+        read = [self._message(wire) for wire in body["messages"]]
+        messages = [message for message, _ in read]
+        blocks += [self.block(message, images) for message, images in read]
         parts = [
             p for m in body["messages"] if isinstance(m["content"], list) for p in m["content"]
         ]
@@ -88,7 +89,17 @@ class FakeOpenAI(FakeModel):
         require(limit is None or limit >= 1, "the output limit must be at least 1")
         return Seen(system, messages, tools, allowed, limit, body), blocks
 
+    def block(self, message, images):
+        calls = "".join(call.name + json.dumps(call.arguments) for call in message.calls)
+        return [repr(message), images], message.text + calls, len(images)
+
+    def image_at(self, url):
+        found = re.match(r"data:([^;,]+);base64,", url)
+        require(found, "Invalid image URL: this emulator takes only base64 data URLs")
+        return self.image(found[1], url[found.end() :])
+
     def _check_options(self, body):
+        require(body.get("reasoning_effort", "low") in EFFORTS, "invalid reasoning_effort")
         require(body.keys() <= _FIELDS, f"Unrecognized request argument: {body.keys() - _FIELDS}")
         require(body.get("tools") != [], "Invalid 'tools': empty array.")
         require("tools" in body or "tool_choice" not in body, "'tool_choice' needs 'tools'")
@@ -104,10 +115,14 @@ class FakeOpenAI(FakeModel):
         require(role in ("system", "user", "assistant", "tool"), f"invalid role {role!r}")
         require(wire.keys() <= _MESSAGE_FIELDS | _REASONING_FIELDS, "unknown message field")
         require(wire.get("tool_calls") != [], "Invalid 'tool_calls': empty array.")
-        text = "".join(p["text"] for p in content) if isinstance(content, list) else content or ""
+        parts = content if isinstance(content, list) else [{"type": "text", "text": content or ""}]
+        text = "".join(p["text"] for p in parts if p["type"] == "text")
+        images = [self.image_at(p["image_url"]["url"]) for p in parts if p["type"] != "text"]
+        require(role == "user" or not images, "Image URLs are only allowed for role 'user'.")
         calls = [self._call(call, wire) for call in wire.get("tool_calls", [])]
-        require(text.strip() or calls, f"a {role} message must not be empty")
-        return Message(role, text, calls, wire["tool_call_id"] if role == "tool" else "")
+        require(text.strip() or calls or images, f"a {role} message must not be empty")
+        call_id = wire["tool_call_id"] if role == "tool" else ""
+        return Message(role, text, calls, call_id, len(images)), images
 
     def _call(self, call, message):
         require(call["type"] == "function", "a tool call's type must be 'function'")

@@ -56,6 +56,8 @@ class AnthropicProvider:
     async def _call(self, request: Request, *, thinking: bool) -> Completion:
         ttl = self._settings.cache_ttl
         body = request_body(request, self._author, self._model, ttl, thinking=thinking)
+        if effort := self._settings.reasoning_effort:
+            body["output_config"] = {"effort": effort}
         reader = MessageReader()
         await self._endpoint.stream("/v1/messages", body, reader)
         # Thinking is signed over the request as sent. If the history will not repeat that

@@ -46,10 +46,16 @@ def request_body(
 
 
 def _blocks(message: Message) -> list[Json]:
+    blocks: list[Json] = [
+        {"type": "image", "source": {"type": "base64", "media_type": i.media_type, "data": i.data}}
+        for i in message.images
+    ]
+    if message.text:
+        blocks.append({"type": "text", "text": message.text})
     if message.role is Role.TOOL:
-        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
+        content = blocks if message.images else message.text
+        result = {"type": "tool_result", "tool_use_id": message.call_id, "content": content}
         return [{**result, "is_error": True} if message.is_error else result]
-    blocks: list[Json] = [{"type": "text", "text": message.text}] if message.text else []
     return blocks + [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
         for call in message.calls

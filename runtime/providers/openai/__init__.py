@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from runtime.providers.base import Completion, ModelInfo, Provider, ProviderError, Request
 from runtime.providers.endpoint import Endpoint, count
@@ -13,6 +14,10 @@ from runtime.providers.settings import ProviderSettings
 from runtime.providers.windows import known_window
 
 log = logging.getLogger(__name__)
+
+
+class Calls(Protocol):
+    async def complete(self, endpoint: Endpoint, path: str, request: Request) -> Completion: ...
 
 
 class ChatCompletions:
@@ -42,17 +47,16 @@ class ChatCompletions:
 
 
 class OpenAIProvider:
-    def __init__(self, name: str, settings: ProviderSettings) -> None:
+    """A server with OpenAI's keys and model list. `calls` speaks the format at its `path`."""
+
+    def __init__(self, settings: ProviderSettings, calls: Calls, path: str) -> None:
         key = settings.credential
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        usual_field = "max_completion_tokens" if settings.talks_to_vendor else "max_tokens"
         self._settings = settings
         self._model = settings.model or ""
         self._endpoint = Endpoint(settings.address, headers, key, settings.stall_timeout)
-        self._calls = ChatCompletions(
-            Author(name, settings.kind),
-            Dialect(self._model, settings.max_tokens_field or usual_field, settings.cache_ttl),
-        )
+        self._calls = calls
+        self._path = path
 
     async def start(self) -> ModelInfo:
         window = (
@@ -63,7 +67,7 @@ class OpenAIProvider:
         return ModelInfo(self._model, window, self._settings.max_output_tokens)
 
     async def complete(self, request: Request) -> Completion:
-        return await self._calls.complete(self._endpoint, "/chat/completions", request)
+        return await self._calls.complete(self._endpoint, self._path, request)
 
     async def close(self) -> None:
         await self._endpoint.close()
@@ -91,4 +95,12 @@ def _window(model: object) -> int:
 
 
 def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
-    return OpenAIProvider(name, settings)
+    usual_field = "max_completion_tokens" if settings.talks_to_vendor else "max_tokens"
+    dialect = Dialect(
+        settings.model or "",
+        settings.max_tokens_field or usual_field,
+        settings.cache_ttl,
+        settings.reasoning_effort,
+    )
+    calls = ChatCompletions(Author(name, settings.kind), dialect)
+    return OpenAIProvider(settings, calls, "/chat/completions")

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
+from itertools import groupby
 
 from runtime.messages import Role, ToolCall
 from runtime.providers.base import Request
 from runtime.providers.endpoint import Json
-from runtime.providers.replay import Author, Message, replay
-from runtime.providers.settings import CacheTtl
+from runtime.providers.replay import Author, Message, data_url, replay
+from runtime.providers.settings import CacheTtl, Effort
 
 
 class Quirk(Enum):
@@ -25,12 +26,13 @@ class Dialect:
     model: str
     max_tokens_field: str = "max_tokens"
     cache_ttl: CacheTtl | None = None
+    effort: Effort | None = None
     quirks: frozenset[Quirk] = frozenset()
     escape: Callable[[str], str] = str  # applied to all text that a chat could have written
 
 
 def request_body(request: Request, author: Author, dialect: Dialect) -> Json:
-    messages = replay(request, author)
+    messages = _move_result_images(replay(request, author))
     if Quirk.ALTERNATING_ROLES in dialect.quirks:
         messages = _join_user_messages(messages)
     body: Json = {
@@ -40,6 +42,8 @@ def request_body(request: Request, author: Author, dialect: Dialect) -> Json:
         "stream": True,
         "stream_options": {"include_usage": True},
     }
+    if dialect.effort:
+        body["reasoning_effort"] = dialect.effort
     if request.tools:
         body["tools"] = [
             {
@@ -62,11 +66,13 @@ def request_body(request: Request, author: Author, dialect: Dialect) -> Json:
 def _message(message: Message, dialect: Dialect) -> Json:
     text = dialect.escape(message.text)
     wire: Json = {"role": message.role.value, "content": text or None}
-    if dialect.cache_ttl and text:
-        # Parts throughout, so that a message keeps its shape when the marker moves on.
-        wire["content"] = [{"type": "text", "text": text}]
-        if message.marked:
-            wire["content"][0]["cache_control"] = {"type": "ephemeral", "ttl": dialect.cache_ttl}
+    # With markers, parts throughout, so that a message keeps its shape when the marker moves on.
+    if message.images or (dialect.cache_ttl and text):
+        words: Json = {"type": "text", "text": text}
+        if dialect.cache_ttl and message.marked:
+            words["cache_control"] = {"type": "ephemeral", "ttl": dialect.cache_ttl}
+        images = [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in message.images]
+        wire["content"] = [*images, words]
     if message.role is Role.TOOL:
         wire["tool_call_id"] = message.call_id
     if message.role is Role.ASSISTANT:
@@ -94,11 +100,31 @@ def _call(call: ToolCall, extra: Json | None, dialect: Dialect) -> Json:
     return wire
 
 
+def _move_result_images(messages: list[Message]) -> list[Message]:
+    """A tool message takes only text, so its images follow the results in a user message."""
+    moved: list[Message] = []
+    for role, group in groupby(messages, lambda message: message.role):
+        run = list(group)
+        images = tuple(image for result in run for image in result.images if role is Role.TOOL)
+        if not images:
+            moved += run
+            continue
+        sources = ", ".join(result.call_id for result in run for _ in result.images)
+        text = f"[These images belong to the results of these tool calls, in order: {sources}]"
+        moved += [replace(result, images=(), marked=False) for result in run]
+        moved.append(Message(Role.USER, text, marked=any(r.marked for r in run), images=images))
+    return moved
+
+
 def _join_user_messages(messages: list[Message]) -> list[Message]:
     joined: list[Message] = []
     for message in messages:
         if joined and joined[-1].role is message.role is Role.USER:
-            joined[-1] = replace(message, text=f"{joined[-1].text}\n\n{message.text}")
+            text, images = (
+                f"{joined[-1].text}\n\n{message.text}",
+                joined[-1].images + message.images,
+            )
+            joined[-1] = replace(message, text=text, images=images)
         else:
             joined.append(message)
     return joined

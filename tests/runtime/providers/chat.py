@@ -4,6 +4,10 @@ import pytest
 
 from runtime.context.history import MessageHistory
 from runtime.providers.base import ProviderError, Request, ToolSpec
+from tests.fakes.anthropic_api import FakeAnthropic
+from tests.fakes.openai_api import FakeOpenAI
+
+with_markers = pytest.mark.parametrize("model", [FakeOpenAI, FakeAnthropic], indirect=True)
 
 READ = ToolSpec(
     "read_file", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}}

@@ -6,6 +6,7 @@ from runtime.providers import build_provider
 from runtime.providers.settings import ProviderSettings
 from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.openai_api import FakeOpenAI
+from tests.fakes.responses_api import FakeResponses
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def connect(stack, tmp_path):
     return connect
 
 
-@pytest.fixture(params=[FakeOpenAI, FakeAnthropic], ids=lambda fake: fake.kind)
+@pytest.fixture(params=[FakeOpenAI, FakeAnthropic, FakeResponses], ids=lambda fake: fake.kind)
 async def model(request, stack):
     return await stack.enter_async_context(request.param())
 

@@ -1,4 +1,4 @@
-"""What holds for both wire formats."""
+"""What holds for every wire format."""
 
 import asyncio
 import json
@@ -9,7 +9,7 @@ from runtime.messages import Entry, Kind, Reasoning, ToolCall
 from runtime.providers.base import Fault
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
-from tests.runtime.providers.chat import ask, chat, failure, step
+from tests.runtime.providers.chat import ask, chat, failure, step, with_markers
 
 
 async def test_text_and_usage_arrive(model, provider):
@@ -175,6 +175,7 @@ async def test_each_call_reads_the_last_one_from_the_cache(model, provider):
     assert third.cache_read_tokens == second.input_tokens
 
 
+@with_markers
 async def test_markers_stand_on_system_last_call_and_history_end(model, connect):
     provider = connect(model, cache_ttl="5m")
     history = chat("one")
@@ -202,3 +203,18 @@ async def test_the_window_is_configured_else_reported_else_known(model, connect)
     model.report_window = False
     assert await window(model="openai/gpt-4o") == 128_000
     assert await window() is None
+
+
+async def test_the_reasoning_effort_is_sent_only_when_set(model, provider, connect):
+    await ask(provider)
+    await ask(connect(model, reasoning_effort="high"))
+    plain, keen = [seen.body for seen in model.requests]
+    assert (
+        keen
+        == plain
+        | {
+            "openai": {"reasoning_effort": "high"},
+            "openai-responses": {"reasoning": {"effort": "high"}},
+            "anthropic": {"output_config": {"effort": "high"}},
+        }[model.kind]
+    )

@@ -1,4 +1,4 @@
-"""Failed calls, in both wire formats."""
+"""Failed calls, in every wire format."""
 
 import asyncio
 
@@ -28,6 +28,9 @@ OVERFLOWS = [
     (error("Too big.", type="exceed_context_size_error", n_prompt_tokens=9018, n_ctx=2048), 2048),
     (error("request (9018 tokens) exceeds the available context size (8192 tokens)"), 8192),
     (error("count (2000000) exceeds the maximum number of tokens allowed (1048576)."), 1_048_576),
+    (error("This model's maximum context length is 65536", type="invalid_request_error"), 65536),
+    (error("Request exceeds the maximum size", type="request_too_large"), None),
+    (error("Invalid 'input[0].content': string too long.", code="string_above_max_length"), None),
 ]
 
 
@@ -93,7 +96,9 @@ async def test_a_stalled_stream_is_given_up(model, connect):
 
 
 async def test_a_declined_answer_is_rejected(model, provider):
-    model.respond = lambda _: Answer(stop="content_filter" if model.kind == "openai" else "refusal")
+    model.respond = lambda _: Answer(
+        stop="refusal" if model.kind == "anthropic" else "content_filter"
+    )
     assert (await failure(provider)).fault is Fault.REJECTED
 
 

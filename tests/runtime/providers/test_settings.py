@@ -25,6 +25,9 @@ def remote(kind="anthropic", **keys):
         ({"kind": "anthropic", "model": "m", "base_url": "http://localhost/v1/"}, "/v1"),
         ({"kind": "openai", "model": "m", "base_url": "http://u:p@localhost"}, "no user"),
         ({"kind": "local", "context_window": 100, "max_output_tokens": 100}, "less than"),
+        ({"kind": "local", "reasoning_effort": "low"}, "does not apply"),
+        ({"kind": "anthropic", "model": "m", "reasoning_effort": "none"}, "starts at"),
+        ({"kind": "openai-responses", "model": "m", "cache_ttl": "5m"}, "does not apply"),
         ({"kind": "local", "model": "llama3"}, "owner/name"),
         ({"kind": "local", "model": "a/b"}, "filename is missing"),
         ({"kind": "local", "model": "a/b", "filename": "../x.gguf"}, "inside the repository"),
@@ -72,6 +75,7 @@ def test_a_missing_or_spoilt_key_is_named_but_not_shown():
 def test_the_default_provider_follows_the_keys():
     assert default_provider(KEYS).model == "claude-sonnet-5-6"
     assert default_provider(KEYS | {"ANTHROPIC_API_KEY": ""}).credential == "sk-oai"
+    assert default_provider({"OPENAI_API_KEY": "sk-oai"}).kind == "openai-responses"
     assert default_provider({"OPENAI_API_KEY": " "}).with_environment({}).kind == "local"
 
 

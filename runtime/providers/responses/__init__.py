@@ -1,0 +1,39 @@
+"""OpenAI's Responses API, used without any state on the server."""
+
+from pathlib import Path
+
+from runtime.providers.base import Completion, Provider, ProviderError, Request
+from runtime.providers.endpoint import Endpoint
+from runtime.providers.openai import OpenAIProvider
+from runtime.providers.replay import Author
+from runtime.providers.responses.request import request_body
+from runtime.providers.responses.stream import ResponseReader
+from runtime.providers.settings import ProviderSettings
+
+_DOES_NOT_REASON = "encrypted content is not supported"
+
+
+class Responses:
+    def __init__(self, name: str, settings: ProviderSettings) -> None:
+        self._author = Author(name, settings.kind)
+        self._settings = settings
+        self._reasons = True
+
+    async def complete(self, endpoint: Endpoint, path: str, request: Request) -> Completion:
+        body = request_body(request, self._author, self._settings)
+        if self._reasons:
+            body["include"] = ["reasoning.encrypted_content"]
+        reader = ResponseReader()
+        try:
+            await endpoint.stream(path, body, reader)
+        except ProviderError as error:
+            if "include" not in body or _DOES_NOT_REASON not in str(error).lower():
+                raise
+            self._reasons = False
+            return await self.complete(endpoint, path, request)
+        # OpenAI passes over reasoning whose prefix has changed. Claude refuses it.
+        return reader.completion(request, self._author, bound=self._settings.serves_claude)
+
+
+def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
+    return OpenAIProvider(settings, Responses(name, settings), "/responses")

@@ -1,0 +1,90 @@
+"""The events of a streamed Responses answer."""
+
+from runtime.providers.answer import Ending, PartialCall, conclude
+from runtime.providers.base import Completion, Request, Usage
+from runtime.providers.endpoint import Json, count
+from runtime.providers.replay import Author
+
+_INCOMPLETE = {"content_filter": Ending.REFUSED, "max_output_tokens": Ending.OUTPUT_LIMIT}
+_REASONING_FIELDS = ("type", "id", "summary", "content", "encrypted_content")
+
+
+class ResponseReader:
+    """Reads whole items and ignores the deltas, which they repeat."""
+
+    def __init__(self) -> None:
+        self._done: list[Json] = []
+        self._layout: list[Json] = []
+        self._calls: list[PartialCall] = []
+        self._usage = Usage()
+        self._ending: Ending | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self._ending is not None
+
+    def feed(self, event: Json) -> None:
+        match event.get("type"):
+            case "response.output_item.done":
+                self._done.append(event["item"])
+            case "response.completed" | "response.incomplete":
+                response = event["response"]
+                # An item that was cut off may appear in the closing event alone.
+                for item in self._done + (response.get("output") or [])[len(self._done) :]:
+                    self._add(item)
+                self._usage = _usage(response.get("usage") or {})
+                self._ending = _ending(event)
+
+    def completion(self, request: Request, author: Author, *, bound: bool) -> Completion:
+        layout = self._layout
+        text = "".join(item["text"] for item in layout if item["type"] == "message")
+        if any(item["type"] == "reasoning" and "encrypted_content" not in item for item in layout):
+            # The server would look for that reasoning in its store, and so for the ids after it.
+            layout = [
+                {key: value for key, value in item.items() if key != "id"}
+                for item in layout
+                if item["type"] != "reasoning"
+            ]
+        wanted_back = any(item["type"] == "reasoning" or "phase" in item for item in layout)
+        reasoning = author.seal(layout, bound=bound) if wanted_back else None
+        ending = self._ending or Ending.ABORTED
+        return conclude(request, ending, text, self._calls, self._usage, reasoning)
+
+    def _add(self, item: Json) -> None:
+        match item["type"]:
+            case "reasoning":
+                self._layout.append({"summary": []} | _given(item, *_REASONING_FIELDS))
+            case "message":
+                parts = item.get("content") or ()
+                text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+                if text.strip() and any(earlier.get("text") for earlier in self._layout):
+                    text = "\n\n" + text.lstrip("\n")
+                self._layout.append(_given(item, "type", "id", "phase") | {"text": text})
+            case "function_call":
+                call_id, name, arguments = (
+                    str(item.get(key) or "") for key in ("call_id", "name", "arguments")
+                )
+                self._calls.append(PartialCall(call_id, name, [arguments]))
+                self._layout.append(_given(item, "type", "id"))
+
+
+def _given(item: Json, *keys: str) -> Json:
+    return {key: item[key] for key in keys if item.get(key)}
+
+
+def _ending(event: Json) -> Ending:
+    response = event["response"]
+    if event["type"] == "response.completed" and response.get("status") != "incomplete":
+        return Ending.COMPLETE
+    reason = (response.get("incomplete_details") or {}).get("reason", "")
+    return _INCOMPLETE.get(reason, Ending.ABORTED)
+
+
+def _usage(usage: Json) -> Usage:
+    details = usage.get("input_tokens_details") or {}
+    return Usage(
+        count(usage.get("input_tokens")),
+        count(usage.get("output_tokens")),
+        count(details.get("cached_tokens")),
+        count(details.get("cache_write_tokens")),
+    )
