@@ -4,7 +4,10 @@ from importlib import import_module
 from pathlib import Path
 
 from runtime.providers.base import Provider
+from runtime.providers.prompt_tools import PromptTools
+from runtime.providers.reasoning import ReasoningGuard
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.vision import ImageGuard
 
 # Named rather than imported, so that importing `runtime.providers.base` loads no HTTP client.
 _MODULES = {
@@ -18,4 +21,8 @@ _MODULES = {
 def build_provider(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
     """Make a provider. It opens nothing before its `start`."""
     provider: Provider = import_module(_MODULES[settings.kind]).build(name, settings, data_dir)
-    return provider
+    provider = ReasoningGuard(provider)
+    if settings.tool_mode == "prompt":
+        provider = PromptTools(provider)
+    # Outermost, so that a marker stays inside the tool result that had the image.
+    return ImageGuard(provider, vision=settings.vision)

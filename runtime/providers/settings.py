@@ -65,6 +65,8 @@ class ProviderSettings(Section):
     max_output_tokens: Positive | None = None
     cache_ttl: CacheTtl | None = None  # none: no cache markers are sent
     reasoning_effort: Effort | None = None
+    tool_mode: Literal["native", "prompt"] = "native"
+    vision: bool = True  # always false for `local`
     stall_timeout: Duration | None = None
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     filename: Name | None = None
@@ -118,6 +120,7 @@ class ProviderSettings(Section):
                 raise ValueError(f'{key} does not apply to kind = "{self.kind}"; remove it')
         if self.kind == "local":
             self._check_local()
+            object.__setattr__(self, "vision", False)
         else:
             self._check_remote()
         window, output = self.context_window, self.max_output_tokens
@@ -153,6 +156,8 @@ class ProviderSettings(Section):
             raise ValueError("cache_ttl does not apply to OpenAI, which caches unasked; remove it")
 
     def _check_local(self) -> None:
+        if self.vision and "vision" in self.model_fields_set:
+            raise ValueError('vision cannot be true for kind = "local", which reads only text')
         if self.model is None or self.model == SMALL_LOCAL_MODEL or is_gguf(self.model):
             if self.filename:
                 raise ValueError("filename applies only when model names a GGUF repository")

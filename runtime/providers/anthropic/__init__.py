@@ -1,21 +1,17 @@
 """Anthropic's Messages API."""
 
-import logging
 from pathlib import Path
 from urllib.parse import quote
 
 from runtime.providers.anthropic.request import request_body
 from runtime.providers.anthropic.stream import MessageReader
-from runtime.providers.base import Completion, ModelInfo, Provider, ProviderError, Request
+from runtime.providers.base import Completion, ModelInfo, Provider, Request
 from runtime.providers.endpoint import Endpoint, count
 from runtime.providers.replay import Author
 from runtime.providers.settings import ProviderSettings
 from runtime.providers.windows import known_window
 
-log = logging.getLogger(__name__)
-
 _VERSION = "2023-06-01"  # the one that compatible servers know too
-_STALE_THINKING = ("bound to a different conversation", "Invalid `signature` in `thinking`")
 
 
 class AnthropicProvider:
@@ -41,29 +37,13 @@ class AnthropicProvider:
         return ModelInfo(self._model, window, self._settings.max_output_tokens)
 
     async def complete(self, request: Request) -> Completion:
-        try:
-            return await self._call(request, thinking=True)
-        except ProviderError as error:
-            # Stale thinking is stored, so it would fail every later call of the chat as well.
-            if not any(text in str(error) for text in _STALE_THINKING):
-                raise
-        log.warning("%s refused earlier thinking blocks; asking without them", self._author.name)
-        return await self._call(request, thinking=False)
+        body = request_body(request, self._author, self._settings)
+        reader = MessageReader()
+        await self._endpoint.stream("/v1/messages", body, reader)
+        return reader.completion(request, self._author)
 
     async def close(self) -> None:
         await self._endpoint.close()
-
-    async def _call(self, request: Request, *, thinking: bool) -> Completion:
-        ttl = self._settings.cache_ttl
-        body = request_body(request, self._author, self._model, ttl, thinking=thinking)
-        if effort := self._settings.reasoning_effort:
-            body["output_config"] = {"effort": effort}
-        reader = MessageReader()
-        await self._endpoint.stream("/v1/messages", body, reader)
-        # Thinking is signed over the request as sent. If the history will not repeat that
-        # request, the signature could never be valid again.
-        repeatable = thinking and request.instruction is None
-        return reader.completion(request, self._author if repeatable else None)
 
     async def _reported_window(self) -> int:
         match await self._endpoint.look_up(f"/v1/models/{quote(self._model, safe='')}"):

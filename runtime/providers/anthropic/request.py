@@ -6,23 +6,21 @@ from runtime.messages import Role
 from runtime.providers.base import Request
 from runtime.providers.endpoint import Json
 from runtime.providers.replay import Author, Message, replay
-from runtime.providers.settings import CacheTtl
+from runtime.providers.settings import ProviderSettings
 
 THINKING = ("thinking", "redacted_thinking")
 
 
-def request_body(
-    request: Request, author: Author, model: str, ttl: CacheTtl | None, *, thinking: bool
-) -> Json:
-    body: Json = {"model": model, "max_tokens": request.max_output_tokens, "stream": True}
+def request_body(request: Request, author: Author, settings: ProviderSettings) -> Json:
+    body: Json = {"model": settings.model, "max_tokens": request.max_output_tokens, "stream": True}
     turns: list[Json] = []
     for message in replay(request, author):
         blocks = _blocks(message)
-        if thinking and message.reasoning:
+        if message.reasoning:
             blocks = _with_thinking(message, blocks)
-        if ttl and message.marked:
+        if settings.cache_ttl and message.marked:
             last = next(block for block in reversed(blocks) if block["type"] not in THINKING)
-            last["cache_control"] = {"type": "ephemeral", "ttl": ttl}
+            last["cache_control"] = {"type": "ephemeral", "ttl": settings.cache_ttl}
         role = "assistant" if message.role is Role.ASSISTANT else "user"
         if message.role is Role.SYSTEM:
             body["system"] = blocks
@@ -31,6 +29,8 @@ def request_body(
         else:
             turns.append({"role": role, "content": blocks})
     body["messages"] = turns
+    if settings.reasoning_effort:
+        body["output_config"] = {"effort": settings.reasoning_effort}
     if request.tools:
         body["tools"] = [
             {

@@ -57,8 +57,7 @@ class MessageReader:
                 if reason := event["delta"].get("stop_reason"):
                     self._ending = _ENDINGS.get(reason, Ending.COMPLETE)
 
-    def completion(self, request: Request, author: Author | None) -> Completion:
-        """The answer, with its thinking if there is an `author` to keep it for."""
+    def completion(self, request: Request, author: Author) -> Completion:
         layout: list[Json] = []
         calls: list[PartialCall] = []
         for block in (block.whole() for block in self._blocks.values()):
@@ -73,7 +72,7 @@ class MessageReader:
                 layout.append(block)
         text = "".join(block["text"] for block in layout if block["type"] == "text")
         thought = any(block["type"] in THINKING for block in layout)
-        reasoning = author.seal(layout, bound=True) if author and thought else None
+        reasoning = author.seal(layout, bound=True) if thought else None
         ending = self._ending or Ending.ABORTED
         return conclude(request, ending, text, calls, self._usage(), reasoning)
 

@@ -64,7 +64,8 @@ class ChunkReader:
         extras = {call.id: streamed.extra for call, streamed in pairs if streamed.extra}
         if not fields and not extras:
             return done
-        reasoning = author.seal({"message": fields, "calls": extras}, bound=False)
+        bound = any(map(_signed_by_claude, self._details))
+        reasoning = author.seal({"message": fields, "calls": extras}, bound=bound)
         return replace(done, reasoning=reasoning)
 
     def _add_to_call(self, part: Json) -> None:
@@ -112,6 +113,14 @@ def _text(value: object) -> str:
     if isinstance(value, list):  # content parts
         return "".join(_text(part.get("text")) for part in value)
     return value if isinstance(value, str) else ""
+
+
+def _signed_by_claude(detail: Json) -> bool:
+    """Claude's signature covers all that precedes it. Gemini's and OpenAI's survive an edit."""
+    origin = _text(detail.get("format"))
+    if origin in ("", "unknown"):
+        return bool(detail.get("signature"))
+    return origin.startswith("anthropic") and bool(detail.get("signature") or detail.get("data"))
 
 
 def _is_json(text: str) -> bool:

@@ -13,7 +13,7 @@ import pytest
 from aiohttp import web
 
 from runtime.errors import StartError
-from runtime.messages import Entry, Kind
+from runtime.messages import Entry, Image, Kind
 from runtime.providers import build_provider
 from runtime.providers.base import Fault, Request
 from runtime.providers.local import keep_as_text
@@ -27,7 +27,7 @@ from runtime.providers.settings import (
     ProviderSettings,
 )
 from tests.fakes.waiting import until
-from tests.runtime.providers.chat import chat, failure
+from tests.runtime.providers.chat import READ, chat, failure
 
 pytestmark = pytest.mark.timeout(900)  # the first run downloads 269 MB
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="finds processes through /proc")
@@ -118,6 +118,17 @@ async def test_the_converted_model_answers_and_prints_nothing(local, small_file,
     assert all(answer.usage.input_tokens > 10 for answer in answers)
     assert (overflow.fault, overflow.window) == (Fault.OVERFLOW, 512)
     assert capfd.readouterr() == ("", "")
+
+
+async def test_prompt_mode_gives_it_tools_and_an_image_becomes_text(local, small_file):
+    provider = local(model=str(small_file), tool_mode="prompt")
+    assert (await provider.start()).supports_tools
+    history = chat()
+    history.add_user("What is the capital of France?", images=(Image("image/png", "AAAA"),))
+    bare, equipped = [
+        await provider.complete(Request(history, 8, tools)) for tools in [(), (READ,)]
+    ]
+    assert equipped.usage.input_tokens > bare.usage.input_tokens + 50
 
 
 async def test_a_control_token_in_a_message_stays_text(local, small_file):

@@ -129,3 +129,46 @@ async def test_a_compatible_server_gets_plain_fields_and_needs_no_key(model, con
     body = model.requests[0].body
     assert body["max_tokens"] == 100
     assert [message["content"] for message in body["messages"]] == ["Be brief.", "hello"]
+
+
+def detailed(**fields):
+    detail = {"type": "reasoning.text", "text": "Hm.", **fields}
+    return lambda _: Events([chunk({"reasoning_details": [detail], "content": "Hi"}, "stop")])
+
+
+@pytest.mark.parametrize(
+    ("fields", "bound"),
+    [
+        ({"signature": "s", "format": "anthropic-claude-v1"}, True),
+        ({"type": "reasoning.encrypted", "data": "d", "format": "anthropic-claude-v1"}, True),
+        ({"signature": "s"}, True),
+        ({"signature": "s", "format": "google-gemini-v1"}, False),
+        ({"format": "unknown"}, False),
+    ],
+)
+async def test_only_claudes_signature_binds_reasoning_details(model, provider, fields, bound):
+    model.respond = detailed(**fields)
+    assert (await ask(provider)).reasoning.bound is bound
+
+
+async def test_a_stale_signature_behind_a_router_does_not_lock_a_chat(model, provider):
+    model.respond = detailed(signature="s")
+    history = chat()
+    await step(provider, history)
+    history.add_user("again")
+    model.fail(400, "The block is bound to a different conversation.")
+    assert (await ask(provider, history)).reasoning is None
+    assert ["reasoning_details" in json.dumps(s.body) for s in model.requests[1:]] == [True, False]
+
+
+async def test_extra_content_goes_back_unchanged_and_to_no_other_provider(model, provider, connect):
+    on_call, on_message = {"vertex": {"thought_signature": "private"}}, {"private": [1, None]}
+    delta = {"tool_calls": [part(A, "f", extra_content=on_call)], "extra_content": on_message}
+    model.respond = lambda _: Events([chunk(delta, "stop")])
+    history = chat()
+    await step(provider, history)
+    await ask(provider, history)
+    await ask(connect(model, name="other"), history)
+    own, other = [seen.body["messages"][2] for seen in model.requests[1:]]
+    assert (own["extra_content"], own["tool_calls"][0]["extra_content"]) == (on_message, on_call)
+    assert "private" not in json.dumps(other)

@@ -28,6 +28,7 @@ def remote(kind="anthropic", **keys):
         ({"kind": "local", "reasoning_effort": "low"}, "does not apply"),
         ({"kind": "anthropic", "model": "m", "reasoning_effort": "none"}, "starts at"),
         ({"kind": "openai-responses", "model": "m", "cache_ttl": "5m"}, "does not apply"),
+        ({"kind": "local", "vision": True}, "reads only text"),
         ({"kind": "local", "model": "llama3"}, "owner/name"),
         ({"kind": "local", "model": "a/b"}, "filename is missing"),
         ({"kind": "local", "model": "a/b", "filename": "../x.gguf"}, "inside the repository"),

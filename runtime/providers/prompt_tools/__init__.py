@@ -1,0 +1,66 @@
+"""`tool_mode = "prompt"`: tools for a model without native calls.
+
+Only the request and the answer are translated. The history keeps ordinary calls and results,
+and calls are read from nothing but the model's newest answer.
+"""
+
+from dataclasses import replace
+
+from runtime.messages import Entry, Kind, Role
+from runtime.providers.answer import Ending, PartialCall, conclude
+from runtime.providers.base import Completion, ModelInfo, Request
+from runtime.providers.prompt_tools import markup
+from runtime.providers.wrapper import Wrapper, with_messages
+
+
+class PromptTools(Wrapper):
+    async def start(self) -> ModelInfo:
+        return replace(await self._inner.start(), supports_tools=True)
+
+    async def complete(self, request: Request) -> Completion:
+        answer = await self._inner.complete(_as_text(request))
+        text, calls = markup.read_answer(answer.text)
+        # A server may recognise a call itself, although it was told of no tools.
+        calls += [PartialCall(call.id, call.name, [call.arguments]) for call in answer.tool_calls]
+        if not (request.tools and request.allow_tool_calls):
+            calls = []
+        ending = Ending.OUTPUT_LIMIT if answer.cut_off else Ending.COMPLETE
+        return conclude(request, ending, text, calls, answer.usage, answer.reasoning)
+
+
+def _as_text(request: Request) -> Request:
+    system, *entries = request.history.to_model_messages()
+    prompt = system.content
+    if request.tools:
+        prompt = f"{prompt}\n\n{markup.describe(request.tools)}".lstrip()
+    messages: list[Entry | None] = [Entry(Kind.SYSTEM, prompt)]
+    results: list[Entry] = []
+    for entry, following in zip(entries, [*entries[1:], None], strict=False):
+        if entry.role is not Role.TOOL:
+            messages.append(_message(entry))
+            continue
+        results.append(entry)
+        if following and following.role is Role.TOOL:
+            messages.append(None)
+        else:
+            images = tuple(image for result in results for image in result.images)
+            messages.append(Entry(Kind.USER, markup.write_results(results), images=images))
+            results = []
+    return replace(with_messages(request, messages), tools=(), instruction=_instruction(request))
+
+
+def _message(entry: Entry) -> Entry:
+    text = markup.defuse(entry.content)
+    if entry.tool_calls:
+        text = "\n".join([text, *map(markup.write_call, entry.tool_calls)]).lstrip()
+    if text == entry.content:
+        return entry
+    return Entry(entry.kind, text, reasoning=entry.reasoning, images=entry.images)
+
+
+def _instruction(request: Request) -> Entry | None:
+    """The ban on calls goes last, since a changed system prompt would void the cache."""
+    parts = [markup.defuse(request.instruction.content)] if request.instruction else []
+    if request.tools and not request.allow_tool_calls:
+        parts.append(markup.NO_CALLS)
+    return Entry(Kind.INSTRUCTION, "\n\n".join(parts)) if parts else None

@@ -1,0 +1,57 @@
+"""Puts a marker in place of the images that a model cannot take."""
+
+import logging
+import re
+from dataclasses import replace
+
+from runtime.messages import Entry
+from runtime.providers.base import Completion, Fault, Provider, ProviderError, Request
+from runtime.providers.wrapper import Wrapper, with_messages
+
+log = logging.getLogger(__name__)
+
+MARKER = "[An image was attached here, but you cannot see it.]\n"
+
+_NAMES_IMAGES = {
+    Fault.REJECTED: re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE),
+    Fault.UNAVAILABLE: re.compile("image input", re.IGNORECASE),  # llama.cpp and Ollama say 500
+}
+
+
+class ImageGuard(Wrapper):
+    """A refusal may be about the model or about one bad file, and servers word both freely.
+
+    So it hides the images of that request only: one chat's file must not blind the others.
+    """
+
+    def __init__(self, inner: Provider, *, vision: bool) -> None:
+        super().__init__(inner)
+        self._vision = vision
+        self._refused: set[int] = set()  # hashes, so as not to keep the images alive
+
+    async def complete(self, request: Request) -> Completion:
+        messages = request.history.to_model_messages()
+        images = {hash(image) for entry in messages for image in entry.images}
+        hidden = images & self._refused if self._vision else images
+        try:
+            return await self._inner.complete(_hiding(request, hidden))
+        except ProviderError as error:
+            pattern = _NAMES_IMAGES.get(error.fault)
+            if hidden == images or not (pattern and pattern.search(str(error))):
+                raise
+            log.warning("Asking without images; set vision = false if this recurs: %s", error)
+        answer = await self._inner.complete(_hiding(request, images))
+        self._refused |= images
+        return answer
+
+
+def _hiding(request: Request, hidden: set[int]) -> Request:
+    if not hidden:
+        return request
+    return with_messages(request, [_hide(e, hidden) for e in request.history.to_model_messages()])
+
+
+def _hide(entry: Entry, hidden: set[int]) -> Entry:
+    kept = tuple(image for image in entry.images if hash(image) not in hidden)
+    markers = MARKER * (len(entry.images) - len(kept))
+    return replace(entry, images=kept, preamble=entry.preamble + markers) if markers else entry
