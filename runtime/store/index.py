@@ -1,5 +1,26 @@
+"""What recall needs of a store."""
+
+from collections.abc import Collection
 from typing import Protocol
+
+from runtime.context.ranking import Matches
+from runtime.messages import Entry
 
 
 class Index(Protocol):
-    """The full-text index of each session's transcript."""
+    """The full-text index of each session's transcript.
+
+    Each call does a bounded amount of work. The ids looked at are `after < id <= through`.
+    Entries come back without what was attached to them: preamble, passages, images and calls.
+    """
+
+    async def matches(
+        self, session_id: str, terms: Collection[str], after: int, through: int
+    ) -> Matches:
+        """Where the terms occur; for a very common one, only its newest occurrences."""
+
+    async def entries(self, session_id: str, ids: Collection[int]) -> list[Entry]:
+        """Those of the entries that are searchable."""
+
+    async def page(self, session_id: str, after: int, through: int) -> tuple[list[Entry], int]:
+        """Some of the newest searchable entries, newest first, and the next page's `through`."""

@@ -69,6 +69,21 @@ _1_FIRST_TABLES = (
         pieces_sent INTEGER NOT NULL DEFAULT 0,
         refused TEXT
     )""",
+    """CREATE TABLE indexed_chats (
+        id INTEGER PRIMARY KEY,
+        session_id TEXT NOT NULL UNIQUE,
+        salt BLOB NOT NULL,
+        through INTEGER NOT NULL DEFAULT 0,
+        entries INTEGER NOT NULL DEFAULT 0,
+        length INTEGER NOT NULL DEFAULT 0
+    )""",
+    """CREATE TABLE postings (
+        chat INTEGER NOT NULL,
+        term INTEGER NOT NULL,
+        first_id INTEGER NOT NULL,
+        packed BLOB NOT NULL,
+        PRIMARY KEY (chat, term, first_id)
+    ) WITHOUT ROWID""",
     "CREATE TABLE health (id INTEGER PRIMARY KEY, checks INTEGER NOT NULL)",
     "INSERT INTO health VALUES (1, 0)",
 )

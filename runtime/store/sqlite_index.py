@@ -1,18 +1,199 @@
-from collections.abc import Sequence
-from sqlite3 import Connection
+"""The full-text index on SQLite: for each chat and term, packed lists of the entries that have it.
 
-from runtime.messages import Entry
+FTS5 would not do. Its statistics and its speed depend on every chat in the table, and before
+SQLite 3.42 it keeps deleted words until a merge.
+
+Entries are indexed a batch at a time, since each term dirties a page of its own; a search first
+indexes those that are still waiting. Terms are stored as hashes salted by chat, because SQLite
+can leave stale copies of keys in pages that it rearranges, even with `secure_delete`.
+"""
+
+import hashlib
+import json
+import secrets
+import struct
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from sqlite3 import Connection
+from typing import Any
+
+from runtime.context.passages import indexed_part, is_searchable
+from runtime.context.ranking import Matches, Posting
+from runtime.context.terms import terms
+from runtime.messages import Entry, Kind
 from runtime.store.database import Database
+
+BATCH = 64  # entries
+LARGE_CHARS = 4000  # a commit with this much text is indexed at once, so that little ever waits
+MOST_POSTINGS = 40_000  # read by one search
+PAGE_ENTRIES = 1000
+PAGE_CHARS = 200_000
+
+_POSTING = struct.Struct("<IHH")
+_SELECT = (
+    "SELECT id, kind, at, source, trace_id, text, json_extract(details, '$.speaker', '$.tool_name')"
+    " FROM transcript WHERE session_id = ? AND "
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Chat:
+    id: int
+    salt: bytes
+    through: int
+    entries: int
+    length: int
+
+    def key(self, term: str) -> int:
+        digest = hashlib.blake2b(term.encode(), digest_size=6, salt=self.salt).digest()
+        return int.from_bytes(digest, signed=True)
 
 
 def index_entries(db: Connection, session_id: str, entries: Sequence[Entry]) -> None:
-    """Called in the transaction that appends the entries."""
+    """Called in the transaction that appends the entries, once they are in the transcript."""
+    if not entries:
+        return
+    chat = _chat(db, session_id)
+    through = chat.through if chat else 0
+    if chat and (late := [entry for entry in entries if entry.id <= through]):
+        _add(db, chat, sorted(late, key=lambda entry: entry.id))
+    large = sum(len(entry.text) for entry in entries) >= LARGE_CHARS
+    if large or max(entry.id for entry in entries) - through >= BATCH:
+        _catch_up(db, session_id)
 
 
 def unindex_session(db: Connection, session_id: str) -> None:
     """Called before the session's transcript is deleted."""
+    if chat := _chat(db, session_id):
+        db.execute("DELETE FROM postings WHERE chat = ?", (chat.id,))
+        db.execute("DELETE FROM indexed_chats WHERE id = ?", (chat.id,))
 
 
 class SqliteIndex:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    async def matches(
+        self, session_id: str, terms: Collection[str], after: int, through: int
+    ) -> Matches:
+        return await self._database.submit(
+            lambda db: _matches(db, session_id, terms, after, through)
+        )
+
+    async def entries(self, session_id: str, ids: Collection[int]) -> list[Entry]:
+        query = _SELECT + "id IN (SELECT value FROM json_each(?))"
+        values = session_id, json.dumps(list(ids))
+        rows = await self._database.submit(lambda db: db.execute(query, values).fetchall())
+        return list(filter(_searchable, map(_entry, rows)))
+
+    async def page(self, session_id: str, after: int, through: int) -> tuple[list[Entry], int]:
+        rows = await self._database.submit(lambda db: _page(db, session_id, after, through))
+        return list(filter(_searchable, map(_entry, rows))), rows[-1][0] - 1 if rows else after
+
+
+def _entry(row: Sequence[Any]) -> Entry:
+    entry_id, kind, at, source, trace_id, text, names = row
+    speaker, tool = (name or "" for name in json.loads(names))
+    return Entry(Kind(kind), text, entry_id, at, source, trace_id, speaker, tool_name=tool)
+
+
+def _searchable(entry: Entry) -> bool:
+    return is_searchable(entry.kind, entry.tool_name) and bool(entry.text.strip())
+
+
+def _chat(db: Connection, session_id: str) -> _Chat | None:
+    query = "SELECT id, salt, through, entries, length FROM indexed_chats WHERE session_id = ?"
+    row = db.execute(query, (session_id,)).fetchone()
+    return _Chat(*row) if row else None
+
+
+def _catch_up(db: Connection, session_id: str) -> None:
+    while True:
+        chat = _chat(db, session_id)
+        values = session_id, chat.through if chat else 0, PAGE_ENTRIES
+        rows = db.execute(_SELECT + "id > ? ORDER BY id LIMIT ?", values).fetchall()
+        if not rows:
+            return
+        if chat is None:
+            salt = secrets.token_bytes(16)
+            insert = "INSERT INTO indexed_chats (session_id, salt) VALUES (?, ?)"
+            chat = _Chat(db.execute(insert, (session_id, salt)).lastrowid or 0, salt, 0, 0, 0)
+        _add(db, chat, map(_entry, rows))
+        db.execute("UPDATE indexed_chats SET through = ? WHERE id = ?", (rows[-1][0], chat.id))
+
+
+def _add(db: Connection, chat: _Chat, entries: Iterable[Entry]) -> None:
+    """The entries are in order, and none has been indexed."""
+    packed: dict[str, bytearray] = defaultdict(bytearray)
+    count = length = 0
+    for entry in filter(_searchable, entries):
+        found = terms(f"{entry.speaker}\n{indexed_part(entry.text)}")[:0xFFFF]
+        count, length = count + 1, length + len(found)
+        for term, times in Counter(found).items():
+            packed[term] += _POSTING.pack(entry.id, times, len(found))
+    db.executemany(
+        "INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?)",  # two terms might share a hash
+        sorted(
+            (chat.id, chat.key(term), _POSTING.unpack_from(data)[0], data)
+            for term, data in packed.items()
+        ),
+    )
+    db.execute(
+        "UPDATE indexed_chats SET entries = entries + ?, length = length + ? WHERE id = ?",
+        (count, length, chat.id),
+    )
+
+
+def _matches(
+    db: Connection, session_id: str, wanted: Collection[str], after: int, through: int
+) -> Matches:
+    chat = _chat(db, session_id)
+    if chat is None or chat.through < through:
+        _catch_up(db, session_id)
+        chat = _chat(db, session_id)
+    if chat is None:
+        return Matches()
+    postings, frequencies = {}, {}
+    last, allowance = min(through, chat.through), MOST_POSTINGS
+    for done, term in enumerate(wanted):
+        share = allowance // (len(wanted) - done)
+        found, reached = _postings(db, chat, term, after, last, share)
+        if found:
+            allowance = max(0, allowance - len(found))
+            postings[term] = found
+            # The term is taken to be as common in the rest of the chat as in the part read.
+            frequencies[term] = len(found) * chat.through / max(1, last - reached)
+    return Matches(chat.entries, chat.length, postings, frequencies)
+
+
+def _postings(
+    db: Connection, chat: _Chat, term: str, after: int, through: int, most: int
+) -> tuple[list[Posting], int]:
+    """A term's newest postings, and the id after which they are complete."""
+    query = (
+        "SELECT first_id, packed FROM postings WHERE chat = ? AND term = ? AND first_id <= ?"
+        " ORDER BY first_id DESC"
+    )
+    found: list[Posting] = []
+    with closing(db.execute(query, (chat.id, chat.key(term), through))) as rows:
+        for first_id, packed in rows:
+            found += (item for item in _POSTING.iter_unpack(packed) if after < item[0] <= through)
+            if first_id <= after:
+                break
+            if len(found) >= most:
+                return found, first_id - 1
+    return found, after
+
+
+def _page(db: Connection, session_id: str, after: int, through: int) -> list[Any]:
+    query = _SELECT + "id > ? AND id <= ? ORDER BY id DESC LIMIT ?"
+    page, size = [], 0
+    with closing(db.execute(query, (session_id, after, through, PAGE_ENTRIES))) as rows:
+        for row in rows:
+            page.append(row)
+            size += len(row[5])
+            if size >= PAGE_CHARS:
+                break
+    return page

@@ -1,0 +1,42 @@
+"""Whether a message asks something. Only then is it worth paying for recalled passages."""
+
+import re
+
+from runtime.context.languages import UNSPACED, language_of
+from runtime.context.terms import fold, words
+
+_MARKS = "?¿؟՞፧‽"  # folding turns ？ into ?
+_LINK = re.compile(r"https?://\S+")
+_SENTENCE = re.compile(r"(?:[^.!?؟。।\n]|\.(?=\w))+[.!?؟。।]*")
+_GREEK_QUESTION = re.compile("[α-ω] ?;")
+_CLAUSE = re.compile("[,:;،]")
+_LEAD_IN = 2  # words that may come before the question word: "ok and what…"
+# These ask only as the very first word: "I was late" does not.
+_ALSO_VERBS = frozenset({"did", "didn", "does", "is", "are", "was", "were", "est", "hast"})
+_LAST_WORDS = frozenset({"mi", "mu"})  # Turkish particles; alone they do not give the language away
+
+
+def questions(message: str) -> list[str]:
+    """Its sentences that ask, folded."""
+    sentences = _SENTENCE.findall(_LINK.sub(lambda link: link[0].replace("?", "/"), fold(message)))
+    return [sentence for sentence in sentences if _asks(sentence)]
+
+
+def _asks(sentence: str) -> bool:
+    if any(mark in sentence for mark in _MARKS) or _GREEK_QUESTION.search(sentence):
+        return True
+    if sentence.endswith("!"):  # "What a day!"
+        return False
+    found = words(sentence)
+    language = language_of(found)
+    if language.cues.intersection(found) or any(cue in sentence for cue in UNSPACED.cues):
+        return True
+    if sentence.endswith("."):  # whoever writes full stops mostly writes question marks too
+        return not language.openers.isdisjoint(found[:1])
+    if not _LAST_WORDS.isdisjoint(found[-1:]):
+        return True
+    anywhere = language.openers - _ALSO_VERBS
+    return any(
+        language.openers.intersection(clause[:1]) or anywhere.intersection(clause[: _LEAD_IN + 1])
+        for clause in map(words, _CLAUSE.split(sentence))
+    )

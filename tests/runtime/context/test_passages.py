@@ -1,0 +1,41 @@
+from datetime import UTC
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runtime.context.estimate import byte_length, estimate_tokens
+from runtime.context.passages import HEADING, block, excerpt, phrase_excerpt
+from runtime.context.query import parse
+from runtime.messages import Entry, Kind
+
+texts = st.builds(lambda text, times: f"a{text}" * times, st.text(), st.integers(1, 40))
+
+
+@given(st.lists(st.tuples(texts, st.text()), max_size=8), st.integers(0, 400))
+def test_a_block_fits_and_everything_in_it_is_quoted(said, max_tokens):
+    entries = [
+        Entry(Kind.USER, text, number, number * 50_000, speaker=speaker)
+        for number, (text, speaker) in enumerate(said, 1)
+    ]
+    text, ids = block(entries, {"a": 1.0}, max_tokens, UTC)
+    assert bool(text) == bool(ids)
+    if text:
+        assert estimate_tokens(text) <= max_tokens
+        assert text.startswith(HEADING) and text.endswith("\n")
+        lines = [line for line in text.splitlines()[1:] if not line.startswith("> ")]
+        assert all(line.endswith("Jan 1970:") for line in lines)
+        assert len(text.splitlines()) == 1 + len(lines) + len(ids)
+
+
+@given(
+    st.sampled_from(["größe ", "word ", "文字"]),
+    st.sampled_from(["Zürich", "北京", "INV-20931"]),
+    st.integers(0, 300),
+    st.integers(0, 300),
+)
+def test_an_excerpt_is_short_and_holds_the_match(filler, word, before, after):
+    text = f"{filler * before} {word} {filler * after}"
+    query = parse(word)
+    for shown in excerpt(text, query.weights, 200), phrase_excerpt(text, query.text, 200):
+        assert word in shown
+        assert byte_length(shown) <= 200

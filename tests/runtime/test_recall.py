@@ -1,0 +1,165 @@
+from dataclasses import replace
+from datetime import UTC
+
+import pytest
+
+from runtime.context.passages import HEADING
+from runtime.messages import Entry, Kind
+from runtime.recall import Recalled, Scope, recall, search
+from runtime.store.base import Change
+from runtime.store.sqlite import SqliteStore
+from runtime.store.sqlite_index import BATCH, MOST_POSTINGS, PAGE_ENTRIES
+from tests.fakes.clock import START, FakeClock
+
+ALL = Scope("s", 0, 10**6)
+
+# What was said, and a question about it that has no question mark.
+FACTS = [
+    ("We bought two kayaks in Bergen", "where did we buy the kayak"),
+    ("Dejé las llaves en el cajón azul", "donde deje la llave"),
+    ("Die Wohnungen in Köln kosten 900 Euro", "was kostet die Wohnung nochmal"),
+    ("Le rendez-vous chez l'ophtalmologue est jeudi", "c'est quand l'ophtalmologue"),
+    ("Мою собаку зовут Шарик", "напомни имя собаки"),
+    ("Pasaportumu çekmeceye koydum", "pasaport nerede"),
+    ("Το διαβατήριο είναι στο συρτάρι", "Πού έβαλα τα διαβατήρια;"),
+    ("وضعت المفتاح في الدرج", "أين مفتاح البيت"),
+    ("שמתי את הדרכון במגירה", "איפה דרכון"),
+    ("मेरी किताबें अलमारी में हैं", "किताब कहाँ है"),
+    ("我下个月要去北京出差", "我什么时候去北京"),
+    ("猫の名前はタマです", "うちの猫は何だっけ"),
+    ("여권은 서랍에 넣었어요", "여권이 어디 있지"),
+    ("ฉันจองโรงแรมที่เชียงใหม่แล้ว", "โรงแรมอยู่ที่ไหน"),
+]
+
+
+@pytest.fixture
+async def store(tmp_path):
+    store = await SqliteStore.open(tmp_path / "test.db", FakeClock())
+    yield store
+    await store.close()
+
+
+async def add(store, *said, chat="s", first=1):
+    entries = (
+        Entry(Kind.USER, item, speaker="Ana") if isinstance(item, str) else item for item in said
+    )
+    numbered = [replace(e, id=n, at=e.at or START) for n, e in enumerate(entries, first)]
+    await store.commit(Change(chat, numbered))
+
+
+async def found(store, query, scope=ALL, limit=10, **options):
+    return [hit.entry.id for hit in await search(store.index, scope, query, limit, **options)]
+
+
+async def recalled(store, message, scope=ALL, max_tokens=800):
+    return await recall(store.index, scope, message, "Ana", max_tokens, UTC)
+
+
+@pytest.mark.parametrize(("fact", "question"), FACTS)
+async def test_a_fact_is_recalled_in_any_language(store, fact, question):
+    await add(store, *(said for said, _ in FACTS))
+    assert fact in (await recalled(store, question, max_tokens=60)).text
+
+
+@pytest.mark.parametrize("query", ["北京", "INV-20931", "inv20931", "20931", "ZURICH", "🎉"])
+async def test_search_finds_a_word_inside_a_sentence(store, query):
+    await add(store, "我要去北京出差, for INV-20931 in Zürich 🎉", "东京 INV-20932", "other")
+    assert (await found(store, query))[0] == 1
+
+
+async def test_an_answer_comes_with_its_question_speaker_and_date(store):
+    await add(store, "Which wine for Friday?", Entry(Kind.ASSISTANT, "The Rioja.\nChilled."))
+    passages = "Wed 03 Mar 2027:\n> Ana: Which wine for Friday?\n> assistant: The Rioja. Chilled.\n"
+    assert await recalled(store, "what wine was it") == Recalled(HEADING + passages, (1, 2))
+
+
+async def test_the_person_and_the_month_that_are_named_come_first(store):
+    bo = Entry(Kind.CONTEXT, "the rent is now 700, says the letter", speaker="Bo")
+    june = Entry(Kind.USER, "the rent is now 800, says the letter", at=START + 95 * 86400)
+    await add(store, bo, june, "the rent is now 900, says the letter")
+    assert (await recalled(store, "What is Bo's rent?", max_tokens=42)).ids == (1,)
+    assert (await recalled(store, "What was the rent in June?", max_tokens=42)).ids == (2,)
+
+
+@pytest.mark.parametrize("message", ["I like wine.", "How are you?", "Is Pluto a planet?", "?"])
+async def test_most_messages_get_nothing(store, message):
+    await add(store, "How are you? The wine is a Rioja")
+    assert await recalled(store, message) == Recalled()
+
+
+async def test_nothing_outside_the_scope_is_found_even_as_a_neighbour(store):
+    await add(store, *(f"wine number {n}" for n in range(1, 9)))
+    scope = Scope("s", 1, 7, rewound=((3, 4),), skip=frozenset({6}))
+    assert (await recalled(store, "Which wine?", scope)).ids == (2, 5, 7)
+    assert await found(store, "wine", scope) == [7, 5, 2]
+    assert await found(store, "wine", scope, phrase=True) == [7, 5, 2]
+
+
+@pytest.mark.parametrize("phrase", [False, True])
+async def test_only_what_was_said_is_found(store, phrase):
+    await add(
+        store,
+        Entry(Kind.TOOL_RESULT, "kayak", tool_name="read_file"),
+        Entry(Kind.TOOL_RESULT, "kayak", tool_name="search_history"),
+        Entry(Kind.TOOL_RESULT, "kayak", tool_name="read_history"),
+        Entry(Kind.SUMMARY, "kayak"),
+        Entry(Kind.USER, "hello", preamble="kayak", recalled="kayak"),
+    )
+    assert await found(store, "kayak", phrase=phrase) == [1]
+
+
+@pytest.mark.parametrize("query", ['"kayak', "kayak NOT x", "a:kayak*) OR (", "\0kayak\ud83d %"])
+async def test_a_query_is_never_syntax(store, query):
+    await add(store, "kayak", "canoe")
+    assert await found(store, query) == [1]
+
+
+async def test_a_phrase_is_never_missed(store):
+    huge = Entry(Kind.TOOL_RESULT, "x " * 20_000 + "To  BE, or\nnót to be" + " y" * 20_000)
+    await add(store, huge, "to be, or not to be", *["be or not"] * (PAGE_ENTRIES + 5))
+    hits = await search(store.index, ALL, "to be, or not", 5, phrase=True)
+    assert [hit.entry.id for hit in hits] == [2, 1]
+    assert "To BE, or nót to be" in hits[1].excerpt
+    assert await found(store, "never said", phrase=True) == []
+    assert await found(store, " ", phrase=True) == []
+
+
+async def test_each_entry_is_indexed_once_however_it_arrives(store):
+    numbers = [*range(2, BATCH + 10), 1]
+    for number in numbers:
+        await add(store, "kayak", first=number)
+        if number == 5:
+            assert await found(store, "kayak") == [5, 4, 3, 2]
+    matches = await store.index.matches("s", ["kayak"], 0, ALL.through)
+    assert sorted(posting[0] for posting in matches.postings["kayak"]) == sorted(numbers)
+
+
+async def test_another_chat_changes_nothing(store):
+    await add(store, "red kayak", "blue canoe")
+    before = await store.index.matches("s", ["kayak", "secret"], 0, ALL.through)
+    await add(store, *["secret kayak"] * BATCH, chat="other")
+    assert await store.index.matches("s", ["kayak", "secret"], 0, ALL.through) == before
+    assert await found(store, "secret") == await found(store, "secret", phrase=True) == []
+
+
+async def test_a_search_reads_a_bounded_part_and_still_finds_the_oldest_rare_word(store):
+    common = [str(number) for number in range(40)]
+    await add(store, "kayak", *[" ".join(common)] * 3000)
+    matches = await store.index.matches("s", common, 0, ALL.through)
+    assert sum(map(len, matches.postings.values())) <= MOST_POSTINGS + PAGE_ENTRIES
+    assert await found(store, " ".join([*common, "kayak"]), limit=1) == [1]
+
+
+async def test_forgetting_leaves_no_word_in_the_files(store, tmp_path):
+    for first in range(1, 6 * BATCH, BATCH):
+        await add(store, *[f"xylophone{first} 北京"] * BATCH, first=first)
+        await add(store, *[f"kept{first}"] * BATCH, chat="other", first=first)
+    assert await found(store, "xylophone")
+    await store.commit(Change("s", erase=True))
+    raw = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert b"kept" in raw
+    assert b"xylo" not in raw and "北".encode() not in raw
+    await add(store, "afresh")
+    assert await found(store, "xylophone") == []
+    assert await found(store, "afresh") == [1]
+    assert await found(store, "kept", replace(ALL, session_id="other"))
