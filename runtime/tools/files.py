@@ -3,13 +3,14 @@
 import asyncio
 import os
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import Field
 
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.scheduler import Tags
 
 MAX_FILE_BYTES = 10_000_000
 
@@ -38,12 +39,19 @@ class List(AtPath):
 P = TypeVar("P", bound=AtPath)
 
 
-def _in_workspace(work: Callable[[P, Path], str]) -> Callable[[P, ToolContext], Awaitable[str]]:
+def _tool(
+    name: str, description: str, shape: type[P], work: Callable[[P, Path], str], *, reads: bool
+) -> Tool[P]:
     async def run(arguments: P, context: ToolContext) -> str:
         locate = context.workspace.locate
         return await asyncio.to_thread(lambda: work(arguments, locate(arguments.path)))
 
-    return run
+    def tags(arguments: P) -> Tags:
+        path = os.path.normpath(arguments.path).lower()
+        plain = not path.startswith(("/", "."))  # any other may be another name for any file
+        return Tags(read_only=reads, side_effect_scope=f"files/{path}" if plain else "files")
+
+    return Tool(name, description, shape, run, tags)
 
 
 def _load(name: str, file: Path) -> str:
@@ -102,8 +110,8 @@ def _list(arguments: List, folder: Path) -> str:
 
 
 FILE_TOOLS = (
-    Tool("read_file", "Read a text file in this chat's workspace.", Read, _in_workspace(_read)),
-    Tool("write_file", "Create or overwrite a text file there.", Write, _in_workspace(_write)),
-    Tool("edit_file", "Replace one exact passage in a file.", Edit, _in_workspace(_edit)),
-    Tool("list_files", "List a folder of the workspace.", List, _in_workspace(_list)),
+    _tool("read_file", "Read a text file in this chat's workspace.", Read, _read, reads=True),
+    _tool("write_file", "Create or overwrite a text file there.", Write, _write, reads=False),
+    _tool("edit_file", "Replace one exact passage in a file.", Edit, _edit, reads=False),
+    _tool("list_files", "List a folder of the workspace.", List, _list, reads=True),
 )
