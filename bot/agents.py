@@ -3,14 +3,18 @@
 import logging
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 
+from bot.config.files import read_text
 from bot.config.settings import Settings
 from runtime.agent import Agent
 from runtime.clock import Clock
-from runtime.model import Model
+from runtime.errors import StartError
+from runtime.model import Cache, Model
+from runtime.prompt import PERSONA_FILES, system_prompt
 from runtime.providers import build_provider
 from runtime.tools import default_tools
-from runtime.tools.base import Toolbox
+from runtime.tools.box import Toolbox
 
 log = logging.getLogger(__name__)
 
@@ -22,21 +26,38 @@ async def running_agents(
     """The named agents. Only the providers that they use are started."""
     wanted = {name: settings.agents[name] for name in names}
     async with AsyncExitStack() as stack:
-        models = {}
-        for name in sorted({agent.provider for agent in wanted.values()}):
-            provider = build_provider(name, settings.providers[name], settings.data_dir)
-            stack.push_async_callback(provider.close)
-            models[name] = Model(name, provider, await provider.start(), clock)
+        models: dict[str, Model] = {}
+
+        async def model(name: str) -> Model:
+            if name not in models:
+                provider = build_provider(name, settings.providers[name], settings.data_dir)
+                stack.push_async_callback(provider.close)
+                cache = Cache.of(settings.providers[name])
+                models[name] = Model(name, provider, await provider.start(), clock, cache)
+            return models[name]
+
         agents = {}
         for name, agent in wanted.items():
-            model, profile = (
-                models[agent.provider],
-                settings.runtime_profiles[agent.runtime_profile],
-            )
-            tools = default_tools() if model.info.supports_tools else Toolbox([])
-            agents[name] = Agent(agent, model, profile, tools)
+            profile = settings.runtime_profiles[agent.runtime_profile]
+            persona = read_persona(agent.persona_dir)
+            prompt = system_prompt(agent.system_prompt, persona, compact=profile.compact_context)
+            main = await model(agent.provider)
+            summaries = await model(profile.compaction.provider or agent.provider)
+            tools = default_tools() if main.info.supports_tools else Toolbox([])
+            agents[name] = Agent(prompt, main, profile, tools, agent.context_tokens, summaries)
             _announce(name, agents[name])
         yield agents
+
+
+def read_persona(folder: Path | None) -> dict[str, str]:
+    persona = {}
+    for file in (folder / name for name in PERSONA_FILES) if folder else ():
+        try:
+            if file.exists():
+                persona[file.name] = read_text(file)
+        except ValueError as error:
+            raise StartError(f"The persona file {file} {error}.") from None
+    return persona
 
 
 def _announce(name: str, agent: Agent) -> None:

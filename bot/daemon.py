@@ -81,7 +81,9 @@ class Daemon:
         if not self._channels:
             chat = self._console_only or DEFAULT_CONSOLE
             stack.enter_context(exclusive(settings.data_dir, f"console-{chat}"))
-            self._channels = [ConsoleChannel(chat, clock, self.settled)]
+            self._channels = [
+                ConsoleChannel(chat, clock, self.settled, settings.data_dir / "downloads")
+            ]
         for channel in self._channels:
             stack.push_async_callback(channel.close)
             self._down[channel.name] = "starting"
@@ -95,7 +97,7 @@ class Daemon:
         if self._console_only:
             return {settings.agent_of(f"console:{self._console_only}")}
         places = [*settings.chats, *(f"{channel.name}:" for channel in self._channels)]
-        return {*map(settings.agent_of, places), *(job.agent for job in settings.jobs)}
+        return {*map(settings.agent_of, places), *(job.agent for job in settings.all_jobs)}
 
     async def _start_work(self, stack: AsyncExitStack, agents: Mapping[str, Agent]) -> None:
         settings, clock = self._settings, self._clock
@@ -114,7 +116,7 @@ class Daemon:
         )
         stack.callback(events.close)
         slots = asyncio.Semaphore(settings.limits.max_concurrent_turns or UNLIMITED)
-        services = Services(self._store, events, clock, slots, settings.workspaces)
+        services = Services(self._store, events, clock, slots, settings.workspaces, settings.hooks)
         self._delivery = Delivery(self._channels, self._store, clock)
         stack.push_async_callback(self._delivery.lanes.close)
         stack.push_async_callback(self._delivery.lanes.idle, min(SEND_GRACE, self._grace))
@@ -124,7 +126,7 @@ class Daemon:
         stack.push_async_callback(self._dispatcher.close, self._grace)
         await self._delivery.start()
         await self._dispatcher.start()
-        if settings.jobs and not self._console_only:
+        if settings.all_jobs and not self._console_only:
             jobs = Jobs(settings, agents, services, self._dispatcher)
             jobs.start()
             stack.push_async_callback(jobs.close)

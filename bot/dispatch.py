@@ -1,5 +1,6 @@
 """From the inbox to each chat's worker."""
 
+import logging
 from collections.abc import Callable, Sequence
 
 from bot import texts
@@ -10,7 +11,11 @@ from bot.config.settings import Settings
 from runtime.lanes import Lanes
 from runtime.messages import Inbound, Outbound
 from runtime.services import Services
+from runtime.session import Session
 from runtime.sessions import Sessions
+from runtime.store.base import Change, insist
+
+log = logging.getLogger(__name__)
 
 
 class Dispatcher:
@@ -52,22 +57,29 @@ class Dispatcher:
                 (self._at_once if urgent else self._in_order).submit(message.session_id, message)
 
     async def _handle(self, message: Inbound) -> None:
-        name, words = parse_command(message.text)
         with self._sessions.use(message.session_id) as session:
-            if not message.addressed:
-                await session.overhear(message)
-            elif not name:
-                await session.answer(message)
-            else:
-                admin = is_admin(message.sender, self._settings)
-                await _run(name, Call(message, words, admin, session, self._services))
+            try:
+                await self._route(message, session)
+            except Exception as error:
+                # Left unfinished, it would fail again at every start and never be answered.
+                log.exception("%s: a message could not be handled", session.id)
+                await self._finish(message, texts.failure(error) if message.addressed else None)
 
+    async def _route(self, message: Inbound, session: Session) -> None:
+        name, words = parse_command(message.text)
+        call = Call(message, words, is_admin(message.sender, self._settings), session)
+        if not message.addressed:
+            await session.overhear(message)
+        elif not name:
+            await session.answer(message)
+        elif not (command := COMMANDS.get(name)):
+            await self._finish(message, texts.unknown_command(name))
+        elif command.shared and not call.may_act_for_all:
+            await self._finish(message, texts.admins_only(name, message.sender))
+        elif reply := await command.run(call):
+            await self._finish(message, reply)
 
-async def _run(name: str, call: Call) -> None:
-    command = COMMANDS.get(name)
-    if command is None:
-        await call.reply(texts.unknown_command(name))
-    elif command.shared and not call.may_act_for_all:
-        await call.reply(texts.admins_only(name, call.message.sender))
-    else:
-        await command.run(call)
+    async def _finish(self, message: Inbound, reply: str | Outbound | None) -> None:
+        post = Outbound(message.session_id, reply) if isinstance(reply, str) else reply
+        change = Change(message.session_id, outbound=[post] if post else [], done=message)
+        await insist(lambda: self._services.store.commit(change), self._services.clock)

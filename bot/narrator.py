@@ -6,8 +6,17 @@ from datetime import datetime, tzinfo
 
 from bot import texts
 from runtime.context.compaction import State
-from runtime.events import CompactCompleted, CompactFailed, Event, HistoryTrimmed, TrimReason
+from runtime.events import (
+    CompactCompleted,
+    CompactFailed,
+    CompactSkipped,
+    Event,
+    HistoryTrimmed,
+    SummaryDropped,
+    TrimReason,
+)
 from runtime.providers.base import Completion
+from runtime.session import Compacting
 from runtime.state import NoticeState, Tally
 
 QUIET_SECONDS = 600
@@ -40,19 +49,24 @@ class ChatNarrator:
         self, events: Sequence[Event], state: NoticeState, now: float
     ) -> tuple[list[str], NoticeState]:
         lines = []
+        enabled = self.enabled if state.wanted is None else state.wanted
         trims, failures = state.trims, state.failures
         for event in events:
             match event:
-                case CompactCompleted() if self.enabled or event.manual:
+                case CompactCompleted() if enabled or event.manual:
                     span = event.first_at, event.last_at
                     days = (datetime.fromtimestamp(at, self.zone).date() for at in span)
                     lines.append(texts.compacted(event, *days))
                     failures = replace(failures, untold=0)
+                case CompactSkipped(manual=True, late=True):
+                    lines.append(texts.COMPACTING[Compacting.SKIPPED])
+                case SummaryDropped() if enabled:
+                    lines.append(texts.SUMMARY_DROPPED)
                 case CompactFailed(state=State.FAILED, manual=True):
                     failures = Tally(untold=1)
-                case CompactFailed(state=State.FAILED) if self.enabled:
+                case CompactFailed(state=State.FAILED) if enabled:
                     failures = replace(failures, untold=failures.untold + 1)
-                case HistoryTrimmed() if self.enabled:
+                case HistoryTrimmed() if enabled:
                     trims = Tally(trims.posted_at, trims.untold + event.dropped_turns, event.reason)
         if _due(trims, now):
             lines.insert(0, texts.trimmed(trims.untold, TrimReason(trims.reason)))
@@ -60,4 +74,4 @@ class ChatNarrator:
         if _due(failures, now):
             lines.append(texts.COMPACTION_FAILED)
             failures = Tally(now)
-        return lines, NoticeState(trims, failures)
+        return lines, replace(state, trims=trims, failures=failures)

@@ -1,13 +1,21 @@
 """Every sentence that a person in a chat may read."""
 
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, tzinfo
 
+from runtime.chat import Chat
 from runtime.context.compaction import State
+from runtime.context.estimate import estimate_tokens
+from runtime.context.limits import total
+from runtime.context.view import Checkpoint, split_turns
+from runtime.context.whereabouts import Place, mentions
 from runtime.events import CompactCompleted, TrimReason
 from runtime.loop import OutOfSteps
+from runtime.messages import Entry, Kind
 from runtime.providers.base import Fault, ProviderError
-from runtime.session import Compacting, Status
+from runtime.recall import Hit
+from runtime.session import Compacting
+from runtime.transcript import Sighting
 
 GREETING = (
     "Hello! Write to me as you would to anyone. This chat never needs a reset: when it grows "
@@ -18,11 +26,44 @@ COMMAND_HELP = {
     "help": "this list",
     "whoami": "your id and this chat's",
     "status": "the model, and how full its context is",
+    "context": "what fills my context; add a phrase to learn whether I still see it",
+    "search": "find words anywhere in this chat",
     "stop": "cancel what I am doing",
+    "retry": "answer the last message again",
+    "undo": "take back the last turn",
     "compact": "summarise the older turns now; add words to say what matters most",
+    "summary": "read the summary; /summary undo takes it back",
+    "pin": "keep a text, or the message you reply to, always in view",
+    "pins": "list the pins",
+    "unpin": "remove a pin by its number",
+    "checkpoint": "mark this point, with a name if you like",
+    "rewind": "go back to a checkpoint",
     "new": "start afresh",
+    "notices": "turn the notices about trims and summaries on or off",
+    "export": "this chat as a file",
+    "forget": "erase this chat",
 }
-NEW = "Starting afresh. The earlier messages are still stored, but I no longer see them."
+NEW = "Starting afresh. The earlier messages stay searchable, and /rewind brings them back."
+PINS_STAY = "The /pins stay."
+NOTHING_TO_RETRY = "There is no message in view to answer again."
+NOTHING_TO_UNDO = "There is no turn in view to take back."
+NO_SUMMARY = "There is no summary yet."
+SUMMARY_UNDONE = "I took the summary back, and see those turns again as far as the limits allow."
+SUMMARY_TOO_OLD = "That summary is too old to take back."
+SUMMARY_DROPPED = "✂️ Set aside the summary to fit the model's window. The chat is still searchable."
+PIN_USAGE = "Send /pin with a text, or as a reply to a message."
+UNPIN_USAGE = "Send /unpin with a number from /pins."
+SEARCH_USAGE = "Send /search with the words to look for."
+NOTICES_USAGE = "Send /notices on or /notices off."
+NOTICES_ON = "I'll tell you when older turns are summarised or set aside."
+NOTICES_OFF = "I'll summarise and trim without a notice. /context still shows what I see."
+EXPORTED = "This chat. `longthread sessions import` reads it back."
+NOTHING_TO_EXPORT = "There is nothing to export yet."
+CONFIRM_FORGET = (
+    "This erases all I have of this chat for good: messages, summaries, pins, checkpoints and "
+    "files. /export saves a copy of the messages first. To go ahead, send /forget confirm"
+)
+FORGOTTEN = "Done. I have nothing left of this chat."
 STOPPED = "Stopped."
 NOTHING_TO_STOP = "Nothing is running."
 NOT_YOURS_TO_STOP = "Only an admin, or the person who asked, can stop this."
@@ -90,36 +131,173 @@ def compacted(event: CompactCompleted, first: date, last: date) -> str:
     )
     return (
         f"🧹 Summarised {_count(event.summarized_turns, 'earlier turn')} ({_days(first, last)}), "
-        f"{sizes} tokens. The last {kept} and the rest is still stored."
+        f"{sizes} tokens. The last {kept} and the rest is still searchable. /summary"
     )
 
 
 def trimmed(turns: int, reason: TrimReason) -> str:
     return (
         f"✂️ Set aside {_count(turns, 'older turn')} to stay within {_LIMITS[reason]}. "
-        f"{'It is' if turns == 1 else 'They are'} still stored."
+        f"{'It is' if turns == 1 else 'They are'} still searchable."
     )
 
 
-def status(now: Status) -> str:
-    share = now.tokens / now.budget
-    filled = min(10, round(share * 10))
+def _moment(at: float, zone: tzinfo) -> str:
+    when = datetime.fromtimestamp(at, zone)
+    return f"{when.day} {when:%b %Y, %H:%M}"
+
+
+def _glimpse(text: str) -> str:
+    words = " ".join(text.split())
+    return f"“{words if len(words) <= 80 else words[:79] + '…'}”"
+
+
+def _author(entry: Entry) -> str:
+    if entry.kind is Kind.TOOL_RESULT:
+        return f"the tool {entry.tool_name}"
+    return "me" if entry.kind is Kind.ASSISTANT else entry.speaker or "you"
+
+
+def _fullness(chat: Chat) -> str:
+    tokens, budget = chat.limits.size(chat.view.messages), chat.limits.budget
+    filled = min(10, round(10 * tokens / budget))
+    bar = "█" * filled + "░" * (10 - filled)
+    return f"Context: {bar} {tokens / budget:.0%} ({_tokens(tokens)} of {_tokens(budget)} tokens)"
+
+
+def _in_view(chat: Chat) -> str:
+    view, cap = chat.view, chat.limits.profile.structured_cap
     older = {
         (False, False): "",
         (True, False): ", and a summary of the rest",
         (False, True): "; older turns are set aside",
         (True, True): ", and a summary; some turns are set aside",
-    }[now.has_summary, now.has_gap]
+    }[view.summary is not None, view.has_gap]
+    turns = _count(len(split_turns(view.entries)), "turn")
+    return f"In view: {turns}, {chat.history.message_count()} of {cap} messages{older}"
+
+
+def status(chat: Chat, compaction: State | None) -> str:
     last = ""
-    if now.compaction and now.compaction is not State.COMPLETED:
-        last = " (one is running)" if now.compaction.running else f" (last try: {now.compaction})"
+    if compaction and compaction is not State.COMPLETED:
+        last = " (one is running)" if compaction.running else f" (last try: {compaction})"
     return (
-        f"Model: {now.model}\n"
-        f"Context: {'█' * filled}{'░' * (10 - filled)} {share:.0%} "
-        f"({_tokens(now.tokens)} of {_tokens(now.budget)} tokens)\n"
-        f"In view: {_count(now.turns, 'turn')}, {now.messages} of {now.cap} messages{older}\n"
-        f"Cache hits: {now.state.cache_hits} of {_count(now.state.calls, 'call')}\n"
-        f"Compactions: {now.state.compactions}{last}"
+        f"Model: {chat.setup.agent.model.info.model}\n{_fullness(chat)}\n{_in_view(chat)}\n"
+        f"Cache hits: {chat.state.cache_hits} of {_count(chat.state.calls, 'call')}\n"
+        f"Compactions: {chat.state.compactions}{last}"
+    )
+
+
+def breakdown(chat: Chat) -> str:
+    view, limits = chat.view, chat.limits
+
+    def size(*kinds: Kind) -> int:
+        return total(entry for entry in view.messages if entry.kind in kinds)
+
+    recalled = sum(estimate_tokens(e.recalled) for e in view.entries if e.recalled)
+    parts = {
+        "Instructions and tools": limits.floor + size(Kind.HOOK, Kind.BREADCRUMB),
+        "Summary": size(Kind.SUMMARY),
+        "Pins": size(Kind.PINS),
+        "Conversation": size(Kind.USER, Kind.ASSISTANT) - recalled,
+        "Recalled passages": recalled,
+        "Tool results": size(Kind.TOOL_RESULT),
+    }
+    lines = [
+        _fullness(chat),
+        *(f"• {k}: {_tokens(limits.scaled(n))}" for k, n in parts.items() if n),
+    ]
+    lines.append(_in_view(chat))
+    if view.entries:
+        lines.append(
+            f"The oldest turn in view is from {_moment(view.entries[0].at, chat.setup.zone)}."
+        )
+    return "\n".join([*lines, "Send /context with a phrase to learn whether I still see it."])
+
+
+_PLACES = {
+    Place.IN_VIEW: "It is in view.",
+    Place.WAITING: "It was not addressed to me, and comes into view with the next turn.",
+    Place.PRUNED: "It was pruned{since}: that tool result is shortened to save room.",
+    Place.SUMMARISED: "It was summarised{since}.",
+    Place.TRIMMED: "It was trimmed{since} to stay within the limits, and no summary covers it yet.",
+    Place.UNSEEN: "It was not addressed to me, and there was too much such talk to show me all.",
+    Place.LEFT_OUT: "It was left out, as its turn was too long for the model.",
+    Place.BEFORE_RESET: "It left the view with /new{since}.",
+    Place.REWOUND: "It was taken back{since}, so I neither see it nor find it.",
+}
+_HOLDERS = {Kind.SUMMARY: "the summary", Kind.PINS: "a pin", Kind.HOOK: "my operator's notes"}
+
+
+def whereabouts(phrase: str, found: Sighting | None, chat: Chat) -> str:
+    view, zone = chat.view, chat.setup.zone
+    holders = [_HOLDERS[part.kind] for part in view.standing if mentions(part.text, phrase)]
+    if any(mentions(entry.recalled, phrase) for entry in view.entries):
+        holders.append("a recalled passage")
+    also = f"It is in view in {' and '.join(holders)}." if holders else ""
+    if found is None:
+        return also or f"{_glimpse(phrase)} was never said here in those words. /search is looser."
+    entry, place = found.hit.entry, found.place
+    since = f" on {_moment(found.since, zone)}" if found.since else ""
+    if not also and place not in (Place.IN_VIEW, Place.WAITING, Place.REWOUND):
+        lacks = "The summary does not have those words. " if place is Place.SUMMARISED else ""
+        also = f"{lacks}I can still search for it, and /pin would keep it in view."
+    return (
+        f"Said by {_author(entry)} on {_moment(entry.at, zone)}: “{found.hit.excerpt}”\n"
+        f"{_PLACES[place].format(since=since)} {also}"
+    ).strip()
+
+
+def hits(found: Sequence[Hit], zone: tzinfo) -> str:
+    lines = (f"{_moment(h.entry.at, zone)}, {_author(h.entry)}: {h.excerpt}" for h in found)
+    return "\n\n".join(lines) or "I found nothing with those words."
+
+
+def summary(text: str) -> str:
+    return f"{text}\n\n/summary undo takes this summary back."
+
+
+def undone(asked: str) -> str:
+    return f"I took back {_glimpse(asked)} and my answer. Changes to files remain."
+
+
+def checkpoint_made(name: str) -> str:
+    return f"Checkpoint saved. To come back here, send /rewind {name}"
+
+
+def no_such_checkpoint(checkpoints: Sequence[Checkpoint], zone: tzinfo) -> str:
+    if not checkpoints:
+        return "There is no checkpoint yet. /checkpoint makes one."
+    lines = (f"{c.name} ({_moment(c.at, zone)})" for c in checkpoints[:-16:-1])
+    return "\n".join(["I have no such checkpoint. The newest are:", *lines])
+
+
+def rewound(to: Checkpoint, back: Checkpoint, zone: tzinfo) -> str:
+    return (
+        f"Back at {to.name} ({_moment(to.at, zone)}). Changes to files remain. "
+        f"To return, send /rewind {back.name}"
+    )
+
+
+def pinned(number: int) -> str:
+    return f"Pinned as number {number}. No trim or summary will remove it."
+
+
+def pins_full(tokens: int) -> str:
+    return f"That doesn't fit: pins may take {_tokens(tokens)} tokens. Shorten it, or /unpin one."
+
+
+def pins(texts: Sequence[str]) -> str:
+    return "\n".join(f"{n}. {text}" for n, text in enumerate(texts, 1)) or "Nothing is pinned."
+
+
+def unpinned(text: str) -> str:
+    return f"Unpinned {_glimpse(text)}."
+
+
+def too_large_to_export(session_id: str) -> str:
+    return (
+        f"This chat is too large to send. An admin can run: longthread sessions export {session_id}"
     )
 
 

@@ -1,39 +1,39 @@
 """An agent: a model, a prompt, tools and a runtime profile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from runtime.context.estimate import estimate_tokens
 from runtime.context.limits import Limits
 from runtime.context.profile import Profile
 from runtime.model import Model
 from runtime.section import Positive, Section
-from runtime.tools.base import Toolbox
+from runtime.tools.box import Toolbox
 
 DEFAULT_WINDOW = 200_000
 DEFAULT_OUTPUT_TOKENS = 8192
-DEFAULT_PROMPT = (
-    "You are a helpful assistant in a chat. Answer briefly, in plain text, in the language you "
-    "are addressed in."
-)
 
 
 class AgentSettings(Section):
     provider: str = ""  # the loader fills in the only one, or else `main`
     runtime_profile: str = "default"
-    system_prompt: str = DEFAULT_PROMPT
+    system_prompt: str | None = None
+    persona_dir: Path | None = None
     context_tokens: Positive = DEFAULT_WINDOW
 
 
 @dataclass(frozen=True, slots=True)
 class Agent:
-    settings: AgentSettings
+    system_prompt: str
     model: Model
     profile: Profile
     tools: Toolbox
+    context_tokens: int = DEFAULT_WINDOW  # the window, if the model's is not known
+    summary_model: Model | None = None
 
     @property
     def window(self) -> int:
-        return self.model.window or self.settings.context_tokens
+        return self.model.window or self.context_tokens
 
     @property
     def output_tokens(self) -> int:
@@ -41,7 +41,19 @@ class Agent:
         default = min(DEFAULT_OUTPUT_TOKENS, self.window // 4)
         return min(self.model.info.max_output_tokens or default, self.window // 2)
 
+    @property
+    def summariser(self) -> "Agent":
+        return replace(self, model=self.summary_model or self.model)
+
+    @property
+    def prune_after(self) -> float | None:
+        """The silence after which old tool results are pruned, or None if they never are."""
+        cache, rules = self.model.cache, self.profile.context_pruning
+        if cache and (rules.mode == "cache-ttl" if rules.mode else cache.prunes_by_default):
+            return rules.ttl or cache.ttl
+        return None
+
     def limits(self, scale: float = 1.0) -> Limits:
         budget = self.profile.budget(self.window - self.output_tokens)
-        floor = estimate_tokens(self.settings.system_prompt) + self.tools.tokens
+        floor = estimate_tokens(self.system_prompt) + self.tools.tokens
         return Limits(self.profile, budget, self.window, floor, scale)

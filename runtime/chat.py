@@ -1,17 +1,31 @@
 """One chat's state in memory, and the way from there to the store."""
 
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits
 from runtime.context.preamble import CONTEXT_ENTRIES
-from runtime.context.view import View
-from runtime.events import Event, Occurrence
-from runtime.messages import Entry, Inbound, Outbound
+from runtime.context.view import Checkpoint, View
+from runtime.events import CheckpointCreated, Event, Occurrence
+from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.services import ChatSetup, Services
+from runtime.state import SessionState
 from runtime.store.base import Change, StoredSession, insist
+from runtime.tools.workspace import Workspace
+from runtime.transcript import Transcript
+
+
+@dataclass(slots=True)
+class Pending:
+    """What the next commit stores beside the history's new messages, the record and the state."""
+
+    entries: list[Entry] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    checkpoints: list[Checkpoint] = field(default_factory=list)
+    measured: int | None = None
+    erase: bool = False
 
 
 class Chat:
@@ -22,73 +36,117 @@ class Chat:
         self.setup = setup
         self.services = services
         self.state = stored.state
-        self.waiting = deque(stored.waiting, maxlen=CONTEXT_ENTRIES)
-        self.history = MessageHistory(setup.agent.settings.system_prompt)
-        self.view = stored.view
+        self.pending = Pending()
+        self.history = MessageHistory(setup.agent.system_prompt)
+        self.show(stored)
         self._saved_record = stored.view.record
-        self._last_id = self._saved_id = stored.last_id
+        self.last_id = self._saved_id = stored.last_id
 
     @property
     def view(self) -> View:
-        return View(self._record, self._summary, tuple(self.history.to_runtime_entries()))
+        return replace(self._frame, entries=tuple(self.history.to_runtime_entries()))
 
     @view.setter
     def view(self, view: View) -> None:
-        self._record, self._summary = view.record, view.summary
+        self._frame = replace(view, entries=())  # the entries live in the history
         self.history.replace_messages(view.entries, view.preface)
 
     @property
     def limits(self) -> Limits:
         return self.setup.agent.limits(self.state.scale)
 
-    def next_id(self) -> int:
-        self._last_id += 1
-        return self._last_id
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace.of(self.id, self.services.workspaces)
+
+    @property
+    def transcript(self) -> Transcript:
+        return Transcript(self.services.store, self.id, self.view, self.last_id, self.setup.zone)
+
+    def show(self, stored: StoredSession) -> None:
+        self.view = stored.view
+        self.waiting = deque(stored.waiting, maxlen=CONTEXT_ENTRIES)
+
+    def update(self, **state: Any) -> None:
+        self.state = replace(self.state, **state)
+
+    def provenance(
+        self, source: str, trace_id: str = "", at: float | None = None
+    ) -> dict[str, Any]:
+        """The id, time and origin for a new entry."""
+        self.last_id += 1
+        at = self.services.clock.now() if at is None else at
+        return {"id": self.last_id, "at": at, "source": source, "trace_id": trace_id}
+
+    def append(self, entry: Entry) -> Entry:
+        """Add an entry that is not one of the history's messages to the transcript."""
+        self.pending.entries.append(entry)
+        return entry
+
+    def note(self, kind: Kind, message: Inbound, preamble: str = "") -> Entry:
+        """Append a person's message that starts no turn."""
+        fields = self.provenance(message.sender, message.trace_id, message.at)
+        entry = Entry(kind, message.text, speaker=message.speaker, preamble=preamble, **fields)
+        return self.append(entry)
+
+    def checkpoint(self, cause: str, name: str = "") -> Checkpoint:
+        name = name or f"{'checkpoint' if cause == 'command' else f'before-{cause}'}-{self.last_id}"
+        made = Checkpoint(name, self.services.clock.now(), self.last_id, self._frame.record, cause)
+        self.pending.checkpoints.append(made)
+        self.pending.events.append(CheckpointCreated(name, cause))
+        return made
+
+    def erase(self) -> None:
+        """Have the next commit delete all that is stored."""
+        empty = View(replace(View().record, epoch=self._frame.record.epoch + 1))
+        self.show(StoredSession(empty, SessionState(), 0, ()))
+        self.state, self.pending = SessionState(), Pending(erase=True)
+        self.last_id = self._saved_id = 0
+
+    def hold_new_messages(self) -> None:
+        """Set the history's unsaved messages aside for the next write, whatever the view does."""
+        new = (entry for entry in self.history.to_runtime_entries() if entry.id > self._saved_id)
+        self.pending.entries += new
+        self._saved_id = self.last_id
 
     async def save_entries(self) -> None:
-        """Append the history's new messages to the transcript.
+        """Append the new entries to the transcript.
 
         A change to the view waits for `commit`, so that its notice follows the reply. After a
         crash in between, the resumed turn makes the change again.
         """
-        await self._write(Change(self.id, self.take_unsaved()))
+        self.hold_new_messages()
+        entries, self.pending.entries = self.pending.entries, []
+        await self._write(Change(self.id, entries))
 
-    async def commit(
-        self,
-        *,
-        entries: Sequence[Entry] = (),
-        events: Sequence[Event] = (),
-        reply: str = "",
-        done: Inbound | None = None,
-        trace_id: str = "",
-    ) -> None:
-        """Store the chat as it stands, with the reply and then the notices, in one commit.
-
-        `entries` are for the transcript but not among the history's messages.
-        """
-        now = self.services.clock.now()
-        notices, told = self.setup.narrator.notices(events, self.state.notices, now)
-        self.state = replace(self.state, notices=told)
+    async def commit(self, reply: str = "", done: Inbound | None = None) -> None:
+        """Store the chat as it stands, with the reply and then the notices, in one commit."""
+        self.hold_new_messages()
+        pending, self.pending = self.pending, Pending()
+        now, record = self.services.clock.now(), self._frame.record
+        notices, told = self.setup.narrator.notices(pending.events, self.state.notices, now)
+        self.update(notices=told)
         outbound = [Outbound(self.id, reply)] if reply else []
         outbound += [Outbound(self.id, notice, silent=True) for notice in notices]
-        record = None if self._record == self._saved_record else self._record
-        self._saved_record = self._record
-        occurrences = [Occurrence(self.id, now, trace_id, event) for event in events]
-        new = [*self.take_unsaved(), *entries]
-        await self._write(
-            Change(self.id, new, record, self.state, occurrences, outbound, done=done)
-        )
+        trace_id = done.trace_id if done else ""
+        change = Change(self.id, outbound=outbound, done=done, erase=pending.erase)
+        if not pending.erase:
+            change = replace(
+                change,
+                entries=pending.entries,
+                record=None if record == self._saved_record else record,
+                state=self.state,
+                events=[Occurrence(self.id, now, trace_id, event) for event in pending.events],
+                checkpoints=pending.checkpoints,
+                measured=pending.measured,
+            )
+        self._saved_record = record
+        await self._write(change)
 
     async def report(self, event: Event) -> None:
         """Record an event that changes nothing. This is safe during a turn."""
         occurrence = Occurrence(self.id, self.services.clock.now(), "", event)
         await self._write(Change(self.id, events=[occurrence]))
-
-    def take_unsaved(self) -> list[Entry]:
-        """The history's new messages, which the caller must now see stored."""
-        new = [entry for entry in self.history.to_runtime_entries() if entry.id > self._saved_id]
-        self._saved_id = self._last_id
-        return new
 
     async def _write(self, change: Change) -> None:
         await insist(lambda: self.services.store.commit(change), self.services.clock)

@@ -2,13 +2,16 @@
 
 import asyncio
 import logging
-from dataclasses import replace
 
+from runtime import edits
 from runtime.chat import Chat
-from runtime.context.compaction import Plan, State, Thresholds
-from runtime.context.summary import summary_entry
-from runtime.context.view import split_turns
-from runtime.events import CompactBoundary, CompactCompleted, CompactFailed, CompactStarted
+from runtime.context.compaction import Plan, State, result
+from runtime.context.digest import digest
+from runtime.context.estimate import estimate_tokens
+from runtime.context.limits import total
+from runtime.context.summary import summary_entry, summary_text
+from runtime.events import CompactBoundary, CompactFailed, CompactSkipped, CompactStarted
+from runtime.hooks import HookEvent, run_hooks
 from runtime.messages import Entry, Kind
 from runtime.store.base import insist
 from runtime.summariser import BadSummary, Summariser
@@ -18,6 +21,7 @@ log = logging.getLogger(__name__)
 RETRY_DELAY = 2.0
 FIRST_BACK_OFF = 60.0
 LONGEST_BACK_OFF = 3600.0
+_IN_TURNS = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT)
 
 
 class Compactor:
@@ -29,9 +33,8 @@ class Compactor:
         self._between_turns = between_turns
         self._plan = plan
         self._manual = manual
-        self._focus = focus
         self._attempt = 1
-        self.task = asyncio.create_task(self._run(), name=f"compact {chat.id}")
+        self.task = asyncio.create_task(self._run(focus), name=f"compact {chat.id}")
 
     async def interrupt(self, reason: str) -> bool:
         """End it, if it is still running, and leave the view as it is."""
@@ -43,36 +46,56 @@ class Compactor:
         await self._chat.report(self._failure(reason))
         return True
 
-    async def _run(self) -> None:
-        chat, plan = self._chat, self._plan
-        trimmed = await self._trimmed()
+    async def _run(self, focus: str) -> None:
+        trigger = "manual" if self._manual else "auto"
+        advice = await self._hooks("pre_compact", trigger=trigger, focus=focus)
         while True:
-            await chat.report(CompactStarted(self._attempt, self._manual))
-            summariser = Summariser(chat.setup.agent, chat.limits, plan, trimmed, self._focus)
+            await self._chat.report(CompactStarted(self._attempt, self._manual))
             try:
-                text = await summariser.write(self._attempt)
+                trimmed = await self._trimmed()
+                text = await self._summarise(trimmed, f"{focus}\n{advice}".strip())
+                break
             except Exception as error:
                 if not isinstance(error, BadSummary):
-                    log.exception("%s: unexpected failure in a compaction", chat.id)
+                    log.exception("%s: unexpected failure in a compaction", self._chat.id)
                 if not await self._retry(str(error)):
-                    return None
+                    return
+        context = text and await self._hooks("session_start", source="compact", summary=text)
+        async with self._between_turns:
+            if text:
+                self._apply(text, [*trimmed, *self._plan.entries], context)
             else:
-                async with self._between_turns:
-                    return await self._apply(text, [*trimmed, *plan.entries])
+                self.state = self.state.to(State.SKIPPED)
+                self._chat.update(last_compaction=self._chat.last_id)
+                self._chat.pending.events.append(CompactSkipped(self._manual, late=True))
+            await self._chat.commit()
+
+    async def _hooks(self, event: HookEvent, **facts: object) -> str:
+        return await run_hooks(self._chat.services.hooks, event, session_id=self._chat.id, **facts)
 
     async def _trimmed(self) -> list[Entry]:
         """The turns that left the view since the last summary."""
-        services, record = self._chat.services, self._plan.view.record
+        store, record = self._chat.services.store, self._plan.view.record
         if not self._plan.view.has_gap:
             return []
         span = record.summarised_through, record.trimmed_through
-        entries = await insist(lambda: services.store.entries(self._chat.id, *span), services.clock)
-        return [
-            entry
-            for entry in entries
-            if entry.kind in (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT)
-            and not record.hides(entry.id)
-        ]
+        entries = await insist(
+            lambda: store.entries(self._chat.id, *span), self._chat.services.clock
+        )
+        return [e for e in entries if e.kind in _IN_TURNS and not record.hides(e.id)]
+
+    async def _summarise(self, trimmed: list[Entry], focus: str) -> str:
+        """The summary, or "" if there is nothing to gain."""
+        chat, plan = self._chat, self._plan
+        covered, earlier = [*trimmed, *plan.entries], plan.view.summary
+        source = total([*covered, earlier] if earlier else covered)
+        if not covered:
+            return ""
+        if chat.limits.profile.compaction.strategy == "rules":
+            text = digest(summary_text(earlier), covered, plan.max_chars)
+            return text if estimate_tokens(text) < source else ""
+        summariser = Summariser(chat.setup.agent, chat.limits, plan, trimmed, focus)
+        return await summariser.write(self._attempt, source)
 
     async def _retry(self, reason: str) -> bool:
         chat, clock = self._chat, self._chat.services.clock
@@ -87,44 +110,29 @@ class Compactor:
             self.state = self.state.to(State.FAILED)
             failures = chat.state.failed_compactions
             pause = min(LONGEST_BACK_OFF, FIRST_BACK_OFF * 2 ** min(failures, 10))
-            chat.state = replace(
-                chat.state, failed_compactions=failures + 1, compact_not_before=clock.now() + pause
-            )
-            await chat.commit(events=[self._failure(reason)])
+            chat.update(failed_compactions=failures + 1, compact_not_before=clock.now() + pause)
+            chat.pending.events.append(self._failure(reason))
+            await chat.commit()
         return False
 
     def _failure(self, reason: str) -> CompactFailed:
         return CompactFailed(self.state, self._attempt, self._manual, reason)
 
-    async def _apply(self, text: str, covered: list[Entry]) -> None:
-        chat, plan = self._chat, self._plan
-        before, limits = chat.view, chat.limits
-        if before.record.epoch != plan.view.record.epoch:
-            self.state = self.state.to(State.INTERRUPTED)
-            await chat.report(self._failure("the view was replaced"))
-            return
+    def _apply(self, text: str, covered: list[Entry], hook_output: str) -> None:
+        chat, through, before = self._chat, self._plan.through, self._chat.view
         self.state = self.state.to(State.COMPLETED)
-        source = chat.setup.agent.model.name
-        entry = summary_entry(text, chat.next_id(), chat.services.clock.now(), source)
-        chat.view = after = before.summarised(entry, plan.through)
-        chat.state = replace(
-            chat.state,
+        chat.checkpoint("compaction")  # /summary undo finds it as the one just before the summary
+        summary = chat.append(summary_entry(text, **chat.provenance("compaction")))
+        chat.view = before.summarised(summary, through)
+        edits.set_hook_context(chat, hook_output)
+        chat.update(
             compactions=chat.state.compactions + 1,
-            last_compaction=entry.id,
+            last_compaction=chat.last_id,
+            unmeasured=True,
             failed_compactions=0,
             compact_not_before=0.0,
         )
-        completed = CompactCompleted(
-            manual=self._manual,
-            summarized_turns=len(split_turns(covered)),
-            summarized_message_count=len(covered),
-            kept_turns=len(split_turns(after.entries)),
-            kept_message_count=len(after.entries),
-            first_at=covered[0].at,
-            last_at=covered[-1].at,
-            pre_compact_token_count=limits.size(before.messages),
-            post_compact_token_count=limits.size(after.messages),
-            will_retrigger_next_turn=Thresholds.of(after, limits).reached_by(after.entries),
-        )
-        boundary = CompactBoundary(plan.through, (entry.id,))
-        await chat.commit(entries=[entry], events=[boundary, completed])
+        chat.pending.events += [
+            CompactBoundary(before.record.summarised_through + 1, through),
+            result(covered, before, chat.view, chat.limits, manual=self._manual),
+        ]

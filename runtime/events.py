@@ -36,7 +36,15 @@ class TurnFinished(Event):
 
 
 @dataclass(frozen=True, slots=True)
-class HistoryTrimmed(Event):
+class Departure(Event):
+    """Entries in this range of ids left the view, or were shortened in it."""
+
+    first_id: int
+    last_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class HistoryTrimmed(Departure):
     type = "history_trimmed"
     dropped_messages: int
     dropped_turns: int
@@ -47,11 +55,32 @@ class HistoryTrimmed(Event):
 
 
 @dataclass(frozen=True, slots=True)
-class MicrocompactBoundary(Event):
-    type = "microcompact_boundary"
-    shortened_results: int
+class Shortening(Departure):
+    messages: int
     tokens_before: int
     tokens_after: int
+
+
+@dataclass(frozen=True, slots=True)
+class ContextPruned(Shortening):
+    type = "context_pruned"
+
+
+@dataclass(frozen=True, slots=True)
+class MicrocompactBoundary(Shortening):
+    type = "microcompact_boundary"
+
+
+@dataclass(frozen=True, slots=True)
+class ImagesDropped(Shortening):
+    type = "images_dropped"
+
+
+@dataclass(frozen=True, slots=True)
+class SummaryDropped(Event):
+    """The summary, or a hook's output, was too large for the model's window."""
+
+    type = "summary_dropped"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +88,15 @@ class CompactStarted(Event):
     type = "compact_started"
     attempt: int
     manual: bool
+
+
+@dataclass(frozen=True, slots=True)
+class CompactSkipped(Event):
+    """There was nothing to gain."""
+
+    type = "compact_skipped"
+    manual: bool
+    late: bool = False  # that showed only once the summary was written
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,22 +114,58 @@ class CompactFailed(Event):
 class CompactCompleted(Event):
     type = "compact_completed"
     manual: bool
+    strategy: str
     summarized_turns: int
     summarized_message_count: int
     kept_turns: int
     kept_message_count: int
     first_at: float
     last_at: float
+    last_summarized_message_id: int
+    preserved_segment: tuple[int, int]
+    summary_message_ids: tuple[int, ...]
+    attachment_message_ids: tuple[int, ...]
+    hook_result_message_ids: tuple[int, ...]
+    auto_compact_threshold: int
     pre_compact_token_count: int
     post_compact_token_count: int
     will_retrigger_next_turn: bool
+    true_post_compact_token_count: int | None = None  # the store adds it after the next call
 
 
 @dataclass(frozen=True, slots=True)
-class CompactBoundary(Event):
+class CompactBoundary(Departure):
     type = "compact_boundary"
-    last_summarized_message_id: int
-    summary_message_ids: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckpointCreated(Event):
+    type = "checkpoint_created"
+    name: str
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
+class RewindTriggered(Departure):
+    type = "rewind_triggered"
+    to: str  # a checkpoint's name, "last turn" or "before the summary"
+
+
+@dataclass(frozen=True, slots=True)
+class SessionReset(Departure):
+    type = "session_reset"
+
+
+@dataclass(frozen=True, slots=True)
+class HookContextAdded(Event):
+    type = "hook_context_added"
+    entry_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class PinsChanged(Event):
+    type = "pins_changed"
+    pins: int
 
 
 @dataclass(frozen=True, slots=True)

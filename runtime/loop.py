@@ -9,9 +9,9 @@ from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits, total
 from runtime.context.shorten import cut_to_chars
 from runtime.context.view import split_turns
-from runtime.messages import Entry, Kind
+from runtime.messages import Entry, Kind, ToolCall
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
-from runtime.tools.base import ToolContext
+from runtime.tools.base import ToolContext, ToolResult
 
 MAX_OVERFLOWS = 10
 WRAP_UP = Entry(
@@ -82,12 +82,16 @@ class Conversation(ABC):
 
     async def run_tools(self, answer: Completion) -> None:
         await self.save()  # a call is on disk before it runs, so a restart never repeats it
-        for call in answer.tool_calls:
-            result = await self.agent.tools.run(call, self._tool_context)
-            text = cut_to_chars(result.text, self.agent.profile.max_tool_result_chars)
+        profile = self.agent.profile
+
+        async def record(call: ToolCall, result: ToolResult) -> None:
+            text = cut_to_chars(result.text, profile.max_tool_result_chars)
             fields = self.provenance(f"tool:{call.name}")
             self.history.add_tool_result(call, text, is_error=result.is_error, **fields)
             await self.save()
+
+        calls, at_once = answer.tool_calls, profile.max_tool_concurrency
+        await self.agent.tools.run_all(calls, self._tool_context, at_once, record)
 
     async def wrap_up(self) -> Completion:
         answer = await self._complete(WRAP_UP)

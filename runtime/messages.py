@@ -1,5 +1,6 @@
 """The values that travel between a chat, the transcript and a model."""
 
+import hashlib
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -116,6 +117,11 @@ class Inbound:
     in_group: bool = False
     quoted: str = ""  # the text of the message that it replies to
     images: tuple[Image, ...] = ()
+
+    @property
+    def trace_id(self) -> str:
+        """Derived, so that a restart recognises the turn it had begun."""
+        return hashlib.blake2b(self.key.encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

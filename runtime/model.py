@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+from dataclasses import dataclass
 
 from runtime.clock import Clock
 from runtime.providers.base import Completion, Fault, ModelInfo, Provider, ProviderError, Request
+from runtime.providers.settings import ProviderSettings
 
 log = logging.getLogger(__name__)
 
@@ -12,10 +14,31 @@ RETRY_DELAYS = (1.0, 3.0, 9.0)
 LONGEST_WAIT = 60.0
 
 
+@dataclass(frozen=True, slots=True)
+class Cache:
+    """The prompt cache of a Claude model, which expires, and costs extra to write again."""
+
+    ttl: float
+    prunes_by_default: bool
+
+    @classmethod
+    def of(cls, settings: ProviderSettings) -> "Cache | None":
+        ttl = 3600.0 if settings.cache_ttl == "1h" else 300.0
+        return cls(ttl, settings.kind == "anthropic") if settings.serves_claude else None
+
+
 class Model:
-    def __init__(self, name: str, provider: Provider, info: ModelInfo, clock: Clock) -> None:
+    def __init__(
+        self,
+        name: str,
+        provider: Provider,
+        info: ModelInfo,
+        clock: Clock,
+        cache: Cache | None = None,
+    ) -> None:
         self.name = name
         self.info = info
+        self.cache = cache
         self.window = info.window
         self.summary_slots = asyncio.Semaphore(info.summary_slots)
         self._provider = provider

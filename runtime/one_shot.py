@@ -1,6 +1,7 @@
 """A run on the raw path: a job or `longthread ask`. Its history lasts as long as it does."""
 
 import logging
+from dataclasses import replace
 from datetime import tzinfo
 from typing import Any
 
@@ -24,7 +25,8 @@ class OneShot(Conversation):
     def __init__(
         self, name: str, agent: Agent, tool_context: ToolContext, zone: tzinfo, clock: Clock
     ) -> None:
-        super().__init__(agent, MessageHistory(agent.settings.system_prompt), tool_context)
+        agent = replace(agent, tools=agent.tools.without_chat())
+        super().__init__(agent, MessageHistory(agent.system_prompt), tool_context)
         self._name = name
         self._zone = zone
         self._clock = clock

@@ -2,6 +2,7 @@
 
 import json
 import re
+from fnmatch import fnmatchcase
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
@@ -67,6 +68,23 @@ def as_list(value: Any) -> Any:
 Count = Annotated[int, Field(ge=0), BeforeValidator(_number)]
 Positive = Annotated[int, Field(gt=0), BeforeValidator(_number)]
 Share = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_number)]
+Ratio = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Duration = Annotated[float, BeforeValidator(_duration)]  # seconds
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
 Url = Annotated[str, AfterValidator(_url)]  # without a trailing slash
+Words = Annotated[tuple[str, ...], BeforeValidator(as_list)]
+
+
+class NameFilter(Section):
+    """Patterns take `*` and ignore case. Deny wins, and an empty allow list allows all."""
+
+    allow: Words = ()
+    deny: Words = ()
+
+    def admits(self, name: str) -> bool:
+        def matches(pattern: str) -> bool:
+            return fnmatchcase(name.lower(), re.sub(r"[?\[]", r"[\g<0>]", pattern.lower()))
+
+        return not any(map(matches, self.deny)) and (
+            not self.allow or any(map(matches, self.allow))
+        )

@@ -10,6 +10,7 @@ from typing import Protocol
 from runtime.agent import Agent
 from runtime.clock import Clock
 from runtime.events import Event
+from runtime.hooks import Hook
 from runtime.providers.base import Completion
 from runtime.state import NoticeState
 from runtime.store.base import Store
@@ -43,3 +44,4 @@ class Services:
     clock: Clock
     turn_slots: asyncio.Semaphore
     workspaces: Path
+    hooks: Sequence[Hook] = ()

@@ -1,23 +1,24 @@
-"""A session: everything that can be done to one chat."""
+"""A session: what may happen to one chat, and in which order."""
 
 import asyncio
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from enum import Enum, auto
 
+from runtime import edits
 from runtime.chat import Chat
 from runtime.compactor import Compactor
-from runtime.context.compaction import State, plan, plan_if_due
+from runtime.context.compaction import plan, plan_if_due
 from runtime.context.preamble import stamp
-from runtime.context.view import View, ViewRecord, split_turns
+from runtime.events import CompactSkipped
 from runtime.loop import OutOfSteps, run_turn
-from runtime.messages import Entry, Inbound, Kind
+from runtime.messages import Inbound, Kind
 from runtime.providers.base import Completion, ProviderError
 from runtime.services import ChatSetup, Services
-from runtime.state import SessionState
 from runtime.store.base import insist
-from runtime.turn import ChatTurn, trace_id_of
+from runtime.turn import ChatTurn, begin, is_begun
 
 log = logging.getLogger(__name__)
 
@@ -31,20 +32,6 @@ class Compacting(Enum):
     OFF = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Status:
-    model: str
-    tokens: int
-    budget: int
-    messages: int
-    cap: int
-    turns: int
-    has_summary: bool
-    has_gap: bool
-    state: SessionState
-    compaction: State | None
-
-
 class Session:
     def __init__(self, session_id: str, setup: ChatSetup, services: Services) -> None:
         self.id = session_id
@@ -56,15 +43,34 @@ class Session:
         self._between_turns = asyncio.Lock()  # held by whatever changes the chat
         self._stopper: asyncio.Timeout | None = None
 
+    @property
+    def compacting(self) -> bool:
+        return self.compactor is not None and self.compactor.state.running
+
+    @property
+    def is_empty(self) -> bool:
+        return self._chat is None or not self._chat.last_id
+
+    async def chat(self) -> Chat:
+        """For reading. Changes go through `edit`."""
+        if self._chat is None:
+            stored = await insist(lambda: self._services.store.load(self.id), self._services.clock)
+            # /status does not wait its turn, and may have loaded the chat meanwhile.
+            self._chat = self._chat or Chat(self.id, self._setup, self._services, stored)
+        return self._chat
+
     async def answer(self, message: Inbound) -> None:
-        async with self._between_turns:
+        async with self._changing():
             turn: ChatTurn | None = None
             result: Completion | Exception | None = None
             stopper = asyncio.timeout(None)  # `stop` makes it expire
             try:
                 self.answering, self._stopper = message, stopper
                 async with stopper, self._services.turn_slots:
-                    turn = ChatTurn(await self._load(), message)
+                    chat = await self.chat()
+                    if not is_begun(chat, message):
+                        await begin(chat, message)
+                    turn = ChatTurn(chat, message)
                     result = await run_turn(turn)
             except Exception as error:
                 if not stopper.expired():
@@ -73,43 +79,45 @@ class Session:
                     log.error("%s: turn failed: %r", self.id, error, exc_info=not expected)
             finally:
                 self.answering = self._stopper = None
-            chat = await self._load()
+            chat = await self.chat()
             await (turn or ChatTurn(chat, message)).finish(result)
             if isinstance(result, Completion):
                 self._compact_if_due(chat)
 
     async def overhear(self, message: Inbound) -> None:
         """Keep a message as context for the next turn."""
-        async with self._between_turns:
-            chat = await self._load()
+
+        async def keep(chat: Chat) -> str:
             preamble = stamp(message.at, message.speaker, self._setup.zone)
-            entry = _entry(chat, Kind.CONTEXT, message, preamble)
-            chat.waiting.append(entry)
-            await chat.commit(entries=[entry], done=message)
+            chat.waiting.append(chat.note(Kind.CONTEXT, message, preamble))
+            return ""
 
-    async def reset(self, command: Inbound, reply: str) -> None:
-        """Start from an empty view. The transcript keeps everything."""
-        async with self._between_turns:
-            await self.interrupt_compaction("the chat was reset")
-            chat = await self._load()
-            marker = _entry(chat, Kind.RESET, command)
-            chat.view = View(
-                ViewRecord(chat.view.record.epoch + 1, marker.id, summarised_through=marker.id)
-            )
-            chat.history.reset()
-            chat.waiting.clear()
-            old = chat.state
-            notices = replace(old.notices, trims=replace(old.notices.trims, untold=0))
-            chat.state = SessionState(scale=old.scale, notices=notices)
-            await chat.commit(entries=[marker], reply=reply, done=command)
+        await self.edit(keep, done=message)
 
-    async def compact(
-        self, command: Inbound, focus: str, reply: Callable[[Compacting], str]
-    ) -> None:
-        async with self._between_turns:
-            chat = await self._load()
-            outcome = self._start_compaction(chat, focus)
-            await chat.commit(reply=reply(outcome), done=command)
+    async def edit(self, change: Callable[[Chat], Awaitable[str]], done: Inbound | None) -> None:
+        """Make one of `edits` between turns, and commit it with the reply that it returns."""
+        async with self._changing():
+            chat = await self.chat()
+            epoch = chat.view.record.epoch
+            reply = await change(chat)
+            if chat.view.record.epoch != epoch:
+                await self.interrupt_compaction("the view was replaced")
+            await chat.commit(reply, done)
+
+    async def retry(self, command: Inbound) -> bool:
+        """Take back the last turn and answer its message again. False if there is none."""
+
+        async def ask_again(chat: Chat) -> str:
+            # One commit holds both halves, so a restart cannot take back a second turn.
+            if not is_begun(chat, command) and (asked := await edits.undo(chat, command)):
+                said = replace(command, text=asked.text, images=asked.images, at=asked.at)
+                await begin(chat, replace(said, sender=asked.source, speaker=asked.speaker))
+            return ""
+
+        await self.edit(ask_again, done=None)
+        if begun := is_begun(await self.chat(), command):
+            await self.answer(command)
+        return begun
 
     async def stop(self) -> bool:
         """Cancel the running turn and compaction. False if there was neither."""
@@ -121,32 +129,14 @@ class Session:
     async def interrupt_compaction(self, reason: str) -> bool:
         return self.compactor is not None and await self.compactor.interrupt(reason)
 
-    async def status(self) -> Status:
-        chat = await self._load()
-        view, limits = chat.view, chat.limits
-        return Status(
-            model=self._setup.agent.model.info.model,
-            tokens=limits.size(view.messages),
-            budget=limits.budget,
-            messages=chat.history.message_count(),
-            cap=limits.profile.structured_cap,
-            turns=len(split_turns(view.entries)),
-            has_summary=view.summary is not None,
-            has_gap=view.has_gap,
-            state=chat.state,
-            compaction=self.compactor.state if self.compactor else None,
-        )
-
-    @property
-    def compacting(self) -> bool:
-        return self.compactor is not None and self.compactor.state.running
-
-    def _start_compaction(self, chat: Chat, focus: str) -> Compacting:
+    def compact(self, chat: Chat, focus: str) -> Compacting:
+        """Start a compaction now. Call it within `edit`."""
         if chat.limits.profile.compaction.strategy == "off":
             return Compacting.OFF
         if self.compacting:
             return Compacting.ALREADY
         if not (todo := plan(chat.view, chat.limits)):
+            chat.pending.events.append(CompactSkipped(manual=True))
             return Compacting.SKIPPED
         self.compactor = Compactor(chat, self._between_turns, todo, manual=True, focus=focus)
         return Compacting.STARTED
@@ -157,22 +147,13 @@ class Session:
         if todo := plan_if_due(chat.view, chat.limits, chat.state.last_compaction):
             self.compactor = Compactor(chat, self._between_turns, todo, manual=False)
 
-    async def _load(self) -> Chat:
-        if self._chat is None:
-            stored = await insist(lambda: self._services.store.load(self.id), self._services.clock)
-            # /status does not wait its turn, and may have loaded the chat meanwhile.
-            self._chat = self._chat or Chat(self.id, self._setup, self._services, stored)
-        return self._chat
-
-
-def _entry(chat: Chat, kind: Kind, message: Inbound, preamble: str = "") -> Entry:
-    return Entry(
-        kind,
-        message.text,
-        id=chat.next_id(),
-        at=message.at,
-        source=message.sender,
-        trace_id=trace_id_of(message),
-        speaker=message.speaker,
-        preamble=preamble,
-    )
+    @asynccontextmanager
+    async def _changing(self) -> AsyncIterator[None]:
+        async with self._between_turns:
+            try:
+                yield
+            except BaseException:
+                # Memory may now be ahead of the store, which is the truth.
+                self._chat = None
+                await self.interrupt_compaction("the chat was cut off")
+                raise

@@ -50,6 +50,8 @@ class Sessions:
         self._users[session_id] -= 1
         if not self._users[session_id]:
             del self._users[session_id]
-            self._idle[session_id] = self._busy.pop(session_id)
+            session = self._busy.pop(session_id)
+            if not session.is_empty:  # `sessions import` may fill an empty one behind our back
+                self._idle[session_id] = session
             if len(self._idle) > IDLE_SESSIONS:
                 del self._idle[next(iter(self._idle))]

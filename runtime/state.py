@@ -14,6 +14,7 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class NoticeState:
+    wanted: bool | None = None  # as /notices set it; None leaves it to the configuration
     trims: Tally = field(default_factory=Tally)
     failures: Tally = field(default_factory=Tally)
 
@@ -23,9 +24,12 @@ class SessionState:
     scale: float = 1.0
     calls: int = 0
     cache_hits: int = 0
+    last_call_at: float | None = None  # or the last pruning, which also renews the prefix
+    started: bool = False  # the `session_start` hooks have run
     stopped: bool = False  # the last turn was cancelled
     compactions: int = 0
     last_compaction: int = 0  # the newest entry when it was applied
+    unmeasured: bool = False  # no call has reported the view's size since then
     failed_compactions: int = 0  # in a row
     compact_not_before: float = 0.0
     notices: NoticeState = field(default_factory=NoticeState)

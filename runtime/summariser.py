@@ -8,11 +8,13 @@ from runtime.context import summary
 from runtime.context.compaction import Plan
 from runtime.context.estimate import BYTES_PER_TOKEN, estimate_tokens
 from runtime.context.history import MessageHistory
-from runtime.context.limits import Limits, total
+from runtime.context.limits import Limits
+from runtime.context.repair import repair
 from runtime.messages import Entry
 from runtime.providers.base import ProviderError, Request
 
 SMALLEST_CHUNK = 64  # tokens
+CHARS_PER_OUTPUT_TOKEN = 2  # cautious, for the summary may not be in English
 
 
 class BadSummary(Exception):
@@ -23,34 +25,35 @@ class Summariser:
     def __init__(
         self, agent: Agent, limits: Limits, plan: Plan, trimmed: Sequence[Entry], focus: str
     ) -> None:
-        self._agent = agent
+        self._agent = agent.summariser
         self._limits = limits
         self._plan = plan
         self._trimmed = trimmed
-        self._instruction = summary.instruction(plan.max_chars, focus)
-        self._earlier = [plan.view.summary] if plan.view.summary else []
+        self._cached = self._agent.model is agent.model and not trimmed
+        # Asking for more than the model may write would only get it cut off.
+        writable = self._agent.output_tokens * CHARS_PER_OUTPUT_TOKEN
+        self._instruction = summary.instruction(min(plan.max_chars, writable), focus)
 
-    async def write(self, attempt: int) -> str:
+    async def write(self, attempt: int, source_tokens: int) -> str:
         """The first attempt reuses the chat's cached prefix if it can.
 
         Later ones send a script with no tools, in ever smaller chunks, which also cures the two
         faults that the prefix invites: a tool call and an overflow.
         """
-        agent, limits = self._agent, self._limits
+        agent, limits, plan = self._agent, self._limits, self._plan
         capacity = agent.window - agent.output_tokens
-        prefix = [*self._earlier, *self._plan.entries, self._instruction]
-        if attempt == 1 and not self._trimmed and limits.size(prefix) <= capacity:
+        prefix = [*plan.view.standing, *plan.entries, self._instruction]
+        if attempt == 1 and self._cached and limits.size(prefix) <= capacity:
             text = await self._from_prefix()
         else:
             text = await self._from_script(limits.unscaled(capacity * 9 // 10) // attempt)
-        source = total([*self._earlier, *self._trimmed, *self._plan.entries])
-        if estimate_tokens(text) >= source:
+        if estimate_tokens(text) >= source_tokens:
             raise BadSummary("the summary was no shorter than its source")
-        return summary.bounded(text, self._plan.max_chars)
+        return summary.bounded(text, plan.max_chars)
 
     async def _from_prefix(self) -> str:
-        history = MessageHistory(self._agent.settings.system_prompt)
-        history.replace_messages(self._plan.entries, self._earlier)
+        history = MessageHistory(self._agent.system_prompt)
+        history.replace_messages(repair(self._plan.entries), self._plan.view.standing)
         # Tool calls stay allowed: forbidding them would void the cache.
         tokens, tools = self._agent.output_tokens, self._agent.tools.specs
         return await self._ask(Request(history, tokens, tools, instruction=self._instruction))

@@ -1,46 +1,86 @@
 """One turn of a chat, on the structured path."""
 
-import hashlib
+import logging
 from dataclasses import replace
 from typing import Any
 
+from runtime import edits
 from runtime.chat import Chat
 from runtime.context.fit import fit, relieve
 from runtime.context.preamble import AFTER_STOP, context_block, stamp
 from runtime.context.repair import OUTCOME_UNKNOWN, open_calls
-from runtime.context.trim import Step
+from runtime.context.step import Step
 from runtime.context.view import split_turns
-from runtime.events import Event, Outcome, TurnFinished
+from runtime.events import Outcome, TurnFinished
+from runtime.hooks import run_hooks
 from runtime.loop import Conversation
 from runtime.messages import Inbound, Kind
 from runtime.providers.base import Completion, Fault, ProviderError
+from runtime.recall import Recalled
+from runtime.store.base import StoreError
 from runtime.tools.base import ToolContext
-from runtime.tools.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 
-def trace_id_of(message: Inbound) -> str:
-    """Derived, so that a restart recognises the turn it had begun."""
-    return hashlib.blake2b(message.key.encode(), digest_size=8).hexdigest()
+def is_begun(chat: Chat, message: Inbound) -> bool:
+    """Whether the history has this message, as it does when a restart resumes its turn."""
+    trace_id = message.trace_id
+    return any(e.kind is Kind.USER and e.trace_id == trace_id for e in chat.view.entries)
+
+
+async def begin(chat: Chat, message: Inbound) -> None:
+    """Add the message to the history, with what the hooks and recall have for it."""
+    if not chat.state.started:
+        hooks = chat.services.hooks
+        output = await run_hooks(hooks, "session_start", session_id=chat.id, source="new")
+        edits.set_hook_context(chat, output)
+        chat.update(started=True)
+    settings, limits, recalled = chat.limits.profile.recall, chat.limits, Recalled()
+    if settings.auto:
+        room = limits.unscaled(min(settings.max_tokens, limits.budget // 4))
+        try:
+            recalled = await chat.transcript.recall(message.text, message.speaker, room)
+        except StoreError as error:
+            log.warning("%s: answering without recall: %s", chat.id, error)
+    _add(chat, message, recalled)
+
+
+def _add(chat: Chat, message: Inbound, recalled: Recalled) -> None:
+    limits = chat.limits
+    chat.history.add_user(
+        message.text,
+        speaker=message.speaker,
+        images=message.images,
+        recalled=recalled.text,
+        recalled_ids=recalled.ids,
+        preamble=(AFTER_STOP if chat.state.stopped else "")
+        + context_block(chat.waiting, limits.unscaled(limits.budget // 4))
+        + stamp(message.at, message.speaker, chat.setup.zone),
+        **chat.provenance(message.sender, message.trace_id, message.at),
+    )
+    chat.waiting.clear()
 
 
 class ChatTurn(Conversation):
-    """Creating it adds the message to the history, unless a run before a restart has."""
-
     def __init__(self, chat: Chat, message: Inbound) -> None:
-        context = ToolContext(Workspace.of(chat.id, chat.services.workspaces))
+        if not is_begun(chat, message):  # it was stopped, or failed, before it had begun
+            _add(chat, message, Recalled())
+        asked = split_turns(chat.view.entries)[-1][0]
+        earlier = replace(chat.transcript, through=asked.id - 1)
+        context = ToolContext(chat.workspace, earlier)
         super().__init__(chat.setup.agent, chat.history, context, chat.state.scale)
-        self.trace_id = trace_id_of(message)
         self._chat = chat
         self._message = message
-        self._events: list[Event] = []
         self._close_open_calls()
-        entries = self.history.to_runtime_entries()
-        if not any(e.kind is Kind.USER and e.trace_id == self.trace_id for e in entries):
-            self._add_message()
-        self._opening_view = chat.view
+        self._opening = chat.view, len(chat.pending.events)
 
     def fit(self) -> None:
-        self._take(fit(self._chat.view, self.limits))
+        chat, ttl = self._chat, self.agent.prune_after
+        now, last_call = chat.services.clock.now(), chat.state.last_call_at
+        cold = ttl is not None and (last_call is None or now - last_call > ttl)
+        self._take(fit(chat.view, self.limits, cache_is_cold=cold))
+        chat.update(last_call_at=now)
 
     def relieve(self, overflows: int) -> bool:
         step = relieve(self._chat.view, self.limits, overflows)
@@ -49,45 +89,29 @@ class ChatTurn(Conversation):
         return step is not None
 
     def provenance(self, source: str) -> dict[str, Any]:
-        now = self._chat.services.clock.now()
-        return {"id": self._chat.next_id(), "at": now, "source": source, "trace_id": self.trace_id}
+        return self._chat.provenance(source, self._message.trace_id)
 
     async def save(self) -> None:
         await self._chat.save_entries()
 
     async def finish(self, result: Completion | Exception | None) -> None:
         """Commit the answer, the failure, or (for None) that the turn was stopped."""
-        chat = self._chat
+        chat, state = self._chat, self._chat.state
         self._close_open_calls()
-        unsaved = []
         if isinstance(result, ProviderError) and result.fault is Fault.OVERFLOW:
-            unsaved = chat.take_unsaved()
             self._leave_out()
-        chat.state = replace(
-            chat.state,
+        if state.unmeasured and self.usage:
+            chat.pending.measured = self.usage[0].input_tokens
+        chat.update(
             scale=self.scale,
-            calls=chat.state.calls + len(self.usage),
-            cache_hits=chat.state.cache_hits + sum(bool(u.cache_read_tokens) for u in self.usage),
+            calls=state.calls + len(self.usage),
+            cache_hits=state.cache_hits + sum(bool(u.cache_read_tokens) for u in self.usage),
             stopped=result is None,
+            unmeasured=state.unmeasured and not self.usage,
         )
-        await chat.commit(
-            entries=unsaved,
-            events=[*self._events, self._finished(result)],
-            reply="" if result is None else chat.setup.narrator.reply(result),
-            done=self._message,
-            trace_id=self.trace_id,
-        )
-
-    def _add_message(self) -> None:
-        chat, message, limits = self._chat, self._message, self.limits
-        preamble = (
-            (AFTER_STOP if chat.state.stopped else "")
-            + context_block(chat.waiting, limits.unscaled(limits.budget // 4))
-            + stamp(message.at, message.speaker, chat.setup.zone)
-        )
-        chat.waiting.clear()
-        fields = self.provenance(message.sender) | {"at": message.at}
-        self.history.add_user(message.text, speaker=message.speaker, preamble=preamble, **fields)
+        chat.pending.events.append(self._finished(result))
+        reply = "" if result is None else chat.setup.narrator.reply(result)
+        await chat.commit(reply, done=self._message)
 
     def _close_open_calls(self) -> None:
         for call in open_calls(self.history.to_runtime_entries()):
@@ -96,13 +120,14 @@ class ChatTurn(Conversation):
 
     def _take(self, step: Step) -> None:
         self._chat.view, events = step
-        self._events += events
+        self._chat.pending.events += events
 
     def _leave_out(self) -> None:
         """The turn cannot fit even alone: take it out, and bring back what went to make room."""
-        too_large = split_turns(self._chat.view.entries)[-1]
-        self._chat.view = self._opening_view.leaving_out(too_large)
-        self._events.clear()
+        chat, (view, events) = self._chat, self._opening
+        chat.hold_new_messages()
+        chat.view = view.leaving_out(split_turns(chat.view.entries)[-1])
+        del chat.pending.events[events:]
 
     def _finished(self, result: Completion | Exception | None) -> TurnFinished:
         outcome = Outcome.ANSWERED if isinstance(result, Completion) else Outcome.FAILED

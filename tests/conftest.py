@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.openai_api import FakeOpenAI
+from tests.fakes.responses_api import FakeResponses
 from tests.world import World
 
 settings.register_profile(
@@ -29,8 +30,14 @@ async def world(tmp_path):
         yield world
 
 
-@pytest.fixture(params=[FakeOpenAI, FakeAnthropic], ids=["openai", "anthropic"])
+@pytest.fixture(params=[FakeOpenAI, FakeAnthropic, FakeResponses], ids=lambda fake: fake.kind)
 async def any_world(tmp_path, request):
     """The same, once for each wire format."""
     async with World(tmp_path, request.param()) as world:
+        yield world
+
+
+@pytest.fixture
+async def claude_world(tmp_path):
+    async with World(tmp_path, FakeAnthropic(window=200_000)) as world:
         yield world

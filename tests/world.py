@@ -211,3 +211,8 @@ class World:
 
     def kinds(self):
         return [kind for (kind,) in self.rows("SELECT kind FROM transcript ORDER BY rowid")]
+
+    def put_file(self, name, text, chat=ADMIN):
+        folder = self.data / "workspaces" / f"telegram%3A{chat}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)

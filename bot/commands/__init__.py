@@ -3,12 +3,12 @@
 import re
 
 from bot import texts
-from bot.commands import control, info
+from bot.commands import control, history, info, pins, records
 from bot.commands.base import Call, Command
 
 
-async def _help(call: Call) -> None:
-    await call.reply(texts.command_list(COMMANDS))
+async def _help(call: Call) -> str:
+    return texts.command_list(COMMANDS)
 
 
 COMMANDS = {
@@ -16,9 +16,22 @@ COMMANDS = {
     "help": Command(_help, at_once=True),
     "whoami": Command(info.whoami, at_once=True),
     "status": Command(info.status, at_once=True),
+    "context": Command(info.context, at_once=True),
+    "search": Command(records.search, at_once=True),
     "stop": Command(control.stop, at_once=True),
+    "retry": Command(control.retry, shared=True),
+    "undo": Command(history.undo, shared=True),
     "compact": Command(control.compact, shared=True),
-    "new": Command(control.new, shared=True),
+    "summary": Command(history.summary),
+    "pin": Command(pins.pin, shared=True),
+    "pins": Command(pins.pins),
+    "unpin": Command(pins.unpin, shared=True),
+    "checkpoint": Command(history.checkpoint, shared=True),
+    "rewind": Command(history.rewind, shared=True),
+    "new": Command(history.new, shared=True),
+    "notices": Command(control.notices, shared=True),
+    "export": Command(records.export, shared=True),
+    "forget": Command(records.forget, shared=True),
 }
 
 

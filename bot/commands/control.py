@@ -1,21 +1,32 @@
-"""Commands that act on the conversation."""
+"""Commands that start, stop or set something."""
+
+from dataclasses import replace
 
 from bot import texts
-from bot.commands.base import Call
+from bot.commands.base import Call, editing
+from runtime.chat import Chat
 
 
-async def stop(call: Call) -> None:
+async def stop(call: Call) -> str:
     session, asked = call.session, call.session.answering
     if call.may_act_for_all or (asked and asked.sender == call.message.sender):
-        await call.reply(texts.STOPPED if await session.stop() else texts.NOTHING_TO_STOP)
-    else:
-        busy = asked or session.compacting
-        await call.reply(texts.NOT_YOURS_TO_STOP if busy else texts.NOTHING_TO_STOP)
+        return texts.STOPPED if await session.stop() else texts.NOTHING_TO_STOP
+    return texts.NOT_YOURS_TO_STOP if asked or session.compacting else texts.NOTHING_TO_STOP
 
 
-async def compact(call: Call) -> None:
-    await call.session.compact(call.message, call.words, texts.COMPACTING.__getitem__)
+async def retry(call: Call) -> str | None:
+    return None if await call.session.retry(call.message) else texts.NOTHING_TO_RETRY
 
 
-async def new(call: Call) -> None:
-    await call.session.reset(call.message, texts.NEW)
+@editing
+async def compact(call: Call, chat: Chat) -> str:
+    return texts.COMPACTING[call.session.compact(chat, call.words)]
+
+
+@editing
+async def notices(call: Call, chat: Chat) -> str:
+    wanted = {"on": True, "off": False}.get(call.words.lower())
+    if wanted is None:
+        return texts.NOTICES_USAGE
+    chat.update(notices=replace(chat.state.notices, wanted=wanted))
+    return texts.NOTICES_ON if wanted else texts.NOTICES_OFF

@@ -11,7 +11,14 @@ from pydantic_settings import EnvSettingsSource
 
 from bot.config.fields import suggestion
 from bot.config.files import ConfigError, read_toml
-from bot.config.keys import anchor_paths, dotted, expanded, read_secret_files, unknown_keys
+from bot.config.keys import (
+    anchor_paths,
+    dotted,
+    expanded,
+    read_secret_files,
+    unknown_keys,
+)
+from bot.config.names import dangling_names
 from bot.config.settings import DEFAULT, PREFIX, Channels, Settings
 from runtime.agent import AgentSettings
 from runtime.context.profile import Profile
@@ -60,7 +67,7 @@ def settings_from(data: dict[str, Any]) -> Settings:
         settings = _completed(Settings(**data))
     except ValidationError as error:
         raise ConfigError(*map(_explain, error.errors())) from None
-    _refuse(_dangling_names(settings))
+    _refuse(dangling_names(settings))
     return settings
 
 
@@ -136,29 +143,3 @@ def _completed(settings: Settings) -> Settings:
             "runtime_profiles": {DEFAULT: Profile()} | settings.runtime_profiles,
         }
     )
-
-
-def _dangling_names(settings: Settings) -> Iterator[str]:
-    def check(location: tuple[str | int, ...], name: str | None, section: str) -> Iterator[str]:
-        known = getattr(settings, section)
-        if name is not None and name not in known:
-            hint = suggestion(name, known) or f" There is: {', '.join(known)}."
-            missing = dotted((section, name)) if len(name) < 30 else f"{section}.<that name>"
-            yield f"{dotted(location)}: there is no [{missing}].{hint}"
-
-    for name, agent in settings.agents.items():
-        yield from check(("agents", name, "provider"), agent.provider, "providers")
-        profile = agent.runtime_profile
-        yield from check(("agents", name, "runtime_profile"), profile, "runtime_profiles")
-    channels = settings.channels.configured()
-    for name, channel in channels.items():
-        yield from check(("channels", name, "agent"), channel.agent, "agents")
-    for name, chat in settings.chats.items():
-        yield from check(("chats", name, "agent"), chat.agent, "agents")
-    for number, job in enumerate(settings.jobs):
-        yield from check(("jobs", number, "agent"), job.agent, "agents")
-        place, platform = dotted(("jobs", number)), job.deliver_to.partition(":")[0]
-        if platform != "console" and platform not in channels:
-            yield f"{place}.deliver_to: there is no [channels.{platform}] to deliver through."
-        if job.name in (earlier.name for earlier in settings.jobs[:number]):
-            yield f'{place}.name: an earlier job is also called "{job.name}"; rename one.'

@@ -34,7 +34,7 @@ def report(settings: Settings) -> Iterator[str]:
         )
     if not settings.channels.configured():
         yield "channel: none, so `longthread run` opens a console chat"
-    for job in settings.jobs:
+    for job in settings.all_jobs:
         when = f"every {job.every:g} s" if job.every else job.cron or job.at
         yield f"job {job.name}: {when}, to {job.deliver_to}"
 

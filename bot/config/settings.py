@@ -8,10 +8,11 @@ from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from bot.config.fields import People, SessionId, Text, Zone
-from bot.jobs.settings import JobSettings
+from bot.jobs.settings import HeartbeatSettings, JobSettings
 from channels.settings import ChannelSettings, DiscordSettings, TelegramSettings
 from runtime.agent import AgentSettings
 from runtime.context.profile import Profile
+from runtime.hooks import Hook
 from runtime.providers.settings import ProviderSettings
 from runtime.section import Count, Section
 
@@ -66,6 +67,8 @@ class Settings(BaseSettings):
     channels: Channels = Channels()
     chats: dict[SessionId, ChatSettings] = Field(default_factory=dict)
     jobs: tuple[JobSettings, ...] = ()
+    heartbeat: HeartbeatSettings | None = None
+    hooks: tuple[Hook, ...] = ()
     limits: LimitSettings = LimitSettings()
     gateway: GatewaySettings = GatewaySettings()
 
@@ -88,6 +91,14 @@ class Settings(BaseSettings):
     @property
     def database(self) -> Path:
         return self.data_dir / "longthread.db"
+
+    @property
+    def all_jobs(self) -> tuple[JobSettings, ...]:
+        if not (beat := self.heartbeat):
+            return self.jobs
+        provider = self.providers[self.agents[beat.agent].provider]
+        on_token = provider.kind == "anthropic" and provider.auth_token
+        return (*self.jobs, beat.as_job(3600 if on_token else 1800))
 
     def chat(self, session_id: str) -> ChatSettings:
         """A chat's overrides. A Telegram topic takes its group's where it sets none."""

@@ -23,6 +23,8 @@ from runtime.tools.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
+SILENT = frozenset({"NO_REPLY", "[SILENT]"})  # as an answer's first or last line
+
 
 class Jobs:
     def __init__(
@@ -39,7 +41,7 @@ class Jobs:
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        jobs = self._settings.jobs
+        jobs = self._settings.all_jobs
         self._tasks = [asyncio.create_task(self._follow(job), name=job.session_id) for job in jobs]
 
     async def close(self) -> None:
@@ -61,6 +63,9 @@ class Jobs:
     async def run(self, job: JobSettings) -> None:
         """Post the result, and keep it as context so that the chat can ask about it."""
         text = await self._result(job)
+        lines = text.splitlines()
+        if not SILENT.isdisjoint(line.strip(" .*`") for line in (lines[0], lines[-1])):
+            return
         key, clock = f"{job.session_id}:{uuid.uuid4()}", self._services.clock
         speaker = texts.job_speaker(job.name)
         context = Inbound(key, job.deliver_to, job.session_id, speaker, text, clock.now(), False)

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 from bot.config.fields import Name, SessionId, Text, Zone
 from runtime.section import Duration, Section
 
+HEARTBEAT = "heartbeat"
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -63,3 +64,21 @@ class JobSettings(Section):
         if bool(self.prompt) == bool(self.steps):
             raise ValueError("needs either prompt or steps")
         return self
+
+
+class HeartbeatSettings(Section):
+    """A job that checks something regularly, and mostly has nothing to say."""
+
+    prompt: Text
+    deliver_to: SessionId
+    every: Duration | None = None  # unset: by provider
+    agent: str = "default"
+
+    def as_job(self, usual_interval: float) -> JobSettings:
+        return JobSettings.model_construct(
+            name=HEARTBEAT,
+            every=self.every or usual_interval,
+            prompt=f"{self.prompt}\n\nIf there is nothing to report, answer NO_REPLY.",
+            deliver_to=self.deliver_to,
+            agent=self.agent,
+        )

@@ -10,7 +10,9 @@ from enum import StrEnum
 
 from runtime.context.estimate import BYTES_PER_TOKEN
 from runtime.context.limits import Limits, total
+from runtime.context.summary import naming_files
 from runtime.context.view import View, join_turns, split_turns
+from runtime.events import CompactCompleted
 from runtime.messages import Entry
 
 
@@ -46,13 +48,14 @@ class Thresholds:
     @classmethod
     def of(cls, view: View, limits: Limits) -> "Thresholds":
         settings = limits.profile.compaction
-        messages = settings.threshold_messages or limits.profile.structured_cap * 4 // 5
-        tokens = (
-            (limits.room(limits.budget) - (view.summary.tokens if view.summary else 0)) * 3 // 4
-        )
+        if settings.strategy == "rules":
+            messages, tokens = 24, limits.unscaled(3000)
+        else:
+            messages = limits.profile.structured_cap * 4 // 5
+            tokens = (limits.room(limits.budget) - total(view.standing)) * 3 // 4
         if settings.threshold_tokens:
             tokens = limits.unscaled(settings.threshold_tokens)
-        return cls(max(1, messages), max(1, tokens))
+        return cls(max(1, settings.threshold_messages or messages), max(1, tokens))
 
     def reached_by(self, entries: Sequence[Entry], share: float = 1) -> bool:
         return len(entries) >= self.messages * share or total(entries) >= self.tokens * share
@@ -79,9 +82,10 @@ def plan(view: View, limits: Limits) -> Plan | None:
         start, count, size = start - 1, count + len(turn), size + total(turn)
     if not turns or not (start or view.has_gap):
         return None
+    usual = 1800 if settings.strategy == "rules" else 6000
     # Under a small budget, a summary of the configured size would crowd out the chat.
     quarter = max(200, limits.room(limits.budget) * BYTES_PER_TOKEN // 4)
-    max_chars = min(settings.summary_max_chars, quarter)
+    max_chars = min(settings.summary_max_chars or usual, quarter)
     return Plan(view, turns[start][0].id - 1, join_turns(turns[:start]), max_chars)
 
 
@@ -97,3 +101,32 @@ def plan_if_due(view: View, limits: Limits, last_compaction: int) -> Plan | None
     growth = [entry for entry in view.entries if entry.id > last_compaction]
     due = plan(view, limits) if thresholds.reached_by(growth, 0.25) else None
     return due if due and thresholds.reached_by(due.entries, 0.25) else None
+
+
+def result(
+    covered: Sequence[Entry], before: View, after: View, limits: Limits, *, manual: bool
+) -> CompactCompleted:
+    """The record of a compaction that summarised `covered` and turned one view into the other."""
+    thresholds, summary = Thresholds.of(after, limits), after.summary
+    kept = [entry.id for entry in after.entries] or [0]
+    return CompactCompleted(
+        manual=manual,
+        strategy=limits.profile.compaction.strategy,
+        summarized_turns=len(split_turns(covered)),
+        summarized_message_count=len(covered),
+        kept_turns=len(split_turns(after.entries)),
+        kept_message_count=len(after.entries),
+        first_at=covered[0].at,
+        last_at=covered[-1].at,
+        last_summarized_message_id=covered[-1].id,
+        preserved_segment=(kept[0], kept[-1]),
+        summary_message_ids=(after.record.summary_id,),
+        attachment_message_ids=naming_files(covered, summary.text if summary else ""),
+        hook_result_message_ids=(after.hook.id,)
+        if after.hook and after.hook != before.hook
+        else (),
+        auto_compact_threshold=limits.scaled(thresholds.tokens),
+        pre_compact_token_count=limits.size(before.messages),
+        post_compact_token_count=limits.size(after.messages),
+        will_retrigger_next_turn=thresholds.reached_by(after.entries),
+    )

@@ -1,28 +1,30 @@
 """The structured path: what happens to a chat's view before every model call."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
+from runtime.context.images import drop_old_images
 from runtime.context.limits import Limits, total
+from runtime.context.prune import prune
 from runtime.context.repair import repair
 from runtime.context.shorten import collapse, limit_round, shorten_all_rounds, shorten_older_rounds
-from runtime.context.trim import Step, trim, trim_to
+from runtime.context.step import Step, shortened
+from runtime.context.trim import trim, trim_to
 from runtime.context.view import View, join_turns, split_turns
-from runtime.events import MicrocompactBoundary, TrimReason
-from runtime.messages import Entry, Kind
+from runtime.events import Event, MicrocompactBoundary, SummaryDropped, TrimReason
+from runtime.messages import Kind
 
 OVERFLOW_TRIMS = 3
 
 
-def fit(view: View, limits: Limits) -> Step:
+def fit(view: View, limits: Limits, *, cache_is_cold: bool = False) -> Step:
     """A healthy view within its limits comes back as it is."""
     view = _with_newest_round_limited(view, limits)
-    view, shortened = microcompact(view, limits)
-    view, trimmed = trim(view, limits)
+    events: list[Event] = []
+    for step in (*([prune] if cache_is_cold else []), drop_old_images, microcompact, trim):
+        view, happened = step(view, limits)
+        events += happened
     repaired = repair(view.entries)
-    if tuple(repaired) != view.entries:
-        view = view.edited(repaired)
-    return view, shortened + trimmed
+    return (view if tuple(repaired) == view.entries else view.edited(repaired)), events
 
 
 def _with_newest_round_limited(view: View, limits: Limits) -> View:
@@ -39,18 +41,9 @@ def microcompact(view: View, limits: Limits) -> Step:
     recent = max(1, pruning.keep_recent)
     old = [collapse(e) if e.kind is Kind.TOOL_RESULT else e for e in join_turns(turns[:-recent])]
     room = limits.room(limits.budget) - total(view.preface)
-    return _shortened(
-        view, shorten_older_rounds([*old, *join_turns(turns[-recent:])], room), limits
-    )
-
-
-def _shortened(view: View, entries: Sequence[Entry], limits: Limits) -> Step:
-    changed = sum(new is not old for new, old in zip(entries, view.entries, strict=True))
-    if not changed:
-        return view, []
-    after = view.edited(entries)
-    sizes = limits.size(view.messages), limits.size(after.messages)
-    return after, [MicrocompactBoundary(changed, *sizes)]
+    sizes = limits.profile.context_pruning.soft_trim
+    entries = shorten_older_rounds([*old, *join_turns(turns[-recent:])], room, sizes)
+    return shortened(view, entries, limits, MicrocompactBoundary)
 
 
 def relieve(view: View, limits: Limits, overflows: int) -> Step | None:
@@ -67,11 +60,11 @@ def relieve(view: View, limits: Limits, overflows: int) -> Step | None:
     if overflows <= OVERFLOW_TRIMS:
         options.append(trimmed(half))
     room = limits.room(half) - total(view.preface)
-    options.append(_shortened(view, shorten_all_rounds(view.entries, room), limits))
-    options.append(trimmed(0))
-    if view.summary:
-        options.append((_without_summary(view), []))
-    return next((step for step in options if step[0] is not view), None)
+    entries = shorten_all_rounds(view.entries, room)
+    options += [shortened(view, entries, limits, MicrocompactBoundary), trimmed(0)]
+    if view.summary or view.hook:
+        options.append((_without_summary(view.with_hook(None)), [SummaryDropped()]))
+    return next((step for step in options if step[1]), None)
 
 
 def _without_summary(view: View) -> View:

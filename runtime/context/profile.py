@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from runtime.section import Count, Duration, Positive, Section, Share
+from pydantic import Field
+
+from runtime.section import Count, Duration, NameFilter, Positive, Ratio, Section, Share
 
 DEFAULT_CAP = 50
 DEFAULT_TOOL_ITERATIONS = 10
@@ -15,14 +17,43 @@ class HistoryPruning(Section):
     keep_recent: Count = 4
 
 
+class SoftTrim(Section):
+    max_chars: Count = 4000
+    head_chars: Count = 1500
+    tail_chars: Count = 1500
+
+
+class HardClear(Section):
+    enabled: bool = True
+    placeholder: str = Field(default="[Old tool result content cleared]", pattern=r"\S")
+
+
+class ContextPruning(Section):
+    mode: Literal["off", "cache-ttl"] | None = None  # unset: by provider
+    ttl: Duration | None = None  # unset: the provider's cache_ttl
+    keep_last_assistants: Count = 3
+    soft_trim_ratio: Ratio = 0.3
+    hard_clear_ratio: Ratio = 0.5
+    min_prunable_tool_chars: Count = 50000
+    soft_trim: SoftTrim = SoftTrim()
+    hard_clear: HardClear = HardClear()
+    tools: NameFilter = NameFilter()
+
+
 class CompactionSettings(Section):
-    strategy: Literal["model", "off"] = "model"
+    strategy: Literal["model", "rules", "off"] = "model"
     threshold_messages: Positive | None = None
     threshold_tokens: Positive | None = None
     recent_keep: Count = 10
-    summary_max_chars: Positive = 6000
+    summary_max_chars: Positive | None = None
     max_attempts: Positive = 3
     timeout: Duration | None = None
+    provider: str | None = None
+
+
+class RecallSettings(Section):
+    auto: bool = True
+    max_tokens: Count = 800
 
 
 class Profile(Section):
@@ -31,6 +62,10 @@ class Profile(Section):
     max_context_tokens: Count = 32000
     max_tool_result_chars: Count = 50000
     trim_headroom: Share = 0.25
+    max_tool_concurrency: Positive = 8
+    compact_context: bool = True
+    context_pruning: ContextPruning = ContextPruning()
+    recall: RecallSettings = RecallSettings()
     history_pruning: HistoryPruning = HistoryPruning()
     compaction: CompactionSettings = CompactionSettings()
 

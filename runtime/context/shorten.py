@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from runtime.context.estimate import BYTES_PER_TOKEN, MESSAGE_OVERHEAD, estimate_tokens
 from runtime.context.limits import total
+from runtime.context.profile import SoftTrim
 from runtime.messages import Entry, Kind
 
-SOFT_TRIM_OVER = 4000
-SOFT_TRIM_KEEP = 1500
 _MARKER = "\n[... {} characters left out ...]\n"
 _MARKER_BYTES = len(_MARKER) + 8
 
@@ -36,21 +35,22 @@ def cut_to_tokens(text: str, tokens: int) -> str:
     return _rejoin(text, *(end.decode(errors="ignore") for end in ends))
 
 
-def _show(result: Entry, text: str) -> Entry:
+def show(result: Entry, text: str) -> Entry:
+    """The result as a view shows it with this text, unless that would save nothing."""
     shorter = replace(result, shown=text)
     return shorter if shorter.tokens < result.tokens else result
 
 
 def collapse(result: Entry) -> Entry:
-    return _show(result, f"[{result.tool_name} result left out: {len(result.text)} characters]")
+    return show(result, f"[{result.tool_name} result left out: {len(result.text)} characters]")
 
 
-def soft_trim(result: Entry) -> Entry:
+def soft_trim(result: Entry, sizes: SoftTrim) -> Entry:
     text = result.text
-    if len(text) <= SOFT_TRIM_OVER:
+    if len(text) <= sizes.max_chars:
         return result
-    head, tail = text[:SOFT_TRIM_KEEP], text[-SOFT_TRIM_KEEP:]
-    return _show(result, f"{head}\n...\n{tail}\n[shortened from {len(text)} characters]")
+    head, tail = text[: sizes.head_chars], text[max(0, len(text) - sizes.tail_chars) :]
+    return show(result, f"{head}\n...\n{tail}\n[shortened from {len(text)} characters]")
 
 
 def newest_round(entries: Sequence[Entry]) -> range:
@@ -68,7 +68,7 @@ def limit_round(entries: Sequence[Entry], room: int) -> list[Entry]:
     for done, place in enumerate(places):
         result, share = entries[place], room // (len(places) - done)
         if result.tokens > share:
-            limited[place] = _show(result, cut_to_tokens(result.text, share))
+            limited[place] = show(result, cut_to_tokens(result.text, share))
         room -= limited[place].tokens
     return limited
 
@@ -88,13 +88,14 @@ def shorten_until(
     return shortened
 
 
-def shorten_older_rounds(entries: Sequence[Entry], room: int) -> list[Entry]:
+def shorten_older_rounds(entries: Sequence[Entry], room: int, sizes: SoftTrim) -> list[Entry]:
     """Soft-trim and then collapse results, oldest first, sparing the newest round."""
     places = range(newest_round(entries).start)
-    return shorten_until(shorten_until(entries, room, places, soft_trim), room, places, collapse)
+    entries = shorten_until(entries, room, places, lambda result: soft_trim(result, sizes))
+    return shorten_until(entries, room, places, collapse)
 
 
 def shorten_all_rounds(entries: Sequence[Entry], room: int) -> list[Entry]:
     """The last resort: when the older rounds are not enough, cut the newest one too."""
-    entries = shorten_older_rounds(entries, room)
+    entries = shorten_older_rounds(entries, room, SoftTrim())
     return limit_round(entries, room - total(entries[: newest_round(entries).start]))

@@ -4,10 +4,9 @@ import math
 from dataclasses import replace
 
 from runtime.context.limits import Limits, total
+from runtime.context.step import Step
 from runtime.context.view import BREADCRUMB, View, join_turns, split_turns
-from runtime.events import Event, HistoryTrimmed, TrimReason
-
-Step = tuple[View, list[Event]]
+from runtime.events import HistoryTrimmed, TrimReason
 
 
 def trim(view: View, limits: Limits) -> Step:
@@ -52,6 +51,8 @@ def trim_to(view: View, limits: Limits, *, messages: int, tokens: int, reason: T
     record = replace(view.record, trimmed_through=turns[dropped][0].id - 1)
     trimmed = view.edited(join_turns(turns[dropped:]), record)
     event = HistoryTrimmed(
+        first_id=view.record.starts_after + 1,
+        last_id=record.trimmed_through,
         dropped_messages=len(view.entries) - count,
         dropped_turns=dropped,
         kept_turns=len(turns) - dropped,

@@ -33,6 +33,8 @@ class Change:
     outbound: Sequence[Outbound] = ()
     checkpoints: Sequence[Checkpoint] = ()
     done: Inbound | None = None  # the message that this finishes
+    measured: int | None = None  # the last compaction's `true_post_compact_token_count`
+    erase: bool = False  # first delete all that is stored of the session
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +83,6 @@ class Store(Protocol):
 
     async def departure(self, session_id: str, entry_id: int) -> float | None:
         """When an entry last left the view or was shortened in it, going by the events."""
-
-    async def forget(self, change: Change) -> None:
-        """Erase all that is stored of a session, then commit the change."""
 
     async def commit(self, change: Change) -> None: ...
 

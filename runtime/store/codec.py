@@ -79,5 +79,6 @@ def inbound_from_row(row: Sequence[Any]) -> Inbound:
 
 def state_from_json(stored: str) -> SessionState:
     fields = json.loads(stored)
-    tallies = {name: Tally(**tally) for name, tally in fields.pop("notices").items()}
-    return SessionState(notices=NoticeState(**tallies), **fields)
+    notices = fields.pop("notices")
+    trims, failures = Tally(**notices["trims"]), Tally(**notices["failures"])
+    return SessionState(notices=NoticeState(notices["wanted"], trims, failures), **fields)

@@ -74,16 +74,10 @@ class SqliteStore:
         )
         return rows[0][0] if rows else None
 
-    async def forget(self, change: Change) -> None:
-        def forget(db: Connection) -> None:
-            _erase(db, change.session_id)
-            _apply(db, change)
-
-        await self._write(forget, change.outbound)
-        await self._database.scrub()
-
     async def commit(self, change: Change) -> None:
         await self._write(lambda db: _apply(db, change), change.outbound)
+        if change.erase:
+            await self._database.scrub()
 
     def watch_outbox(self, watcher: Callable[[Queued], None]) -> None:
         self._watchers.append(watcher)
@@ -167,6 +161,15 @@ def _erase(db: Connection, session_id: str) -> None:
 
 def _apply(db: Connection, change: Change) -> None:
     session_id = change.session_id
+    if change.erase:
+        _erase(db, session_id)
+    if change.measured:
+        db.execute(
+            "UPDATE events SET data = json_set(data, '$.true_post_compact_token_count', ?)"
+            " WHERE id = (SELECT id FROM events WHERE session_id = ?"
+            " AND type = 'compact_completed' ORDER BY id DESC LIMIT 1)",
+            (change.measured, session_id),
+        )
     db.executemany(
         f"INSERT INTO transcript (session_id, {codec.ENTRY_COLUMNS})"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",

@@ -6,6 +6,7 @@ from bot import texts
 from runtime.context.view import BREADCRUMB
 from runtime.session import Compacting
 from tests.bot.test_chat import LIST
+from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
 from tests.world import ADMIN, SUMMARY, Gate, calling, chatty, everything, wants_summary
@@ -170,9 +171,7 @@ async def test_more_than_one_request_can_hold_is_summarised_in_chunks(any_world)
 
 async def test_three_huge_results_in_the_tail_cause_one_compaction_not_one_per_turn(world):
     await world.start()
-    folder = world.data / "workspaces" / f"telegram%3A{ADMIN}"
-    folder.mkdir(parents=True)
-    (folder / "f").write_text("x" * 26_000)
+    world.put_file("f", "x" * 26_000)
     await world.talk(3)
     world.model.respond = calling(("read_file", {"path": "f"}))
     await world.talk(3)
@@ -200,3 +199,55 @@ async def test_compact_says_when_it_is_off(world):
     await world.start(profile={"compaction": {"strategy": "off"}})
     await world.talk(7)
     assert await world.say("/compact") == [texts.COMPACTING[Compacting.OFF]]
+
+
+async def test_the_rules_strategy_calls_no_model(world):
+    await world.start(profile={"compaction": {"strategy": "rules"}})
+    await world.talk(13)
+    assert (summaries(world), len(world.notices)) == ([], 1)
+    assert "> - user: turn 0\n> - assistant: re: turn 0\n" in world.last.messages[0].text
+
+
+async def test_another_provider_can_write_the_summaries(world):
+    async with FakeAnthropic(respond=chatty) as cheap:
+        provider = {"kind": "anthropic", "model": "m", "base_url": cheap.base_url}
+        await world.start(
+            providers={"cheap": provider | {"api_key": cheap.api_key}},
+            profile={"compaction": SMALL["compaction"] | {"provider": "cheap"}},
+        )
+        await world.talk(5)
+    assert (summaries(world), len(cheap.requests)) == ([], 1)
+    assert SUMMARY in world.last.messages[0].text
+
+
+async def test_the_result_record(world):
+    script = calling(("write_file", {"path": "plan.md", "content": "x"}))
+    world.model.respond = lambda seen: "See plan.md" if wants_summary(seen) else script(seen)
+    await world.start(profile=SMALL)
+    await world.talk(2)
+    (result,) = world.events("compact_completed")
+    expected = {
+        "summarized_message_count": 4,
+        "kept_message_count": 4,
+        "last_summarized_message_id": 4,
+        "preserved_segment": [5, 8],
+        "summary_message_ids": [9],
+        "attachment_message_ids": [2],
+        "hook_result_message_ids": [],
+        "true_post_compact_token_count": None,
+        "will_retrigger_next_turn": False,
+    }
+    assert expected.items() <= result.items()
+    assert result["post_compact_token_count"] < result["auto_compact_threshold"] < 18_000
+    await world.restart()
+    calls = len(world.model.requests)
+    await world.say("next")
+    measured = world.events("compact_completed")[0]["true_post_compact_token_count"]
+    assert measured == world.model.requests[calls].tokens
+    types = [kind for (kind,) in world.rows("SELECT type FROM events ORDER BY id")]
+    assert types[2:6] == [
+        "compact_started",
+        "checkpoint_created",
+        "compact_boundary",
+        "compact_completed",
+    ]

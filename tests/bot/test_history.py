@@ -3,6 +3,7 @@
 import pytest
 
 from runtime.context.view import BREADCRUMB
+from runtime.prompt import LONG
 from runtime.providers.base import Fault
 from tests.bot.test_chat import LIST, sentence
 from tests.fakes.model import Answer
@@ -88,9 +89,7 @@ async def test_the_view_is_the_same_bytes_after_a_restart(any_world):
 
 async def test_old_tool_output_goes_before_any_conversation(world):
     await world.start(profile=NO_SUMMARIES | {"max_context_tokens": 6000})
-    folder = world.data / "workspaces" / f"telegram%3A{ADMIN}"
-    folder.mkdir(parents=True)
-    (folder / "f").write_text("x" * 8000)
+    world.put_file("f", "x" * 8000)
     world.model.respond = calling(("read_file", {"path": "f"}))
     await world.talk(8)
     assert "turn 0" in world.last.messages[0].text
@@ -161,3 +160,32 @@ async def test_a_message_too_large_for_the_model_costs_the_chat_nothing(any_worl
 async def test_a_prompt_that_fills_the_budget_is_named_at_the_start(world, caplog):
     await world.start(profile={"max_context_tokens": 100})
     assert "of a budget of 100" in caplog.text
+
+
+async def test_a_result_is_cut_as_it_is_recorded(world):
+    await world.start(profile={"max_tool_result_chars": 9})
+    world.put_file("f", "abcdefghijklmnopqrstuvwxyz")
+    world.model.respond = calling(("read_file", {"path": "f"}))
+    await world.say("go")
+    cut = "abcdef\n[... 17 characters left out ...]\nxyz"
+    assert world.last.messages[-1].text == cut
+    assert world.rows("SELECT text FROM transcript WHERE kind = 'tool_result'") == [(cut,)]
+
+
+async def test_tools_in_the_prompt_start_no_turn_with_their_results(world):
+    await world.start(provider={"tool_mode": "prompt"}, profile=NO_SUMMARIES)
+    call = '<tool_call>{"name": "list_files", "arguments": {}}</tool_call>'
+    world.model.respond = lambda s: "done" if "[Tool results]" in s.messages[-1].text else call
+    assert await world.say("go") == ["done"]
+    assert (world.last.tools, world.last.messages[-1].role) == ([], "user")
+    assert world.kinds() == ["user", "assistant", "tool_result", "assistant"]
+
+
+@pytest.mark.parametrize("compact", [True, False])
+async def test_compact_context_picks_the_short_prompt_and_caps_persona_files(world, compact):
+    (world.folder / "SOUL.md").write_text("§" * 9000)
+    agents = {"default": {"persona_dir": str(world.folder)}}
+    await world.start(agents=agents, profile={"compact_context": compact})
+    await world.say("hi")
+    assert world.last.system.count("§") == (6000 if compact else 9000)
+    assert world.last.system.startswith(LONG) is not compact

@@ -66,6 +66,17 @@ async def test_steps_share_one_history_and_each_run_starts_fresh(world):
     assert [len(seen.messages) for seen in world.model.requests] == [1, 3, 1, 3]
 
 
+@pytest.mark.parametrize("answer", ["NO_REPLY", "[SILENT]", "All well.\nNO_REPLY", "[SILENT]\nok"])
+async def test_a_silent_heartbeat_posts_and_adds_nothing(world, answer):
+    world.model.respond = lambda seen: answer
+    await world.start(heartbeat={"prompt": "check", "deliver_to": f"telegram:{ADMIN}"})
+    await until(lambda: world.clock.alarms)
+    world.clock.advance(1800)
+    await until(lambda: [*world.clock.alarms.values()] == [world.clock.now() + 1800])
+    assert "search_history" not in world.last.tools
+    assert world.telegram.sent == world.kinds() == []
+
+
 async def test_a_failed_run_is_told_to_its_chat(world):
     world.model.fail(401)
     await fire(world, prompt="p")

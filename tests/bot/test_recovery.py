@@ -9,7 +9,6 @@ from runtime.errors import StartError
 from runtime.messages import Entry, Inbound, Kind, ToolCall
 from runtime.store.base import Change
 from runtime.store.sqlite import SqliteStore
-from runtime.turn import trace_id_of
 from tests.fakes.waiting import until
 from tests.world import ADMIN, MEMBER, Gate, World, calling, chatty
 
@@ -37,7 +36,7 @@ async def test_a_call_cut_off_by_a_crash_is_reported_as_unknown_and_not_run(any_
     message = Inbound("key", session, session, "", "go", 0)
     call = ToolCall("c1", "write_file", '{"path": "f", "content": "x"}')
     begun = [
-        Entry(Kind.USER, "go", 1, trace_id=trace_id_of(message)),
+        Entry(Kind.USER, "go", 1, trace_id=message.trace_id),
         Entry(Kind.ASSISTANT, "", 2, tool_calls=(call,)),
     ]
     world.data.mkdir()

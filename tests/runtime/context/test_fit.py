@@ -59,7 +59,7 @@ def test_microcompaction_collapses_all_old_results_at_once():
     after, (event,) = microcompact(view, over)
     results = [entry.shown for entry in after.entries if entry.kind is Kind.TOOL_RESULT]
     assert results == ["[tool result left out: 3002 characters]"] * 3 + [None] * 3
-    assert event.shortened_results == 3
+    assert event.messages == 3
     off = replace(over, profile=limits(history_pruning={"collapse_tool_results": False}).profile)
     assert microcompact(view, off) == (view, [])
 

@@ -1,0 +1,30 @@
+"""Text that no trim or summary removes."""
+
+from bot import texts
+from bot.commands.base import Call, editing
+from runtime import edits
+from runtime.chat import Chat
+
+
+@editing
+async def pin(call: Call, chat: Chat) -> str:
+    text = "\n".join(filter(None, [call.message.quoted.strip(), call.words]))
+    pinned = chat.view.record.pins
+    if not text:
+        return texts.PIN_USAGE
+    if text not in pinned and not edits.set_pins(chat, (*pinned, text)):
+        return texts.pins_full(edits.pin_room(chat))
+    return texts.pinned(chat.view.record.pins.index(text) + 1)
+
+
+async def pins(call: Call) -> str:
+    return texts.pins((await call.session.chat()).view.record.pins)
+
+
+@editing
+async def unpin(call: Call, chat: Chat) -> str:
+    numbered = {str(number): text for number, text in enumerate(chat.view.record.pins, 1)}
+    if (removed := numbered.pop(call.words, None)) is None:
+        return texts.UNPIN_USAGE
+    edits.set_pins(chat, tuple(numbered.values()))
+    return texts.unpinned(removed)

@@ -1,0 +1,49 @@
+"""Commands on the whole transcript: search it, take it away, erase it."""
+
+import zlib
+
+from bot import texts
+from bot.commands.base import Call, editing
+from channels.base import MAX_FILE_BYTES
+from runtime import edits
+from runtime.chat import Chat
+from runtime.exchange import export_lines
+from runtime.messages import File, Outbound
+
+HITS = 5
+_GZIP = 31  # zlib's way to ask for that container
+
+
+async def search(call: Call) -> str:
+    if not call.words:
+        return texts.SEARCH_USAGE
+    chat = await call.session.chat()
+    return texts.hits(await chat.transcript.search(call.words, HITS), chat.setup.zone)
+
+
+async def export(call: Call) -> str | Outbound:
+    """As it is if that can be sent, else compressed."""
+    chat = await call.session.chat()
+    if not chat.last_id:
+        return texts.NOTHING_TO_EXPORT
+    plain, packed, packer = bytearray(), bytearray(), zlib.compressobj(wbits=_GZIP)
+    async for line in export_lines(chat.services.store.archive, chat.id):
+        if len(plain) <= MAX_FILE_BYTES:
+            plain += line
+        packed += packer.compress(line)
+        if len(packed) > MAX_FILE_BYTES:
+            break
+    packed += packer.flush()
+    name = f"{chat.id.replace(':', '_')}.jsonl"
+    for file in (File(name, bytes(plain)), File(f"{name}.gz", bytes(packed))):
+        if len(file.data) <= MAX_FILE_BYTES:
+            return Outbound(chat.id, texts.EXPORTED, file=file)
+    return texts.too_large_to_export(chat.id)
+
+
+@editing
+async def forget(call: Call, chat: Chat) -> str:
+    if call.words.lower() not in ("confirm", "yes"):
+        return texts.CONFIRM_FORGET
+    await edits.forget(chat)
+    return texts.FORGOTTEN

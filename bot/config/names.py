@@ -1,0 +1,46 @@
+"""Names in one table that must exist in another."""
+
+from collections.abc import Iterator
+
+from bot.config.fields import suggestion
+from bot.config.keys import Location, dotted
+from bot.config.settings import Settings
+from bot.jobs.settings import HEARTBEAT, HeartbeatSettings, JobSettings
+
+
+def dangling_names(settings: Settings) -> Iterator[str]:
+    def check(location: Location, name: str | None, section: str) -> Iterator[str]:
+        known = getattr(settings, section)
+        if name is not None and name not in known:
+            hint = suggestion(name, known) or f" There is: {', '.join(known)}."
+            missing = dotted((section, name)) if len(name) < 30 else f"{section}.<that name>"
+            yield f"{dotted(location)}: there is no [{missing}].{hint}"
+
+    for name, agent in settings.agents.items():
+        yield from check(("agents", name, "provider"), agent.provider, "providers")
+        profile = agent.runtime_profile
+        yield from check(("agents", name, "runtime_profile"), profile, "runtime_profiles")
+        if agent.persona_dir and not agent.persona_dir.is_dir():
+            yield f"{dotted(('agents', name))}.persona_dir: there is no folder {agent.persona_dir}."
+    channels = settings.channels.configured()
+    for name, channel in channels.items():
+        yield from check(("channels", name, "agent"), channel.agent, "agents")
+    for name, chat in settings.chats.items():
+        yield from check(("chats", name, "agent"), chat.agent, "agents")
+    for name, rules in settings.runtime_profiles.items():
+        place = ("runtime_profiles", name, "compaction", "provider")
+        yield from check(place, rules.compaction.provider, "providers")
+    senders: dict[Location, JobSettings | HeartbeatSettings] = {}
+    taken = {HEARTBEAT} if settings.heartbeat else set()
+    for number, job in enumerate(settings.jobs):
+        senders["jobs", number] = job
+        if job.name in taken:
+            yield f'{dotted(("jobs", number))}.name: another job is called "{job.name}" too.'
+        taken.add(job.name)
+    if settings.heartbeat:
+        senders[("heartbeat",)] = settings.heartbeat
+    for location, sender in senders.items():
+        yield from check((*location, "agent"), sender.agent, "agents")
+        platform = sender.deliver_to.partition(":")[0]
+        if platform != "console" and platform not in channels:
+            yield f"{dotted(location)}.deliver_to: there is no [channels.{platform}]."

@@ -1,0 +1,65 @@
+"""The view records that /new, /undo, /rewind and /summary undo lead to.
+
+None deletes anything. Each raises the epoch, which discards a summary under way, and keeps the
+pins, which only /unpin removes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from runtime.context.view import Checkpoint, Span, Turn, ViewRecord
+
+
+def _with_span(spans: Sequence[Span], added: Span) -> tuple[Span, ...]:
+    merged: list[Span] = []
+    for first, last in sorted([*spans, added]):
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1] = merged[-1][0], max(last, merged[-1][1])
+        else:
+            merged.append((first, last))
+    return tuple(merged)
+
+
+def afresh(now: ViewRecord, marker: int) -> ViewRecord:
+    return ViewRecord(
+        now.epoch + 1, marker, summarised_through=marker, rewound=now.rewound, pins=now.pins
+    )
+
+
+def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:
+    span = turn[0].id, max(entry.id for entry in turn)
+    return replace(now, epoch=now.epoch + 1, rewound=_with_span(now.rewound, span))
+
+
+def back_at(now: ViewRecord, checkpoint: Checkpoint, marker: int) -> ViewRecord:
+    then = checkpoint.record
+    return replace(
+        then,
+        epoch=now.epoch + 1,
+        rewound=_with_span(then.rewound, (checkpoint.last_id + 1, marker)),
+        reasoning_after=then.reasoning_after if then.pins == now.pins else marker,
+        pins=now.pins,
+    )
+
+
+def without_summary(now: ViewRecord, then: ViewRecord, marker: int) -> ViewRecord:
+    """`then` is the record from just before the compaction. The turns since stay."""
+    return replace(
+        now,
+        epoch=now.epoch + 1,
+        summary_id=then.summary_id,
+        summarised_through=then.summarised_through,
+        trimmed_through=then.trimmed_through,
+        reasoning_after=marker,
+        shown={**then.shown, **now.shown},
+        left_out=then.left_out | now.left_out,
+    )
+
+
+def choose(checkpoints: Sequence[Checkpoint], name: str) -> Checkpoint | None:
+    """The newest of that name. Without a name, the newest that a person's command caused."""
+    newest_first = checkpoints[::-1]
+    if name:
+        return next((c for c in newest_first if c.name.casefold() == name.casefold()), None)
+    asked = (c for c in newest_first if c.cause in ("command", "new"))
+    return next(asked, None) or next((c for c in newest_first if c.cause == "compaction"), None)
