@@ -3,10 +3,17 @@
 import logging
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import asdict
+from typing import Literal
 
 from runtime.events import Occurrence
+from runtime.section import Section
 
 log = logging.getLogger("events")
+
+
+class LogSettings(Section):
+    format: Literal["text", "json"] = "text"
+    level: Literal["debug", "info", "warning", "error"] = "info"
 
 
 class RedactingFormatter(logging.Formatter):
