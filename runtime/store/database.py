@@ -1,44 +1,120 @@
 """One SQLite connection on its own thread, with concurrent operations sharing a commit."""
 
 import asyncio
+import fcntl
+import os
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from runtime.errors import StartError
 from runtime.store.base import StoreError
-from runtime.store.migrations import migrate
+from runtime.store.lock import make_private
+from runtime.store.migrations import APPLICATION_ID, migrate
 
 T = TypeVar("T")
 Operation = Callable[[sqlite3.Connection], T]
 
+_SMALLEST_PAGE = 512
+_ROOM_TO_RESUME = 1_000_000  # bytes
+_REMEDY = "Restore it from a backup, or move it and its -wal and -shm files away to start empty."
+
+
+def companions(path: Path) -> list[Path]:
+    """The files that SQLite may keep beside a database."""
+    return [Path(f"{path}-{suffix}") for suffix in ("wal", "shm", "journal")]
+
+
+def flush(path: Path) -> None:
+    """Put a file, or a folder's list of names, on disk.
+
+    Not for an open database: closing any descriptor of a file drops the process's locks on it.
+    """
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def database_exists(path: Path) -> bool:
+    """False only if nothing shows that there ever was one."""
+    # In this order, since another process may be creating it, and its log comes second.
+    left = [file for file in companions(path) if os.path.lexists(file)]
+    try:
+        path.lstat()
+    except FileNotFoundError:
+        if left:
+            raise StartError(
+                f"The database {path} is missing, but {left[0].name} is still there. "
+                "Put the database back, restore a backup, or move the -wal and -shm files away "
+                "to start empty."
+            ) from None
+        return False
+    return True
+
+
+def connect_existing(path: Path) -> sqlite3.Connection:
+    # SQLite would take such a file for a new database, and delete the log beside it.
+    if (size := path.stat().st_size) < _SMALLEST_PAGE and path.is_file():
+        raise sqlite3.DatabaseError(f"it has only {size} bytes")
+    address = f"{path.absolute().as_uri()}?mode=rw"
+    return sqlite3.connect(address, uri=True, isolation_level=None, timeout=10)
+
+
+def check(db: sqlite3.Connection, name: Path, *, thorough: bool = False) -> None:
+    """Raises `DatabaseError` for damage. A thorough check compares the indexes too."""
+    (verdict,) = db.execute(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)").fetchone()
+    if verdict != "ok":
+        raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+    if db.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+        raise StartError(f"{name} is another program's database. Choose another data_dir.")
+
+
+def _prepare(db: sqlite3.Connection, name: Path) -> None:
+    db.execute("PRAGMA synchronous = FULL")
+    db.execute("PRAGMA secure_delete = ON")  # /forget must leave nothing in free pages
+    db.execute("BEGIN IMMEDIATE")
+    migrate(db, str(name))
+    db.execute("COMMIT")
+    db.execute("PRAGMA journal_mode = WAL")
+
+
+def _create(path: Path) -> None:
+    """A new database appears whole, so an empty file is always damage, never a cut-off start."""
+    draft = Path(f"{path}.new")
+    with ExitStack() as stack:
+        folder = os.open(path.parent, os.O_RDONLY)
+        stack.callback(os.close, folder)
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if database_exists(path):  # another process was first
+            return
+        for leftover in (draft, *companions(draft)):
+            leftover.unlink(missing_ok=True)
+        draft.touch(mode=0o600)  # SQLite gives its other files the same mode
+        with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+            _prepare(db, path)
+        draft.rename(path)
+        os.fsync(folder)
+
 
 def _connect(path: Path) -> sqlite3.Connection:
     try:
-        path.touch(mode=0o600)  # SQLite gives its other files the same mode
+        if not database_exists(path):
+            _create(path)
         with ExitStack() as on_failure:
-            db = sqlite3.connect(path, isolation_level=None, timeout=10)
-            on_failure.callback(db.close)
-            (verdict,) = db.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict != "ok":
-                raise sqlite3.DatabaseError(verdict.splitlines()[-1])
-            db.execute("PRAGMA synchronous = FULL")
-            db.execute("PRAGMA secure_delete = ON")  # /forget must leave nothing in free pages
-            db.execute("BEGIN IMMEDIATE")
-            migrate(db, str(path))
-            db.execute("COMMIT")
-            db.execute("PRAGMA journal_mode = WAL")
+            db = on_failure.enter_context(closing(connect_existing(path)))
+            check(db, path)
+            _prepare(db, path)
+            make_private(path, *companions(path))
             on_failure.pop_all()
     except (OSError, sqlite3.OperationalError) as error:
         raise StartError(f"Cannot open the database {path}: {error}.") from None
-    except sqlite3.DatabaseError as error:
-        raise StartError(
-            f"The database {path} is damaged ({error}). "
-            "Restore it from a backup, or move it away to start empty."
-        ) from None
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # the latter: a garbled schema
+        raise StartError(f"The database {path} is damaged ({error}). {_REMEDY}") from None
     return db
 
 
@@ -50,6 +126,7 @@ class Database:
         self._db = db
         self._gathered: list[tuple[Operation[Any], asyncio.Future[Any]]] = []
         self._flusher: asyncio.Task[None] | None = None
+        self._disk_failed = False
 
     @classmethod
     async def open(cls, path: Path) -> "Database":
@@ -97,13 +174,27 @@ class Database:
     def _run(self, operations: list[Operation[Any]]) -> list[Any]:
         """Each operation's result or exception. One that fails does not fail the others."""
         try:
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE")
-                return [operation(self._db) for operation in operations]
+            return self._transact(operations)
         except Exception as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            self._disk_failed |= code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
             if len(operations) > 1:
                 return [self._run([operation])[0] for operation in operations]
             # The other errors are faults of ours, which trying again cannot mend.
             if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
                 return [StoreError(f"The database failed: {error}")]
             return [error]
+
+    def _transact(self, operations: list[Operation[Any]]) -> list[Any]:
+        db, changes = self._db, self._db.total_changes
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            results = [operation(db) for operation in operations]
+            if resuming := self._disk_failed and db.total_changes > changes:
+                # A full disk still takes a write as small as the health check's, in the space
+                # that the failed one left. So the next write counts only if there is real room.
+                db.execute(f"CREATE TABLE room AS SELECT zeroblob({_ROOM_TO_RESUME})")
+                db.execute("DROP TABLE room")
+        if resuming:
+            self._disk_failed = False
+        return results

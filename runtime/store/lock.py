@@ -1,11 +1,24 @@
-"""Keeping two processes from serving the same chats."""
+"""Claiming a data_dir: against a second process that serves the same chats, and other users."""
 
 import fcntl
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from runtime.errors import StartError
+
+# Not data_dir itself: it may be a folder that the admin uses for other things too.
+_OUR_FOLDERS = ("locks", "workspaces", "models", "downloads")
+
+
+def make_private(*paths: Path) -> None:
+    """Take away others' rights, which a copy or an unpacked archive may have given them."""
+    for path in paths:
+        with suppress(OSError):  # it is not there, is someone else's, or the disk has no modes
+            mode = path.lstat().st_mode
+            if mode & 0o077 and not stat.S_ISLNK(mode):
+                path.chmod(mode & 0o700)
 
 
 @contextmanager
@@ -15,6 +28,7 @@ def exclusive(data_dir: Path, name: str) -> Iterator[None]:
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.touch(mode=0o600)
         file = path.open("a")
     except OSError as error:
         raise StartError(f"Cannot write to data_dir {data_dir}: {error.strerror}.") from None
@@ -26,4 +40,5 @@ def exclusive(data_dir: Path, name: str) -> Iterator[None]:
                 f"Another Longthread ({name}) is already using {data_dir}. "
                 "Stop it first, or choose another data_dir."
             ) from None
+        make_private(*(data_dir / folder for folder in _OUR_FOLDERS))
         yield

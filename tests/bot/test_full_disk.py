@@ -1,0 +1,50 @@
+"""A real daemon whose files cannot grow."""
+
+import asyncio
+import resource
+
+import pytest
+
+from tests.fakes.waiting import until
+from tests.process import spawned
+from tests.world import ADMIN, Gate, said
+
+pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+
+
+def limit_files(process, size):
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+
+async def logged(process, words):
+    async with asyncio.timeout(20):
+        while words not in (line := (await process.stderr.readline()).decode()):
+            assert line, "the daemon ended"
+
+
+# With two pages to spare, the health check's own write would fit where no message does.
+@pytest.mark.parametrize("spare", [0, 9000])
+async def test_on_a_full_disk_nothing_unstored_is_confirmed_and_nothing_is_lost(world, spare):
+    world.model.respond = gate = Gate(lambda seen: said(seen) == "under way")
+    async with spawned("run", "--config", world.config_file()) as daemon:
+        await world.post("under way")
+        await gate.reached()
+        limit_files(daemon, (world.data / "longthread.db-wal").stat().st_size + spare)
+        world.telegram.say("one")
+        world.telegram.say("two")
+        await logged(daemon, "until they can be stored")
+        gate.opened.set()
+        await logged(daemon, "until they can be stored")
+
+        status, body = await world.health()
+        assert (status, body["checks"]["store"]) == (503, "cannot be written")
+        assert len(world.telegram.unconfirmed) == 2
+        assert world.rows("SELECT text FROM inbox") == [("under way",)]
+        assert world.telegram.sent == []
+
+        limit_files(daemon, resource.RLIM_INFINITY)
+        await until(lambda: len(world.telegram.sent) >= 3 and not world.telegram.unconfirmed)
+        assert world.telegram.texts(ADMIN) == ["re: under way", "re: one", "re: two"]
+        assert len(world.model.requests) == 3
+        assert (await world.health())[0] == 200
+    assert world.rows("PRAGMA integrity_check") == [("ok",)]
