@@ -1,14 +1,25 @@
-"""The log: standard error, with no secret in it."""
+"""The log: standard error, as text or JSON, with no secret in it and no line that is not ours."""
 
+import json
 import logging
+import re
+import sys
+import threading
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import asdict
-from typing import Literal
+from datetime import UTC, datetime
+from typing import Any, Literal
 
 from runtime.events import Occurrence
 from runtime.section import Section
+from runtime.trace import current_trace, tracing
 
 log = logging.getLogger("events")
+
+_OUR_LOGGERS = ("bot", "channels", "runtime")
+_SHORTEST_SECRET = 6  # a shorter key is a local server's placeholder; masking it garbles the log
+# What can start a line, move a terminal's cursor or reorder what it shows. Line feeds aside.
+_UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 class LogSettings(Section):
@@ -16,34 +27,113 @@ class LogSettings(Section):
     level: Literal["debug", "info", "warning", "error"] = "info"
 
 
-class RedactingFormatter(logging.Formatter):
-    """It works on the finished text, so tracebacks and libraries' lines are covered too."""
+def _spellings(secret: str) -> str:
+    """A pattern for the secret as it is, and as JSON, `repr` or a URL has it, once or twice."""
+    return "".join(
+        rf"(?:\\{{0,3}}{re.escape(c)}|(?i:%(?:25)?{ord(c):02x}|\\{{1,2}}u{ord(c):04x}))"
+        for c in secret
+    )
 
-    def __init__(self, pattern: str, secrets: Iterable[str]) -> None:
-        super().__init__(pattern)
-        # A very short key is a placeholder for a local server; masking it would garble the log.
-        self._secrets = sorted((s for s in secrets if len(s) >= 6), key=len, reverse=True)
+
+class _Formatter(logging.Formatter):
+    """Masks each text before it is escaped for output, which would spell a secret differently."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        super().__init__()
+        longest_first = sorted(set(secrets), key=len, reverse=True)
+        patterns = [_spellings(s) for s in longest_first if len(s) >= _SHORTEST_SECRET]
+        self._secrets = re.compile("|".join(patterns) or "(?!)")
+
+    def _parts(self, record: logging.LogRecord) -> tuple[dict[str, str], dict[str, Any]]:
+        """What any line has, and an event's own fields."""
+        try:
+            message = record.getMessage()
+        except (TypeError, ValueError, KeyError):  # the arguments do not fit the pattern
+            message = f"{record.msg} {record.args}"
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": message,
+        }
+        if trace := current_trace.get():
+            line |= {"session_id": trace.session_id, "trace_id": trace.trace_id}
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return self._masked(line), self._masked(getattr(record, "fields", {}))
+
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self._masked(str(key)): self._masked(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._masked(item) for item in value]
+        if value is None or isinstance(value, int | float):
+            return value
+        return self._secrets.sub("[secret]", str(value))
+
+
+class JsonFormatter(_Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line, fields = self._parts(record)
+        return json.dumps(line | {name: fields[name] for name in fields if name not in line})
+
+
+class TextFormatter(_Formatter):
+    """Only a record's first line starts at the margin, so no quoted text can pass for a record."""
+
+    def __init__(self, secrets: Iterable[str], *, bare: bool = False) -> None:
+        super().__init__(secrets)
+        self._bare = bare
 
     def format(self, record: logging.LogRecord) -> str:
-        text = super().format(record)
-        for secret in self._secrets:
-            text = text.replace(secret, "[secret]")
-        return text
+        line, fields = self._parts(record)
+        words = [] if self._bare else [line["time"], record.levelname, f"{line['logger']}:"]
+        if "session_id" in line:
+            ids = filter(None, (line["session_id"], line["trace_id"]))
+            words.append(f"[{' '.join(map(_word, ids))}]")
+        words.append(line["message"].rstrip("\n"))
+        words += [f"{name}={_word(value)}" for name, value in fields.items() if name != "event"]
+        text = "\n".join(filter(None, [" ".join(words), line.get("exception")]))
+        text = re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
+        return text.replace("\n", "\n  | ")
 
 
-def set_up_logging(secrets: Iterable[str], *, console: bool) -> None:
-    """Beside a console chat the lines are bare, and events are left out."""
-    pattern = "%(message)s" if console else "%(asctime)s %(levelname)s %(name)s: %(message)s"
+def _word(value: object) -> str:
+    if isinstance(value, str) and re.fullmatch(r"[\w:@./-]+", value):
+        return value
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def set_up_logging(settings: LogSettings, secrets: Iterable[str], *, console: bool) -> None:
+    """Beside a console chat, text lines are bare and events are left out, except for debugging."""
+    level = logging.getLevelNamesMapping()[settings.level.upper()]
+    as_json = settings.format == "json"
+    bare = console and not as_json and level > logging.DEBUG
     handler = logging.StreamHandler()
-    handler.setFormatter(RedactingFormatter(pattern, secrets))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    for name in ("bot", "channels", "runtime", *([] if console else [log.name])):
-        logging.getLogger(name).setLevel(logging.INFO)
+    handler.setFormatter(JsonFormatter(secrets) if as_json else TextFormatter(secrets, bare=bare))
+    # Below WARNING the libraries log whole requests, with what people wrote.
+    logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
+    for name in (*_OUR_LOGGERS, *([] if bare else [log.name])):
+        logging.getLogger(name).setLevel(level)
+    _capture_python_reports()
+
+
+def _capture_python_reports() -> None:
+    """Left alone, each of these goes straight to standard error, unmasked."""
+
+    def report(what: str, error: BaseException | None) -> None:
+        logging.getLogger("python").error("%s", what, exc_info=error)
+
+    logging.raiseExceptions = False  # its report of a failed write quotes the arguments
+    logging.captureWarnings(True)
+    sys.excepthook = lambda _kind, error, _traceback: report("Uncaught exception", error)
+    sys.unraisablehook = lambda hook: report(hook.err_msg or "Exception ignored", hook.exc_value)
+    threading.excepthook = lambda hook: report("Exception in a thread", hook.exc_value)
 
 
 async def log_events(occurrences: AsyncIterator[Occurrence]) -> None:
     async for item in occurrences:
         if log.isEnabledFor(logging.INFO):
-            fields = asdict(item.event) | ({"trace": item.trace_id} if item.trace_id else {})
-            details = " ".join(f"{name}={value}" for name, value in fields.items())
-            log.info("%s: %s %s", item.session_id, item.event.type, details)
+            fields = {"event": item.event.type} | asdict(item.event)
+            with tracing(item.session_id, item.trace_id):
+                log.info("%s", item.event.type, extra={"fields": fields})

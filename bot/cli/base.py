@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Coroutine
@@ -32,7 +33,9 @@ def configured(command: Callable[..., None]) -> Callable[..., None]:
             click.echo(f"The configuration has errors:\n{printable(str(error))}", err=True)
             sys.exit(2)
         is_daemon = command.__name__ == "run" and settings.channels.configured()
-        set_up_logging(settings.secrets(), console=not is_daemon)
+        set_up_logging(settings.logging, settings.secrets(), console=not is_daemon)
+        # This covers what libraries and child processes write too, such as a downloaded model.
+        os.umask(0o077)
         try:
             command(settings, **options)
         except Exception as error:

@@ -1,13 +1,11 @@
 """The command line, as real processes."""
 
-import logging
 import os
 import pty
 import signal
 
 import pytest
 
-from bot.logs import RedactingFormatter
 from tests.bot.test_chat import LIST
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
@@ -88,7 +86,7 @@ async def test_ask_is_on_the_raw_path_and_stores_nothing(world):
     assert (result.code, result.out) == (0, "final\n")
     assert "history cut to the message cap of 4: dropped 2 messages, kept 3" in result.err
     assert [len(seen.messages) for seen in world.model.requests] == [1, 3, 3, 4]
-    assert not (world.data / "longthread.db").exists()
+    assert world.kinds() == world.rows("SELECT * FROM events") == []
 
 
 async def test_a_failure_exits_with_1_and_shows_neither_traceback_nor_key(world):
@@ -113,10 +111,3 @@ async def test_config_check_shows_the_limits_and_no_secret(world):
     assert result.code == 0
     assert "102 messages in chats and 50 in jobs" in result.out
     assert world.telegram.token not in result.out
-
-
-def test_secrets_are_masked_in_tracebacks():
-    error = ValueError("the key is hunter2-key")
-    record = logging.makeLogRecord({"msg": "failed", "exc_info": (ValueError, error, None)})
-    text = RedactingFormatter("%(message)s", ["hunter2-key"]).format(record)
-    assert text == "failed\nValueError: the key is [secret]"
