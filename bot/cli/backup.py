@@ -1,0 +1,28 @@
+"""`longthread backup`."""
+
+import signal
+from pathlib import Path
+
+import click
+
+from bot.cli.base import configured
+from bot.config.keys import expanded
+from bot.config.settings import Settings
+from runtime.store.backup import back_up
+
+
+@click.command()
+@click.argument("destination", metavar="DEST", type=Path)
+@configured
+def backup(settings: Settings, destination: Path) -> None:
+    """Copy the data to DEST. It works beside a running daemon.
+
+    DEST is a new folder, which can serve as a data_dir. If it ends in .db or .sqlite, it is a
+    file that gets the database alone.
+    """
+    # As with Ctrl-C, the unfinished copy is then removed on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    destination = expanded(destination).absolute()
+    files = back_up(settings.database, settings.workspaces, destination)
+    what = "the database" if files is None else f"the database and {files} workspace file(s)"
+    click.echo(f"Backed up {what} to {destination}, and verified the copy.")
