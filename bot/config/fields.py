@@ -16,7 +16,7 @@ NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that offers the closest choice, or "" if none is close."""
     by_lower = {choice.lower(): choice for choice in choices}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=cutoff)
+    close = difflib.get_close_matches(word[:100].lower(), by_lower, n=1, cutoff=cutoff)
     return f' Did you mean "{by_lower[close[0]]}"?' if close else ""
 
 
@@ -39,8 +39,23 @@ def _shaped(pattern: str, shape: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _tidy_id(value: object) -> str:
+    """An id is compared as text, so "Telegram: 01001" must become what the platform sends."""
+    platform, *rest = (part.strip() for part in str(value).split(":"))
+    if any(part.startswith("@") for part in (platform, *rest)):
+        raise ValueError(
+            'needs a numeric id, such as "telegram:1001"; an @name cannot stand in for one. '
+            "/whoami shows the id"
+        )
+    if platform.lower() != "console":
+        rest = [re.sub(r"^(-?)0+(?=[0-9])", r"\1", part) for part in rest]
+    return ":".join([platform.lower(), *rest])
+
+
 Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
-Name = Annotated[str, _shaped(NAME, "a name of letters, digits, dots, dashes and underscores")]
+Name = Annotated[
+    str, _shaped(NAME, "a name of ASCII letters, digits, dots, dashes and underscores")
+]
 Text = Annotated[str, _shaped(r"(?s).+", "some text")]
 SessionId = Annotated[
     str,
@@ -48,7 +63,7 @@ SessionId = Annotated[
         rf"telegram:-?[0-9]+(:[0-9]+)?|discord:[0-9]+|console:{NAME}",
         'a chat with its numeric id, such as "telegram:1001" or "discord:2002"',
     ),
-    BeforeValidator(str),
+    BeforeValidator(_tidy_id),
 ]
 Person = Annotated[
     str,
@@ -56,6 +71,6 @@ Person = Annotated[
         r"telegram:-?[0-9]+|discord:[0-9]+",
         'a platform and a numeric user id, such as "telegram:1001"',
     ),
-    BeforeValidator(str),
+    BeforeValidator(_tidy_id),
 ]
 People = Annotated[frozenset[Person], BeforeValidator(as_list)]

@@ -7,13 +7,36 @@ from pathlib import Path
 from typing import Any
 
 MAX_BYTES = 1_000_000
+MAX_DEPTH = 16
+MAX_FAULTS = 20
+TOO_DEEP = f"is nested too deeply: the limit is {MAX_DEPTH} levels"
+CURLY = "“”„‟‘’‚«»"
+FORWARD_SLASHES = "write it with forward slashes, as Linux or macOS sees it (in WSL, /mnt/c/...)"
+
+# The closing quotes are optional, so that an unclosed string costs one pass and not one per quote.
+_STRING_OR_COMMENT = "|".join(
+    (
+        r'"""(?:[^"\\]|\\[\s\S]|"(?!""))*+(?:"{3,5})?',
+        r"'''(?:[^']|'(?!''))*+(?:'{3,5})?",
+        r'"(?:[^"\\\n]|\\.)*+"?',
+        r"'[^'\n]*+'?",
+        r"#.*",
+    )
+)
+_LIKE_A_SECRET = r"\bsk-[\w-]{8,}|\b\d+:(?=[\w-]*[A-Za-z])[\w-]{12,}|[\w.-]{40,}"
 
 
 class ConfigError(Exception):
     """One line per fault, each naming its key or place. It never quotes a secret."""
 
     def __init__(self, *faults: str) -> None:
-        super().__init__("\n".join(faults))
+        more = ["There are more; mend these first."] if len(faults) > MAX_FAULTS else []
+        super().__init__("\n".join([*faults[:MAX_FAULTS], *more]))
+
+
+def discreet(key: str) -> str:
+    """A key fit to show: a token is easily pasted on the wrong side of the equals sign."""
+    return re.sub(_LIKE_A_SECRET, "<hidden>", key[:200])
 
 
 def read_text(path: Path) -> str:
@@ -26,15 +49,19 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise ValueError(f"is larger than {MAX_BYTES} bytes")
     encoding = "utf-8-sig"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
     elif b"\0" in data[:2]:
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
         raise ValueError(f"is not UTF-8 at line {line}; save it as UTF-8") from None
+    # Joining files leaves a byte-order mark at the start of a line, and DOS tools a final Ctrl-Z.
+    return re.sub("(?m)^\ufeff+", "", re.sub(r"\r\n?", "\n", text)).removesuffix("\x1a")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -42,23 +69,74 @@ def read_toml(path: Path) -> dict[str, Any]:
         text = read_text(path)
     except ValueError as error:
         raise ConfigError(f"{path} {error}.") from None
+    if line := _first_too_deep(text):
+        raise ConfigError(f"{path}, line {line}, {TOO_DEEP}.")
     try:
         return tomllib.loads(text)
-    except RecursionError:
-        raise ConfigError(f"{path} is nested too deeply.") from None
     except ValueError as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}.{_cause(text, error)}") from None
+        what, _, place = str(error).partition(" (at ")
+        found = re.match(r"line (\d+)", place)
+        line = int(found[1]) if found else _line_left_open(text)
+        cause = _cause(text.split("\n")[line - 1], what)
+        raise ConfigError(
+            f"{path}, line {line}, is not valid TOML: {discreet(what)}.{cause}"
+        ) from None
 
 
-def _cause(text: str, error: ValueError) -> str:
-    place = re.search(r"at line (\d+)", str(error))
-    line = text.split("\n")[int(place[1]) - 1 if place else -1]
-    if re.search("[“”„‘’]", line):
+def _syntax(text: str) -> str:
+    """The text without its strings and comments, each line still in its place."""
+    return re.sub(_STRING_OR_COMMENT, lambda found: "\n" * found[0].count("\n"), text)
+
+
+def _first_too_deep(text: str) -> int | None:
+    """Asked before parsing, whose cost grows with the square of a dotted key's length."""
+    depth = 0
+    for number, line in enumerate(_syntax(text).split("\n"), 1):
+        if any(key.count(".") >= MAX_DEPTH for key in re.split("[=,]", line)):
+            return number
+        for bracket in re.findall(r"[][{}]", line):
+            depth += 1 if bracket in "[{" else -1
+            if depth > MAX_DEPTH:
+                return number
+    return None
+
+
+def _line_left_open(text: str) -> int:
+    """Where the trouble starts when the parser noticed it only at the end."""
+    for found in re.finditer(_STRING_OR_COMMENT, text):
+        quote = found[0][:3] if found[0][:3] in ('"' * 3, "'" * 3) else found[0][0]
+        if quote != "#" and not found[0][len(quote) :].endswith(quote):
+            return text.count("\n", 0, found.start()) + 1
+    return text.rstrip().count("\n") + 1
+
+
+def _cause(line: str, complaint: str) -> str:
+    syntax = _syntax(line)
+    unclosed = re.search(
+        "Illegal character|invalid character|Unterminated|Expected [\"']", complaint
+    )
+    if re.search(f"[{CURLY}]", line if unclosed else syntax):
         return ' The line has curly quotes; use straight ones (").'
-    if re.search(r'"[^"]*\\', line):
-        return " A backslash in double quotes is an escape; put a Windows path in single quotes."
-    if re.search(r"[^\S \t]|[\u200b\ufeff]", line):
+    if "\\" in syntax or (re.search(r'"[^"]*\\', line) and "value" not in complaint.split()[:2]):
+        return (
+            f" A backslash is an escape. If this is a Windows path, {FORWARD_SLASHES}; "
+            "other text with backslashes goes in single quotes."
+        )
+    if re.search(r"[^\S \t]|[\u200b-\u200f\u2060\ufeff]", syntax):
         return " The line has a non-breaking or invisible space; retype it."
-    if "Invalid value" in str(error):
-        return " Text needs quotes around it, and true and false are lower case."
+    if re.search(r"(?<!\w)@\w", syntax) and "cron" not in syntax:
+        return " An @name cannot stand in for a numeric id; /whoami shows the id."
+    if re.match(r"\s*\[.*:", syntax):
+        return ' A name with a colon needs quotes, as in [chats."telegram:1001"].'
+    if re.match(r"\s*(;|//)", syntax):
+        return " A comment starts with #."
+    if line.lstrip().startswith(("```", "~~~")):
+        return " The line is a Markdown code fence; remove it."
+    if re.search("overwrite|twice", complaint):
+        return " This key or table is already set further up; keep one."
+    if re.search("Invalid value|Expected newline|Unclosed array", complaint):
+        return (
+            " Text needs quotes around it, a list needs brackets and commas, "
+            "and true and false are lower case."
+        )
     return ""

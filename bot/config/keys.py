@@ -1,6 +1,7 @@
 """A walk over the raw tables beside their models: unknown keys, `_file` secrets, relative paths."""
 
 import difflib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -8,7 +9,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, SecretStr
 
 from bot.config.fields import suggestion
-from bot.config.files import read_text
+from bot.config.files import CURLY, FORWARD_SLASHES, discreet, read_text
 
 Location = tuple[str | int, ...]
 
@@ -20,6 +21,7 @@ def dotted(location: Location) -> str:
         if isinstance(part, int):
             text += f"[{part + 1}]"
         elif part != "[key]":
+            part = discreet(part).replace("\n", "\\n")
             text += f".{part}" if part.replace("-", "_").isidentifier() else f'."{part}"'
     return text.lstrip(".")
 
@@ -88,28 +90,55 @@ def _hint(root: type[BaseModel], key: str, known: list[str]) -> str:
     homes: dict[str, list[str]] = {}
     for path in all_keys(root):
         homes.setdefault(path.rpartition(".")[2], []).append(path)
-    elsewhere = difflib.get_close_matches(key, homes, n=1, cutoff=0.85)
+    elsewhere = difflib.get_close_matches(key[:100], homes, n=1, cutoff=0.85)
     if elsewhere and not suggestion(key, known, cutoff=0.8):
         return f" Did you mean {' or '.join(homes[elsewhere[0]])}?"
     return suggestion(key, known) or f" The keys here are: {', '.join(known)}."
 
 
+def _paths(
+    root: type[BaseModel], data: dict[str, Any]
+) -> Iterator[tuple[dict[str, Any], Location]]:
+    """Each key that holds a path, as its table and its location."""
+    for model, table, location in tables(root, data):
+        keys = [*_holding(model, Path), *(f"{name}_file" for name in _holding(model, SecretStr))]
+        if table.get("kind") == "local" and ".gguf" in str(table.get("model")).lower():
+            keys.append("model")
+        yield from ((table, (*location, key)) for key in keys if isinstance(table.get(key), str))
+
+
+def bad_paths(root: type[BaseModel], data: dict[str, Any]) -> Iterator[str]:
+    """Each of these would pass for a relative path, and the data would quietly go elsewhere."""
+    for table, location in _paths(root, data):
+        path = table[str(location[-1])]
+        if not path.strip():
+            yield f"{dotted(location)}: is empty; fill it in or remove it."
+        elif re.search(r"[\x00-\x1f]", path.strip()) or re.fullmatch(r"[A-Za-z]:\s+", path):
+            yield (
+                f"{dotted(location)}: holds a control character, since a backslash in double "
+                f"quotes is an escape (\\t, \\n). If this is a Windows path, {FORWARD_SLASHES}."
+            )
+        elif "\\" in path or re.match(r"\s*[A-Za-z]:/", path):
+            yield (
+                f"{dotted(location)}: is a Windows path, with a drive letter or backslashes; "
+                f"{FORWARD_SLASHES}."
+            )
+        elif path.strip()[0] in CURLY:
+            yield f"{dotted(location)}: has curly quotes around it; remove them."
+
+
 def anchor_paths(root: type[BaseModel], data: dict[str, Any], folder: Path) -> None:
     """Make a file's relative paths count from its own folder."""
-    for model, table, _ in tables(root, data):
-        for key, value in table.items():
-            if not isinstance(value, str) or not value.strip():
-                continue
-            is_model_file = key == "model" and table.get("kind") == "local" and ".gguf" in value
-            if key in _holding(model, Path) or key.endswith("_file") or is_model_file:
-                table[key] = str(folder / expanded(value))
+    for table, location in _paths(root, data):
+        key = str(location[-1])
+        table[key] = str(folder / expanded(table[key]))
 
 
 def expanded(path: str | Path) -> Path:
     """Like `expanduser`, but an unknown user is left for the later error to show."""
     try:
         return Path(str(path).strip()).expanduser()
-    except RuntimeError:
+    except (RuntimeError, ValueError):
         return Path(path)
 
 

@@ -1,18 +1,22 @@
 """From a file and the environment to checked settings."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import EnvSettingsSource
 
 from bot.config.fields import suggestion
-from bot.config.files import ConfigError, read_toml
+from bot.config.files import CURLY, MAX_DEPTH, MAX_FAULTS, TOO_DEEP, ConfigError, read_toml
 from bot.config.keys import (
     anchor_paths,
+    bad_paths,
     dotted,
     expanded,
     read_secret_files,
@@ -47,33 +51,51 @@ def find_config(given: Path | None) -> Path | None:
     if named := given or os.environ.get(CONFIG_VARIABLE):
         return expanded(named)
     usual = expanded(USUAL_FILE)
-    return usual if usual.is_file() else None
+    try:
+        return usual if usual.is_file() else None
+    except OSError as error:
+        raise ConfigError(f"{usual} cannot be read: {error.strerror}.") from None
 
 
 def load_settings(path: Path | None) -> Settings:
     data = read_toml(path) if path else {}
-    if path:
-        anchor_paths(Settings, data, path.absolute().parent)
-    return settings_from(data)
+    return settings_from(data, path.absolute().parent if path else None)
 
 
-def settings_from(data: dict[str, Any]) -> Settings:
-    """Check a file's tables, overridden by the environment. It changes `data`."""
+def settings_from(data: dict[str, Any], folder: Path | None = None) -> Settings:
+    """Check the tables of a file in `folder`, overridden by the environment. It changes `data`."""
     _refuse(_unknown_variables())
-    _merge(data, EnvSettingsSource(Settings)())
-    _refuse([*unknown_keys(Settings, data), *read_secret_files(Settings, data)])
+    overrides = _unquoted(EnvSettingsSource(Settings)())
+    _refuse(chain(bad_paths(Settings, data), bad_paths(Settings, overrides)))
+    if folder:
+        anchor_paths(Settings, data, folder)
+    _merge(data, overrides)
+    _refuse(chain(unknown_keys(Settings, data), read_secret_files(Settings, data)))
     _refuse(_take_usual_tokens(data))
     try:
         settings = _completed(Settings(**data))
+        _refuse(dangling_names(settings))
     except ValidationError as error:
-        raise ConfigError(*map(_explain, error.errors())) from None
-    _refuse(dangling_names(settings))
+        raise ConfigError(*map(_explain, error.errors()[: MAX_FAULTS + 1])) from None
+    except RecursionError:
+        raise ConfigError(f"A list that is written as text {TOO_DEEP}.") from None
+    except OSError as error:
+        raise ConfigError(f"A folder named in it cannot be read: {error.strerror}.") from None
     return settings
 
 
 def _refuse(faults: Iterable[str]) -> None:
-    if found := list(faults):
+    if found := list(islice(faults, MAX_FAULTS + 1)):
         raise ConfigError(*found)
+
+
+def _unquoted(value: Any) -> Any:
+    """A variable as it was meant: `docker --env-file` keeps quotes, and CRLF leaves a return."""
+    if isinstance(value, dict):
+        return {key: _unquoted(item) for key, item in value.items()}
+    if isinstance(value, str):
+        return re.sub(r"""^(["'])([^"']*)\1$""", r"\2", value.strip())
+    return value
 
 
 def _unknown_variables() -> Iterator[str]:
@@ -85,6 +107,8 @@ def _unknown_variables() -> Iterator[str]:
             hint = suggestion(section.removeprefix(PREFIX), Settings.model_fields, cutoff=0.75)
             if hint or "__" in variable:
                 yield f"{variable}: unknown variable.{hint}"
+        elif section in known and variable.count("__") >= MAX_DEPTH:
+            yield f"A variable under {section} {TOO_DEEP}."
 
 
 def _merge(table: dict[str, Any], overrides: dict[str, Any]) -> None:
@@ -102,7 +126,7 @@ def _take_usual_tokens(data: dict[str, Any]) -> Iterator[str]:
     channels = data.setdefault("channels", {})
     for name in Channels.model_fields if isinstance(channels, dict) else ():
         variable = f"{name.upper()}_BOT_TOKEN"
-        token = os.environ.get(variable, "").strip()
+        token = _unquoted(os.environ.get(variable, ""))
         table = channels.setdefault(name, {}) if token else channels.get(name)
         if isinstance(table, dict) and "token" not in table:
             if token:
@@ -117,17 +141,19 @@ def _explain(error: ErrorDetails) -> str:
     text = text.replace("Input should be", "must be").replace("'", '"')
     text += "" if text.endswith((".", "?")) else "."
     if error["type"] == "literal_error":
-        text += suggestion(str(error["input"]), text.split('"')[1::2])
+        text += suggestion(normalize("NFKC", str(error["input"])), text.split('"')[1::2])
+    if isinstance(error["input"], str) and error["input"].strip().startswith(tuple(CURLY)):
+        text += " It has curly quotes around it; remove them."
     return f"{dotted(error['loc'])}: {text}"
 
 
 def _completed(settings: Settings) -> Settings:
     """Add what goes without saying: a provider, the default agent and profile, vendors' keys."""
-    providers, name = {}, MAIN_PROVIDER
+    providers, name, environ = {}, MAIN_PROVIDER, _unquoted(dict(os.environ))
     try:
-        named = settings.providers or {name: default_provider(os.environ)}
+        named = settings.providers or {name: default_provider(environ)}
         for name, provider in named.items():
-            providers[name] = provider.with_environment(os.environ)
+            providers[name] = provider.with_environment(environ)
     except ValueError as error:
         raise ConfigError(f"providers.{name}: {error}.") from None
     implied = next(iter(providers)) if len(providers) == 1 else MAIN_PROVIDER

@@ -86,8 +86,37 @@ def test_the_example_names_every_key():
         (f"[channels.telegram]\ntoken = “{SECRET}”", "curly quotes"),
         (f"[channels.telegram]\ntoken = {SECRET}", "line 2"),
         ('data_dir = "C:\\Users\\me"', "single quotes"),
+        (r'data_dir = "C:\temp\new"', "data_dir: holds a control character, since a backslash"),
+        (r"data_dir = 'C:\temp\new'", "data_dir: is a Windows path"),
+        ('data_dir = "C:/temp"', "data_dir: is a Windows path"),
+        ("[channels.telegram]\n" + r'token_file = "D:\bot\token"', "token_file: holds a control"),
+        ('[providers.a]\nkind = "local"\n' + r"model = 'm\a.gguf'", "a.model: is a Windows path"),
+        ("```toml\n```", "Markdown code fence"),
+        (JOB.replace('"j"', '"café"') + 'every = "1h"', "jobs[1].name: must be a name of ASCII"),
+        ('data_dir = ""', "data_dir: is empty"),
+        ('admins = ["@ana"]', "admins[1]: needs a numeric id"),
+        ('admins = ["telegram:@ana"]', "an @name cannot stand in"),
+        ("admins = [@ana]", "line 1, is not valid TOML: Invalid value. An @name"),
+        ('[chats."telegram:@club"]', 'chats."telegram:@club": needs a numeric id'),
+        (JOB.replace("telegram:1", "@ana") + 'every = "1h"', "deliver_to: needs a numeric id"),
+        ("[chats.telegram:1]", "A name with a colon needs quotes"),
+        (
+            'timezone = "UTC”\n\n',
+            "line 1, is not valid TOML: Illegal character '\\n'. The line has",
+        ),
+        ("timezone = 'UTC’\n\nadmins = []", "line 1, is not valid TOML"),
+        ("timezone = UTC # Ana’s", "Text needs quotes"),
+        (f'[channels.telegram]\ntoken = "“{SECRET}”"', "curly quotes"),
+        (f'[channels.telegram]\n"{SECRET}" = 1', "unknown key"),
+        (f'["{SECRET}"]\n["{SECRET}"]', "already set"),
         ("a = " + "[" * 5000, "nested too deeply"),
+        ("\n" + "a." * 400_000 + "a = 1", "line 2, is nested too deeply: the limit is 16"),
+        (f'admins = "{"[" * 50_000}"', "nested too deeply"),
+        ("#" * 1_000_001, "larger than 1000000 bytes"),
+        ("".join(f"key{n} = 1\n" for n in range(50_000)), "There are more"),
+        (f'[agents.default]\npersona_dir = "{"a" * 300}"', "too long"),
     ],
+    ids=lambda text: text[-40:],
 )
 def test_a_fault_is_named_and_no_secret_shown(load, text, says):
     with pytest.raises(ConfigError) as raised:
@@ -101,7 +130,7 @@ def test_a_missing_file_is_an_error(tmp_path):
         load_settings(tmp_path / "nothing.toml")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_the_file_as_windows_saves_it(load, encoding):
     text = '[channels.telegram]\r\ntoken = " 1:a "\r\nallow_from = [1, "2"]\r\n'
     telegram = load(text, encoding).channels.telegram
@@ -151,3 +180,38 @@ def test_a_vendors_key_goes_to_no_other_address(load, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-key")
     other = '[providers.a]\nkind = "openai"\nmodel = "m"\nbase_url = "http://127.0.0.1:1/v1"'
     assert list(load(other).secrets()) == []
+
+
+def test_ids_are_read_as_the_platform_spells_them(load):
+    settings = load('admins = [" Telegram: 01001 "]\n[chats."Telegram:-100"]\nnotices = false')
+    assert (settings.admins, list(settings.chats)) == ({"telegram:1001"}, ["telegram:-100"])
+
+
+def test_brackets_dots_and_backslashes_in_text_are_only_text(load):
+    text = "[{." * 50 + "C:\\temp"
+    settings = load(f"# {text}\n[agents.default]\nsystem_prompt = '''\n{text}'''")
+    assert settings.agents["default"].system_prompt == text
+
+
+def test_variables_as_an_env_file_gives_them(load, monkeypatch):
+    monkeypatch.setenv("TELEGRAM_BOT_TOKEN", f'"{SECRET}"\r')
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "'sk-key'")
+    monkeypatch.setenv("LONGTHREAD_CHANNELS__TELEGRAM__ALLOW_FROM", '"1,2,"\r')
+    settings = load()
+    assert set(settings.secrets()) == {SECRET, "sk-key"}
+    assert settings.channels.telegram.allow_from == {"1", "2"}
+
+
+@pytest.mark.parametrize(
+    ("variables", "says"),
+    [
+        ({"DATA_DIR": "C:\\temp"}, "data_dir: is a Windows path"),
+        ({"GATEWAY": "1", "GATEWAY__PORT": "2"}, "gateway: must be a table"),
+        ({"AGENTS" + "__A" * 2000: "1"}, "nested too deeply"),
+    ],
+)
+def test_a_bad_variable_is_named(load, monkeypatch, variables, says):
+    for name, value in variables.items():
+        monkeypatch.setenv(f"LONGTHREAD_{name}", value)
+    with pytest.raises(ConfigError, match=says):
+        load()
