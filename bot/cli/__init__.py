@@ -2,12 +2,15 @@
 
 import click
 
+from bot.cli.backup import backup
 from bot.cli.config import config
+from bot.cli.sessions import sessions
 from bot.cli.talk import ask, chat, run
 
 
 @click.group(
-    commands=[run, chat, ask, config], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[run, chat, ask, config, sessions, backup],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="longthread")
 def main() -> None:

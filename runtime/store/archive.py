@@ -1,5 +1,82 @@
+"""The store's interface to whole sessions."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
+
+from runtime.context.view import Checkpoint, ViewRecord
+from runtime.messages import Entry
+from runtime.state import SessionState
+
+
+class ArchiveError(Exception):
+    """The session's condition forbids it. The text gives the remedy; nothing was changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    session_id: str
+    entries: int
+    last_at: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class PastEvent:
+    """An event as it was recorded, perhaps by a version whose events had other fields."""
+
+    at: float
+    trace_id: str
+    type: str
+    data: Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """How far an append-only table reached for one session."""
+
+    count: int
+    last_id: int
+    last_at: float | None  # tells that row from one that took its id after a /forget
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """A session at one moment: what can change, and the extent of what only grows."""
+
+    session_id: str
+    record: ViewRecord
+    state: SessionState
+    checkpoints: Sequence[Checkpoint]
+    entries: Extent
+    events: Extent
+
+
+@dataclass(frozen=True, slots=True)
+class WholeSession:
+    entries: Sequence[Entry]
+    record: ViewRecord = field(default_factory=ViewRecord)
+    state: SessionState = field(default_factory=SessionState)
+    checkpoints: Sequence[Checkpoint] = ()
+    events: Sequence[PastEvent] = ()
 
 
 class Archive(Protocol):
     """Whole sessions: listing, reading out and putting back."""
+
+    async def sessions(self) -> list[Listed]:
+        """The most recently active first."""
+
+    async def snapshot(self, session_id: str) -> Snapshot:
+        """An unknown session is an empty one."""
+
+    def entries(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[Entry]:
+        """The snapshot's entries, or its `last` few, oldest first. They are read in pages.
+
+        Raises `ArchiveError` if the session is erased meanwhile.
+        """
+
+    def events(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[PastEvent]:
+        """Like `entries`."""
+
+    async def restore(self, session_id: str, session: WholeSession) -> None:
+        """Store it all in one commit. Raises `ArchiveError` if the session is in use."""

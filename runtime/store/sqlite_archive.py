@@ -1,6 +1,170 @@
+"""Whole sessions on SQLite."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from sqlite3 import Connection
+from typing import Any
+
+from runtime.context.view import ViewRecord
+from runtime.messages import Entry
+from runtime.state import SessionState
+from runtime.store import codec
+from runtime.store.archive import ArchiveError, Extent, Listed, PastEvent, Snapshot, WholeSession
 from runtime.store.database import Database
+from runtime.store.sqlite_index import index_entries
+
+PAGE_ROWS = 200
+PAGE_CHARS = 1_000_000  # a page ends sooner where entries hold images or long results
+
+_EVENT_COLUMNS = "at, trace_id, type, data"
+_Row = tuple[Any, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Rows:
+    """One session's rows of a table, as far as a snapshot reaches."""
+
+    table: str
+    columns: str
+    session_id: str
+    extent: Extent
+
+    def before_last(self, db: Connection, count: int) -> int:
+        row = db.execute(
+            f"SELECT id FROM {self.table} WHERE session_id = ? AND id <= ?"
+            " ORDER BY id DESC LIMIT 1 OFFSET ?",
+            (self.session_id, self.extent.last_id, count),
+        ).fetchone()
+        return row[0] if row else 0
+
+    def page(self, db: Connection, after: int) -> list[_Row]:
+        """Each row starts with its id. It is empty if the session was erased."""
+        last = self.session_id, self.extent.last_id
+        query = f"SELECT at FROM {self.table} WHERE session_id = ? AND id = ?"
+        if db.execute(query, last).fetchone() != (self.extent.last_at,):
+            return []
+        query = (
+            f"SELECT id, {self.columns} FROM {self.table}"
+            " WHERE session_id = ? AND id <= ? AND id > ? ORDER BY id LIMIT ?"
+        )
+        page, size = [], 0
+        with closing(db.execute(query, (*last, after, PAGE_ROWS))) as rows:
+            for row in rows:
+                page.append(row)
+                size += sum(len(value) for value in row if isinstance(value, str))
+                if size >= PAGE_CHARS:
+                    break
+        return page
 
 
 class SqliteArchive:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    async def sessions(self) -> list[Listed]:
+        return await self._database.submit(_sessions)
+
+    async def snapshot(self, session_id: str) -> Snapshot:
+        return await self._database.submit(lambda db: _snapshot(db, session_id))
+
+    async def entries(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[Entry]:
+        rows = _Rows("transcript", codec.ENTRY_COLUMNS, snapshot.session_id, snapshot.entries)
+        async for row in self._read(rows, last):
+            yield codec.entry_from_row(row)
+
+    async def events(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[PastEvent]:
+        rows = _Rows("events", _EVENT_COLUMNS, snapshot.session_id, snapshot.events)
+        async for at, trace_id, kind, data in self._read(rows, last):
+            yield PastEvent(at, trace_id, kind, json.loads(data))
+
+    async def restore(self, session_id: str, session: WholeSession) -> None:
+        # Encoded first, because a running daemon cannot write while the transaction lasts.
+        entries = [codec.entry_to_row(entry) for entry in session.entries]
+        events = [(e.at, e.trace_id, e.type, codec.to_json(e.data)) for e in session.events]
+        checkpoints = [codec.checkpoint_to_row(checkpoint) for checkpoint in session.checkpoints]
+
+        def restore(db: Connection) -> None:
+            _make_room(db, session_id)
+            insert = partial(_insert, db, session_id)
+            insert("transcript", codec.ENTRY_COLUMNS, entries)
+            index_entries(db, session_id, session.entries)
+            insert("views", "record", [(codec.to_json(session.record),)])
+            insert("sessions", "state", [(codec.to_json(session.state),)])
+            insert("checkpoints", codec.CHECKPOINT_COLUMNS, checkpoints)
+            insert("events", _EVENT_COLUMNS, events)
+
+        await self._database.submit(restore)
+
+    async def _read(self, rows: _Rows, last: int | None) -> AsyncIterator[_Row]:
+        submit, left, after = self._database.submit, rows.extent.count, 0
+        if last is not None and last < left:
+            left, after = last, await submit(partial(rows.before_last, count=last))
+        while left > 0:
+            page = await submit(partial(rows.page, after=after))
+            if not page:
+                raise ArchiveError(f"{rows.session_id} was erased while it was being read.")
+            left, after = left - len(page), page[-1][0]
+            for row in page:
+                yield row[1:]
+
+
+def _extent(db: Connection, table: str, session_id: str) -> Extent:
+    count, last_id = db.execute(
+        f"SELECT count(*), max(id) FROM {table} WHERE session_id = ?", (session_id,)
+    ).fetchone()
+    query = f"SELECT at FROM {table} WHERE session_id = ? AND id = ?"
+    (last_at,) = db.execute(query, (session_id, last_id)).fetchone() or (None,)
+    return Extent(count, last_id or 0, last_at)
+
+
+def _sessions(db: Connection) -> list[Listed]:
+    query = "SELECT session_id FROM transcript UNION SELECT session_id FROM sessions ORDER BY 1"
+    extents = {name: _extent(db, "transcript", name) for (name,) in db.execute(query).fetchall()}
+    listed = [Listed(name, extent.count, extent.last_at) for name, extent in extents.items()]
+    return sorted(listed, key=lambda session: -(session.last_at or 0))
+
+
+def _snapshot(db: Connection, session_id: str) -> Snapshot:
+    record, state = db.execute(
+        "SELECT (SELECT record FROM views WHERE session_id = :id),"
+        " (SELECT state FROM sessions WHERE session_id = :id)",
+        {"id": session_id},
+    ).fetchone()
+    query = f"SELECT {codec.CHECKPOINT_COLUMNS} FROM checkpoints WHERE session_id = ? ORDER BY id"
+    return Snapshot(
+        session_id,
+        codec.record_from_json(record) if record else ViewRecord(),
+        codec.state_from_json(state) if state else SessionState(),
+        [codec.checkpoint_from_row(row) for row in db.execute(query, (session_id,))],
+        _extent(db, "transcript", session_id),
+        _extent(db, "events", session_id),
+    )
+
+
+def _make_room(db: Connection, session_id: str) -> None:
+    """A daemon holds a session in memory only if it has entries or a message under way."""
+    if db.execute("SELECT 1 FROM transcript WHERE session_id = ?", (session_id,)).fetchone():
+        raise ArchiveError(
+            f"{session_id} already has a transcript. Choose another id with --session, "
+            "or erase the chat first by sending it /forget."
+        )
+    if db.execute(
+        "SELECT 1 FROM inbox WHERE session_id = ? AND NOT done", (session_id,)
+    ).fetchone():
+        raise ArchiveError(
+            f"{session_id} has messages waiting for an answer. Choose another id with --session, "
+            "or let Longthread answer them and then erase the chat by sending it /forget."
+        )
+    for table in ("views", "sessions", "checkpoints", "events"):
+        db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
+
+
+def _insert(db: Connection, session_id: str, table: str, columns: str, rows: list[_Row]) -> None:
+    places = ", ".join("?" for _ in columns.split(","))
+    db.executemany(
+        f"INSERT INTO {table} (session_id, {columns}) VALUES (?, {places})",
+        ((session_id, *row) for row in rows),
+    )

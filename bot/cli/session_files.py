@@ -1,0 +1,76 @@
+"""The files and streams that `longthread sessions` reads and writes."""
+
+import gzip
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from channels.console import printable
+from runtime.context.limits import Limits
+from runtime.errors import StartError
+from runtime.exchange.importing import Imported, read_session
+from runtime.exchange.source import BadFile
+
+STANDARD = Path("-")
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        sys.stdout.buffer.write(printable(line).encode(sys.stdout.encoding, "replace") + b"\n")
+
+
+def read(path: Path, limits: Limits, now: float) -> Imported:
+    try:
+        if path == STANDARD:
+            return read_session(sys.stdin.buffer, limits, now)
+        with path.open("rb") as file:
+            return read_session(file, limits, now)
+    except (BadFile, OSError) as error:
+        name = "standard input" if path == STANDARD else path
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise StartError(
+            printable(f"Cannot import {name}: {cause}. Nothing was imported.")
+        ) from None
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Callable[[bytes], object]]:
+    """A file is private, and takes the place of an earlier one only once it is whole."""
+    if path == STANDARD:
+        yield sys.stdout.buffer.write
+        return
+    try:
+        if path.exists() and not path.is_file():
+            raise StartError(f"Cannot write {path}: it is not a regular file.")
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
+            draft = Path(folder, "draft")
+            draft.touch(mode=0o600)
+            with draft.open("wb") as file:
+                if path.suffix == ".gz":
+                    with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
+                        yield packed.write
+                else:
+                    yield file.write
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+    except OSError as error:
+        raise StartError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def standard_output() -> Iterator[None]:
+    """End quietly when a reader such as `head` has had enough."""
+    try:
+        yield
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python flushes once more on its way out, and would report that failure too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        raise StartError(f"Cannot write the output: {error.strerror}.") from None

@@ -1,0 +1,100 @@
+"""What `longthread sessions` prints for people."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, tzinfo
+
+from runtime.context.limits import total
+from runtime.context.view import View, ViewRecord, split_turns
+from runtime.exchange.export import json_line
+from runtime.exchange.importing import Imported
+from runtime.messages import Entry, Kind
+from runtime.store.archive import Listed, PastEvent
+
+MOST_PLACES = 50  # for one kind of repair; a field that every line has would fill the screen
+
+
+def moment(at: float | None, zone: tzinfo) -> str:
+    return "never" if at is None else f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M:%S}"
+
+
+def listing(sessions: Sequence[Listed], zone: tzinfo) -> Iterator[str]:
+    if not sessions:
+        yield "There are no sessions yet."
+        return
+    width = max(len(session.session_id) for session in sessions)
+    yield f"{'SESSION':{width}}  ENTRIES  LAST ACTIVE"
+    for session in sessions:
+        yield f"{session.session_id:{width}}  {session.entries:7}  {moment(session.last_at, zone)}"
+
+
+def status(entry: Entry, record: ViewRecord) -> str:
+    """Where an entry stands with the view."""
+    if entry.kind in (Kind.RESET, Kind.REWIND):
+        return "marker"
+    if entry.id in (record.summary_id, record.hook_id):
+        return "in view"
+    if record.is_rewound(entry.id):
+        return "rewound"
+    if entry.id <= record.reset_at:
+        return "before /new"
+    if entry.kind in (Kind.SUMMARY, Kind.HOOK):
+        return "replaced"
+    if entry.kind is Kind.CONTEXT:
+        return "overheard"
+    if entry.id in record.left_out:
+        return "left out"
+    if entry.id <= record.starts_after:
+        return "summarised" if entry.id <= record.summarised_through else "trimmed"
+    return "shortened" if entry.id in record.shown else "in view"
+
+
+def view_lines(view: View) -> Iterator[str]:
+    turns, tokens = len(split_turns(view.entries)), total(view.messages)
+    yield f"In view: {len(view.entries)} message(s) in {turns} turn(s), about {tokens} tokens"
+    for entry in view.preface:
+        yield f"{entry.kind}:"
+        yield from _indented(entry.text)
+
+
+def entry_lines(entry: Entry, record: ViewRecord, zone: tzinfo) -> Iterator[str]:
+    who = f"{entry.kind} {entry.speaker or entry.tool_name}{' (error)' if entry.is_error else ''}"
+    yield _one_line(f"#{entry.id} {moment(entry.at, zone)} [{status(entry, record)}] {who}")
+    yield from _indented(entry.text)
+    for call in entry.tool_calls:
+        yield from _indented(_one_line(f"calls {call.name} {call.arguments}"))
+    for image in entry.images:
+        yield from _indented(f"({image.media_type})")
+
+
+def event_line(event: PastEvent, zone: tzinfo) -> str:
+    data = (f"{name}={json_line(value).decode()}" for name, value in event.data.items())
+    return _one_line(" ".join([moment(event.at, zone), event.type, *data]))
+
+
+def import_report(session_id: str, imported: Imported) -> Iterator[str]:
+    entries = imported.session.entries
+    yield f"Imported {_entries(len(entries))} into {session_id}."
+    places: dict[str, list[str]] = {}
+    for note in imported.notes:
+        places.setdefault(note.what, []).append(note.place)
+    for what, where in places.items():
+        more = f" and {len(where) - MOST_PLACES} more" if len(where) > MOST_PLACES else ""
+        yield f"- {what} ({', '.join(where[:MOST_PLACES])}{more})"
+    if imported.session_id is None and (aside := imported.session.record.trimmed_through):
+        yield (
+            f"The oldest {aside} (about {total(entries[:aside]):,} tokens) start outside the view. "
+            "They are searchable, and the chat's first compaction summarises them."
+        )
+
+
+def _entries(count: int) -> str:
+    return "1 entry" if count == 1 else f"{count} entries"
+
+
+def _indented(text: str) -> Iterator[str]:
+    """So that no text can pass for the heading of another entry."""
+    return (f"    {line}" for line in text.splitlines())
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

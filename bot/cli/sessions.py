@@ -1,0 +1,204 @@
+"""`longthread sessions`. These start no model and take no lock, so they work beside a daemon."""
+
+import asyncio
+import os
+import re
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import click
+from pydantic import TypeAdapter, ValidationError
+
+from bot.cli import session_text as text
+from bot.cli.base import configured
+from bot.cli.session_files import STANDARD, read, say, standard_output, writing
+from bot.config.fields import NAME, SessionId, suggestion
+from bot.config.settings import Settings
+from runtime.clock import SystemClock
+from runtime.context.limits import Limits
+from runtime.errors import StartError
+from runtime.exchange.export import entry_fields, export_lines, json_line
+from runtime.store.archive import ArchiveError
+from runtime.store.base import Store, StoreError
+from runtime.store.sqlite import SqliteStore
+
+_session = click.argument("session_id", metavar="ID")
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_last = click.option("--last", type=click.IntRange(0), metavar="N", help="Only the newest N.")
+
+
+@click.group()
+def sessions() -> None:
+    """List, read, export and import chats."""
+
+
+@sessions.command("list")
+@_json
+@configured
+def list_(settings: Settings, as_json: bool) -> None:
+    """List the sessions, the most recently active first."""
+
+    async def work(store: Store | None) -> None:
+        found = await store.archive.sessions() if store else []
+        if as_json:
+            sys.stdout.buffer.write(json_line(found))
+        else:
+            say(text.listing(found, settings.timezone))
+
+    if _has_database(settings):
+        _with_store(settings, work)
+    else:
+        asyncio.run(work(None))
+
+
+@sessions.command()
+@_session
+@_last
+@_json
+@configured
+def show(settings: Settings, session_id: str, last: int | None, as_json: bool) -> None:
+    """Show what the model sees of a session, and its transcript."""
+
+    async def work(store: Store) -> None:
+        snapshot = await store.archive.snapshot(session_id)
+        record, entries = snapshot.record, store.archive.entries(snapshot, last)
+        if as_json:
+            marked = [entry_fields(e) | {"status": text.status(e, record)} async for e in entries]
+            whole = {"session_id": session_id, "view": record, "state": snapshot.state}
+            sys.stdout.buffer.write(json_line(whole | {"entries": marked}))
+            return
+        say(text.view_lines((await store.load(session_id, record)).view))
+        count, zone = snapshot.entries.count, settings.zone_of(session_id)
+        part = f"the last {last} of " if last is not None and last < count else ""
+        say(["", f"Transcript: {part}{count} entries, times in {zone}"])
+        async for entry in entries:
+            say(text.entry_lines(entry, record, zone))
+
+    _with_session(settings, session_id, work)
+
+
+@sessions.command()
+@_session
+@_last
+@_json
+@configured
+def events(settings: Settings, session_id: str, last: int | None, as_json: bool) -> None:
+    """List a session's turns, trims and compactions, oldest first."""
+
+    async def work(store: Store) -> None:
+        found = store.archive.events(await store.archive.snapshot(session_id), last)
+        if as_json:
+            sys.stdout.buffer.write(json_line([event async for event in found]))
+            return
+        zone = settings.zone_of(session_id)
+        async for event in found:
+            say([text.event_line(event, zone)])
+
+    _with_session(settings, session_id, work)
+
+
+@sessions.command()
+@_session
+@click.option(
+    "-o", "--output", type=Path, default="-", metavar="FILE", help="Gzipped if it ends in .gz."
+)
+@configured
+def export(settings: Settings, session_id: str, output: Path) -> None:
+    """Write a whole session as JSON Lines, by default to standard output."""
+
+    async def work(store: Store) -> None:
+        with writing(output) as write:
+            async for line in export_lines(store.archive, session_id):
+                write(line)
+
+    if output != STANDARD and _is_database(output, settings):
+        raise StartError(f"{output} is part of the database. Choose another file.")
+    _with_session(settings, session_id, work)
+
+
+@sessions.command("import")
+@click.argument("file", type=Path)
+@click.option("--session", metavar="ID", help="The session to create. An export names its own.")
+@configured
+def import_(settings: Settings, file: Path, session: str | None) -> None:
+    """Create a session from an export or an OpenAI-style message log (- is standard input)."""
+    session = None if session is None else _checked(session)
+    imported = read(file, _limits(settings, session or ""), SystemClock().now())
+    if (named := session or imported.session_id) is None:
+        raise StartError("A message log names no session. Add one, such as --session console:main.")
+    session_id = _checked(named)
+
+    async def work(store: Store) -> None:
+        await store.archive.restore(session_id, imported.session)
+        say(text.import_report(session_id, imported))
+
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise StartError(f"Cannot create data_dir {settings.data_dir}: {error.strerror}.") from None
+    _with_store(settings, work)
+
+
+def _checked(session_id: str) -> str:
+    if re.fullmatch(f"(api|job):{NAME}", session_id):
+        return session_id
+    try:
+        return TypeAdapter[str](SessionId).validate_python(session_id)
+    except ValidationError:
+        raise StartError(
+            f"{session_id[:80]!r} is not a session id. "
+            "Give --session one such as telegram:1001, discord:2002 or console:main."
+        ) from None
+
+
+def _limits(settings: Settings, session_id: str) -> Limits:
+    """As near as they are known without a model. The first turn applies the exact ones."""
+    agent = settings.agents[settings.agent_of(session_id)]
+    profile, window = settings.runtime_profiles[agent.runtime_profile], agent.context_tokens
+    return Limits(profile, profile.budget(window), window, floor=0)
+
+
+def _has_database(settings: Settings) -> bool:
+    try:
+        return settings.database.exists()
+    except OSError as error:
+        raise StartError(f"Cannot read data_dir {settings.data_dir}: {error.strerror}.") from None
+
+
+def _is_database(path: Path, settings: Settings) -> bool:
+    return re.sub("-(wal|shm)$", "", os.path.realpath(path)) == os.path.realpath(settings.database)
+
+
+def _with_session(
+    settings: Settings, session_id: str, work: Callable[[Store], Awaitable[None]]
+) -> None:
+    async def if_known(store: Store) -> None:
+        if not (await store.archive.snapshot(session_id)).entries.count:
+            known = [session.session_id for session in await store.archive.sessions()]
+            if session_id not in known:
+                ending = [name for name in known if name.partition(":")[2] == session_id]
+                hint = suggestion(session_id, ending, 0) or suggestion(session_id, known)
+                raise StartError(
+                    f"There is no session {session_id!r}.{hint} "
+                    "`longthread sessions list` shows them all."
+                )
+        await work(store)
+
+    if not _has_database(settings):
+        raise StartError(f"There is no session {session_id!r}: {settings.data_dir} has none yet.")
+    _with_store(settings, if_known)
+
+
+def _with_store(settings: Settings, work: Callable[[Store], Awaitable[None]]) -> None:
+    async def run() -> None:
+        store = await SqliteStore.open(settings.database, SystemClock())
+        try:
+            await work(store)
+        except (ArchiveError, StoreError) as error:
+            raise StartError(str(error)) from None
+        finally:
+            await store.close()
+
+    with standard_output():
+        asyncio.run(run())

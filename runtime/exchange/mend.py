@@ -1,0 +1,101 @@
+"""Making a log's entries a healthy history, with a note for each change."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from runtime.context.repair import repair
+from runtime.messages import Entry, Kind, ToolCall
+
+OPENING = "[The imported conversation starts here.]"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    place: str
+    what: str
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    place: str
+    entry: Entry
+
+
+def mend(log: Iterable[Placed], notes: list[Note]) -> list[Entry]:
+    """The entries' ids are not final."""
+    placed = [*_with_call_ids(_not_empty(log, notes), notes)]
+    entries = repair([replace(item.entry, id=n) for n, item in enumerate(placed, 1)])
+    kept = {entry.id: entry for entry in entries}
+    for number, item in enumerate(placed, 1):
+        notes += [Note(item.place, what) for what in _losses(item.entry, kept.get(number))]
+    for entry in entries:
+        if not entry.id:
+            what = f"gave the last call of {entry.tool_name!r} a result: its outcome is unknown"
+            notes.append(Note("the end", what))
+    if entries and entries[0].kind is not Kind.USER:
+        what = "put a user message before the assistant's opening one"
+        notes.append(Note(placed[entries[0].id - 1].place, what))
+        entries.insert(0, Entry(Kind.USER, OPENING))
+    return entries
+
+
+def _not_empty(log: Iterable[Placed], notes: list[Note]) -> Iterator[Placed]:
+    """These go first: one between a call and its result would cost both."""
+    for item in log:
+        if item.entry.text.strip() or item.entry.tool_calls or item.entry.kind is Kind.TOOL_RESULT:
+            yield item
+        else:
+            notes.append(Note(item.place, "dropped an empty message"))
+
+
+def _with_call_ids(log: Iterable[Placed], notes: list[Note]) -> Iterator[Placed]:
+    """Give every call an id of its own, and each result the id of its call, or none."""
+    taken: set[str] = set()
+    numbers = itertools.count(1)
+    waiting: list[tuple[str, ToolCall]] = []  # with the id that the log gave it
+    for item in log:
+        entry = item.entry
+        if entry.kind is Kind.TOOL_RESULT:
+            call = _take_call(entry, waiting)
+            if call and not entry.call_id:
+                notes.append(Note(item.place, "matched a result that had no id to its call"))
+            entry = replace(
+                entry, call_id=call.id if call else "", tool_name=call.name if call else ""
+            )
+        else:
+            waiting = []
+            for call in entry.tool_calls:
+                unique = call.id
+                while not unique or unique in taken:
+                    unique = f"imported_{next(numbers)}"
+                if unique != call.id:
+                    why = "a repeated id" if call.id else "no id"
+                    notes.append(Note(item.place, f"gave a new id to a tool call with {why}"))
+                taken.add(unique)
+                waiting.append((call.id, replace(call, id=unique)))
+            entry = replace(entry, tool_calls=tuple(call for _, call in waiting))
+        yield Placed(item.place, entry)
+
+
+def _take_call(result: Entry, waiting: list[tuple[str, ToolCall]]) -> ToolCall | None:
+    """By id where both have one, else by name where the result has one, and then by order."""
+    fitting = [
+        (not (given and given == result.call_id), result.tool_name != call.name, position)
+        for position, (given, call) in enumerate(waiting)
+        if (
+            given == result.call_id
+            if given and result.call_id
+            else result.tool_name in ("", call.name)
+        )
+    ]
+    return waiting.pop(min(fitting)[-1])[1] if fitting else None
+
+
+def _losses(before: Entry, after: Entry | None) -> Iterator[str]:
+    if after is None and before.kind is Kind.TOOL_RESULT:
+        yield "dropped a tool result that follows no unanswered call"
+    answered = {call.id for call in after.tool_calls} if after else set()
+    for call in before.tool_calls:
+        if call.id not in answered:
+            yield f"dropped a call of {call.name!r} that no result follows"

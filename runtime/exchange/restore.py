@@ -1,0 +1,180 @@
+"""Reading an export, which a person may have edited. What passes here, the daemon can load."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from runtime.context.estimate import well_formed
+from runtime.context.view import Checkpoint, ViewRecord
+from runtime.exchange.export import FORMAT, VERSION, End, Header
+from runtime.exchange.images import image_fault
+from runtime.exchange.source import BadFile, Item
+from runtime.messages import Entry, Kind
+from runtime.state import SessionState
+from runtime.store.archive import PastEvent, WholeSession
+
+_LARGEST = 2**53
+_LATEST = 253_370_764_800  # the start of 9999, the last year that a date can show
+_ONLY_IN_REQUESTS = (Kind.SYSTEM, Kind.PINS, Kind.BREADCRUMB, Kind.INSTRUCTION)
+_NAMES_OF_IDS = ("_id", "_at", "_through", "_after")
+_PARTS: Mapping[str, type] = {
+    "entry": Entry,
+    "view": ViewRecord,
+    "state": SessionState,
+    "checkpoint": Checkpoint,
+    "event": PastEvent,
+    "end": End,
+}
+
+
+def is_header(item: Item) -> bool:
+    return isinstance(item.value, dict) and item.value.get("format") == FORMAT
+
+
+def is_export_line(item: Item) -> bool:
+    value = item.value
+    return isinstance(value, dict) and len(value) == 1 and value.keys() <= _PARTS.keys()
+
+
+def read_export(first: Item, rest: Iterable[Item]) -> tuple[str, WholeSession]:
+    """The id that the session had, and the session."""
+    version = first.value.get("version")
+    if isinstance(version, int) and version != VERSION:
+        raise first.fault(
+            f"the format is version {version}, and this Longthread reads {VERSION}; upgrade it"
+        )
+    header = _typed(first, "header", TypeAdapter(Header))
+    parts = _parts(rest)
+    if not parts["end"]:
+        raise BadFile('the export is cut short: its "end" line is missing; copy it again')
+    last, end = parts["end"][0]
+    for name in ("view", "state"):
+        if len(parts[name]) != 1:
+            raise BadFile(f'an export has one "{name}" line, and this has {len(parts[name])}')
+    values = {name: [value for _, value in found] for name, found in parts.items()}
+    session = WholeSession(
+        values["entry"],
+        values["view"][0],
+        values["state"][0],
+        values["checkpoint"],
+        values["event"],
+    )
+    for name in (field.name for field in fields(End)):
+        if (found := len(getattr(session, name))) != (stated := getattr(end, name)):
+            raise last.fault(
+                f"it counts {stated} {name}, but the file has {found}; "
+                "if that is on purpose, correct the count"
+            )
+    _check(parts)
+    return header.session_id, session
+
+
+def _parts(items: Iterable[Item]) -> dict[str, list[tuple[Item, Any]]]:
+    adapters = {name: TypeAdapter[Any](kind) for name, kind in _PARTS.items()}
+    parts: dict[str, list[tuple[Item, Any]]] = {name: [] for name in _PARTS}
+    for item in items:
+        if parts["end"]:
+            raise item.fault("it follows the export's end; a file holds one session")
+        if not is_export_line(item):
+            raise item.fault(f"it should be an object with one of the keys {', '.join(_PARTS)}")
+        [(name, value)] = item.value.items()
+        typed = _typed(Item(item.place, value), name, adapters[name])
+        parts[name].append((Item(item.place, None), typed))  # the raw value would double the memory
+    return parts
+
+
+def _typed(item: Item, name: str, adapter: TypeAdapter[Any]) -> Any:
+    text = json.dumps(item.value, ensure_ascii=False)
+    if not all(abs(number) < _LARGEST for number in _numbers(item.value)):
+        raise item.fault(f"{name} holds a number that is too large, or NaN")
+    mended = well_formed(text)
+    try:
+        value = adapter.validate_json(mended, strict=True, extra="forbid")
+        # Strict parsing refuses half a surrogate pair, which a model's tool call can hold.
+        return value if mended == text else adapter.validate_python(item.value)
+    except ValidationError as error:
+        raise item.invalid(error, name) from None
+
+
+def _numbers(value: object) -> Iterator[float]:
+    if isinstance(value, int | float):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _numbers(inner)
+
+
+def _check(parts: Mapping[str, list[tuple[Item, Any]]]) -> None:
+    """What types cannot say: ranges, order, and that an id leads somewhere."""
+    kinds: dict[int, Kind] = {}
+    last_id = 0
+    for item, entry in parts["entry"]:
+        _refuse(item, "entry", _entry_faults(entry, last_id))
+        kinds[entry.id], last_id = entry.kind, entry.id
+    for item, record in parts["view"]:
+        _refuse(item, "view", _record_faults(record, kinds, last_id))
+    for item, state in parts["state"]:
+        _refuse(item, "state", _state_faults(state, last_id))
+    for item, checkpoint in parts["checkpoint"]:
+        _refuse(item, "checkpoint", _column_faults(checkpoint, "name", "cause"))
+        _refuse(item, "checkpoint", _id_faults("last_id", [checkpoint.last_id], last_id))
+        _refuse(item, "checkpoint.record", _record_faults(checkpoint.record, kinds, last_id))
+    for item, event in parts["event"]:
+        _refuse(item, "event", _column_faults(event, "trace_id", "type"))
+
+
+def _refuse(item: Item, name: str, faults: Iterator[str]) -> None:
+    if fault := next(faults, None):
+        raise item.fault(f"{name}.{fault}")
+
+
+def _column_faults(value: Entry | Checkpoint | PastEvent, *texts: str) -> Iterator[str]:
+    if not 0 <= value.at < _LATEST:
+        yield "at should be a time in seconds since 1970"
+    for name in texts:
+        if well_formed(getattr(value, name)) != getattr(value, name):
+            yield f"{name} is not valid Unicode"
+
+
+def _id_faults(name: str, ids: Iterable[int], last_id: int) -> Iterator[str]:
+    for number in ids:
+        if not 0 <= number <= last_id:
+            yield f"{name} names entry {number}, but the transcript ends at {last_id}"
+
+
+def _entry_faults(entry: Entry, previous: int) -> Iterator[str]:
+    if entry.id <= previous:
+        yield f"id should be above {previous}: ids start at 1 and rise"
+    if entry.kind in _ONLY_IN_REQUESTS:
+        yield f'kind cannot be "{entry.kind}" in a transcript'
+    if entry.shown is not None:
+        yield "shown belongs in the view"
+    if entry.kind is not Kind.ASSISTANT and (entry.tool_calls or entry.reasoning):
+        yield "kind should be assistant, as it has tool calls or reasoning"
+    if not all(0 < number < entry.id for number in entry.recalled_ids):
+        yield "recalled_ids should name earlier entries"
+    yield from (f"images: {fault}" for image in entry.images if (fault := image_fault(image)))
+    yield from _column_faults(entry, "source", "trace_id")
+
+
+def _record_faults(record: ViewRecord, kinds: Mapping[int, Kind], last_id: int) -> Iterator[str]:
+    for field in fields(record):
+        if field.type is int and field.name.endswith(_NAMES_OF_IDS):
+            yield from _id_faults(field.name, [getattr(record, field.name)], last_id)
+    for name, kind in (("summary_id", Kind.SUMMARY), ("hook_id", Kind.HOOK)):
+        if (number := getattr(record, name)) and kinds.get(number) is not kind:
+            yield f"{name} names entry {number}, which is not a {kind}"
+    yield from _id_faults("shown", record.shown, last_id)
+    yield from _id_faults("left_out", record.left_out, last_id)
+    yield from _id_faults("rewound", (end for span in record.rewound for end in span), last_id)
+    if [*record.rewound] != sorted(record.rewound) or any(a > b for a, b in record.rewound):
+        yield "rewound should hold [first, last] pairs in rising order"
+
+
+def _state_faults(state: SessionState, last_id: int) -> Iterator[str]:
+    if not 1 <= state.scale <= 4:
+        yield "scale should be from 1 to 4"
+    yield from _id_faults("last_compaction", [state.last_compaction], last_id)
