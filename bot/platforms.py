@@ -3,9 +3,10 @@
 from bot.config.settings import Channels
 from channels.base import Channel
 from runtime.clock import Clock
+from runtime.store.base import Store
 
 
-def build_channels(settings: Channels, clock: Clock) -> list[Channel]:
+def build_channels(settings: Channels, clock: Clock, store: Store) -> list[Channel]:
     channels: list[Channel] = []
     if settings.telegram:
         from channels.telegram.channel import TelegramChannel
