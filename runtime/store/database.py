@@ -86,6 +86,7 @@ def _prepare(db: sqlite3.Connection, name: Path) -> None:
 def _create(path: Path) -> None:
     """A new database appears whole, so an empty file is always damage, never a cut-off start."""
     draft = Path(f"{path}.new")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         folder = os.open(path.parent, os.O_RDONLY)
         stack.callback(os.close, folder)

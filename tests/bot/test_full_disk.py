@@ -33,6 +33,7 @@ async def test_on_a_full_disk_nothing_unstored_is_confirmed_and_nothing_is_lost(
         world.telegram.say("one")
         world.telegram.say("two")
         await logged(daemon, "until they can be stored")
+        assert (await world.health())[0] == 503
         gate.opened.set()
         await logged(daemon, "until they can be stored")
 
