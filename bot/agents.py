@@ -8,11 +8,11 @@ from pathlib import Path
 from bot.config.files import read_text
 from bot.config.settings import Settings
 from runtime.agent import Agent
-from runtime.clock import Clock
 from runtime.errors import StartError
 from runtime.model import Cache, Model
 from runtime.prompt import PERSONA_FILES, system_prompt
 from runtime.providers import build_provider
+from runtime.spend import Meter
 from runtime.tools import default_tools
 from runtime.tools.box import Toolbox
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def running_agents(
-    settings: Settings, names: Iterable[str], clock: Clock
+    settings: Settings, names: Iterable[str], meter: Meter
 ) -> AsyncIterator[dict[str, Agent]]:
     """The named agents. Only the providers that they use are started."""
     wanted = {name: settings.agents[name] for name in names}
@@ -30,10 +30,11 @@ async def running_agents(
 
         async def model(name: str) -> Model:
             if name not in models:
-                provider = build_provider(name, settings.providers[name], settings.data_dir)
+                keys = settings.providers[name]
+                provider = build_provider(name, keys, settings.data_dir)
                 stack.push_async_callback(provider.close)
-                cache = Cache.of(settings.providers[name])
-                models[name] = Model(name, provider, await provider.start(), clock, cache)
+                info, cache = await provider.start(), Cache.of(keys)
+                models[name] = Model(name, provider, info, meter.clock, cache, meter, keys.prices)
             return models[name]
 
         agents = {}
@@ -44,7 +45,9 @@ async def running_agents(
             main = await model(agent.provider)
             summaries = await model(profile.compaction.provider or agent.provider)
             tools = default_tools() if main.info.supports_tools else Toolbox([])
-            agents[name] = Agent(prompt, main, profile, tools, agent.context_tokens, summaries)
+            fallbacks = tuple([await model(other) for other in agent.fallback])
+            window = agent.context_tokens
+            agents[name] = Agent(prompt, main, profile, tools, window, summaries, fallbacks)
             _announce(name, agents[name])
         yield agents
 

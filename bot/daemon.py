@@ -11,9 +11,11 @@ from bot.dispatch import Dispatcher
 from bot.gateway import serving
 from bot.jobs.scheduler import Jobs
 from bot.logs import log_events
+from bot.metering import build_meter
 from bot.narrator import ChatNarrator
 from bot.platforms import build_channels
 from bot.reception import Reception
+from bot.retention import keep_only
 from channels.base import Channel, Receive
 from channels.console import ConsoleChannel
 from channels.delivery import Delivery
@@ -60,7 +62,7 @@ class Daemon:
         async with AsyncExitStack() as stack:
             await self._open(stack)
             agents = await stack.enter_async_context(
-                running_agents(self._settings, self._agent_names(), self._clock)
+                running_agents(self._settings, self._agent_names(), self._meter)
             )
             await self._start_work(stack, agents)
             await self._listen(Reception(self._settings, self._dispatcher).receive)
@@ -74,21 +76,23 @@ class Daemon:
     async def _open(self, stack: AsyncExitStack) -> None:
         """What can fail at once comes before the model, which may be a long download."""
         settings, clock = self._settings, self._clock
-        self._channels: list[Channel] = []
+        on_console = self._console_only or not settings.channels.configured()
+        chat = self._console_only or DEFAULT_CONSOLE
         if not self._console_only:
             stack.enter_context(exclusive(settings.data_dir, "daemon"))
-            self._channels = build_channels(settings.channels, clock)
-        if not self._channels:
-            chat = self._console_only or DEFAULT_CONSOLE
+        if on_console:
             stack.enter_context(exclusive(settings.data_dir, f"console-{chat}"))
-            self._channels = [
-                ConsoleChannel(chat, clock, self.settled, settings.data_dir / "downloads")
-            ]
+        self._store = await SqliteStore.open(settings.database, clock)
+        stack.push_async_callback(self._store.close)
+        self._meter = build_meter(settings, self._store, clock)
+        self._channels: list[Channel] = (
+            [ConsoleChannel(chat, clock, self.settled, settings.data_dir / "downloads")]
+            if on_console
+            else build_channels(settings.channels, clock, self._store)
+        )
         for channel in self._channels:
             stack.push_async_callback(channel.close)
             self._down[channel.name] = "starting"
-        self._store = await SqliteStore.open(settings.database, clock)
-        stack.push_async_callback(self._store.close)
         if not self._console_only:
             await stack.enter_async_context(serving(settings.gateway, self._health))
 
@@ -122,10 +126,14 @@ class Daemon:
         stack.push_async_callback(self._delivery.lanes.idle, min(SEND_GRACE, self._grace))
         self._sessions = Sessions(services, setup)
         stack.push_async_callback(self._sessions.close)
-        self._dispatcher = Dispatcher(settings, services, self._sessions, serves)
+        self._dispatcher = Dispatcher(settings, services, self._sessions, self._meter, serves)
         stack.push_async_callback(self._dispatcher.close, self._grace)
         await self._delivery.start()
         await self._dispatcher.start()
+        if days := settings.limits.retention_days:
+            sweeper = asyncio.create_task(keep_only(days, services, self._sessions, serves))
+            stack.push_async_callback(asyncio.wait, [sweeper])
+            stack.callback(sweeper.cancel)
         if settings.all_jobs and not self._console_only:
             jobs = Jobs(settings, agents, services, self._dispatcher)
             jobs.start()

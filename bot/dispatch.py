@@ -1,21 +1,29 @@
 """From the inbox to each chat's worker."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from bot import texts
 from bot.access import is_admin
 from bot.commands import COMMANDS, parse_command
 from bot.commands.base import Call
 from bot.config.settings import Settings
+from runtime import edits
 from runtime.lanes import Lanes
 from runtime.messages import Inbound, Outbound
 from runtime.services import Services
 from runtime.session import Session
 from runtime.sessions import Sessions
-from runtime.store.base import Change, insist
+from runtime.spend import Meter
+from runtime.store.base import Change, StoreError, insist
+from runtime.trace import tracing
 
 log = logging.getLogger(__name__)
+
+MOST_CRASHES = 3
+STABLE_AFTER = 10.0
 
 
 class Dispatcher:
@@ -24,14 +32,17 @@ class Dispatcher:
         settings: Settings,
         services: Services,
         sessions: Sessions,
+        meter: Meter,
         serves: Callable[[str], bool],
     ) -> None:
         self._settings = settings
         self._services = services
         self._sessions = sessions
+        self._meter = meter
         self._serves = serves
+        self._last_tries = asyncio.Lock()
         self._in_order: Lanes[Inbound] = Lanes(self._handle)
-        self._at_once: Lanes[Inbound] = Lanes(self._handle)  # /stop must not wait for the turn
+        self._at_once: Lanes[Inbound] = Lanes(self._handle)
 
     async def start(self) -> None:
         """Take up what an earlier run left."""
@@ -39,6 +50,9 @@ class Dispatcher:
 
     async def accept(self, messages: Sequence[Inbound], outbound: Sequence[Outbound]) -> None:
         self._submit(await self._services.store.accept(messages, outbound))
+
+    def waiting(self, session_id: str) -> int:
+        return self._in_order.waiting(session_id)
 
     async def idle(self) -> None:
         await self._at_once.idle()
@@ -51,23 +65,54 @@ class Dispatcher:
     def _submit(self, messages: Sequence[Inbound]) -> None:
         # A message of a channel that is not running waits in the store.
         for message in messages:
-            if self._serves(message.session_id):
-                command = COMMANDS.get(parse_command(message.text)[0])
-                urgent = message.addressed and command and command.at_once
-                (self._at_once if urgent else self._in_order).submit(message.session_id, message)
+            if not self._serves(message.session_id):
+                continue
+            name = parse_command(message.text)[0] if message.addressed else ""
+            if name == "stop":  # were it to wait at all, it could stop a turn that came after it
+                self._at_once.submit(message.key, message)
+            elif name in COMMANDS and COMMANDS[name].at_once:
+                self._at_once.submit(message.session_id, message)
+            else:
+                self._in_order.submit(message.session_id, message)
 
     async def _handle(self, message: Inbound) -> None:
+        with tracing(message.session_id, message.trace_id):
+            if message.crashes >= MOST_CRASHES:
+                await self._set_aside(message)
+            elif message.crashes == MOST_CRASHES - 1:
+                # Whatever is under way at a crash is blamed for it. So the last try waits for the
+                # daemon to prove stable, and runs beside no other suspect.
+                await self._services.clock.sleep(STABLE_AFTER)
+                async with self._last_tries:
+                    await self._try(message)
+            else:
+                await self._try(message)
+
+    async def _try(self, message: Inbound) -> None:
         with self._sessions.use(message.session_id) as session:
             try:
                 await self._route(message, session)
+            except asyncio.CancelledError:
+                with suppress(StoreError):  # a shutdown is no crash
+                    await self._services.store.count_crashes(message, message.crashes)
+                raise
             except Exception as error:
                 # Left unfinished, it would fail again at every start and never be answered.
                 log.exception("%s: a message could not be handled", session.id)
                 await self._finish(message, texts.failure(error) if message.addressed else None)
 
+    async def _set_aside(self, message: Inbound) -> None:
+        """The chat is not even loaded before the message is safely out of the way."""
+        session_id = message.session_id
+        log.error("%s: setting aside %s after %d crashes", session_id, message.key, message.crashes)
+        told = Outbound(session_id, texts.set_aside(message.text))
+        await self._commit(Change(session_id, outbound=[told], set_aside=message))
+        with self._sessions.use(session_id) as session:
+            await session.edit(lambda chat: edits.leave_out(chat, message), done=None)
+
     async def _route(self, message: Inbound, session: Session) -> None:
         name, words = parse_command(message.text)
-        call = Call(message, words, is_admin(message.sender, self._settings), session)
+        call = Call(message, words, is_admin(message.sender, self._settings), session, self._meter)
         if not message.addressed:
             await session.overhear(message)
         elif not name:
@@ -76,10 +121,17 @@ class Dispatcher:
             await self._finish(message, texts.unknown_command(name))
         elif command.shared and not call.may_act_for_all:
             await self._finish(message, texts.admins_only(name, message.sender))
-        elif reply := await command.run(call):
-            await self._finish(message, reply)
+        else:
+            if not command.at_once:
+                await self._services.note_attempt(message)
+            if reply := await command.run(call):
+                await self._finish(message, reply)
 
     async def _finish(self, message: Inbound, reply: str | Outbound | None) -> None:
         post = Outbound(message.session_id, reply) if isinstance(reply, str) else reply
-        change = Change(message.session_id, outbound=[post] if post else [], done=message)
+        await self._commit(
+            Change(message.session_id, outbound=[post] if post else [], done=message)
+        )
+
+    async def _commit(self, change: Change) -> None:
         await insist(lambda: self._services.store.commit(change), self._services.clock)

@@ -7,13 +7,16 @@ from datetime import datetime, tzinfo
 from bot import texts
 from runtime.context.compaction import State
 from runtime.events import (
+    SHUTDOWN,
     CompactCompleted,
     CompactFailed,
     CompactSkipped,
     Event,
+    Expired,
     HistoryTrimmed,
     SummaryDropped,
     TrimReason,
+    TurnFinished,
 )
 from runtime.providers.base import Completion
 from runtime.session import Compacting
@@ -46,11 +49,11 @@ class ChatNarrator:
         return reply_text(outcome)
 
     def notices(
-        self, events: Sequence[Event], state: NoticeState, now: float
+        self, events: Sequence[Event], state: NoticeState, now: float, *, hold: bool
     ) -> tuple[list[str], NoticeState]:
         lines = []
         enabled = self.enabled if state.wanted is None else state.wanted
-        trims, failures = state.trims, state.failures
+        trims, failures, expired = state.trims, state.failures, state.expired_turns
         for event in events:
             match event:
                 case CompactCompleted() if enabled or event.manual:
@@ -60,18 +63,28 @@ class ChatNarrator:
                     failures = replace(failures, untold=0)
                 case CompactSkipped(manual=True, late=True):
                     lines.append(texts.COMPACTING[Compacting.SKIPPED])
+                case Expired() if enabled:
+                    # Told with the next turn, so that an idle chat is not disturbed.
+                    return [], replace(state, expired_turns=expired + event.dropped_turns)
+                case TurnFinished() if expired:
+                    lines.append(texts.expired(expired))
+                    expired = 0
                 case SummaryDropped() if enabled:
                     lines.append(texts.SUMMARY_DROPPED)
                 case CompactFailed(state=State.FAILED, manual=True):
-                    failures = Tally(untold=1)
+                    lines.append(texts.COMPACT_COMMAND_FAILED)
+                case CompactFailed(manual=True) if event.reason == SHUTDOWN:
+                    lines.append(texts.COMPACT_COMMAND_FAILED)
                 case CompactFailed(state=State.FAILED) if enabled:
                     failures = replace(failures, untold=failures.untold + 1)
                 case HistoryTrimmed() if enabled:
                     trims = Tally(trims.posted_at, trims.untold + event.dropped_turns, event.reason)
-        if _due(trims, now):
+        if not enabled:
+            return lines, NoticeState(state.wanted)
+        if not hold and _due(trims, now):
             lines.insert(0, texts.trimmed(trims.untold, TrimReason(trims.reason)))
             trims = Tally(now)
-        if _due(failures, now):
+        if not hold and _due(failures, now):
             lines.append(texts.COMPACTION_FAILED)
             failures = Tally(now)
-        return lines, replace(state, trims=trims, failures=failures)
+        return lines, replace(state, trims=trims, failures=failures, expired_turns=expired)

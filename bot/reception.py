@@ -15,6 +15,9 @@ from runtime.messages import Inbound, Outbound
 
 log = logging.getLogger(__name__)
 
+MOST_CHARS = 1_000_000
+MOST_WAITING = 1000  # per chat
+
 
 class Reception:
     def __init__(self, settings: Settings, dispatcher: Dispatcher) -> None:
@@ -47,11 +50,25 @@ class Reception:
         if incoming.attachment and not command:
             text = texts.with_unread_attachment(message.text, incoming.attachment)
             message = replace(message, text=text)
-        answers_all = not command and not self._settings.chat(message.session_id).require_mention
+        answers_all = (
+            not message.text.startswith("/")
+            and not self._settings.chat(message.session_id).require_mention
+        )
         message = replace(message, addressed=called or answers_all)
+        if excess := self._excess(message, command):
+            log.warning("%s: refused a message: %s", message.session_id, excess)
+            return self._refuse(message, excess) if message.addressed else []
         if message.addressed and command != "stop" and self._too_fast(message):
             return [replace(message, addressed=False), *self._refuse(message, texts.SLOW_DOWN)]
         return [message]
+
+    def _excess(self, message: Inbound, command: str) -> str | None:
+        if len(message.text) > MOST_CHARS:
+            return texts.too_long(MOST_CHARS)
+        queued = command not in COMMANDS or not COMMANDS[command].at_once
+        if queued and self._dispatcher.waiting(message.session_id) >= MOST_WAITING:
+            return texts.too_many_waiting(MOST_WAITING)
+        return None
 
     def _too_fast(self, message: Inbound) -> bool:
         exempt = is_admin(message.sender, self._settings)

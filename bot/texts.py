@@ -15,6 +15,7 @@ from runtime.messages import Entry, Kind
 from runtime.providers.base import Fault, ProviderError
 from runtime.recall import Hit
 from runtime.session import Compacting
+from runtime.spend import CapReached, Gauge, Scope
 from runtime.transcript import Sighting
 
 GREETING = (
@@ -26,6 +27,7 @@ COMMAND_HELP = {
     "help": "this list",
     "whoami": "your id and this chat's",
     "status": "the model, and how full its context is",
+    "usage": "today's tokens and cost, against the caps",
     "context": "what fills my context; add a phrase to learn whether I still see it",
     "search": "find words anywhere in this chat",
     "stop": "cancel what I am doing",
@@ -75,6 +77,9 @@ CUT_OFF = "(This answer reached the length limit. Ask me to go on.)"
 COMPACTION_FAILED = (
     "⚠️ I couldn't summarise this chat just now. Nothing was lost, and I'll try again later."
 )
+COMPACT_COMMAND_FAILED = (
+    "⚠️ I couldn't finish that summary. Nothing was lost; send /compact to try again."
+)
 COMPACTING = {
     Compacting.STARTED: "Summarising in the background. You can keep writing.",
     Compacting.ALREADY: "I am already summarising this chat.",
@@ -88,6 +93,12 @@ _FAULTS = {
     Fault.REJECTED: "The model's provider rejected the request. The reason is in my log.",
     Fault.EMPTY: "The model gave no answer. Please try again.",
 }
+_CAPPED = {
+    Scope.PERSON: "You have reached",
+    Scope.CHAT: "This chat has reached",
+    Scope.ALL: "I have reached",
+}
+_ACCOUNTS = {Scope.PERSON: "You", Scope.CHAT: "This chat", Scope.ALL: "All chats and jobs"}
 _LIMITS = {
     TrimReason.MESSAGE_CAP: "the message limit",
     TrimReason.TOKEN_BUDGET: "the context budget",
@@ -117,6 +128,9 @@ def _days(first: date, last: date) -> str:
 def failure(error: Exception) -> str:
     if isinstance(error, ProviderError):
         return _FAULTS[error.fault]
+    if isinstance(error, CapReached):
+        gauge = error.gauge
+        return f"{_CAPPED[gauge.scope]} today's limit. It resets at {_reset(gauge)}."
     if isinstance(error, OutOfSteps):
         return "I used up my tool calls before I had an answer. Ask me to go on."
     return "Something went wrong on my side. The reason is in my log."
@@ -340,3 +354,50 @@ def job_speaker(name: str) -> str:
 
 def job_failed(name: str, error: Exception) -> str:
     return f"⚠️ The scheduled job {name} failed. {failure(error)}"
+
+
+def _reset(gauge: Gauge) -> str:
+    return f"{gauge.resets_at:%H:%M %Z} on {gauge.resets_at.day} {gauge.resets_at:%b}"
+
+
+def _reading(gauge: Gauge) -> str:
+    if gauge.unit == "cost":
+        cap = f" of {gauge.cap:g}" if gauge.cap else ""
+        return f"cost {gauge.spent:.{2 if gauge.spent >= 1 else 4}f}{cap}"
+    cap = f" of {_tokens(int(gauge.cap))}" if gauge.cap else ""
+    return f"{_tokens(int(gauge.spent))}{cap} tokens"
+
+
+def usage(gauges: Sequence[Gauge]) -> str:
+    readings: dict[Scope, list[str]] = {}
+    for gauge in gauges:
+        if gauge.unit == "tokens" or gauge.spent or gauge.cap:
+            readings.setdefault(gauge.scope, []).append(_reading(gauge))
+    lines = (f"{_ACCOUNTS[scope]}: {', '.join(parts)}" for scope, parts in readings.items())
+    return "\n".join([f"Today, until {_reset(gauges[0])}:", *lines])
+
+
+def cap_warning(gauge: Gauge) -> str:
+    return (
+        f"⚠️ {gauge.account} is at {gauge.spent / gauge.cap:.0%} of limits.{gauge.key} "
+        f"({_reading(gauge)}). It resets at {_reset(gauge)}."
+    )
+
+
+def set_aside(text: str) -> str:
+    return (
+        f"⚠️ I crashed three times while working on {_glimpse(text)}, so I have set it aside. "
+        "Your other messages are not affected."
+    )
+
+
+def expired(turns: int) -> str:
+    return f"🗑️ Deleted {_count(turns, 'earlier turn')}, as my operator keeps chats only so long."
+
+
+def too_long(chars: int) -> str:
+    return f"That is over {chars:,} characters, so I did not take it. Send it in smaller parts."
+
+
+def too_many_waiting(messages: int) -> str:
+    return f"{messages:,} messages are waiting here, so I am taking no more. Send it again later."

@@ -7,7 +7,7 @@ from runtime.context.estimate import estimate_tokens
 from runtime.context.limits import Limits
 from runtime.context.profile import Profile
 from runtime.model import Model
-from runtime.section import Positive, Section
+from runtime.section import Positive, Section, Words
 from runtime.tools.box import Toolbox
 
 DEFAULT_WINDOW = 200_000
@@ -16,6 +16,7 @@ DEFAULT_OUTPUT_TOKENS = 8192
 
 class AgentSettings(Section):
     provider: str = ""  # the loader fills in the only one, or else `main`
+    fallback: Words = ()
     runtime_profile: str = "default"
     system_prompt: str | None = None
     persona_dir: Path | None = None
@@ -30,6 +31,7 @@ class Agent:
     tools: Toolbox
     context_tokens: int = DEFAULT_WINDOW  # the window, if the model's is not known
     summary_model: Model | None = None
+    fallbacks: tuple[Model, ...] = ()
 
     @property
     def window(self) -> int:

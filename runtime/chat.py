@@ -7,14 +7,16 @@ from typing import Any
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits
 from runtime.context.preamble import CONTEXT_ENTRIES
-from runtime.context.view import Checkpoint, View
+from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.events import CheckpointCreated, Event, Occurrence
 from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.services import ChatSetup, Services
 from runtime.state import SessionState
 from runtime.store.base import Change, StoredSession, insist
 from runtime.tools.workspace import Workspace
+from runtime.trace import current_trace
 from runtime.transcript import Transcript
+from runtime.writer import Writer
 
 
 @dataclass(slots=True)
@@ -25,6 +27,7 @@ class Pending:
     events: list[Event] = field(default_factory=list)
     checkpoints: list[Checkpoint] = field(default_factory=list)
     measured: int | None = None
+    expire_through: int = 0
     erase: bool = False
 
 
@@ -37,6 +40,7 @@ class Chat:
         self.services = services
         self.state = stored.state
         self.pending = Pending()
+        self._writer = Writer(services)
         self.history = MessageHistory(setup.agent.system_prompt)
         self.show(stored)
         self._saved_record = stored.view.record
@@ -50,6 +54,10 @@ class Chat:
     def view(self, view: View) -> None:
         self._frame = replace(view, entries=())  # the entries live in the history
         self.history.replace_messages(view.entries, view.preface)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.last_id <= self._frame.record.expired_through
 
     @property
     def limits(self) -> Limits:
@@ -66,6 +74,11 @@ class Chat:
     def show(self, stored: StoredSession) -> None:
         self.view = stored.view
         self.waiting = deque(stored.waiting, maxlen=CONTEXT_ENTRIES)
+
+    async def load(self, record: ViewRecord) -> None:
+        """Show the view that the record describes. All its entries must be stored."""
+        services = self.services
+        self.show(await insist(lambda: services.store.load(self.id, record), services.clock))
 
     def update(self, **state: Any) -> None:
         self.state = replace(self.state, **state)
@@ -98,7 +111,7 @@ class Chat:
 
     def erase(self) -> None:
         """Have the next commit delete all that is stored."""
-        empty = View(replace(View().record, epoch=self._frame.record.epoch + 1))
+        empty = View(ViewRecord(self._frame.record.epoch + 1))
         self.show(StoredSession(empty, SessionState(), 0, ()))
         self.state, self.pending = SessionState(), Pending(erase=True)
         self.last_id = self._saved_id = 0
@@ -109,26 +122,20 @@ class Chat:
         self.pending.entries += new
         self._saved_id = self.last_id
 
-    async def save_entries(self) -> None:
-        """Append the new entries to the transcript.
+    async def commit(
+        self, reply: str = "", done: Inbound | None = None, *, mid_turn: bool = False
+    ) -> None:
+        """Store the chat as it stands, with the reply and then the notices, in one commit.
 
-        A change to the view waits for `commit`, so that its notice follows the reply. After a
-        crash in between, the resumed turn makes the change again.
+        In mid-turn a trim is only added to the stored tally, so that its notice follows the reply.
         """
-        self.hold_new_messages()
-        entries, self.pending.entries = self.pending.entries, []
-        await self._write(Change(self.id, entries))
-
-    async def commit(self, reply: str = "", done: Inbound | None = None) -> None:
-        """Store the chat as it stands, with the reply and then the notices, in one commit."""
         self.hold_new_messages()
         pending, self.pending = self.pending, Pending()
         now, record = self.services.clock.now(), self._frame.record
-        notices, told = self.setup.narrator.notices(pending.events, self.state.notices, now)
+        narrator = self.setup.narrator
+        notices, told = narrator.notices(pending.events, self.state.notices, now, hold=mid_turn)
         self.update(notices=told)
-        outbound = [Outbound(self.id, reply)] if reply else []
-        outbound += [Outbound(self.id, notice, silent=True) for notice in notices]
-        trace_id = done.trace_id if done else ""
+        outbound = [*([Outbound(self.id, reply)] if reply else []), *self._silent(notices)]
         change = Change(self.id, outbound=outbound, done=done, erase=pending.erase)
         if not pending.erase:
             change = replace(
@@ -136,19 +143,24 @@ class Chat:
                 entries=pending.entries,
                 record=None if record == self._saved_record else record,
                 state=self.state,
-                events=[Occurrence(self.id, now, trace_id, event) for event in pending.events],
+                events=self._occurrences(pending.events),
                 checkpoints=pending.checkpoints,
                 measured=pending.measured,
+                expire_through=pending.expire_through,
             )
         self._saved_record = record
-        await self._write(change)
+        await self._writer.write(change)
 
     async def report(self, event: Event) -> None:
         """Record an event that changes nothing. This is safe during a turn."""
-        occurrence = Occurrence(self.id, self.services.clock.now(), "", event)
-        await self._write(Change(self.id, events=[occurrence]))
+        now = self.services.clock.now()
+        notices, _ = self.setup.narrator.notices([event], self.state.notices, now, hold=True)
+        change = Change(self.id, events=self._occurrences([event]), outbound=self._silent(notices))
+        await Writer(self.services).write(change)
 
-    async def _write(self, change: Change) -> None:
-        await insist(lambda: self.services.store.commit(change), self.services.clock)
-        for occurrence in change.events:
-            self.services.events.publish(occurrence)
+    def _silent(self, notices: list[str]) -> list[Outbound]:
+        return [Outbound(self.id, notice, silent=True) for notice in notices]
+
+    def _occurrences(self, events: list[Event]) -> list[Occurrence]:
+        now, trace = self.services.clock.now(), current_trace.get()
+        return [Occurrence(self.id, now, trace.trace_id if trace else "", e) for e in events]

@@ -13,7 +13,9 @@ from runtime.context.summary import summary_entry, summary_text
 from runtime.events import CompactBoundary, CompactFailed, CompactSkipped, CompactStarted
 from runtime.hooks import HookEvent, run_hooks
 from runtime.messages import Entry, Kind
+from runtime.spend import CapReached
 from runtime.store.base import insist
+from runtime.store.ledger import Payer, Purpose
 from runtime.summariser import BadSummary, Summariser
 
 log = logging.getLogger(__name__)
@@ -21,18 +23,26 @@ log = logging.getLogger(__name__)
 RETRY_DELAY = 2.0
 FIRST_BACK_OFF = 60.0
 LONGEST_BACK_OFF = 3600.0
+MOST_TRIMMED = 2000  # entries; all of a long imported log could cost millions of tokens
 _IN_TURNS = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT)
 
 
 class Compactor:
     def __init__(
-        self, chat: Chat, between_turns: asyncio.Lock, plan: Plan, *, manual: bool, focus: str = ""
+        self,
+        chat: Chat,
+        between_turns: asyncio.Lock,
+        plan: Plan,
+        asked_by: str = "",
+        focus: str = "",
     ) -> None:
+        """`asked_by` is who sent /compact, and pays for it beside the chat."""
         self.state = State.STARTED
         self._chat = chat
         self._between_turns = between_turns
         self._plan = plan
-        self._manual = manual
+        self._manual = bool(asked_by)
+        self._payer = Payer(chat.id, Purpose.COMPACTION, asked_by)
         self._attempt = 1
         self.task = asyncio.create_task(self._run(focus), name=f"compact {chat.id}")
 
@@ -56,9 +66,9 @@ class Compactor:
                 text = await self._summarise(trimmed, f"{focus}\n{advice}".strip())
                 break
             except Exception as error:
-                if not isinstance(error, BadSummary):
+                if not isinstance(error, BadSummary | CapReached):
                     log.exception("%s: unexpected failure in a compaction", self._chat.id)
-                if not await self._retry(str(error)):
+                if not await self._retry(error):
                     return
         context = text and await self._hooks("session_start", source="compact", summary=text)
         async with self._between_turns:
@@ -78,7 +88,8 @@ class Compactor:
         store, record = self._chat.services.store, self._plan.view.record
         if not self._plan.view.has_gap:
             return []
-        span = record.summarised_through, record.trimmed_through
+        last = record.trimmed_through
+        span = max(record.summarised_through, last - MOST_TRIMMED), last
         entries = await insist(
             lambda: store.entries(self._chat.id, *span), self._chat.services.clock
         )
@@ -94,13 +105,16 @@ class Compactor:
         if chat.limits.profile.compaction.strategy == "rules":
             text = digest(summary_text(earlier), covered, plan.max_chars)
             return text if estimate_tokens(text) < source else ""
-        summariser = Summariser(chat.setup.agent, chat.limits, plan, trimmed, focus)
+        summariser = Summariser(chat.setup.agent, chat.limits, plan, trimmed, focus, self._payer)
         return await summariser.write(self._attempt, source)
 
-    async def _retry(self, reason: str) -> bool:
-        chat, clock = self._chat, self._chat.services.clock
+    async def _retry(self, error: Exception) -> bool:
+        chat, clock, reason = self._chat, self._chat.services.clock, str(error)
         self.state = self.state.to(State.RETRYING)
-        if self._attempt < chat.setup.agent.profile.compaction.max_attempts:
+        attempts = (
+            0 if isinstance(error, CapReached) else chat.limits.profile.compaction.max_attempts
+        )
+        if self._attempt < attempts:
             await chat.report(self._failure(reason))
             await clock.sleep(RETRY_DELAY * self._attempt)
             self._attempt += 1

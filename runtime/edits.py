@@ -2,20 +2,25 @@
 
 import asyncio
 import shutil
+from collections import deque
 from dataclasses import replace
 
 from runtime.chat import Chat
 from runtime.context import rewind
+from runtime.context.expiry import expired
+from runtime.context.preamble import AFTER_STOP
 from runtime.context.shorten import cut_to_tokens
-from runtime.context.view import Checkpoint, ViewRecord, pins_entry, split_turns
-from runtime.events import HookContextAdded, PinsChanged, RewindTriggered, SessionReset
+from runtime.context.view import Checkpoint, end_of, pins_entry, split_turns
+from runtime.events import Expired, HookContextAdded, PinsChanged, RewindTriggered, SessionReset
 from runtime.messages import Entry, Inbound, Kind
 from runtime.state import SessionState
 from runtime.store.base import insist
 
 
-def reset(chat: Chat, command: Inbound) -> Checkpoint:
-    checkpoint, now = chat.checkpoint("new"), chat.view.record
+def reset(chat: Chat, command: Inbound) -> None:
+    now = chat.view.record
+    if chat.last_id > now.reset_at:  # or a second /new would hide the first one's checkpoint
+        chat.checkpoint("new")
     marker = chat.note(Kind.RESET, command)
     chat.history.reset()
     chat.view = replace(chat.view, record=rewind.afresh(now, marker.id), summary=None, hook=None)
@@ -23,26 +28,39 @@ def reset(chat: Chat, command: Inbound) -> Checkpoint:
     notices = replace(chat.state.notices, trims=replace(chat.state.notices.trims, untold=0))
     chat.state = SessionState(scale=chat.state.scale, notices=notices)
     chat.pending.events.append(SessionReset(now.reset_at + 1, marker.id))
-    return checkpoint
 
 
 async def undo(chat: Chat, command: Inbound) -> Entry | None:
-    """Take back the last turn in view, and return the message that began it."""
-    turns = split_turns(chat.view.entries)
+    """Take back the last turn, and return the message that began it."""
+    turns = split_turns([*chat.view.entries, *await _left_out_since(chat)])
     if not turns:
         return None
-    turn = turns[-1]
-    await _switch(chat, rewind.without_turn(chat.view.record, turn))
-    _mark(chat, command, RewindTriggered(turn[0].id, turn[-1].id, "last turn"))
-    return turn[0]
+    asked, *_ = turn = turns[-1]
+    await chat.load(rewind.without_turn(chat.view.record, turn))
+    _mark(chat, command, RewindTriggered(asked.id, end_of(turn), "last turn"))
+    chat.update(stopped=asked.preamble.startswith(AFTER_STOP))
+    return asked
+
+
+async def _left_out_since(chat: Chat) -> list[Entry]:
+    """The turns after the view's last one, which were too large or set aside."""
+    record, services = chat.view.record, chat.services
+    last = max((entry.id for entry in chat.view.entries), default=record.starts_after)
+    ids = {n for n in record.left_out if n > last and not record.is_rewound(n)}
+    if not ids:
+        return []
+    entries = await insist(lambda: services.store.entries(chat.id, last, max(ids)), services.clock)
+    return [entry for entry in entries if entry.id in ids]
 
 
 async def rewind_to(chat: Chat, command: Inbound, checkpoint: Checkpoint) -> Checkpoint:
     """Return the view to a checkpoint. The result is the checkpoint that leads back here."""
     marker, back = chat.last_id + 1, chat.checkpoint("rewind")
-    await _switch(chat, rewind.back_at(chat.view.record, checkpoint, marker))
+    await chat.load(rewind.back_at(chat.view.record, checkpoint, marker))
     _mark(chat, command, RewindTriggered(checkpoint.last_id + 1, marker, checkpoint.name))
-    chat.update(last_compaction=marker, started=True)
+    unanswered = any(entry.kind is not Kind.ASSISTANT for entry in chat.view.entries[-1:])
+    started = checkpoint.last_id > checkpoint.record.reset_at
+    chat.update(last_compaction=marker, started=started, stopped=unanswered)
     return back
 
 
@@ -59,7 +77,7 @@ async def undo_summary(chat: Chat, command: Inbound) -> bool:
     )
     if then is None:
         return False
-    await _switch(chat, rewind.without_summary(now, then, marker))
+    await chat.load(rewind.without_summary(now, then, marker))
     _mark(chat, command, RewindTriggered(now.summary_id, now.summary_id, "before the summary"))
     chat.update(last_compaction=marker, compactions=max(0, chat.state.compactions - 1))
     return True
@@ -93,17 +111,32 @@ def set_hook_context(chat: Chat, output: str) -> None:
         chat.pending.events.append(HookContextAdded(entry.id))
 
 
+async def expire(chat: Chat, through: int) -> str:
+    before = chat.view
+    chat.view = after = expired(before, min(through, chat.last_id))
+    if after is not before:
+        chat.pending.expire_through = through = after.record.expired_through
+        chat.waiting = deque((e for e in chat.waiting if e.id > through), chat.waiting.maxlen)
+        turns = len(split_turns(before.entries)) - len(split_turns(after.entries))
+        chat.pending.events.append(Expired(before.record.expired_through + 1, through, turns))
+    return ""
+
+
+async def leave_out(chat: Chat, message: Inbound) -> str:
+    """Take a turn that was set aside out of the view, or the next one would go on with it."""
+    for turn in split_turns(chat.view.entries)[-1:]:
+        if turn[0].trace_id == message.trace_id:
+            chat.view = chat.view.leaving_out(turn)
+    return ""
+
+
 async def forget(chat: Chat) -> None:
     if await asyncio.to_thread(chat.workspace.root.exists):
         await asyncio.to_thread(shutil.rmtree, chat.workspace.root)
     chat.erase()
 
 
-async def _switch(chat: Chat, record: ViewRecord) -> None:
-    chat.show(await insist(lambda: chat.services.store.load(chat.id, record), chat.services.clock))
-
-
 def _mark(chat: Chat, command: Inbound, event: RewindTriggered) -> None:
     chat.note(Kind.REWIND, command)
-    chat.update(stopped=False, unmeasured=False)
+    chat.update(unmeasured=False)
     chat.pending.events.append(event)

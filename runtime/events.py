@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
 
+SHUTDOWN = "shutdown"  # the reason of a compaction that nobody chose to end
+
 
 class TrimReason(StrEnum):
     TOKEN_BUDGET = "token_budget"
@@ -154,6 +156,12 @@ class RewindTriggered(Departure):
 @dataclass(frozen=True, slots=True)
 class SessionReset(Departure):
     type = "session_reset"
+
+
+@dataclass(frozen=True, slots=True)
+class Expired(Departure):
+    type = "history_expired"
+    dropped_turns: int  # of those that were in view
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 from typing import Generic, TypeVar
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,11 @@ class Lanes(Generic[T]):
             return
         self._queues.setdefault(key, deque()).append(item)
         if key not in self._workers:
-            self._workers[key] = asyncio.create_task(self._work(key), name=key)
+            # A worker outlives the turn that woke it, so it must not inherit that turn's trace.
+            self._workers[key] = asyncio.create_task(self._work(key), name=key, context=Context())
+
+    def waiting(self, key: str) -> int:
+        return len(self._queues.get(key, ()))
 
     async def idle(self, grace: float | None = None) -> None:
         """Wait until nothing is left to do, or for `grace` seconds."""

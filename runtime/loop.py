@@ -1,9 +1,11 @@
 """The agent loop, which both history paths share."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any
 
 from runtime.agent import Agent
+from runtime.attempts import Attempts
 from runtime.context.estimate import calibrate
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits, total
@@ -11,6 +13,8 @@ from runtime.context.shorten import cut_to_chars
 from runtime.context.view import split_turns
 from runtime.messages import Entry, Kind, ToolCall
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
+from runtime.spend import CapReached
+from runtime.store.ledger import Payer
 from runtime.tools.base import ToolContext, ToolResult
 
 MAX_OVERFLOWS = 10
@@ -23,6 +27,9 @@ WRAP_UP = Entry(
 
 class OutOfSteps(Exception):
     """The tool iterations ran out, and the model still had nothing to say."""
+
+
+EXPECTED_FAILURES = (ProviderError, CapReached, OutOfSteps)
 
 
 async def run_turn(conversation: "Conversation") -> Completion:
@@ -39,9 +46,16 @@ class Conversation(ABC):
     """A history with an agent. The two paths differ only in the abstract methods."""
 
     def __init__(
-        self, agent: Agent, history: MessageHistory, tool_context: ToolContext, scale: float = 1.0
+        self,
+        agent: Agent,
+        history: MessageHistory,
+        tool_context: ToolContext,
+        payer: Payer,
+        scale: float = 1.0,
     ) -> None:
-        self.agent = agent
+        self.agent = agent  # with the model that is being tried
+        self._models = agent.model, *agent.fallbacks
+        self._payer = payer
         self.history = history
         self.scale = scale
         self.usage: list[Usage] = []
@@ -102,8 +116,9 @@ class Conversation(ABC):
         return answer
 
     async def _complete(self, instruction: Entry | None) -> Completion:
-        overflows = 0
+        overflows, attempts = 0, Attempts(self._models)
         while True:
+            self.agent = replace(self.agent, model=attempts.model)
             self.fit()
             request = Request(
                 self.history,
@@ -113,10 +128,11 @@ class Conversation(ABC):
                 instruction=instruction,
             )
             try:
-                answer = await self.agent.model.complete(request)
+                answer = await self.agent.model.complete(request, self._payer)
             except ProviderError as error:
                 if error.fault is not Fault.OVERFLOW:
-                    raise
+                    await attempts.after(error)
+                    continue
                 overflows += 1
                 # A window learnt from the error lowers the output limit, which may be enough.
                 less_output = self.agent.output_tokens < request.max_output_tokens

@@ -117,6 +117,7 @@ class Inbound:
     in_group: bool = False
     quoted: str = ""  # the text of the message that it replies to
     images: tuple[Image, ...] = ()
+    crashes: int = 0  # how often the process has died while working on it
 
     @property
     def trace_id(self) -> str:

@@ -1,17 +1,27 @@
-"""A started provider: its sizes, and calls that ride out a passing fault."""
+"""A started provider: its window as it turns out to be, and what its calls cost."""
 
 import asyncio
 import logging
 from dataclasses import dataclass
 
 from runtime.clock import Clock
-from runtime.providers.base import Completion, Fault, ModelInfo, Provider, ProviderError, Request
+from runtime.context.estimate import estimate_tokens
+from runtime.context.limits import total
+from runtime.providers.base import (
+    Completion,
+    Fault,
+    ModelInfo,
+    Provider,
+    ProviderError,
+    Request,
+    Usage,
+)
+from runtime.providers.prices import Prices
 from runtime.providers.settings import ProviderSettings
+from runtime.spend import Meter
+from runtime.store.ledger import Payer
 
 log = logging.getLogger(__name__)
-
-RETRY_DELAYS = (1.0, 3.0, 9.0)
-LONGEST_WAIT = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,40 +37,47 @@ class Cache:
         return cls(ttl, settings.kind == "anthropic") if settings.serves_claude else None
 
 
+@dataclass(eq=False)
 class Model:
-    def __init__(
-        self,
-        name: str,
-        provider: Provider,
-        info: ModelInfo,
-        clock: Clock,
-        cache: Cache | None = None,
-    ) -> None:
-        self.name = name
-        self.info = info
-        self.cache = cache
-        self.window = info.window
-        self.summary_slots = asyncio.Semaphore(info.summary_slots)
-        self._provider = provider
-        self._clock = clock
+    name: str
+    provider: Provider
+    info: ModelInfo
+    clock: Clock
+    cache: Cache | None = None
+    meter: Meter | None = None
+    prices: Prices | None = None
 
-    async def complete(self, request: Request) -> Completion:
-        for delay in RETRY_DELAYS:
-            try:
-                return await self.complete_once(request)
-            except ProviderError as error:
-                wait = max(delay, error.retry_after or 0)
-                if error.fault is not Fault.UNAVAILABLE or wait > LONGEST_WAIT:
-                    raise
-                log.warning("Provider %s: %s. Trying again in %.0f s.", self.name, error, wait)
-                await self._clock.sleep(wait)
-        return await self.complete_once(request)
+    def __post_init__(self) -> None:
+        self.window = self.info.window
+        self.summary_slots = asyncio.Semaphore(self.info.summary_slots)
+        self.shunned_until = 0.0
 
-    async def complete_once(self, request: Request) -> Completion:
+    async def complete(self, request: Request, payer: Payer) -> Completion:
+        """One call. Every call passes here, so none escapes the caps."""
+        if self.meter:
+            await self.meter.check(payer)
         try:
-            return await self._provider.complete(request)
+            answer = await self.provider.complete(request)
+        except asyncio.CancelledError:
+            self._charge(payer, request, Completion(""))  # a stopped call is billed all the same
+            raise
         except ProviderError as error:
+            if error.fault is Fault.EMPTY:
+                self._charge(payer, request, Completion(""))
             if error.window and (self.window is None or error.window < self.window):
                 log.warning("Provider %s has a window of %d tokens", self.name, error.window)
                 self.window = error.window
             raise
+        self._charge(payer, request, answer)
+        if self.meter:
+            await self.meter.review(payer)
+        return answer
+
+    def _charge(self, payer: Payer, request: Request, answer: Completion) -> None:
+        usage = answer.usage
+        if not usage.input_tokens:  # the server did not say
+            written = estimate_tokens(answer.text, *(call.arguments for call in answer.tool_calls))
+            usage = Usage(total(request.history.to_model_messages()), written)
+        cost = self.prices.cost(usage, self.cache.ttl if self.cache else None) if self.prices else 0
+        if self.meter:
+            self.meter.charge(payer, self.name, usage, cost)

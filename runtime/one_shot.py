@@ -16,6 +16,7 @@ from runtime.context.view import without_bound_reasoning
 from runtime.loop import Conversation, run_turn
 from runtime.messages import Entry
 from runtime.providers.base import Completion
+from runtime.store.ledger import Payer, Purpose
 from runtime.tools.base import ToolContext
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,8 @@ class OneShot(Conversation):
         self, name: str, agent: Agent, tool_context: ToolContext, zone: tzinfo, clock: Clock
     ) -> None:
         agent = replace(agent, tools=agent.tools.without_chat())
-        super().__init__(agent, MessageHistory(agent.system_prompt), tool_context)
+        history, payer = MessageHistory(agent.system_prompt), Payer(name, Purpose.JOB)
+        super().__init__(agent, history, tool_context, payer)
         self._name = name
         self._zone = zone
         self._clock = clock

@@ -68,6 +68,7 @@ def as_list(value: Any) -> Any:
 Count = Annotated[int, Field(ge=0), BeforeValidator(_number)]
 Positive = Annotated[int, Field(gt=0), BeforeValidator(_number)]
 Share = Annotated[float, Field(ge=0, lt=1), BeforeValidator(_number)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
 Ratio = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Duration = Annotated[float, BeforeValidator(_duration)]  # seconds
 Secret = Annotated[SecretStr, AfterValidator(_secret)]

@@ -11,9 +11,10 @@ from runtime.agent import Agent
 from runtime.clock import Clock
 from runtime.events import Event
 from runtime.hooks import Hook
+from runtime.messages import Inbound
 from runtime.providers.base import Completion
 from runtime.state import NoticeState
-from runtime.store.base import Store
+from runtime.store.base import Store, insist
 from runtime.stream import EventStream
 
 
@@ -23,9 +24,12 @@ class Narrator(Protocol):
     def reply(self, outcome: Completion | Exception) -> str: ...
 
     def notices(
-        self, events: Sequence[Event], state: NoticeState, now: float
+        self, events: Sequence[Event], state: NoticeState, now: float, *, hold: bool
     ) -> tuple[list[str], NoticeState]:
-        """The lines to post for these events, and what to remember for the next time."""
+        """The lines to post for these events, and what to remember for the next time.
+
+        With `hold`, what is added up stays untold for now.
+        """
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,3 +49,7 @@ class Services:
     turn_slots: asyncio.Semaphore
     workspaces: Path
     hooks: Sequence[Hook] = ()
+
+    async def note_attempt(self, message: Inbound) -> None:
+        """Should the process die before the message is done, the next start finds the crash."""
+        await insist(lambda: self.store.count_crashes(message, message.crashes + 1), self.clock)

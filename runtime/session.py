@@ -12,10 +12,10 @@ from runtime.chat import Chat
 from runtime.compactor import Compactor
 from runtime.context.compaction import plan, plan_if_due
 from runtime.context.preamble import stamp
-from runtime.events import CompactSkipped
-from runtime.loop import OutOfSteps, run_turn
+from runtime.events import SHUTDOWN, CompactSkipped
+from runtime.loop import EXPECTED_FAILURES, run_turn
 from runtime.messages import Inbound, Kind
-from runtime.providers.base import Completion, ProviderError
+from runtime.providers.base import Completion
 from runtime.services import ChatSetup, Services
 from runtime.store.base import insist
 from runtime.turn import ChatTurn, begin, is_begun
@@ -49,7 +49,7 @@ class Session:
 
     @property
     def is_empty(self) -> bool:
-        return self._chat is None or not self._chat.last_id
+        return self._chat is None or self._chat.is_empty
 
     async def chat(self) -> Chat:
         """For reading. Changes go through `edit`."""
@@ -67,6 +67,7 @@ class Session:
             try:
                 self.answering, self._stopper = message, stopper
                 async with stopper, self._services.turn_slots:
+                    await self._services.note_attempt(message)
                     chat = await self.chat()
                     if not is_begun(chat, message):
                         await begin(chat, message)
@@ -75,7 +76,7 @@ class Session:
             except Exception as error:
                 if not stopper.expired():
                     result = error
-                    expected = isinstance(error, ProviderError | OutOfSteps)
+                    expected = isinstance(error, EXPECTED_FAILURES)
                     log.error("%s: turn failed: %r", self.id, error, exc_info=not expected)
             finally:
                 self.answering = self._stopper = None
@@ -119,17 +120,17 @@ class Session:
             await self.answer(command)
         return begun
 
-    async def stop(self) -> bool:
-        """Cancel the running turn and compaction. False if there was neither."""
+    def stop(self) -> bool:
+        """Cancel the running turn. False if there is none."""
         stopper = self._stopper
         if stopper and not stopper.expired():
             stopper.reschedule(0)
-        return await self.interrupt_compaction("stopped") or stopper is not None
+        return stopper is not None
 
     async def interrupt_compaction(self, reason: str) -> bool:
         return self.compactor is not None and await self.compactor.interrupt(reason)
 
-    def compact(self, chat: Chat, focus: str) -> Compacting:
+    def compact(self, chat: Chat, asked_by: str, focus: str) -> Compacting:
         """Start a compaction now. Call it within `edit`."""
         if chat.limits.profile.compaction.strategy == "off":
             return Compacting.OFF
@@ -138,14 +139,14 @@ class Session:
         if not (todo := plan(chat.view, chat.limits)):
             chat.pending.events.append(CompactSkipped(manual=True))
             return Compacting.SKIPPED
-        self.compactor = Compactor(chat, self._between_turns, todo, manual=True, focus=focus)
+        self.compactor = Compactor(chat, self._between_turns, todo, asked_by, focus)
         return Compacting.STARTED
 
     def _compact_if_due(self, chat: Chat) -> None:
         if self.compacting or self._services.clock.now() < chat.state.compact_not_before:
             return
         if todo := plan_if_due(chat.view, chat.limits, chat.state.last_compaction):
-            self.compactor = Compactor(chat, self._between_turns, todo, manual=False)
+            self.compactor = Compactor(chat, self._between_turns, todo)
 
     @asynccontextmanager
     async def _changing(self) -> AsyncIterator[None]:
@@ -155,5 +156,5 @@ class Session:
             except BaseException:
                 # Memory may now be ahead of the store, which is the truth.
                 self._chat = None
-                await self.interrupt_compaction("the chat was cut off")
+                await self.interrupt_compaction(SHUTDOWN)
                 raise

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from runtime.events import SHUTDOWN
 from runtime.services import ChatSetup, Services
 from runtime.session import Session
 
@@ -43,7 +44,7 @@ class Sessions:
             await asyncio.wait(tasks)
 
     async def close(self) -> None:
-        await asyncio.gather(*(s.interrupt_compaction("shutdown") for s in self._busy.values()))
+        await asyncio.gather(*(s.interrupt_compaction(SHUTDOWN) for s in self._busy.values()))
         await self.settle()
 
     def _release(self, session_id: str) -> None:

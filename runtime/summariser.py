@@ -12,6 +12,7 @@ from runtime.context.limits import Limits
 from runtime.context.repair import repair
 from runtime.messages import Entry
 from runtime.providers.base import ProviderError, Request
+from runtime.store.ledger import Payer
 
 SMALLEST_CHUNK = 64  # tokens
 CHARS_PER_OUTPUT_TOKEN = 2  # cautious, for the summary may not be in English
@@ -23,9 +24,16 @@ class BadSummary(Exception):
 
 class Summariser:
     def __init__(
-        self, agent: Agent, limits: Limits, plan: Plan, trimmed: Sequence[Entry], focus: str
+        self,
+        agent: Agent,
+        limits: Limits,
+        plan: Plan,
+        trimmed: Sequence[Entry],
+        focus: str,
+        payer: Payer,
     ) -> None:
         self._agent = agent.summariser
+        self._payer = payer
         self._limits = limits
         self._plan = plan
         self._trimmed = trimmed
@@ -77,7 +85,7 @@ class Summariser:
         timeout = self._agent.profile.compaction.timeout or model.info.summary_timeout
         try:
             async with model.summary_slots, asyncio.timeout(timeout):
-                answer = await model.complete_once(request)
+                answer = await model.complete(request, self._payer)
         except TimeoutError:
             raise BadSummary(f"no answer within {timeout:g} s") from None
         except ProviderError as error:

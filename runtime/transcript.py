@@ -3,14 +3,22 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
+from runtime import events
 from runtime.context.view import View
-from runtime.context.whereabouts import Place, place_of
+from runtime.context.whereabouts import Place, mentions, place_of
 from runtime.messages import Entry, Kind
 from runtime.recall import Hit, Recalled, Scope, recall, search
 from runtime.store.base import Store
 
 _SAID = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT, Kind.CONTEXT)
 _OCCURRENCES = 50
+_CAUSES: dict[Place, tuple[type[events.Departure], ...]] = {
+    Place.PRUNED: (events.ContextPruned, events.MicrocompactBoundary),
+    Place.SUMMARISED: (events.CompactBoundary,),
+    Place.TRIMMED: (events.HistoryTrimmed,),
+    Place.BEFORE_RESET: (events.SessionReset,),
+    Place.REWOUND: (events.RewindTriggered,),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +37,8 @@ class Transcript:
     zone: tzinfo
 
     async def search(self, query: str, limit: int) -> list[Hit]:
-        scope = Scope(self.session_id, 0, self.through, self.view.record.rewound)
+        record = self.view.record
+        scope = Scope(self.session_id, record.expired_through, self.through, record.rewound)
         return await search(self.store.index, scope, query, limit)
 
     async def read(self, first: int, last: int) -> list[Entry]:
@@ -39,21 +48,24 @@ class Transcript:
     async def recall(self, message: str, speaker: str, max_tokens: int) -> Recalled:
         """Passages for a new message, from what has left the view since the last /new."""
         record = self.view.record
-        if record.starts_after <= record.reset_at or not max_tokens:
+        after = max(record.reset_at, record.expired_through)
+        if record.starts_after <= after or not max_tokens:
             return Recalled()
         attached = frozenset(n for entry in self.view.entries for n in entry.recalled_ids)
-        scope = Scope(
-            self.session_id, record.reset_at, record.starts_after, record.rewound, attached
-        )
+        scope = Scope(self.session_id, after, record.starts_after, record.rewound, attached)
         return await recall(self.store.index, scope, message, speaker, max_tokens, self.zone)
 
     async def locate(self, phrase: str) -> Sighting | None:
         """The occurrence of a phrase that is nearest to the model, rewound ones included."""
-        scope = Scope(self.session_id, 0, self.through)
+        scope = Scope(self.session_id, self.view.record.expired_through, self.through)
         hits = await search(self.store.index, scope, phrase, _OCCURRENCES, phrase=True)
+        # The running turn may not be stored yet.
+        hits = hits or [Hit(e, phrase) for e in self.view.entries if mentions(e.text, phrase)]
         if not hits:
             return None
         places = [place_of(hit.entry, self.view, phrase) for hit in hits]
         place = min(places, key=list(Place).index)
         hit = hits[places.index(place)]
-        return Sighting(hit, place, await self.store.departure(self.session_id, hit.entry.id))
+        causes = [event.type for event in _CAUSES.get(place, ())]
+        since = await self.store.departure(self.session_id, hit.entry.id, causes)
+        return Sighting(hit, place, since)

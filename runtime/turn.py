@@ -18,6 +18,7 @@ from runtime.messages import Inbound, Kind
 from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.recall import Recalled
 from runtime.store.base import StoreError
+from runtime.store.ledger import Payer, Purpose
 from runtime.tools.base import ToolContext
 
 log = logging.getLogger(__name__)
@@ -69,11 +70,12 @@ class ChatTurn(Conversation):
         asked = split_turns(chat.view.entries)[-1][0]
         earlier = replace(chat.transcript, through=asked.id - 1)
         context = ToolContext(chat.workspace, earlier)
-        super().__init__(chat.setup.agent, chat.history, context, chat.state.scale)
+        payer = Payer(chat.id, Purpose.TURN, message.sender)
+        super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)
         self._chat = chat
         self._message = message
         self._close_open_calls()
-        self._opening = chat.view, len(chat.pending.events)
+        self._saved = chat.view, len(chat.pending.events)
 
     def fit(self) -> None:
         chat, ttl = self._chat, self.agent.prune_after
@@ -92,13 +94,16 @@ class ChatTurn(Conversation):
         return self._chat.provenance(source, self._message.trace_id)
 
     async def save(self) -> None:
-        await self._chat.save_entries()
+        self._chat.update(scale=self.scale)
+        self._saved = self._chat.view, 0
+        await self._chat.commit(mid_turn=True)
 
     async def finish(self, result: Completion | Exception | None) -> None:
         """Commit the answer, the failure, or (for None) that the turn was stopped."""
         chat, state = self._chat, self._chat.state
         self._close_open_calls()
-        if isinstance(result, ProviderError) and result.fault is Fault.OVERFLOW:
+        too_large = isinstance(result, ProviderError) and result.fault is Fault.OVERFLOW
+        if too_large:
             self._leave_out()
         if state.unmeasured and self.usage:
             chat.pending.measured = self.usage[0].input_tokens
@@ -112,6 +117,8 @@ class ChatTurn(Conversation):
         chat.pending.events.append(self._finished(result))
         reply = "" if result is None else chat.setup.narrator.reply(result)
         await chat.commit(reply, done=self._message)
+        if too_large:  # the context that the turn had taken up waits again
+            await chat.load(chat.view.record)
 
     def _close_open_calls(self) -> None:
         for call in open_calls(self.history.to_runtime_entries()):
@@ -124,7 +131,7 @@ class ChatTurn(Conversation):
 
     def _leave_out(self) -> None:
         """The turn cannot fit even alone: take it out, and bring back what went to make room."""
-        chat, (view, events) = self._chat, self._opening
+        chat, (view, events) = self._chat, self._saved
         chat.hold_new_messages()
         chat.view = view.leaving_out(split_turns(chat.view.entries)[-1])
         del chat.pending.events[events:]

@@ -3,9 +3,10 @@
 import asyncio
 import copy
 import json
+import random
 import socket
 import sqlite3
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, closing, suppress
 
 import aiohttp
 
@@ -22,9 +23,12 @@ SUMMARY = "They talked."
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the range that outgoing connections use, or one of them might take it first."""
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 50):
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no free port")
 
 
 def merged(base, overrides):
@@ -205,6 +209,10 @@ class World:
     def rows(self, query, *values):
         with closing(sqlite3.connect(self.data / "longthread.db")) as db:
             return db.execute(query, values).fetchall()
+
+    def change(self, statement):
+        with closing(sqlite3.connect(self.data / "longthread.db")) as db, db:
+            db.execute(statement)
 
     def events(self, kind):
         return [json.loads(d) for (d,) in self.rows("SELECT data FROM events WHERE type = ?", kind)]

@@ -6,10 +6,11 @@ from bot.cli.backup import backup
 from bot.cli.config import config
 from bot.cli.sessions import sessions
 from bot.cli.talk import ask, chat, run
+from bot.cli.usage import usage
 
 
 @click.group(
-    commands=[run, chat, ask, config, sessions, backup],
+    commands=[run, chat, ask, config, sessions, usage, backup],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="longthread")

@@ -83,7 +83,7 @@ def import_report(session_id: str, imported: Imported) -> Iterator[str]:
     if imported.session_id is None and (aside := imported.session.record.trimmed_through):
         yield (
             f"The oldest {aside} (about {total(entries[:aside]):,} tokens) start outside the view. "
-            "They are searchable, and the chat's first compaction summarises them."
+            "They are searchable, and the chat's first compaction summarises the newest of them."
         )
 
 

@@ -21,6 +21,7 @@ from runtime.errors import StartError
 from runtime.exchange.export import entry_fields, export_lines, json_line
 from runtime.store.archive import ArchiveError
 from runtime.store.base import Store, StoreError
+from runtime.store.database import database_exists
 from runtime.store.sqlite import SqliteStore
 
 _session = click.argument("session_id", metavar="ID")
@@ -161,7 +162,7 @@ def _limits(settings: Settings, session_id: str) -> Limits:
 
 def _has_database(settings: Settings) -> bool:
     try:
-        return settings.database.exists()
+        return database_exists(settings.database)
     except OSError as error:
         raise StartError(f"Cannot read data_dir {settings.data_dir}: {error.strerror}.") from None
 

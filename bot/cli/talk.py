@@ -12,13 +12,14 @@ from bot.cli.base import configured, until_signalled
 from bot.config.fields import NAME, suggestion
 from bot.config.settings import DEFAULT, Settings
 from bot.daemon import DEFAULT_CONSOLE, Daemon
+from bot.metering import build_meter
 from bot.narrator import reply_text
 from channels.console import printable
 from runtime.clock import SystemClock
 from runtime.errors import StartError
-from runtime.loop import OutOfSteps
+from runtime.loop import EXPECTED_FAILURES
 from runtime.one_shot import OneShot
-from runtime.providers.base import ProviderError
+from runtime.store.sqlite import SqliteStore
 from runtime.tools.base import ToolContext
 from runtime.tools.workspace import Workspace
 
@@ -71,11 +72,12 @@ def ask(settings: Settings, prompt: str, agent: str) -> None:
 
 async def _ask(settings: Settings, prompt: str, agent: str) -> None:
     clock, context = SystemClock(), ToolContext(Workspace.of(ASK_SESSION, settings.workspaces))
-    async with running_agents(settings, [agent], clock) as agents:
-        try:
-            answer = await OneShot("ask", agents[agent], context, settings.timezone, clock).ask(
-                prompt
-            )
-        except (ProviderError, OutOfSteps) as error:
-            raise StartError(f"{texts.failure(error)}\n{error}".strip()) from None
-    click.echo(printable(reply_text(answer)))
+    store = await SqliteStore.open(settings.database, clock)  # for the ledger alone
+    try:
+        async with running_agents(settings, [agent], build_meter(settings, store, clock)) as agents:
+            run = OneShot(ASK_SESSION, agents[agent], context, settings.timezone, clock)
+            click.echo(printable(reply_text(await run.ask(prompt))))
+    except EXPECTED_FAILURES as error:
+        raise StartError(f"{texts.failure(error)}\n{error}".strip()) from None
+    finally:
+        await store.close()

@@ -1,9 +1,10 @@
 """The chat commands. A new one is a function, a line here and a line of help in `texts`."""
 
 import re
+from difflib import get_close_matches
 
 from bot import texts
-from bot.commands import control, history, info, pins, records
+from bot.commands import control, history, info, pins, records, usage
 from bot.commands.base import Call, Command
 
 
@@ -16,6 +17,7 @@ COMMANDS = {
     "help": Command(_help, at_once=True),
     "whoami": Command(info.whoami, at_once=True),
     "status": Command(info.status, at_once=True),
+    "usage": Command(usage.usage, at_once=True),
     "context": Command(info.context, at_once=True),
     "search": Command(records.search, at_once=True),
     "stop": Command(control.stop, at_once=True),
@@ -36,6 +38,13 @@ COMMANDS = {
 
 
 def parse_command(text: str) -> tuple[str, str]:
-    """The name and the words after it. The name is "" for other text, such as `/etc/hosts`."""
-    match = re.fullmatch(r"/([A-Za-z]\w{0,31})(?:\s+(.*))?", text.strip(), re.DOTALL)
-    return (match[1].lower(), match[2] or "") if match else ("", "")
+    """The name and the words after it.
+
+    The name is "" for other text, such as "/etc/hosts" or "/tmp is full". A lone unknown name, or
+    a slip in a known one, still counts as a command.
+    """
+    if match := re.fullmatch(r"/([A-Za-z]\w{0,31})(?:\s+(.*))?", text.strip(), re.DOTALL):
+        name, words = match[1].lower(), match[2] or ""
+        if name in COMMANDS or not words or get_close_matches(name, COMMANDS, 1, 0.8):
+            return name, words
+    return "", ""

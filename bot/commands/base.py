@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from runtime.chat import Chat
 from runtime.messages import Inbound, Outbound
 from runtime.session import Session
+from runtime.spend import Meter
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +15,7 @@ class Call:
     words: str  # what follows the command's name
     by_admin: bool
     session: Session
+    meter: Meter
 
     @property
     def may_act_for_all(self) -> bool:

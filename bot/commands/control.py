@@ -5,12 +5,18 @@ from dataclasses import replace
 from bot import texts
 from bot.commands.base import Call, editing
 from runtime.chat import Chat
+from runtime.spend import CapReached
+from runtime.store.ledger import Payer, Purpose
 
 
 async def stop(call: Call) -> str:
     session, asked = call.session, call.session.answering
-    if call.may_act_for_all or (asked and asked.sender == call.message.sender):
-        return texts.STOPPED if await session.stop() else texts.NOTHING_TO_STOP
+    if call.may_act_for_all:
+        stopped = [session.stop(), await session.interrupt_compaction("stopped")]
+        return texts.STOPPED if any(stopped) else texts.NOTHING_TO_STOP
+    if asked and asked.sender == call.message.sender:
+        session.stop()
+        return texts.STOPPED
     return texts.NOT_YOURS_TO_STOP if asked or session.compacting else texts.NOTHING_TO_STOP
 
 
@@ -20,7 +26,11 @@ async def retry(call: Call) -> str | None:
 
 @editing
 async def compact(call: Call, chat: Chat) -> str:
-    return texts.COMPACTING[call.session.compact(chat, call.words)]
+    try:
+        await call.meter.check(Payer(chat.id, Purpose.COMPACTION, call.message.sender))
+    except CapReached as error:
+        return texts.failure(error)
+    return texts.COMPACTING[call.session.compact(chat, call.message.sender, call.words)]
 
 
 @editing

@@ -24,7 +24,7 @@ async def search(call: Call) -> str:
 async def export(call: Call) -> str | Outbound:
     """As it is if that can be sent, else compressed."""
     chat = await call.session.chat()
-    if not chat.last_id:
+    if chat.is_empty:
         return texts.NOTHING_TO_EXPORT
     plain, packed, packer = bytearray(), bytearray(), zlib.compressobj(wbits=_GZIP)
     async for line in export_lines(chat.services.store.archive, chat.id):

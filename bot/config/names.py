@@ -18,6 +18,8 @@ def dangling_names(settings: Settings) -> Iterator[str]:
 
     for name, agent in settings.agents.items():
         yield from check(("agents", name, "provider"), agent.provider, "providers")
+        for fallback in agent.fallback:
+            yield from check(("agents", name, "fallback"), fallback, "providers")
         profile = agent.runtime_profile
         yield from check(("agents", name, "runtime_profile"), profile, "runtime_profiles")
         if agent.persona_dir and not agent.persona_dir.is_dir():
@@ -30,6 +32,14 @@ def dangling_names(settings: Settings) -> Iterator[str]:
     for name, rules in settings.runtime_profiles.items():
         place = ("runtime_profiles", name, "compaction", "provider")
         yield from check(place, rules.compaction.provider, "providers")
+    limits = settings.limits
+    if limits.daily_cost or limits.daily_cost_per_chat or limits.daily_cost_per_user:
+        for name, provider in settings.providers.items():
+            if provider.prices is None and provider.kind != "local":
+                yield (
+                    f"{dotted(('providers', name))}.prices: is required by a cost cap."
+                    " Give them per million tokens, as prices = { input = 3, output = 15 }."
+                )
     senders: dict[Location, JobSettings | HeartbeatSettings] = {}
     taken = {HEARTBEAT} if settings.heartbeat else set()
     for number, job in enumerate(settings.jobs):

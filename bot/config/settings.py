@@ -9,12 +9,14 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from bot.config.fields import People, SessionId, Text, Zone
 from bot.jobs.settings import HeartbeatSettings, JobSettings
+from bot.logs import LogSettings
 from channels.settings import ChannelSettings, DiscordSettings, TelegramSettings
 from runtime.agent import AgentSettings
 from runtime.context.profile import Profile
 from runtime.hooks import Hook
 from runtime.providers.settings import ProviderSettings
 from runtime.section import Count, Section
+from runtime.spend import Caps
 
 DEFAULT = "default"
 PREFIX = "LONGTHREAD_"
@@ -35,9 +37,10 @@ class ChatSettings(Section):
     timezone: Zone | None = None
 
 
-class LimitSettings(Section):
+class LimitSettings(Caps):
     max_concurrent_turns: Count = 256
     messages_per_minute: Count = 30
+    retention_days: Count = 0
 
 
 class GatewaySettings(Section):
@@ -70,6 +73,7 @@ class Settings(BaseSettings):
     heartbeat: HeartbeatSettings | None = None
     hooks: tuple[Hook, ...] = ()
     limits: LimitSettings = LimitSettings()
+    logging: LogSettings = LogSettings()
     gateway: GatewaySettings = GatewaySettings()
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import uuid
 from collections.abc import Mapping
 
@@ -12,14 +13,14 @@ from bot.jobs.schedule import Schedule
 from bot.jobs.settings import JobSettings
 from bot.narrator import reply_text
 from runtime.agent import Agent
-from runtime.loop import OutOfSteps
+from runtime.loop import EXPECTED_FAILURES
 from runtime.messages import Inbound, Outbound
 from runtime.one_shot import OneShot
-from runtime.providers.base import ProviderError
 from runtime.services import Services
 from runtime.store.base import insist
 from runtime.tools.base import ToolContext
 from runtime.tools.workspace import Workspace
+from runtime.trace import tracing
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,8 @@ class Jobs:
             log.warning("%s: its time has passed, so it will not run", job.session_id)
         while slot is not None:
             await clock.sleep_until(slot)
-            await self.run(job)
+            with tracing(job.session_id, secrets.token_hex(8)):
+                await self.run(job)
             slot = schedule.after(max(slot, clock.now()))
 
     async def run(self, job: JobSettings) -> None:
@@ -81,7 +83,7 @@ class Jobs:
             async with services.turn_slots:
                 answers = [await run.ask(prompt) for prompt in job.prompts]
         except Exception as error:
-            expected = isinstance(error, ProviderError | OutOfSteps)
+            expected = isinstance(error, EXPECTED_FAILURES)
             log.error("%s: failed: %r", name, error, exc_info=not expected)
             return texts.job_failed(job.name, error)
         log.info("%s: finished, for %s", name, job.deliver_to)

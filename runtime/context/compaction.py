@@ -11,7 +11,7 @@ from enum import StrEnum
 from runtime.context.estimate import BYTES_PER_TOKEN
 from runtime.context.limits import Limits, total
 from runtime.context.summary import naming_files
-from runtime.context.view import View, join_turns, split_turns
+from runtime.context.view import View, end_of, join_turns, split_turns
 from runtime.events import CompactCompleted
 from runtime.messages import Entry
 
@@ -80,13 +80,14 @@ def plan(view: View, limits: Limits) -> Plan | None:
         if count and (count >= keep or size + total(turn) > room):
             break
         start, count, size = start - 1, count + len(turn), size + total(turn)
-    if not turns or not (start or view.has_gap):
+    if not (start or view.has_gap):
         return None
     usual = 1800 if settings.strategy == "rules" else 6000
     # Under a small budget, a summary of the configured size would crowd out the chat.
     quarter = max(200, limits.room(limits.budget) * BYTES_PER_TOKEN // 4)
     max_chars = min(settings.summary_max_chars or usual, quarter)
-    return Plan(view, turns[start][0].id - 1, join_turns(turns[:start]), max_chars)
+    through = end_of(turns[start - 1]) if start else view.record.trimmed_through
+    return Plan(view, through, join_turns(turns[:start]), max_chars)
 
 
 def plan_if_due(view: View, limits: Limits, last_compaction: int) -> Plan | None:

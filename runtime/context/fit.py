@@ -72,7 +72,7 @@ def _without_summary(view: View) -> View:
     record = replace(
         view.record,
         summary_id=0,
-        summarised_through=view.record.reset_at,
+        summarised_through=max(view.record.reset_at, view.record.expired_through),
         trimmed_through=view.record.starts_after,
     )
     return replace(view, summary=None).edited(view.entries, record)

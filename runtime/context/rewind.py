@@ -7,7 +7,7 @@ pins, which only /unpin removes.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from runtime.context.view import Checkpoint, Span, Turn, ViewRecord
+from runtime.context.view import Checkpoint, Span, Turn, ViewRecord, end_of
 
 
 def _with_span(spans: Sequence[Span], added: Span) -> tuple[Span, ...]:
@@ -21,14 +21,19 @@ def _with_span(spans: Sequence[Span], added: Span) -> tuple[Span, ...]:
 
 
 def afresh(now: ViewRecord, marker: int) -> ViewRecord:
-    return ViewRecord(
-        now.epoch + 1, marker, summarised_through=marker, rewound=now.rewound, pins=now.pins
-    )
+    lasting = ViewRecord(expired_through=now.expired_through, rewound=now.rewound, pins=now.pins)
+    return replace(lasting, epoch=now.epoch + 1, reset_at=marker, summarised_through=marker)
 
 
 def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:
-    span = turn[0].id, max(entry.id for entry in turn)
-    return replace(now, epoch=now.epoch + 1, rewound=_with_span(now.rewound, span))
+    """What was trimmed to make room for the turn comes back."""
+    made_room = now.trimming_turn == turn[0].id
+    return replace(
+        now,
+        epoch=now.epoch + 1,
+        trimmed_through=now.trimmed_before if made_room else now.trimmed_through,
+        rewound=_with_span(now.rewound, (turn[0].id, end_of(turn))),
+    )
 
 
 def back_at(now: ViewRecord, checkpoint: Checkpoint, marker: int) -> ViewRecord:
@@ -36,6 +41,7 @@ def back_at(now: ViewRecord, checkpoint: Checkpoint, marker: int) -> ViewRecord:
     return replace(
         then,
         epoch=now.epoch + 1,
+        expired_through=now.expired_through,
         rewound=_with_span(then.rewound, (checkpoint.last_id + 1, marker)),
         reasoning_after=then.reasoning_after if then.pins == now.pins else marker,
         pins=now.pins,
@@ -50,6 +56,7 @@ def without_summary(now: ViewRecord, then: ViewRecord, marker: int) -> ViewRecor
         summary_id=then.summary_id,
         summarised_through=then.summarised_through,
         trimmed_through=then.trimmed_through,
+        trimming_turn=0,
         reasoning_after=marker,
         shown={**then.shown, **now.shown},
         left_out=then.left_out | now.left_out,

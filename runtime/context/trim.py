@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from runtime.context.limits import Limits, total
 from runtime.context.step import Step
-from runtime.context.view import BREADCRUMB, View, join_turns, split_turns
+from runtime.context.view import BREADCRUMB, View, end_of, join_turns, split_turns
 from runtime.events import HistoryTrimmed, TrimReason
 
 
@@ -48,7 +48,10 @@ def trim_to(view: View, limits: Limits, *, messages: int, tokens: int, reason: T
         dropped += 1
     if not dropped:
         return view, []
-    record = replace(view.record, trimmed_through=turns[dropped][0].id - 1)
+    record, newest = view.record, turns[-1][0].id
+    if record.trimming_turn != newest:
+        record = replace(record, trimming_turn=newest, trimmed_before=record.trimmed_through)
+    record = replace(record, trimmed_through=end_of(turns[dropped - 1]))
     trimmed = view.edited(join_turns(turns[dropped:]), record)
     event = HistoryTrimmed(
         first_id=view.record.starts_after + 1,

@@ -28,6 +28,11 @@ def join_turns(turns: Iterable[Turn]) -> tuple[Entry, ...]:
     return tuple(entry for turn in turns for entry in turn)
 
 
+def end_of(turn: Turn) -> int:
+    """Its last id. A result that repair made up has none."""
+    return max(entry.id for entry in turn)
+
+
 def quote(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
 
@@ -57,10 +62,13 @@ class ViewRecord:
 
     epoch: int = 0  # raised when the view is replaced; a summary begun in another is void
     reset_at: int = 0
+    expired_through: int = 0  # retention has deleted the entries up to here
     summary_id: int = 0
     hook_id: int = 0
     summarised_through: int = 0
     trimmed_through: int = 0
+    trimming_turn: int = 0  # the turn that last moved `trimmed_through`,
+    trimmed_before: int = 0  # and from where, so that /undo can move it back
     reasoning_after: int = 0  # signed reasoning up to here was bound to another prefix
     images_after: int = 0  # images up to here have left the view
     shown: Mapping[int, str] = field(default_factory=dict)  # shortened tool results
@@ -83,6 +91,11 @@ class ViewRecord:
                 spans.append((first, start - 1))
             first = max(first, end + 1)
         return spans
+
+    def needs_up_to(self, entry_id: int) -> bool:
+        """Whether the view rests on any entry up to this one."""
+        named = self.summary_id, self.hook_id
+        return self.starts_after < entry_id or any(0 < number <= entry_id for number in named)
 
     def hides(self, entry_id: int) -> bool:
         return entry_id in self.left_out or self.is_rewound(entry_id)

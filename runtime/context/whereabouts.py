@@ -24,7 +24,7 @@ def mentions(text: str, phrase: str) -> bool:
     def plain(words: str) -> str:
         return " ".join(word for word in words.casefold().split() if word != ">")
 
-    return plain(phrase) in plain(text)
+    return bool(plain(phrase)) and plain(phrase) in plain(text)
 
 
 def place_of(entry: Entry, view: View, phrase: str) -> Place:

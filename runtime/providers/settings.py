@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from runtime.providers.prices import Prices
 from runtime.section import Duration, Positive, Secret, Section, Url
 
 DEFAULT_LOCAL_MODEL = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
@@ -67,6 +68,7 @@ class ProviderSettings(Section):
     reasoning_effort: Effort | None = None
     tool_mode: Literal["native", "prompt"] = "native"
     vision: bool = True  # always false for `local`
+    prices: Prices | None = None
     stall_timeout: Duration | None = None
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     filename: Name | None = None

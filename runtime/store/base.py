@@ -1,7 +1,7 @@
 """The store's interface: operations of the domain, each all-or-nothing and durable on return."""
 
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
@@ -12,6 +12,7 @@ from runtime.messages import Entry, Inbound, Outbound
 from runtime.state import SessionState
 from runtime.store.archive import Archive
 from runtime.store.index import Index
+from runtime.store.ledger import Ledger
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -33,6 +34,8 @@ class Change:
     outbound: Sequence[Outbound] = ()
     checkpoints: Sequence[Checkpoint] = ()
     done: Inbound | None = None  # the message that this finishes
+    set_aside: Inbound | None = None  # a message that is given up on; the inbox keeps its text
+    expire_through: int = 0  # delete the entries up to this one, and what rests on them
     measured: int | None = None  # the last compaction's `true_post_compact_token_count`
     erase: bool = False  # first delete all that is stored of the session
 
@@ -64,6 +67,9 @@ class Store(Protocol):
     @property
     def archive(self) -> Archive: ...
 
+    @property
+    def ledger(self) -> Ledger: ...
+
     async def accept(
         self, messages: Sequence[Inbound], outbound: Sequence[Outbound] = ()
     ) -> list[Inbound]:
@@ -71,6 +77,8 @@ class Store(Protocol):
 
     async def unfinished(self) -> list[Inbound]:
         """The inbox's messages that are not done, oldest first."""
+
+    async def count_crashes(self, message: Inbound, crashes: int) -> None: ...
 
     async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
         """Read a session's live view, or the one that `record` describes, and nothing older."""
@@ -81,8 +89,8 @@ class Store(Protocol):
     async def checkpoints(self, session_id: str) -> list[Checkpoint]:
         """Oldest first."""
 
-    async def departure(self, session_id: str, entry_id: int) -> float | None:
-        """When an entry last left the view or was shortened in it, going by the events."""
+    async def departure(self, session_id: str, entry_id: int, types: Sequence[str]) -> float | None:
+        """When an event of one of these types last took in the entry."""
 
     async def commit(self, change: Change) -> None: ...
 
@@ -97,6 +105,20 @@ class Store(Protocol):
 
     async def mark_refused(self, outbox_id: int, reason: str) -> None:
         """Stop trying, but keep the message."""
+
+    async def marks(self, prefix: str) -> dict[str, str]:
+        """The small named values, such as a channel's cursors, whose names start so."""
+
+    async def set_marks(self, marks: Mapping[str, str]) -> None: ...
+
+    async def post_once(self, mark: str, value: str, outbound: Sequence[Outbound]) -> None:
+        """Put messages in the outbox and set the mark, unless it has that value already."""
+
+    async def older_than(self, cutoff: float) -> list[tuple[str, int]]:
+        """Each session that begins with entries from before the cutoff, and the last of them."""
+
+    async def sweep(self, cutoff: float) -> None:
+        """Delete the older events, finished inbox messages and refused outbox messages."""
 
     async def writable(self) -> bool: ...
 

@@ -11,7 +11,7 @@ from runtime.messages import Entry, Image, Inbound, Kind, Reasoning, ToolCall
 from runtime.state import NoticeState, SessionState, Tally
 
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
-INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details"
+INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details, crashes"
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 _DETAILS = (
     *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
@@ -66,19 +66,24 @@ def checkpoint_from_row(row: Sequence[Any]) -> Checkpoint:
 def inbound_to_row(message: Inbound) -> tuple[object, ...]:
     who = message.key, message.session_id, message.sender, well_formed(message.speaker)
     what = well_formed(message.text), message.at, message.addressed, message.in_group
-    return *who, *what, to_json({"quoted": message.quoted, "images": message.images})
+    return (
+        *who,
+        *what,
+        to_json({"quoted": message.quoted, "images": message.images}),
+        message.crashes,
+    )
 
 
 def inbound_from_row(row: Sequence[Any]) -> Inbound:
-    key, session_id, sender, speaker, text, at, addressed, in_group, stored = row
+    key, session_id, sender, speaker, text, at, addressed, in_group, stored, crashes = row
     details = json.loads(stored)
     details["images"] = tuple(Image(**image) for image in details["images"])
     flags = bool(addressed), bool(in_group)
-    return Inbound(key, session_id, sender, speaker, text, at, *flags, **details)
+    return Inbound(key, session_id, sender, speaker, text, at, *flags, crashes=crashes, **details)
 
 
 def state_from_json(stored: str) -> SessionState:
     fields = json.loads(stored)
     notices = fields.pop("notices")
-    trims, failures = Tally(**notices["trims"]), Tally(**notices["failures"])
-    return SessionState(notices=NoticeState(notices["wanted"], trims, failures), **fields)
+    notices |= {name: Tally(**notices[name]) for name in ("trims", "failures")}
+    return SessionState(notices=NoticeState(**notices), **fields)

@@ -19,7 +19,8 @@ _1_FIRST_TABLES = (
         addressed INTEGER NOT NULL,
         in_group INTEGER NOT NULL,
         details TEXT NOT NULL,
-        done INTEGER NOT NULL DEFAULT 0
+        crashes INTEGER NOT NULL DEFAULT 0,
+        done INTEGER NOT NULL DEFAULT 0 -- 1: answered, 2: set aside
     )""",
     "CREATE INDEX inbox_unfinished ON inbox (id) WHERE NOT done",
     "CREATE INDEX inbox_by_session ON inbox (session_id)",
@@ -79,11 +80,37 @@ _1_FIRST_TABLES = (
     )""",
     """CREATE TABLE postings (
         chat INTEGER NOT NULL,
+        shelf INTEGER NOT NULL,
         term INTEGER NOT NULL,
         first_id INTEGER NOT NULL,
         packed BLOB NOT NULL,
-        PRIMARY KEY (chat, term, first_id)
+        PRIMARY KEY (chat, shelf, term, first_id)
     ) WITHOUT ROWID""",
+    """CREATE TABLE usage (
+        day TEXT NOT NULL,
+        session_id TEXT NOT NULL,
+        person TEXT NOT NULL,
+        purpose TEXT NOT NULL,
+        provider TEXT NOT NULL,
+        calls INTEGER NOT NULL,
+        input_tokens INTEGER NOT NULL,
+        output_tokens INTEGER NOT NULL,
+        cache_read_tokens INTEGER NOT NULL,
+        cache_write_tokens INTEGER NOT NULL,
+        cost REAL NOT NULL,
+        cache_misses INTEGER NOT NULL,
+        cache_miss_tokens INTEGER NOT NULL,
+        PRIMARY KEY (day, session_id, person, purpose, provider)
+    ) WITHOUT ROWID""",
+    # Sums of `usage`, so that checking a cap costs the same however many chats there are.
+    """CREATE TABLE spend (
+        day TEXT NOT NULL,
+        account TEXT NOT NULL,
+        tokens INTEGER NOT NULL,
+        cost REAL NOT NULL,
+        PRIMARY KEY (day, account)
+    ) WITHOUT ROWID""",
+    "CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     "CREATE TABLE health (id INTEGER PRIMARY KEY, checks INTEGER NOT NULL)",
     "INSERT INTO health VALUES (1, 0)",
 )

@@ -3,9 +3,12 @@
 FTS5 would not do. Its statistics and its speed depend on every chat in the table, and before
 SQLite 3.42 it keeps deleted words until a merge.
 
-Entries are indexed a batch at a time, since each term dirties a page of its own; a search first
-indexes those that are still waiting. Terms are stored as hashes salted by chat, because SQLite
-can leave stale copies of keys in pages that it rearranges, even with `secure_delete`.
+Entries are indexed a batch at a time; a search first indexes those that are still waiting. Rows
+are ordered by shelf, a run of entry ids, before term. Otherwise each term of a batch would dirty a
+page of its own, and a turn would cost more the longer the chat.
+
+Terms are stored as hashes salted by chat, because SQLite can leave stale copies of keys in pages
+that it rearranges, even with `secure_delete`.
 """
 
 import hashlib
@@ -26,6 +29,7 @@ from runtime.messages import Entry, Kind
 from runtime.store.database import Database
 
 BATCH = 64  # entries
+SHELF = 2048  # entry ids; part of the stored format
 LARGE_CHARS = 4000  # a commit with this much text is indexed at once, so that little ever waits
 MOST_POSTINGS = 40_000  # read by one search
 PAGE_ENTRIES = 1000
@@ -69,6 +73,20 @@ def unindex_session(db: Connection, session_id: str) -> None:
     if chat := _chat(db, session_id):
         db.execute("DELETE FROM postings WHERE chat = ?", (chat.id,))
         db.execute("DELETE FROM indexed_chats WHERE id = ?", (chat.id,))
+
+
+def unindex_through(db: Connection, session_id: str, through: int) -> None:
+    """Drop the lists that name only entries up to this one. Searches skip such entries anyway."""
+    if chat := _chat(db, session_id):
+        query = (
+            "SELECT term, first_id, substr(packed, ?) FROM postings"
+            " WHERE chat = ? AND first_id <= ?"
+        )
+        rows = db.execute(query, (-_POSTING.size, chat.id, through)).fetchall()
+        db.executemany(
+            "DELETE FROM postings WHERE chat = ? AND term = ? AND first_id = ?",
+            [(chat.id, *key) for *key, last in rows if _POSTING.unpack(last)[0] <= through],
+        )
 
 
 class SqliteIndex:
@@ -126,18 +144,18 @@ def _catch_up(db: Connection, session_id: str) -> None:
 
 def _add(db: Connection, chat: _Chat, entries: Iterable[Entry]) -> None:
     """The entries are in order, and none has been indexed."""
-    packed: dict[str, bytearray] = defaultdict(bytearray)
+    packed: dict[tuple[int, str], bytearray] = defaultdict(bytearray)
     count = length = 0
     for entry in filter(_searchable, entries):
         found = terms(f"{entry.speaker}\n{indexed_part(entry.text)}")[:0xFFFF]
         count, length = count + 1, length + len(found)
         for term, times in Counter(found).items():
-            packed[term] += _POSTING.pack(entry.id, times, len(found))
+            packed[entry.id // SHELF, term] += _POSTING.pack(entry.id, times, len(found))
     db.executemany(
-        "INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?)",  # two terms might share a hash
+        "INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?, ?)",  # two terms might share a hash
         sorted(
-            (chat.id, chat.key(term), _POSTING.unpack_from(data)[0], data)
-            for term, data in packed.items()
+            (chat.id, shelf, chat.key(term), _POSTING.unpack_from(data)[0], data)
+            for (shelf, term), data in packed.items()
         ),
     )
     db.execute(
@@ -174,16 +192,15 @@ def _postings(
     """A term's newest postings, and the id after which they are complete."""
     query = (
         "SELECT first_id, packed FROM postings WHERE chat = ? AND term = ? AND first_id <= ?"
-        " ORDER BY first_id DESC"
+        " AND shelf IN (SELECT value FROM json_each(?)) ORDER BY shelf DESC, first_id DESC"
     )
+    shelves = json.dumps([*range(after // SHELF, through // SHELF + 1)])
     found: list[Posting] = []
-    with closing(db.execute(query, (chat.id, chat.key(term), through))) as rows:
+    with closing(db.execute(query, (chat.id, chat.key(term), through, shelves))) as rows:
         for first_id, packed in rows:
             found += (item for item in _POSTING.iter_unpack(packed) if after < item[0] <= through)
-            if first_id <= after:
-                break
             if len(found) >= most:
-                return found, first_id - 1
+                return found, max(after, first_id - 1)
     return found, after
 
 

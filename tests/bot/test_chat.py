@@ -204,7 +204,9 @@ async def test_commands_reach_no_model(world):
         f"You: telegram:{ADMIN}\nThis chat: telegram:{GROUP}"
     ]
     assert await world.say("/nonsense") == [texts.unknown_command("nonsense")]
+    assert await world.say("/serach this") == [texts.unknown_command("serach")]
     assert world.model.requests == []
+    assert await world.say("/tmp is full") == ["re: /tmp is full"]
     assert await world.say("/etc/hosts is what?") == ["re: /etc/hosts is what?"]
 
 

@@ -251,3 +251,14 @@ async def test_the_result_record(world):
         "compact_boundary",
         "compact_completed",
     ]
+
+
+async def test_whoever_sent_compact_is_told_when_a_shutdown_cuts_it_off(world):
+    world.model.respond = gate = Gate(wants_summary)
+    await world.start()
+    await world.talk(7)
+    await world.ask("/compact")
+    await gate.reached()
+    await world.restart()
+    await world.daemon.settled()
+    assert set(world.notices) == {texts.COMPACT_COMMAND_FAILED}

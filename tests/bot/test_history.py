@@ -189,3 +189,17 @@ async def test_compact_context_picks_the_short_prompt_and_caps_persona_files(wor
     await world.say("hi")
     assert world.last.system.count("§") == (6000 if compact else 9000)
     assert world.last.system.startswith(LONG) is not compact
+
+
+async def test_turning_notices_off_drops_what_was_still_untold(world):
+    await world.start(profile=CAP_6)
+    await world.talk(6)
+    await world.say("/notices off")
+    world.clock.advance(600)
+    assert await world.say("later") == ["re: later"]
+
+
+async def test_a_trim_in_a_turn_with_tools_is_still_told_after_the_reply(world):
+    world.model.respond = calling(LIST)
+    await world.start(profile=CAP_6)
+    assert [post[0] for post in await world.talk(2)] == ["d", "d", "✂"]

@@ -9,6 +9,7 @@ from runtime.errors import StartError
 from runtime.messages import Entry, Inbound, Kind, ToolCall
 from runtime.store.base import Change
 from runtime.store.sqlite import SqliteStore
+from tests.fakes.model import Answer
 from tests.fakes.waiting import until
 from tests.world import ADMIN, MEMBER, Gate, World, calling, chatty
 
@@ -133,3 +134,44 @@ async def test_a_second_daemon_is_kept_off_the_data_and_off_the_port(world, tmp_
             await second.start()
         with pytest.raises(StartError, match=r"gateway\.port"):
             await second.start(data_dir=str(tmp_path / "other"), gateway={"port": world.port})
+
+
+async def test_a_stop_in_the_backlog_spares_the_message_after_it(world):
+    for text in ("/status", "/stop", "/stop", "hello"):
+        world.telegram.say(text)
+    await world.start()
+    await world.daemon.settled()
+    assert "re: hello" in world.telegram.texts(ADMIN)
+
+
+async def test_a_resumed_turn_has_the_view_that_it_had(claude_world):
+    world, read = claude_world, ("read_file", {"path": "f"})
+
+    def respond(seen):
+        calls = {2: [read, read], 5: [("list_files", {})]}.get(len(seen.messages), [])
+        return Answer("" if calls else "done", calls, reasoning="hm")
+
+    world.model.respond = gate = Gate(lambda seen: len(seen.messages) == 7, respond)
+    await world.start(hooks=[{"event": "session_start", "command": "echo context"}])
+    world.put_file("f", "x" * 48_000)
+    await world.post("go")
+    await gate.reached()
+    before = world.last
+    await world.stop()
+    gate.opened.set()
+    await world.start()
+    await world.daemon.settled()
+    assert (world.last.messages, world.model.refused) == (before.messages, [])
+
+
+async def test_a_stop_while_the_store_refuses_loses_no_entry(world):
+    failing = "SELECT json('not json')"  # an OperationalError, as a full disk gives
+    world.model.respond = calling(WRITE)
+    await world.start()
+    world.change(f"CREATE TRIGGER broken AFTER INSERT ON transcript BEGIN {failing}; END")
+    await world.post("go")
+    await until(lambda: world.clock.sleeps)
+    assert await world.ask("/stop") == "Stopped."
+    world.change("DROP TRIGGER broken")
+    await world.daemon.settled()
+    assert world.kinds() == ["user", "assistant", "tool_result"]

@@ -105,8 +105,12 @@ async def test_context_follows_a_phrase_out_of_the_view(world):
     world.clock.advance(86_400)
     reply = await ask_where(world, "locker code")
     assert "summarised on 5 Mar 2027, 12:00. The summary does not have those words." in reply
+    await world.say("/new")
+    await world.say("/rewind")
+    assert "summarised on 5 Mar" in await ask_where(world, "locker code")
     await world.say("/pin locker code: 4711")
     assert "It is in view in a pin." in await ask_where(world, "locker code")
+    assert "never said" in await ask_where(world, ">")
     await world.say("/undo")
     assert "taken back on 6 Mar" in await ask_where(world, "turn 2")
     await world.say("/new")

@@ -163,3 +163,50 @@ async def test_in_a_group_members_may_read_but_not_change(world):
         )
     for command in ("summary", "pins", "context", "search turn"):
         assert "admins" not in (await world.say(f"/{command}", user=MEMBER, chat=GROUP))[0]
+
+
+async def test_undo_and_retry_act_on_a_turn_that_was_too_large_not_the_one_before(world):
+    await world.start()
+    await world.say("good")
+    (too_long,) = await world.say("y" * 200_000)
+    assert await world.say("/retry") == [too_long]
+    assert await world.say("/undo") == [texts.undone("y" * 100)]
+    assert await seen_next(world) == ["good"]
+
+
+async def test_undo_brings_back_what_was_trimmed_to_make_room_for_the_turn(world):
+    await world.start(profile={"max_context_tokens": 4000, "compaction": {"strategy": "off"}})
+    await world.talk(3)
+    await world.say("paste " * 3000)
+    assert len(world.last.messages) == 2
+    await world.say("/undo")
+    assert await seen_next(world) == ["turn 0", "turn 1", "turn 2"]
+
+
+@pytest.mark.parametrize(
+    "said", [["two", "/retry"], ["y" * 200_000, "two"]], ids=["retry", "large"]
+)
+async def test_group_talk_survives_a_retry_and_a_turn_that_was_too_large(world, said):
+    await world.start(profile=CAP_6 | {"max_history_messages": 1})
+    await world.say("@longthread_bot one", chat=GROUP)
+    await world.say("the code is 4711", chat=GROUP)
+    for text in said:
+        await world.say(f"@longthread_bot {text}", chat=GROUP)
+    assert "4711" in everything(world.last)
+
+
+async def test_retry_keeps_the_note_that_the_request_before_was_stopped(world):
+    world.model.respond = gate = Gate(lambda seen: len(seen.messages) == 1)
+    await world.start()
+    await world.post("delete it all")
+    await gate.reached()
+    for text in ("/stop", "hi", "/retry"):
+        await world.say(text)
+    assert "cancelled" in world.last.messages[-1].text
+
+
+async def test_a_second_new_does_not_hide_the_way_back(world):
+    await world.start()
+    for text in ("old", "/new", "/new", "/rewind"):
+        await world.say(text)
+    assert await seen_next(world) == ["old"]

@@ -5,6 +5,7 @@ import itertools
 
 from bot.config.load import settings_from
 from bot.dispatch import Dispatcher
+from bot.metering import build_meter
 from bot.narrator import ChatNarrator
 from runtime.agent import Agent
 from runtime.context.profile import Profile
@@ -46,7 +47,8 @@ class Harness:
         agent = Agent("Be brief.", model, Profile.model_validate(profile), default_tools())
         setup = ChatSetup(agent, ChatNarrator(True, settings.timezone), settings.timezone)
         self.sessions = Sessions(services, lambda _: setup)
-        self.dispatcher = Dispatcher(settings, services, self.sessions, lambda _: True)
+        meter = build_meter(settings, self.store, self.clock)
+        self.dispatcher = Dispatcher(settings, services, self.sessions, meter, lambda _: True)
         await self.dispatcher.start()
 
     async def stop(self):

@@ -10,19 +10,22 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
+from runtime.context.limits import total
 from runtime.messages import Kind
 from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.model import Answer
 from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.responses_api import FakeResponses
 from tests.fakes.waiting import until
-from tests.runtime.harness import Harness, provider_for
+from tests.runtime.harness import SESSION, Harness, provider_for
 from tests.world import wants_summary
 
 FORMATS = (FakeAnthropic, FakeOpenAI, FakeResponses)
+IN_TURNS = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT)
+REPLACEMENTS = ("rewind_triggered", "session_reset")
 VIEW_EVENTS = {
     *("history_trimmed", "microcompact_boundary", "context_pruned", "compact_boundary"),
-    *("rewind_triggered", "session_reset", "pins_changed"),
+    *(*REPLACEMENTS, "pins_changed"),
 }
 COMMANDS = (
     *("/undo", "/retry", "/new", "/checkpoint", "/rewind", "/compact", "/summary undo"),
@@ -144,8 +147,8 @@ class Chat(RuleBasedStateMachine):
         self.script, self.hung = [*script[: self.profile["max_tool_iterations"] - 1], "hang"], False
         self.run(self.chat.post("slow"))
         self.run(until(lambda: self.hung))
-        if by_restart:
-            self._check_requests(resumed=True)
+        if by_restart:  # the request that hangs leaves no trace, as it gets no answer
+            self.model.requests.pop()
         self.run(self._restart() if by_restart else self.chat.post("/stop"))
         self.run(self._settle())
 
@@ -156,6 +159,13 @@ class Chat(RuleBasedStateMachine):
         self.summary_released = asyncio.Event()
         self.chat.clock.advance(idle)
         self.run(self._settle())
+
+    @rule(command=st.sampled_from(COMMANDS))
+    def command_during_a_summary(self, command):
+        self.summaries_become("held", 0)
+        self.command("/compact")
+        self.command(command)
+        self.summaries_become("good", 0)
 
     @rule(profile=st.none() | profiles)
     def restart(self, profile):
@@ -180,9 +190,6 @@ class Chat(RuleBasedStateMachine):
 
     @invariant()
     def requests_follow_the_rules(self):
-        self._check_requests(resumed=False)
-
-    def _check_requests(self, resumed):
         events = [kind for (kind,) in self._rows("SELECT type FROM events ORDER BY id")]
         self.view_events += sum(kind in VIEW_EVENTS for kind in events[self.events_seen :])
         self.events_seen = len(events)
@@ -194,8 +201,10 @@ class Chat(RuleBasedStateMachine):
             kinds = [message.kind for message in messages]
             assert kinds.count(Kind.SUMMARY) <= 1
             assert kinds.count(Kind.BREADCRUMB) <= 1
-            if resumed:  # a turn that is cut off commits neither its view nor its events
-                continue
+            kept = [message for message in messages if message.id and message.kind in IN_TURNS]
+            if kinds.count(Kind.USER) > 1:
+                assert len(kept) <= self.profile["max_history_messages"]
+                assert total(messages) <= self.profile["max_context_tokens"]
             turn = messages[len(kinds) - kinds[::-1].index(Kind.USER) - 1 :]
             whole = [n for n, trace in stored if trace == turn[0].trace_id and n <= turn[-1].id]
             assert [message.id for message in turn] == whole
@@ -204,10 +213,34 @@ class Chat(RuleBasedStateMachine):
                 assert self.view_events, "the prefix changed with no event"
                 self.view_events -= 1
             self.previous = sent
-        if requests and not resumed:
+        if requests:
             # What came after the last request may still explain the next one.
             last_turn = len(events) - events[::-1].index("turn_finished")
             self.view_events = sum(kind in VIEW_EVENTS for kind in events[last_turn:])
+
+    @invariant()
+    def the_store_rebuilds_the_view_and_no_turn_goes_unaccounted_for(self):
+        async def views():
+            with self.chat.sessions.use(SESSION) as session:
+                chat, stored = await session.chat(), await self.chat.store.load(SESSION)
+                return (chat.view, list(chat.waiting)), (stored.view, list(stored.waiting))
+
+        (view, waiting), stored = self.run(views())
+        assert (view, waiting) == stored
+        record, kinds = view.record, [message.kind for message in view.messages]
+        asked = [n for (n,) in self._rows("SELECT id FROM transcript WHERE kind = 'user'")]
+        live = {n for n in asked if n > record.reset_at and not record.hides(n)}
+        gone = live - {entry.id for entry in view.entries}
+        summarised = {n for n in gone if n <= record.summarised_through}
+        assert bool(summarised) == (Kind.SUMMARY in kinds)
+        assert bool(gone - summarised) == (Kind.BREADCRUMB in kinds)
+
+    @invariant()
+    def no_summary_outlives_a_change_of_view(self):
+        started = False
+        for (kind,) in self._rows("SELECT type FROM events ORDER BY id"):
+            assert started or kind != "compact_completed"
+            started = kind == "compact_started" or (started and kind not in REPLACEMENTS)
 
     def teardown(self):
         self.run(self.stack.aclose())

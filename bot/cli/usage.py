@@ -1,0 +1,56 @@
+"""`longthread usage`."""
+
+import asyncio
+import json
+from dataclasses import asdict
+from datetime import date, datetime, timedelta
+
+import click
+
+from bot.cli.base import configured
+from bot.config.settings import Settings
+from runtime.clock import SystemClock
+from runtime.store.database import database_exists
+from runtime.store.ledger import Line
+from runtime.store.sqlite import SqliteStore
+
+_HEADINGS = ("calls", "input", "output", "cached", "misses", "missed", "cost")
+
+
+@click.command()
+@click.option("--days", type=click.IntRange(1, 36500), default=30, help="How many, up to today.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@configured
+def usage(settings: Settings, days: int, as_json: bool) -> None:
+    """Show tokens and cost by chat, person, job, compaction and provider, with cache misses."""
+    last = datetime.now(settings.timezone).date()
+    first = last - timedelta(days=days - 1)
+    report = asyncio.run(_report(settings, first, last))
+    if as_json:
+        splits = {title: [asdict(line) for line in lines] for title, lines in report.items()}
+        click.echo(json.dumps({"from": str(first), "to": str(last), **splits}, indent=2))
+    elif not any(report.values()):
+        click.echo(f"No model calls from {first} to {last}.")
+    else:
+        click.echo(f"{first} to {last}")
+        width = max(len(name) for name in [*report, *(x.name for v in report.values() for x in v)])
+        for title, lines in report.items():
+            rows = [(title.upper(), *_HEADINGS), *map(_cells, lines)] if lines else []
+            table = (f"{name:<{width}}" + "".join(f"{c:>13}" for c in row) for name, *row in rows)
+            click.echo("".join(f"\n{row}" for row in table), nl=bool(rows))
+
+
+def _cells(line: Line) -> tuple[str, ...]:
+    tokens = line.input_tokens, line.output_tokens, line.cache_read_tokens
+    counts = line.calls, *tokens, line.cache_misses, line.cache_miss_tokens
+    return line.name, *(f"{count:,}" for count in counts), f"{line.cost:.4f}"
+
+
+async def _report(settings: Settings, first: date, last: date) -> dict[str, list[Line]]:
+    if not database_exists(settings.database):
+        return {}
+    store = await SqliteStore.open(settings.database, SystemClock())
+    try:
+        return await store.ledger.report(first, last)
+    finally:
+        await store.close()

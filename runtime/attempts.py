@@ -1,0 +1,62 @@
+"""Which model to try next, and when, so that one call rides out an outage."""
+
+import logging
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runtime.clock import Clock
+from runtime.model import Model
+from runtime.providers.base import Fault, ProviderError
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 90.0  # seconds from the first failure
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 10.0
+SHUNNED = 30.0  # how long other calls try a model that has just failed last
+
+
+@dataclass(slots=True)
+class _Candidate:
+    model: Model
+    ready_at: float = 0.0
+    pause: float = FIRST_PAUSE
+
+
+class Attempts:
+    """A fallback is tried at once. Waiting begins only when every model has failed."""
+
+    def __init__(self, models: Sequence[Model]) -> None:
+        self._clock: Clock = models[0].clock
+        now = self._clock.now()
+        ordered = sorted(models, key=lambda model: now < model.shunned_until)
+        self._candidates = [_Candidate(model) for model in ordered]
+        self._deadline: float | None = None
+
+    @property
+    def model(self) -> Model:
+        return self._next.model
+
+    @property
+    def _next(self) -> _Candidate:
+        return min(self._candidates, key=lambda candidate: candidate.ready_at)
+
+    async def after(self, error: ProviderError) -> None:
+        """Return when `model` is worth a try, or raise the error if none will be in time."""
+        failed, now = self._next, self._clock.now()
+        self._deadline = self._deadline or now + PATIENCE
+        if error.fault is Fault.UNAVAILABLE:
+            # Jitter keeps the chats that failed together from coming back together.
+            failed.ready_at = now + (error.retry_after or 0) + failed.pause * random.uniform(0.5, 1)
+            failed.pause = min(LONGEST_PAUSE, failed.pause * 2)
+            failed.model.shunned_until = now + SHUNNED
+        else:
+            self._candidates.remove(failed)
+        if not self._candidates or self._next.ready_at > self._deadline:
+            raise error
+        wait = max(0.0, self._next.ready_at - now)
+        log.warning(
+            "Provider %s: %s. Trying %s in %.1f s.", failed.model.name, error, self.model.name, wait
+        )
+        await self._clock.sleep(wait)

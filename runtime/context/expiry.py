@@ -1,0 +1,27 @@
+"""The view once retention has deleted the start of its transcript."""
+
+from dataclasses import replace
+
+from runtime.context.view import View, join_turns, split_turns
+
+
+def expired(view: View, through: int) -> View:
+    """A turn in view goes whole, so it stays until its last entry is due."""
+    kept = join_turns(turn for turn in split_turns(view.entries) if turn[-1].id > through)
+    through = min(through, kept[0].id - 1) if kept else through
+    if through <= view.record.expired_through:
+        return view
+    summary = view.summary if view.record.summary_id > through else None
+    hook = view.hook if view.record.hook_id > through else None
+    record = replace(
+        view.record,
+        expired_through=through,
+        summarised_through=max(view.record.summarised_through, through),
+        summary_id=summary.id if summary else 0,
+        hook_id=hook.id if hook else 0,
+        rewound=tuple(span for span in view.record.rewound if span[1] > through),
+    )
+    after = View(record, summary, kept, hook)
+    if after.messages == view.messages:
+        return after
+    return after.edited(kept, replace(record, epoch=record.epoch + 1))

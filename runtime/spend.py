@@ -1,0 +1,105 @@
+"""Counting what every model call costs, and refusing calls past a daily cap."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta, tzinfo
+from enum import StrEnum
+from functools import partial
+
+from runtime.clock import Clock
+from runtime.messages import Outbound
+from runtime.providers.base import Usage
+from runtime.section import Amount, Count, Section
+from runtime.store.base import Store, insist
+from runtime.store.ledger import EVERYONE, Charge, Payer
+
+WARN_AT = 0.8
+
+
+class Caps(Section):
+    """0 is no cap. Money is in whatever currency the providers' prices are."""
+
+    daily_tokens_per_user: Count = 0
+    daily_tokens_per_chat: Count = 0
+    daily_tokens: Count = 0
+    daily_cost_per_user: Amount = 0
+    daily_cost_per_chat: Amount = 0
+    daily_cost: Amount = 0
+
+
+class Scope(StrEnum):
+    PERSON = "_per_user"
+    CHAT = "_per_chat"
+    ALL = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Gauge:
+    """Today's spend of one account, against one cap."""
+
+    scope: Scope
+    account: str
+    unit: str  # "tokens" or "cost"
+    spent: float
+    cap: float
+    resets_at: datetime
+
+    @property
+    def key(self) -> str:
+        """The setting that holds the cap."""
+        return f"daily_{self.unit}{self.scope}"
+
+
+class CapReached(Exception):
+    def __init__(self, gauge: Gauge) -> None:
+        super().__init__(f"{gauge.account} has reached limits.{gauge.key}")
+        self.gauge = gauge
+
+
+@dataclass(frozen=True, slots=True)
+class Meter:
+    """Totals are read from the store, because `ask` and `chat` spend from other processes."""
+
+    caps: Caps
+    store: Store
+    clock: Clock
+    zone: tzinfo  # where a day ends
+    warning: Callable[[Gauge], Sequence[Outbound]]
+
+    @property
+    def today(self) -> date:
+        return datetime.fromtimestamp(self.clock.now(), self.zone).date()
+
+    async def gauges(self, payer: Payer) -> list[Gauge]:
+        """For each account of the payer, its tokens and its cost, capped or not."""
+        accounts = {Scope.PERSON: payer.person, Scope.CHAT: payer.session_id, Scope.ALL: EVERYONE}
+        today = self.today
+        spent = await insist(lambda: self.store.ledger.spent(today, payer), self.clock)
+        midnight = datetime.combine(today + timedelta(days=1), time(), self.zone)
+        return [
+            Gauge(
+                scope, account, unit, amount, getattr(self.caps, f"daily_{unit}{scope}"), midnight
+            )
+            for (scope, account), totals in zip(accounts.items(), spent, strict=True)
+            for unit, amount in (("tokens", totals.tokens), ("cost", totals.cost))
+            if account
+        ]
+
+    async def check(self, payer: Payer) -> None:
+        """Raises `CapReached`."""
+        for gauge in await self.review(payer):
+            if gauge.spent >= gauge.cap:
+                raise CapReached(gauge)
+
+    async def review(self, payer: Payer) -> list[Gauge]:
+        """The gauges that are near their cap. The admins hear of each once a day."""
+        if not any(getattr(self.caps, name) for name in Caps.model_fields):
+            return []
+        near = [g for g in await self.gauges(payer) if g.cap and g.spent >= WARN_AT * g.cap]
+        for gauge in near:
+            mark, posts = f"warned:{gauge.key}:{gauge.account}", self.warning(gauge)
+            await insist(partial(self.store.post_once, mark, str(self.today), posts), self.clock)
+        return near
+
+    def charge(self, payer: Payer, provider: str, usage: Usage, cost: float) -> None:
+        self.store.ledger.add(Charge(self.today, payer, provider, usage, cost))

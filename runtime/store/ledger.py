@@ -1,0 +1,64 @@
+"""The record of what was spent, by day."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+from typing import Protocol
+
+from runtime.providers.base import Usage
+
+EVERYONE = "everyone"
+
+
+class Purpose(StrEnum):
+    TURN = "turn"
+    COMPACTION = "compaction"
+    JOB = "job"
+
+
+@dataclass(frozen=True, slots=True)
+class Payer:
+    session_id: str
+    purpose: Purpose
+    person: str = ""  # nobody, for a job or an automatic compaction
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    day: date
+    payer: Payer
+    provider: str
+    usage: Usage
+    cost: float
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    tokens: int = 0
+    cost: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A sum of calls. The misses are those that read nothing from the prompt cache."""
+
+    name: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost: float
+    cache_misses: int
+    cache_miss_tokens: int
+
+
+class Ledger(Protocol):
+    def add(self, charge: Charge) -> None:
+        """It does not wait, so that it shares the commit that follows a call."""
+
+    async def spent(self, day: date, payer: Payer) -> tuple[Spent, Spent, Spent]:
+        """By the payer's person, by its chat, and by everyone."""
+
+    async def report(self, first: date, last: date) -> dict[str, list[Line]]:
+        """The days' sums, split in several ways, largest first."""

@@ -1,0 +1,86 @@
+"""The ledger on SQLite. It holds ids and numbers but no text, so /forget cannot reset a cap."""
+
+import asyncio
+import logging
+from datetime import date
+from sqlite3 import Connection
+
+from runtime.store.database import Database
+from runtime.store.ledger import EVERYONE, Charge, Line, Payer, Spent
+
+log = logging.getLogger(__name__)
+
+_SUMS = (
+    *("calls", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"),
+    *("cost", "cache_misses", "cache_miss_tokens"),
+)
+_SPLITS = {  # what to group by, and which rows
+    "total": ("'total'", "1"),
+    "chats": ("session_id", "purpose != 'job'"),
+    "people": ("person", "person != ''"),
+    "jobs": ("session_id", "purpose = 'job'"),
+    "compactions": ("session_id", "purpose = 'compaction'"),
+    "providers": ("provider", "1"),
+}
+
+
+class SqliteLedger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, charge: Charge) -> None:
+        self._database.submit(lambda db: _add(db, charge)).add_done_callback(_log_failure)
+
+    async def spent(self, day: date, payer: Payer) -> tuple[Spent, Spent, Spent]:
+        def read(db: Connection) -> tuple[Spent, Spent, Spent]:
+            query = "SELECT tokens, cost FROM spend WHERE day = ? AND account = ?"
+            rows = (db.execute(query, (str(day), name)).fetchone() for name in _accounts(payer))
+            person, chat, everyone = (Spent(*row or ()) for row in rows)
+            return person, chat, everyone
+
+        return await self._database.submit(read)
+
+    async def report(self, first: date, last: date) -> dict[str, list[Line]]:
+        def split(db: Connection, name: str, rows: str) -> list[Line]:
+            query = (
+                f"SELECT {name}, {', '.join(f'sum({column})' for column in _SUMS)} FROM usage"
+                f" WHERE day BETWEEN ? AND ? AND {rows} GROUP BY 1"
+                " ORDER BY sum(cost) DESC, sum(input_tokens) DESC"
+            )
+            return [Line(*row) for row in db.execute(query, (str(first), str(last)))]
+
+        return await self._database.submit(
+            lambda db: {title: split(db, *how) for title, how in _SPLITS.items()}
+        )
+
+
+def _accounts(payer: Payer) -> tuple[str, str, str]:
+    # A Telegram person and their direct chat have the same id.
+    return f"person {payer.person}", f"chat {payer.session_id}", EVERYONE
+
+
+def _add(db: Connection, charge: Charge) -> None:
+    day, payer, usage = str(charge.day), charge.payer, charge.usage
+    missed = not usage.cache_read_tokens
+    db.execute(
+        f"INSERT INTO usage (day, session_id, person, purpose, provider, {', '.join(_SUMS)})"
+        " VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+        + ", ".join(f"{column} = {column} + excluded.{column}" for column in _SUMS),
+        (
+            *(day, payer.session_id, payer.person, payer.purpose.value, charge.provider),
+            *(usage.input_tokens, usage.output_tokens),
+            *(usage.cache_read_tokens, usage.cache_write_tokens, charge.cost),
+            *(missed, missed * usage.input_tokens),
+        ),
+    )
+    tokens = usage.input_tokens + usage.output_tokens
+    db.executemany(
+        "INSERT INTO spend VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET tokens = tokens + excluded.tokens, cost = cost + excluded.cost",
+        [(day, account, tokens, charge.cost) for account in _accounts(payer)],
+    )
+
+
+def _log_failure(write: "asyncio.Future[None]") -> None:
+    if error := write.exception():
+        log.error("A model call's usage went uncounted: %s", error)

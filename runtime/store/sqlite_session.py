@@ -1,0 +1,124 @@
+"""One session's rows: reading its view, and applying a change."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from runtime.context.preamble import CONTEXT_ENTRIES
+from runtime.context.view import Checkpoint, View, ViewRecord
+from runtime.messages import Entry, Outbound
+from runtime.state import SessionState
+from runtime.store import codec
+from runtime.store.base import Change, StoredSession
+from runtime.store.sqlite_index import index_entries, unindex_session, unindex_through
+
+_IN_TURNS = "kind IN ('user', 'assistant', 'tool_result')"
+AUTOMATIC_CHECKPOINTS = 20  # per session; older ones are deleted
+
+
+def _erase(db: Connection, session_id: str) -> None:
+    unindex_session(db, session_id)
+    for table in ("transcript", "views", "sessions", "checkpoints", "events"):
+        db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
+    db.execute("DELETE FROM outbox WHERE session_id = ? AND refused IS NOT NULL", (session_id,))
+    db.execute("DELETE FROM inbox WHERE session_id = ? AND done = 2", (session_id,))
+
+
+def apply(db: Connection, change: Change) -> Sequence[Outbound]:
+    """Make the change, but for the messages that it posts, which are returned."""
+    session_id = change.session_id
+    if change.erase:
+        _erase(db, session_id)
+    if change.expire_through:
+        _expire(db, session_id, change.expire_through)
+    if change.measured:
+        db.execute(
+            "UPDATE events SET data = json_set(data, '$.true_post_compact_token_count', ?)"
+            " WHERE id = (SELECT id FROM events WHERE session_id = ?"
+            " AND type = 'compact_completed' ORDER BY id DESC LIMIT 1)",
+            (change.measured, session_id),
+        )
+    db.executemany(
+        f"INSERT INTO transcript (session_id, {codec.ENTRY_COLUMNS})"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [(session_id, *codec.entry_to_row(entry)) for entry in change.entries],
+    )
+    index_entries(db, session_id, change.entries)
+    for checkpoint in change.checkpoints:
+        _add_checkpoint(db, session_id, checkpoint)
+    db.executemany(
+        "INSERT INTO events (session_id, at, trace_id, type, data) VALUES (?, ?, ?, ?, ?)",
+        [
+            (session_id, item.at, item.trace_id, item.event.type, codec.to_json(item.event))
+            for item in change.events
+        ],
+    )
+    if change.record:
+        db.execute("REPLACE INTO views VALUES (?, ?)", (session_id, codec.to_json(change.record)))
+    if change.state:
+        db.execute("REPLACE INTO sessions VALUES (?, ?)", (session_id, codec.to_json(change.state)))
+    if change.done:
+        # The row stays, to recognise a redelivery; the transcript has what was said.
+        db.execute(
+            "UPDATE inbox SET done = 1, sender = '', speaker = '', text = '', details = ''"
+            " WHERE key = ?",
+            (change.done.key,),
+        )
+    if change.set_aside:
+        db.execute("UPDATE inbox SET done = 2 WHERE key = ?", (change.set_aside.key,))
+    return change.outbound
+
+
+def _expire(db: Connection, session_id: str, through: int) -> None:
+    unindex_through(db, session_id, through)
+    db.execute("DELETE FROM transcript WHERE session_id = ? AND id <= ?", (session_id, through))
+    query = "SELECT id, record FROM checkpoints WHERE session_id = ?"
+    for checkpoint_id, stored in db.execute(query, (session_id,)).fetchall():
+        if codec.record_from_json(stored).needs_up_to(through):
+            db.execute("DELETE FROM checkpoints WHERE id = ?", (checkpoint_id,))
+
+
+def _add_checkpoint(db: Connection, session_id: str, checkpoint: Checkpoint) -> None:
+    db.execute(
+        f"INSERT INTO checkpoints (session_id, {codec.CHECKPOINT_COLUMNS})"
+        " VALUES (?, ?, ?, ?, ?, ?)",
+        (session_id, *codec.checkpoint_to_row(checkpoint)),
+    )
+    db.execute(
+        "DELETE FROM checkpoints WHERE id IN (SELECT id FROM checkpoints WHERE session_id = ?"
+        " AND cause = ? AND cause != 'command' ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        (session_id, checkpoint.cause, AUTOMATIC_CHECKPOINTS),
+    )
+
+
+def read_entries(db: Connection, session_id: str, where: str, *values: object) -> list[Entry]:
+    rows = db.execute(
+        f"SELECT {codec.ENTRY_COLUMNS} FROM transcript WHERE session_id = ? AND {where}",
+        (session_id, *values),
+    )
+    return [codec.entry_from_row(row) for row in rows]
+
+
+def load(db: Connection, session_id: str, record: ViewRecord | None) -> StoredSession:
+    stored_record, stored_state, last_id = db.execute(
+        "SELECT (SELECT record FROM views WHERE session_id = :id),"
+        " (SELECT state FROM sessions WHERE session_id = :id),"
+        " (SELECT max(id) FROM transcript WHERE session_id = :id)",
+        {"id": session_id},
+    ).fetchone()
+    record = record or (codec.record_from_json(stored_record) if stored_record else ViewRecord())
+    state = codec.state_from_json(stored_state) if stored_state else SessionState()
+    last_id = max(last_id or 0, record.expired_through)  # an id is never used twice
+    standing = read_entries(db, session_id, "id IN (?, ?)", record.summary_id, record.hook_id)
+    kept: list[Entry] = []
+    waiting: list[Entry] = []
+    spans = record.live_spans(last_id)
+    for span in spans:
+        kept += read_entries(
+            db, session_id, f"id BETWEEN ? AND ? AND {_IN_TURNS} ORDER BY id", *span
+        )
+    taken_up = max((entry.id for entry in kept if entry.id not in record.left_out), default=0)
+    for first, last in spans:
+        where = "id BETWEEN ? AND ? AND kind = 'context' ORDER BY id DESC LIMIT ?"
+        first = max(first, taken_up)
+        waiting += read_entries(db, session_id, where, first, last, CONTEXT_ENTRIES)[::-1]
+    return StoredSession(View.restore(record, [*standing, *kept]), state, last_id, waiting)

@@ -1,0 +1,31 @@
+"""Getting a chat's changes into the store: each once, in order, whatever is cancelled."""
+
+import asyncio
+from collections import deque
+
+from runtime.services import Services
+from runtime.store.base import Change, insist
+
+
+class Writer:
+    """/stop may cancel a write that is under way or waiting out a full disk. The next write
+    finishes it first."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._unstored: deque[Change] = deque()
+        self._attempt: asyncio.Task[None] | None = None  # of the first; it ends by itself
+
+    async def write(self, change: Change) -> None:
+        self._unstored.append(change)
+        while self._unstored:
+            await insist(self._try, self._services.clock)
+            for occurrence in self._unstored.popleft().events:
+                self._services.events.publish(occurrence)
+
+    async def _try(self) -> None:
+        commit = self._services.store.commit
+        attempt = self._attempt = self._attempt or asyncio.create_task(commit(self._unstored[0]))
+        await asyncio.wait([attempt])
+        self._attempt = None
+        attempt.result()

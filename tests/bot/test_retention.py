@@ -1,0 +1,74 @@
+from bot import texts
+from tests.bot.test_compaction import SMALL
+from tests.fakes.waiting import until
+from tests.process import longthread
+from tests.world import ADMIN, SUMMARY, everything
+
+DAY = 86_400
+WEEK = {"retention_days": 7}
+
+
+async def say(world, text):
+    return await world.say(text, date=int(world.clock.now()))
+
+
+async def wait(world, days):
+    await until(lambda: world.clock.alarms)
+    world.clock.advance(days * DAY)
+    await until(lambda: any(moment > world.clock.now() for moment in world.clock.alarms.values()))
+
+
+async def test_old_turns_leave_the_view_the_index_and_the_disk_and_the_next_turn_is_told(world):
+    await world.start(limits=WEEK)
+    await say(world, "xylophone")
+    await say(world, "/checkpoint")
+    await wait(world, 5)
+    await say(world, "recent")
+    await wait(world, 3)
+    files = [
+        path for path in world.data.glob("longthread.db*") if b"xylophone" in path.read_bytes()
+    ]
+    assert (files, world.notices) == ([], [])
+    assert await say(world, "now") == ["re: now", texts.expired(1)]
+    assert [m.text.rpartition("\n")[2] for m in world.last.messages] == [
+        "recent",
+        "re: recent",
+        "now",
+    ]
+    assert "nothing" in (await say(world, "/search xylophone"))[0]
+    assert "no checkpoint" in (await say(world, "/rewind"))[0]
+
+
+async def test_a_summary_goes_in_its_own_time_and_a_chat_that_is_all_gone_goes_on(world):
+    await world.start(limits=WEEK, profile=SMALL)
+    for number in range(3):
+        await say(world, f"old {number}")
+    await wait(world, 5)
+    await say(world, "summarised now")
+    await wait(world, 3)
+    await say(world, "probe")
+    assert SUMMARY in everything(world.last)
+    assert await say(world, "/summary undo") == [texts.SUMMARY_TOO_OLD]
+    await wait(world, 8)
+    assert world.kinds() == []
+    await world.restart()
+    await say(world, "back again")
+    await say(world, "and again")
+    assert len(world.last.messages) == 3
+    assert "back again" in (await say(world, "/search back"))[0]
+
+
+async def test_what_is_left_can_be_exported_and_imported(world):
+    await world.start(limits=WEEK)
+    await say(world, "old")
+    await wait(world, 5)
+    await say(world, "recent")
+    await wait(world, 3)
+    config = "--config", world.config_file()
+    export = await longthread("sessions", "export", f"telegram:{ADMIN}", *config)
+    copy = await longthread(
+        "sessions", "import", "-", "--session", "console:c", *config, stdin=export.out
+    )
+    assert (copy.code, copy.err) == (0, "")
+    await longthread("chat", "--name", "c", *config, stdin="hi\n")
+    assert "recent" in everything(world.last)

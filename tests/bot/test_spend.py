@@ -1,0 +1,148 @@
+"""Caps, warnings and the usage reports."""
+
+import json
+import time
+
+import pytest
+
+from runtime.providers.base import Usage
+from runtime.providers.prices import Prices
+from tests.bot.test_chat import LIST
+from tests.bot.test_compaction import SMALL, summaries
+from tests.fakes.waiting import until
+from tests.process import longthread
+from tests.world import ADMIN, GROUP, MEMBER, Gate, calling
+
+BIG = "x" * 4000  # a call with it takes about 1500 tokens
+PRICES = {"prices": {"input": 1000, "output": 1000}}  # so 1000 tokens cost 1
+OPEN = {"telegram": {"allow_from": "*"}}
+RESET = "today's limit. It resets at 00:00 UTC on 4 Mar."
+
+
+@pytest.mark.parametrize("cap", [{"daily_tokens_per_user": 1000}, {"daily_cost_per_user": 1}])
+async def test_a_persons_cap_follows_them_spares_others_and_resets(world, cap):
+    await world.start(limits=cap, provider=PRICES, channels=OPEN)
+    await world.say(BIG, user=MEMBER)
+    await world.say("/forget confirm", user=MEMBER)
+    await world.restart()
+    assert await world.say("more", user=MEMBER) == [f"You have reached {RESET}"]
+    assert (
+        await world.ask("@longthread_bot hi", user=MEMBER, chat=GROUP)
+        == f"You have reached {RESET}"
+    )
+    assert await world.say("/compact", user=MEMBER) == [f"You have reached {RESET}"]
+    assert len(world.model.requests) == 1
+    assert await world.ask("@longthread_bot hi", user=7, chat=GROUP) == "re: hi"
+    world.clock.advance(12 * 3600)
+    assert await world.ask("/retry", user=MEMBER) == "re: more"
+
+
+@pytest.mark.parametrize("cap", [{"daily_tokens_per_chat": 1000}, {"daily_cost_per_chat": 1}])
+async def test_a_chats_cap_holds_for_all_its_members_and_no_other_chat(world, cap):
+    await world.start(limits=cap, provider=PRICES, channels=OPEN)
+    await world.say(f"@longthread_bot {BIG}", user=7, chat=GROUP)
+    assert (
+        await world.ask("@longthread_bot hi", user=8, chat=GROUP)
+        == f"This chat has reached {RESET}"
+    )
+    assert await world.ask("hi", user=7) == "re: hi"
+
+
+@pytest.mark.parametrize("cap", [{"daily_tokens": 1000}, {"daily_cost": 1}])
+async def test_the_overall_cap_stops_chats_and_jobs(world, cap):
+    job = {"name": "j", "every": "1h", "prompt": "p", "deliver_to": f"telegram:{MEMBER}"}
+    await world.start(limits=cap, provider=PRICES, jobs=[job])
+    await world.say(BIG, user=MEMBER)
+    assert await world.ask("hi") == f"I have reached {RESET}"
+    world.clock.advance(3600)
+    await until(lambda: RESET in world.telegram.texts(MEMBER)[-1])
+    assert len(world.model.requests) == 1
+
+
+async def test_the_cap_is_checked_between_tool_rounds_and_before_a_summary(world):
+    world.model.respond = calling(*[LIST] * 9)
+    await world.start(limits={"daily_tokens_per_chat": 2500}, admins=[])
+    assert await world.say(BIG, user=MEMBER) == [f"This chat has reached {RESET}"]
+    assert len(world.model.requests) == 2
+
+
+async def test_a_summary_is_not_written_past_the_cap(world):
+    await world.start(limits={"daily_tokens_per_chat": 5000}, profile=SMALL)
+    await world.talk(3)
+    await world.say(BIG * 4)
+    assert summaries(world) == []
+    assert "daily_tokens_per_chat" in world.events("compact_failed")[0]["reason"]
+
+
+async def test_a_stopped_call_counts(world):
+    world.model.respond = gate = Gate(lambda seen: True)
+    await world.start(limits={"daily_tokens_per_user": 1000})
+    await world.post(BIG, user=MEMBER)
+    await gate.reached()
+    await world.say("/stop", user=MEMBER)
+    assert await world.ask("again", user=MEMBER) == f"You have reached {RESET}"
+
+
+async def test_admins_are_warned_at_80_percent_once_a_day(world):
+    await world.start(limits={"daily_tokens_per_user": 2400})
+    await world.say("hi", user=MEMBER)
+    assert world.telegram.texts(ADMIN) == []
+    await world.say(BIG, user=MEMBER)
+    (warning,) = world.telegram.texts(ADMIN)
+    assert warning.startswith(f"⚠️ telegram:{MEMBER} is at 8")
+    assert "limits.daily_tokens_per_user" in warning
+    await world.restart()
+    await world.say("more", user=MEMBER)
+    assert world.telegram.texts(ADMIN) == [warning]
+
+
+async def test_usage_shows_the_caps_and_keeps_the_total_for_admins(world):
+    await world.start(limits={"daily_tokens_per_user": 50_000}, provider=PRICES)
+    await world.say(BIG, user=MEMBER)
+    (mine,), (theirs,) = await world.say("/usage", user=MEMBER), await world.say("/usage")
+    assert mine.splitlines()[1].startswith("You: 1.")
+    assert " of 50k tokens, cost 1." in mine
+    assert "All chats" not in mine
+    assert "All chats and jobs: 1." in theirs
+
+
+async def test_the_usage_command_adds_up_to_what_the_provider_reported(world):
+    world.clock.time = time.time()
+    await world.start(profile=SMALL, provider=PRICES)
+    await world.talk(4, "{}" + BIG)
+    await world.say("hi", user=MEMBER)
+    config = world.config_file(provider=PRICES)
+    await longthread("ask", "hi", "--config", config)
+    report = json.loads((await longthread("usage", "--json", "--config", config)).out)
+    (total,), seen = report["total"], world.model.requests
+    assert (total["calls"], total["input_tokens"]) == (7, sum(s.tokens for s in seen))
+    assert total["cache_miss_tokens"] == sum(s.tokens for s in seen if not s.cache_read)
+    assert total["cost"] == pytest.approx((total["input_tokens"] + total["output_tokens"]) / 1000)
+    calls = {
+        k: [(x["name"], x["calls"]) for x in report[k]] for k in ("people", "jobs", "compactions")
+    }
+    assert calls == {
+        "people": [(f"telegram:{ADMIN}", 4), (f"telegram:{MEMBER}", 1)],
+        "jobs": [("job:@ask", 1)],
+        "compactions": [(f"telegram:{ADMIN}", 1)],
+    }
+    assert "COMPACTIONS" in (await longthread("usage", "--config", config)).out
+
+
+async def test_a_cost_cap_needs_prices(world):
+    result = await longthread("run", "--config", world.config_file(limits={"daily_cost": 5}))
+    assert (result.code, "providers.main.prices" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("more", "ttl", "cost"),
+    [
+        ({}, None, 13),
+        ({}, 300, 8.1),
+        ({}, 3600, 9.6),
+        ({"cache_read": 0, "cache_write": 3}, 300, 11),
+    ],
+)
+def test_cached_tokens_have_their_own_prices(more, ttl, cost):
+    usage = Usage(9_000_000, 1_000_000, cache_read_tokens=6_000_000, cache_write_tokens=2_000_000)
+    assert Prices(input=1, output=4, **more).cost(usage, ttl) == pytest.approx(cost)
