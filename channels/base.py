@@ -7,6 +7,7 @@ from typing import Protocol
 from runtime.messages import File, Inbound
 
 MAX_FILE_BYTES = 10_000_000  # what every platform takes
+UNSTORED = "its messages cannot be stored; retrying"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,7 @@ class Channel(Protocol):
 
     @property
     def problem(self) -> str | None:
-        """Why it is not connected, or None while it is."""
+        """Why messages may not be getting in, or None while they are."""
 
     def owns(self, session_id: str) -> bool:
         """Whether this session's messages come and go through this channel."""

@@ -1,31 +1,52 @@
-"""Messages on their way to the store. Discord never sends one twice, so they wait here."""
+"""Messages on their way to the store, in one line. A cursor moves only behind them."""
 
 import asyncio
 import logging
+from contextlib import suppress
+from dataclasses import dataclass
 
-from channels.base import Incoming, Receive
+from channels.base import UNSTORED, Incoming, Receive
+from channels.discord.cursors import Cursors
 from runtime.clock import Backoff, Clock
 from runtime.store.base import StoreError
 
 log = logging.getLogger(__name__)
 
-CAPACITY = 10_000  # a store that stays down must not cost the process its memory too
 _BATCH = 100
 _LAST_TRY_SECONDS = 2
 
 
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    channel: int
+    id: int
+    incoming: Incoming | None  # what is ignored still moves the cursor
+    nothing_missed: bool = False  # in any channel, up to this message
+
+
 class Backlog:
-    def __init__(self, clock: Clock) -> None:
-        self._waiting: list[Incoming] = []
+    def __init__(self, cursors: Cursors, clock: Clock) -> None:
+        self.problem: str | None = None
+        self._cursors = cursors
+        self._waiting: list[Arrival] = []
+        self._stored = 0
         self._arrived = asyncio.Event()
+        self._progress = asyncio.Event()
         self._backoff = Backoff(clock)
 
-    def add(self, incoming: Incoming) -> None:
-        if len(self._waiting) >= CAPACITY:
-            log.error("Discord: dropped %s; too many wait for the store", incoming.message.key)
-            return
-        self._waiting.append(incoming)
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def add(self, arrival: Arrival) -> None:
+        self._waiting.append(arrival)
         self._arrived.set()
+
+    async def stored(self) -> None:
+        """Wait for what is in line now, but not for what joins it later."""
+        goal = self._stored + len(self._waiting)
+        while self._stored < goal:
+            self._progress.clear()
+            await self._progress.wait()
 
     async def deliver(self, receive: Receive) -> None:
         """Hand messages over in the order they came, until cancelled."""
@@ -34,6 +55,7 @@ class Backlog:
             try:
                 await self._drain(receive)
             except StoreError as error:
+                self.problem = UNSTORED
                 log.error("Discord: holding %d unstored messages: %s", len(self._waiting), error)
                 await self._backoff.pause()
 
@@ -43,11 +65,20 @@ class Backlog:
             async with asyncio.timeout(_LAST_TRY_SECONDS):
                 await self._drain(receive)
         except (StoreError, TimeoutError):
-            log.error("Discord: stopped with %d messages unstored", len(self._waiting))
+            log.error("Discord: %d unstored messages are left for the next start", len(self))
+        with suppress(TimeoutError):  # a cursor that lags loses nothing
+            async with asyncio.timeout(_LAST_TRY_SECONDS):
+                await self._cursors.save()
 
     async def _drain(self, receive: Receive) -> None:
         while batch := self._waiting[:_BATCH]:
-            await receive(batch)
+            if messages := [arrival.incoming for arrival in batch if arrival.incoming]:
+                await receive(messages)
+            for arrival in batch:
+                self._cursors.move(arrival.channel, arrival.id, everywhere=arrival.nothing_missed)
             del self._waiting[: len(batch)]
+            self._stored += len(batch)
+            self._progress.set()
             self._backoff.reset()
+            self.problem = None
         self._arrived.clear()

@@ -3,43 +3,55 @@
 import asyncio
 import io
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 
 import discord
 
 from channels.base import Receive, SendLater, SendRefused
+from channels.discord.backfill import Backfill
 from channels.discord.backlog import Backlog
-from channels.discord.client import OUTAGES, Client, describe, retry_after
+from channels.discord.client import OUTAGES, Client, describe, is_refusal, retry_after
+from channels.discord.cursors import Cursors
 from channels.discord.gateway import Gateway
-from channels.discord.incoming import read_message
+from channels.discord.logins import UNPACED, USUAL, Logins
 from channels.files import plain_name
 from channels.pacing import Pacer, Rate
 from channels.settings import DiscordSettings
 from channels.split import first_piece, split_text
 from runtime.clock import Clock
 from runtime.messages import File
+from runtime.store.base import Store
 
+MOST_PEOPLE = 100  # Discord takes a bot that opens direct chats in bulk for a spammer
 _LIMIT = 2000
-_SESSION_ID = re.compile(r"discord:([0-9]{1,20})")
+_SESSION_ID = re.compile(r"discord:(@?)([0-9]{1,20})")  # with "@", a person
 # Discord allows about five messages in five seconds in a channel, and 50 requests a second in all.
 _CHANNEL = Rate(interval=1, burst=5)
 _OVERALL = Rate(interval=1 / 40, burst=10)
+_OPENING = 0  # opening direct chats is paced as if it were a channel
 
 
 class DiscordChannel:
     name = "discord"
 
-    def __init__(self, settings: DiscordSettings, clock: Clock) -> None:
+    def __init__(
+        self, settings: DiscordSettings, clock: Clock, store: Store, admins: Iterable[str] = ()
+    ) -> None:
         self._settings = settings
-        self._gateway = Gateway(settings.gateway_url, clock)
-        self._backlog = Backlog(clock)
+        logins = Logins(USUAL if settings.rate_limit else UNPACED, store, clock)
+        self._gateway = Gateway(settings.gateway_url, logins, clock)
+        self._cursors = Cursors(store, clock)
+        self._backlog = Backlog(self._cursors, clock)
+        self._backfill = Backfill(
+            _people(settings, admins), self._open_direct, self._cursors, self._backlog, clock
+        )
         self._pacer = Pacer(clock, _OVERALL) if settings.rate_limit else None
         self._client: Client | None = None
         self._login = asyncio.Lock()
 
     @property
     def problem(self) -> str | None:
-        return self._gateway.problem
+        return self._gateway.problem or self._backlog.problem or self._backfill.problem
 
     def owns(self, session_id: str) -> bool:
         return session_id.startswith(f"{self.name}:")
@@ -48,7 +60,9 @@ class DiscordChannel:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._backlog.deliver(receive))
-                tasks.create_task(self._gateway.run(self._logged_in))
+                tasks.create_task(self._backfill.run())
+                tasks.create_task(self._cursors.keep_saved())
+                tasks.create_task(self._gateway.run(self._prepared))
         except ExceptionGroup as failed:
             raise failed.exceptions[0] from None  # callers look for a plain `StartError`
         finally:
@@ -75,17 +89,17 @@ class DiscordChannel:
         address = _SESSION_ID.fullmatch(session_id)
         if address is None:
             raise SendRefused(f"{session_id} is not the id of a Discord channel")
-        channel = int(address[1])
         try:
             client = await self._logged_in()
         except (discord.LoginFailure, *OUTAGES) as error:
             raise SendLater(f"cannot log in ({describe(error)})", retry_after(error)) from error
-        if self._pacer:
-            await self._pacer.wait(channel, _CHANNEL)
         try:
+            channel = await self._open_direct(int(address[2])) if address[1] else int(address[2])
+            if self._pacer:
+                await self._pacer.wait(channel, _CHANNEL)
             await post(client.get_partial_messageable(channel))
         except OUTAGES as error:
-            if _is_refusal(error):
+            if is_refusal(error):
                 raise SendRefused(describe(error)) from error
             raise SendLater(describe(error), retry_after(error)) from error
 
@@ -93,23 +107,24 @@ class DiscordChannel:
         """Sends need a login but no gateway, so whichever comes first logs in."""
         async with self._login:
             if self._client is None:
-                client = Client(self._gateway.connected, self._take)
+                client = Client(self._gateway.connected, self._backfill)
                 await client.sign_in(self._settings)
                 self._client = client
             return self._client
 
-    def _take(self, message: discord.Message) -> None:
-        me = self._client.user if self._client else None
-        if me and (incoming := read_message(message, me.id)):
-            self._backlog.add(incoming)
+    async def _prepared(self) -> Client:
+        client = await self._logged_in()
+        await self._cursors.load(client.own_id)
+        return client
+
+    async def _open_direct(self, person: int) -> int:
+        client = await self._logged_in()
+        if self._pacer:
+            await self._pacer.wait(_OPENING, _CHANNEL)
+        return (await client.create_dm(discord.Object(person))).id
 
 
-def _is_refusal(error: Exception) -> bool:
-    # Discord's own refusals carry an error code. A proxy's 403 or 404 page has none.
-    # A 413 is final whoever sends it.
-    return (
-        isinstance(error, discord.HTTPException)
-        and (error.code != 0 or error.status == 413)
-        and error.status < 500
-        and error.status not in (401, 429)
-    )
+def _people(settings: DiscordSettings, admins: Iterable[str]) -> list[int]:
+    """Whose direct chats to look in, even if they have never written."""
+    ids = [admin.removeprefix("discord:") for admin in sorted(admins)] + sorted(settings.allow_from)
+    return [int(person) for person in dict.fromkeys(ids) if person.isdecimal()][:MOST_PEOPLE]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import aiohttp
 import discord
@@ -13,12 +13,19 @@ from channels.settings import DiscordSettings
 # The library has no error of its own for a payload of the wrong shape, such as a proxy's web page.
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)
 OUTAGES = (OSError, aiohttp.ClientError, discord.HTTPException, discord.RateLimited, *UNREADABLE)
+_OPENING_TOO_FAST = 40003  # of direct chats; it passes, though it is no 429
+
+
+class Listener(Protocol):
+    def new_session(self, client: "Client") -> None: ...
+
+    def server_appeared(self, client: "Client", server: discord.Guild) -> None: ...
+
+    def said(self, client: "Client", message: discord.Message) -> None: ...
 
 
 class Client(discord.Client):
-    def __init__(
-        self, on_connected: Callable[[], None], on_said: Callable[[discord.Message], None]
-    ) -> None:
+    def __init__(self, on_connected: Callable[[], None], listener: Listener) -> None:
         # These would warn, at every start, that libraries for voice channels are missing.
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
@@ -29,13 +36,31 @@ class Client(discord.Client):
             max_ratelimit_timeout=30,  # the least it takes; longer waits are the outbox's
         )
         self._on_connected = on_connected
-        self._on_said = on_said
+        self._listener = listener
+        # The library's own event for this comes from a task, after later messages or never.
+        self._connection.parsers["GUILD_CREATE"] = self._add_server
+
+    @property
+    def own_id(self) -> int:
+        return self._connection.self_id or 0
+
+    def parse_message(self, raw: Any) -> discord.Message:
+        channel, _ = self._connection._get_guild_channel(raw)
+        return discord.Message(state=self._connection, channel=channel, data=raw)  # type: ignore[arg-type]
+
+    def _add_server(self, raw: Any) -> None:
+        self._connection.parse_guild_create(raw)
+        if (server := self.get_guild(int(raw["id"]))) and not server.unavailable:
+            self._listener.server_appeared(self, server)
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         # The library would start a task per event, with no owner and no promise of order.
         if event == "message":
-            self._on_said(args[0])
-        elif event in ("connect", "resumed"):
+            self._listener.said(self, args[0])
+        elif event == "connect":
+            self._listener.new_session(self)
+            self._on_connected()
+        elif event == "resumed":
             self._on_connected()
 
     async def sign_in(self, settings: DiscordSettings) -> None:
@@ -51,6 +76,17 @@ class Client(discord.Client):
 def describe(error: Exception) -> str:
     """One short line, even if the error holds a proxy's whole web page."""
     return " ".join(f"{type(error).__name__}: {error}".split())[:200].rstrip(": ")
+
+
+def is_refusal(error: Exception) -> bool:
+    # Discord's own refusals carry an error code. A proxy's 403 or 404 page has none.
+    # A 413 is final whoever sends it.
+    return (
+        isinstance(error, discord.HTTPException)
+        and (error.code not in (0, _OPENING_TOO_FAST) or error.status == 413)
+        and error.status < 500
+        and error.status not in (401, 429)
+    )
 
 
 def retry_after(error: Exception) -> float | None:

@@ -14,8 +14,10 @@ from discord.gateway import DiscordWebSocket, ReconnectWebSocket
 from yarl import URL
 
 from channels.discord.client import OUTAGES, UNREADABLE, Client, describe, retry_after
+from channels.discord.logins import Logins
 from runtime.clock import Backoff, Clock
 from runtime.errors import StartError
+from runtime.store.base import StoreError
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +36,12 @@ _NORMAL_CLOSE, _RESUMABLE_CLOSE = 1000, 4000
 
 
 class Gateway:
-    def __init__(self, url: str, clock: Clock) -> None:
+    def __init__(self, url: str, logins: Logins, clock: Clock) -> None:
         self.problem: str | None = "not connected yet"
         self._url = URL(url)
+        self._logins = logins
+        self._booked = False  # a login stays booked through tries that never reach Discord
+        self._clock = clock
         self._backoff = Backoff(clock)
         self._resumable: DiscordWebSocket | None = None  # the last socket, if its session lives
 
@@ -55,7 +60,14 @@ class Gateway:
     async def _step(self, logged_in: Callable[[], Awaitable[Client]]) -> None:
         wait = 0.0
         try:
-            await self._listen(await self._open(await logged_in()))
+            client = await logged_in()
+            if not self._resumable:
+                await self._book_login(client)
+            socket = await self._open(client)
+            self._booked = False
+            await self._listen(socket)
+        except StoreError as error:
+            self._lost(f"cannot connect without the store ({error}); retrying", logging.ERROR)
         except discord.LoginFailure:
             raise StartError(_BAD_TOKEN) from None
         except discord.ConnectionClosed as closed:
@@ -69,6 +81,16 @@ class Gateway:
             self._lost(f"cannot connect ({describe(error)}); retrying", logging.WARNING)
             wait = retry_after(error) or 0
         await self._backoff.pause(max(wait, 0 if self._resumable else _IDENTIFY_GAP))
+
+    async def _book_login(self, client: Client) -> None:
+        while not self._booked and (wait := await self._logins.book(client.own_id)):
+            self._lost(
+                f"too many logins lately; waiting up to {wait:.0f} s, so that Discord does not "
+                "reset the token. Find out why the daemon keeps restarting or reconnecting",
+                logging.WARNING,
+            )
+            await self._clock.sleep_until(self._clock.now() + wait)
+        self._booked = True
 
     def _lost(self, problem: str, level: int) -> None:
         self.problem = problem

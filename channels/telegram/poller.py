@@ -6,7 +6,7 @@ from typing import Any
 from telegram import Bot, Update, User
 from telegram.error import Conflict, InvalidToken, TelegramError
 
-from channels.base import Incoming, Receive
+from channels.base import UNSTORED, Incoming, Receive
 from channels.telegram.incoming import read_update
 from channels.telegram.request import FloodWait
 from runtime.clock import Backoff, Clock
@@ -16,15 +16,27 @@ from runtime.store.base import StoreError
 log = logging.getLogger(__name__)
 
 _LONG_POLL = 30
+# Two pollers take turns, so our polls get through while the other pauses. It counts as gone only
+# after this many seconds of polling with no 409.
+RIVAL_GONE_AFTER = 90
+_RIVAL = "a second poller is using this bot's token (409); stop it, or give it another bot"
 
 
 class Poller:
     def __init__(self, bot: Bot, clock: Clock) -> None:
-        self.problem: str | None = "not connected yet"
+        self._failure: str | None = "not connected yet"
+        self._rival_seen = False  # since the last poll that got through
+        self._contested_until = 0.0
+        self._clock = clock
         self._bot = bot
         self._backoff = Backoff(clock)
         self._me: User | None = None
         self._offset: int | None = None
+
+    @property
+    def problem(self) -> str | None:
+        contested = 0 < self._contested_until - self._clock.now() <= RIVAL_GONE_AFTER
+        return self._failure or (_RIVAL if contested else None)
 
     async def run(self, receive: Receive) -> None:
         try:
@@ -36,7 +48,7 @@ class Poller:
                 "TELEGRAM_BOT_TOKEN or channels.telegram.token."
             ) from None
         finally:
-            self.problem = "stopped"
+            self._failure = "stopped"
 
     async def _step(self, receive: Receive) -> None:
         try:
@@ -44,27 +56,31 @@ class Poller:
         except InvalidToken:
             raise
         except TelegramError as error:
-            self.problem = _explain(error)
+            self._failure = _explain(error)
+            self._rival_seen |= self._failure == _RIVAL
             log.warning("Telegram: %s", self.problem)
             await self._backoff.pause(error.seconds if isinstance(error, FloodWait) else 0)
         except StoreError as error:
+            self._failure = UNSTORED
             log.error("Telegram keeps new messages until they can be stored: %s", error)
             await self._backoff.pause()
 
     async def _poll(self, receive: Receive) -> None:
         me = self._me = self._me or await self._bot.get_me()
         # While the connection is in doubt, ask without waiting, so that the answer settles it.
-        seconds = 0 if self.problem else _LONG_POLL
+        seconds = 0 if self._failure else _LONG_POLL
         updates = await self._fetch(seconds)
-        if self.problem:
-            self.problem = None
-            log.info("Telegram: connected as %s", me.name)
         batch = [incoming for raw in updates if (incoming := self._read(raw, me))]
         if batch:
             await receive(batch)
+        if self._rival_seen:
+            self._contested_until = self._clock.now() + RIVAL_GONE_AFTER
+        elif self._failure:
+            log.info("Telegram: connected as %s", me.name)
+        self._failure, self._rival_seen = None, False
         # An offset is dropped once it has done its work: ids may restart below it.
         self._offset = updates[-1]["update_id"] + 1 if updates else None
-        if seconds:  # a short poll gets through even while a second poller is at work
+        if seconds and not self.problem:  # a short poll proves too little
             self._backoff.reset()
 
     async def _fetch(self, seconds: int) -> list[dict[str, Any]]:
@@ -100,4 +116,4 @@ def _explain(error: TelegramError) -> str:
         return f"cannot get updates ({error}); retrying"
     if "webhook" in error.message.lower():
         return "a webhook is set for this bot (409); remove it with the Bot API's deleteWebhook"
-    return "a second poller is using this bot's token (409); stop it, or give it another bot"
+    return _RIVAL

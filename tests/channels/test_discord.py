@@ -1,77 +1,20 @@
 import asyncio
 import math
-from contextlib import asynccontextmanager, suppress
 
 import pytest
 from pydantic import ValidationError
 
-from channels.base import MAX_FILE_BYTES, Incoming, SendLater, SendRefused
-from channels.discord.backlog import CAPACITY, Backlog
-from channels.discord.channel import DiscordChannel
+from channels.base import MAX_FILE_BYTES, SendLater, SendRefused
 from channels.settings import DiscordSettings
 from runtime.errors import StartError
-from runtime.messages import File, Inbound
+from runtime.messages import File
 from runtime.store.base import StoreError
-from tests.fakes.clock import FakeClock
+from tests.channels.discord_harness import CHANNEL
 from tests.fakes.discord_api import FakeDiscord
 from tests.fakes.waiting import until
 
 ME = FakeDiscord.mention
 MY_ROLE = f"<@&{FakeDiscord.bot_role}>"
-CHANNEL = f"discord:{FakeDiscord.channel}"
-
-
-class Harness:
-    def __init__(self, dc, **settings):
-        self.dc = dc
-        self.clock = FakeClock()
-        self.channel = DiscordChannel(DiscordSettings(**dc.settings | settings), self.clock)
-        self.got = []
-
-    @property
-    def texts(self):
-        return [incoming.message.text for incoming in self.got]
-
-    async def receive(self, batch):
-        self.got.extend(batch)
-
-    @asynccontextmanager
-    async def running(self, receive=None):
-        task = asyncio.create_task(self.channel.run(receive or self.receive))
-        try:
-            yield
-        finally:
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
-
-    async def heard(self):
-        """All that was passed on of what has been said so far."""
-        await self.dc.say("the end")
-        await until(lambda: "the end" in self.texts)
-        return self.got[:-1]
-
-    async def send(self, session_id=CHANNEL, text="hi", silent=False, key="k"):
-        await self.channel.send(session_id, text, silent=silent, key=key)
-
-
-@pytest.fixture
-async def dc():
-    async with FakeDiscord() as fake:
-        yield fake
-
-
-@pytest.fixture
-async def start(dc):
-    made = []
-
-    def make(**settings):
-        made.append(Harness(dc, **settings))
-        return made[-1]
-
-    yield make
-    for harness in made:
-        await harness.channel.close()
 
 
 @pytest.fixture
@@ -125,6 +68,7 @@ async def test_a_thread_has_its_own_session_and_lies_within_its_channel(dc, bot)
 
 async def test_an_unknown_channel_is_not_taken_for_a_direct_message(dc, bot):
     await dc.say("hi", channel=55)
+    await until(lambda: bot.got)
     [incoming] = await bot.heard()
     assert (incoming.message.in_group, incoming.message.addressed) == (True, False)
     assert incoming.places == ("55", str(dc.guild))
@@ -220,15 +164,6 @@ async def test_a_stop_offers_what_is_unstored_once_more(dc, idle):
         await dc.say("precious")
         await until(lambda: offered)
     assert idle.texts == ["precious"]
-
-
-async def test_the_backlog_is_bounded_and_says_what_it_drops(idle, caplog):
-    backlog = Backlog(idle.clock)
-    for n in range(CAPACITY + 1):
-        backlog.add(Incoming(Inbound(f"key-{n}", CHANNEL, "discord:1", "Ada", "hi", 0)))
-    await backlog.flush(idle.receive)
-    assert len(idle.got) == CAPACITY
-    assert f"dropped key-{CAPACITY}" in caplog.text
 
 
 async def test_what_is_said_during_an_outage_arrives_on_resume(dc, bot):
@@ -330,6 +265,7 @@ async def test_every_piece_of_a_long_reply_is_accepted(dc, idle):
     [
         ({"session_id": "discord:5"}, "Unknown Channel"),
         ({"session_id": "discord:general"}, "not the id"),
+        ({"session_id": "discord:@5"}, "Invalid Recipient"),
         ({"text": " "}, "empty"),
         ({"text": "x" * 2001}, "content"),
         ({"key": "k" * 26}, "nonce"),
@@ -338,6 +274,14 @@ async def test_every_piece_of_a_long_reply_is_accepted(dc, idle):
 async def test_what_can_never_be_sent_is_refused(idle, changes, reason):
     with pytest.raises(SendRefused, match=reason):
         await idle.send(**changes)
+
+
+async def test_a_send_to_a_person_opens_their_direct_chat(dc, idle):
+    dc.fail(503, on="dm")
+    with pytest.raises(SendLater):
+        await idle.send("discord:@2077")
+    await idle.send("discord:@2077")
+    assert dc.texts(dc.dm(2077)) == ["hi"]
 
 
 async def test_a_blocked_bot_is_refused(dc, idle):

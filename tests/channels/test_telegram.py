@@ -8,9 +8,10 @@ import aiohttp
 import pytest
 from pydantic import ValidationError
 
-from channels.base import MAX_FILE_BYTES, SendLater, SendRefused
+from channels.base import MAX_FILE_BYTES, UNSTORED, SendLater, SendRefused
 from channels.settings import TelegramSettings
 from channels.telegram.channel import TelegramChannel
+from channels.telegram.poller import RIVAL_GONE_AFTER
 from runtime.errors import StartError
 from runtime.messages import File
 from runtime.store.base import StoreError
@@ -268,20 +269,44 @@ async def test_an_outage_is_reported_and_ridden_out(tg, bot, caplog, on, fault, 
         await until(lambda: len(bot.clock.sleeps) >= 7)
         assert named in bot.channel.problem
         tg.heal()
-        await until(lambda: bot.channel.problem is None)
+        await until(lambda: tg.polling)
+        bot.clock.advance(RIVAL_GONE_AFTER if fault == 409 else 0)
+        assert bot.channel.problem is None
         tg.say("back")
         await until(lambda: bot.got)
     assert named in caplog.text
     assert bot.clock.sleeps[:7] == [1, 2, 4, 8, 16, 30, 30]
 
 
-async def test_a_second_poller_ends_our_poll_and_we_return(tg, bot, caplog):
+async def test_a_live_second_poller_is_a_problem_until_it_has_long_been_silent(tg, bot, caplog):
     async with bot.running(), aiohttp.ClientSession() as rival:
         await until(lambda: tg.polling)
-        await rival.post(f"{tg.url}/bot{tg.token}/getUpdates")
-        await until(lambda: bot.clock.sleeps and tg.polling)
+        for turn in range(1, 6):
+            await rival.post(f"{tg.url}/bot{tg.token}/getUpdates")
+            await until(lambda turn=turn: len(bot.clock.sleeps) == turn and tg.polling)
+            assert "second poller" in bot.channel.problem
+            bot.clock.advance(30)  # the rival pauses, and a long poll of ours gets through
+            tg.say("hi")
+            await until(lambda: not tg.unconfirmed and tg.polling)
+            assert "second poller" in bot.channel.problem
+        bot.clock.advance(RIVAL_GONE_AFTER - 30)
         assert bot.channel.problem is None
     assert "second poller" in caplog.text
+
+
+async def test_it_is_not_well_while_messages_cannot_be_stored(tg, bot):
+    problems = []
+
+    async def full_at_first(batch):
+        problems.append(bot.channel.problem)
+        if len(problems) < 4:
+            raise StoreError("disk full")
+
+    async with bot.running(full_at_first):
+        await until(lambda: tg.polling)
+        tg.say("hi")
+        await until(lambda: not tg.unconfirmed)
+        assert [*problems, bot.channel.problem] == [None, UNSTORED, UNSTORED, UNSTORED, None]
 
 
 async def test_a_poll_obeys_a_429(tg, bot):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -16,6 +17,7 @@ _EPOCH_MS = 1_420_070_400_000
 _LONG_AGO = "2020-01-01T00:00:00+00:00"
 _GUILDS, _GUILD_MESSAGES, _DIRECT_MESSAGES, _MESSAGE_CONTENT = 1, 1 << 9, 1 << 12, 1 << 15
 _MEMBERS_AND_PRESENCES = 1 << 1 | 1 << 8
+_VIEW, _READ_HISTORY = 1 << 10, 1 << 16
 _SILENT = 1 << 12
 _DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME, _INVALID_SESSION, _HELLO, _ACK = 0, 1, 2, 6, 9, 10, 11
 
@@ -79,6 +81,15 @@ class FakeDiscord:
         self.token = "fake.discord.token"
         self.message_content = message_content  # the switch in the Developer Portal
         self.upload_limit = 10 * 2**20
+        self.now = time.time  # message ids hold the time
+        self.latency = 0  # seconds between doing a send and answering it
+        self.joined_at = _LONG_AGO
+        self.threads = {self.thread: self.channel}  # the active ones, and their parents
+        self.hidden = set()  # channels that the bot may not view
+        self.no_history = set()  # channels where it lacks Read Message History
+        self.members = {}  # each person's roles, as of their last message
+        self.history = defaultdict(list)
+        self.reads = []  # the channel of each request for history
         self.sent = []
         self.refused = []  # the client's mistakes; injected faults are not listed
         self.identifies = 0
@@ -97,6 +108,9 @@ class FakeDiscord:
         app.router.add_get("/api/v10/users/@me", self._get_me, name="login")
         app.router.add_get("/api/v10/oauth2/applications/@me", self._get_application)
         app.router.add_post(r"/api/v10/channels/{id:\d+}/messages", self._create, name="send")
+        app.router.add_get(r"/api/v10/channels/{id:\d+}/messages", self._list, name="history")
+        app.router.add_get(r"/api/v10/guilds/{guild}/members/{id}", self._get_member, name="member")
+        app.router.add_post("/api/v10/users/@me/channels", self._open_dm, name="dm")
         app.router.add_get("/gateway", self._gateway, name="gateway")
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         await self._runner.setup()
@@ -131,7 +145,7 @@ class FakeDiscord:
         """Post a message and return its channel's id.
 
         `reply_to` is one of `sent`. `raw` are fields of the message, and win. With `wait=False`
-        it is said even if no client is connected, and only a resume will deliver it.
+        it is said even if no client is connected, for a resume or the history to deliver.
         """
         if wait:
             await until(lambda: self.connected)
@@ -141,6 +155,7 @@ class FakeDiscord:
         mentioned = [int(number) for number in re.findall(r"<@!?(\d+)>", text)]
         message["mentions"] = [self._user(number) for number in mentioned]
         if not direct:
+            self.members[user] = roles
             message["member"] = self._member(roles)
             message["mention_roles"] = re.findall(r"<@&(\d+)>", text)
             message["mention_everyone"] = "@everyone" in text
@@ -156,6 +171,7 @@ class FakeDiscord:
                 "message_reference": {"message_id": str(reply_to.id), "channel_id": str(channel)},
                 "referenced_message": quoted | {"id": str(reply_to.id)},
             }
+        self._keep(channel, message | raw)
         intents = self._session.intents if self._session else 0
         if not (direct or intents & _MESSAGE_CONTENT or self.bot_id in mentioned):
             message["content"] = ""
@@ -170,7 +186,9 @@ class FakeDiscord:
             await self._session.flush()
 
     def fail(self, kind, times=1, *, on="send", retry_after=60):
-        """Fail the next calls of `on`: "send", "login" or "gateway". `times` may be `math.inf`.
+        """Fail the next calls of `on`: "send", "login", "gateway", "history", "member" or "dm".
+
+        `times` may be `math.inf`.
 
         `kind` is a status, "blocked", "page" (a proxy's 403), "banned" (a proxy's 429),
         "drop" (hang up first) or "lost" (do the work, then hang up). discord.py really sleeps
@@ -190,6 +208,17 @@ class FakeDiscord:
         for transport in self._transports:
             transport.abort()
 
+    def _keep(self, channel, message):
+        """REST leaves out the two fields that the gateway adds."""
+        kept = {key: message[key] for key in message.keys() - {"member", "guild_id"}}
+        self.history[channel].append(kept)
+
+    def _newest(self, channel):
+        return self.history[channel][-1]["id"] if self.history[channel] else None
+
+    def _exists(self, channel):
+        return channel in {self.channel, self.other_channel, *self.threads, *self._dms}
+
     def _user(self, user, name=None):
         is_bot = user == self.bot_id
         name = name or ("Longthread" if is_bot else f"User{user}")
@@ -204,20 +233,28 @@ class FakeDiscord:
         if role == self.bot_role:
             tags = {"bot_id": str(self.bot_id)}
             return {"id": str(role), "name": "Longthread", "managed": True, "tags": tags}
-        return {"id": str(role), "name": "@everyone" if role == self.guild else f"Role{role}"}
+        if role == self.guild:
+            return {"id": str(role), "name": "@everyone", "permissions": str(_VIEW | _READ_HISTORY)}
+        return {"id": str(role), "name": f"Role{role}"}
+
+    def _channel(self, channel, name):
+        deny = _VIEW * (channel in self.hidden) | _READ_HISTORY * (channel in self.no_history)
+        everyone = {"id": str(self.guild), "type": 0, "allow": "0", "deny": str(deny)}
+        state = {"last_message_id": self._newest(channel), "permission_overwrites": [everyone]}
+        return {"id": str(channel), "type": 0, "name": name, "position": 0} | state
 
     def _message(self, channel, author, text):
-        self._last_id = max(self._last_id + 1, (int(time.time() * 1000) - _EPOCH_MS) << 22)
+        self._last_id = max(self._last_id + 1, (int(self.now() * 1000) - _EPOCH_MS) << 22)
         place = {} if channel in self._dms else {"guild_id": str(self.guild)}
         ids = {"id": str(self._last_id), "channel_id": str(channel)}
         nobody = {"mentions": [], "mention_roles": [], "mention_everyone": False}
         return ids | place | nobody | {"type": 0, "author": author, "content": text}
 
-    def _guild(self):
-        channels = {self.channel: "general", self.other_channel: "other"}
-        thread = {
-            "id": str(self.thread),
-            "parent_id": str(self.channel),
+    def _thread(self, thread, parent):
+        return {
+            "id": str(thread),
+            "parent_id": str(parent),
+            "last_message_id": self._newest(thread),
             "owner_id": "2001",
             "name": "thread",
             "type": 11,
@@ -229,17 +266,18 @@ class FakeDiscord:
                 "archive_timestamp": _LONG_AGO,
             },
         }
+
+    def _guild(self):
+        channels = {self.channel: "general", self.other_channel: "other"}
+        me = {"user": self._user(self.bot_id), "joined_at": self.joined_at}
         return {
             "id": str(self.guild),
             "name": "Server",
             "unavailable": False,
             "roles": [self._role(role) for role in (self.guild, self.bot_role, *self._roles)],
-            "members": [self._member([self.bot_role]) | {"user": self._user(self.bot_id)}],
-            "channels": [
-                {"id": str(channel), "type": 0, "name": name, "position": 0}
-                for channel, name in channels.items()
-            ],
-            "threads": [thread],
+            "members": [self._member([self.bot_role]) | me],
+            "channels": [self._channel(*named) for named in channels.items()],
+            "threads": [self._thread(*placed) for placed in self.threads.items()],
         }
 
     def _refuse(self, status, code, message):
@@ -283,6 +321,31 @@ class FakeDiscord:
         named = {"id": str(self.bot_id), "name": "Longthread", "owner": self._user(2001)}
         return _json(blank | off | named)
 
+    async def _list(self, request):
+        channel, limit = int(request.match_info["id"]), int(request.query.get("limit", 50))
+        self.reads.append(channel)
+        if not self._exists(channel):
+            return self._refuse(404, 10003, "Unknown Channel")
+        if channel in self.hidden:
+            return self._refuse(403, 50001, "Missing Access")
+        if not 1 <= limit <= 100:
+            return self._refuse(400, 50035, "Invalid Form Body: limit is not from 1 to 100")
+        after = int(request.query["after"])
+        later = [message for message in self.history[channel] if int(message["id"]) > after]
+        return _json([] if channel in self.no_history else later[:limit][::-1])
+
+    async def _get_member(self, request):
+        user = int(request.match_info["id"])
+        if user not in self.members or int(request.match_info["guild"]) != self.guild:
+            return self._refuse(404, 10007, "Unknown Member")
+        return _json(self._member(self.members[user]) | {"user": self._user(user)})
+
+    async def _open_dm(self, request):
+        user = int((await request.json())["recipient_id"])
+        if user < 1000:  # people's ids have four digits or more here
+            return self._refuse(400, 50033, "Invalid Recipient(s)")
+        return _json({"id": str(self.dm(user)), "type": 1, "recipients": [self._user(user)]})
+
     async def _create(self, request):
         channel, file = int(request.match_info["id"]), None
         if request.content_type == "multipart/form-data":
@@ -295,7 +358,7 @@ class FakeDiscord:
         else:
             body = await request.json()
         text, nonce = body.get("content") or "", body.get("nonce")
-        if channel not in {self.channel, self.other_channel, self.thread, *self._dms}:
+        if not self._exists(channel):
             return self._refuse(404, 10003, "Unknown Channel")
         if not text.strip() and not file:
             return self._refuse(400, 50006, "Cannot send an empty message")
@@ -309,7 +372,10 @@ class FakeDiscord:
         silent = bool(body.get("flags", 0) & _SILENT)
         may_ping = "allowed_mentions" not in body or any(body["allowed_mentions"].values())
         self.sent.append(Sent(channel, text, silent, int(message["id"]), nonce, may_ping, file))
+        self._keep(channel, message)
         await self.push("MESSAGE_CREATE", message)  # a bot hears its own messages
+        if self.latency:
+            await asyncio.sleep(self.latency)
         return _json(message)
 
     async def _gateway(self, request):

@@ -7,7 +7,7 @@ import re
 import time
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from aiohttp import web
@@ -33,6 +33,7 @@ class Sent:
     silent: bool
     id: int
     file: tuple[str, bytes] | None = None  # `text` is then its caption
+    at: float = field(default_factory=time.monotonic, compare=False)
 
 
 @dataclass
@@ -70,6 +71,8 @@ class FakeTelegram:
         self.me = {"id": bot_id, "is_bot": True, "first_name": "Bot", "username": self.username}
         self.upload_limit = 50_000_000
         self.sent = []
+        self.lost = []  # those of `sent` whose answer an injected fault kept from the client
+        self.latency = 0  # seconds between doing a send and answering it
         self.refused = []  # the client's mistakes; injected faults are not listed
         self.polls = []  # the parameters of each getUpdates
         self.unconfirmed = []
@@ -202,9 +205,14 @@ class FakeTelegram:
             if fault and fault.times > 0:
                 fault.times -= 1
                 if fault.kind == "lost":
+                    before = len(self.sent)
                     await method(params)
+                    self.lost += self.sent[before:]
                 return self._inject(fault, request)
-            return web.json_response({"ok": True, "result": await method(params)})
+            result = await method(params)
+            if name == "send" and self.latency:
+                await asyncio.sleep(self.latency)
+            return web.json_response({"ok": True, "result": result})
         except _Refusal as refusal:
             self.refused.append(refusal.description)
             return _error(refusal.status, refusal.description, **refusal.parameters)

@@ -1,0 +1,212 @@
+"""Fills in what the gateway did not deliver.
+
+A new session brings nothing from before it, so every channel has a gap until it is known to be
+quiet or its history has been read. Live messages wait at their own channel's gap and no other.
+"""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import discord
+
+from channels.discord.backlog import Arrival, Backlog
+from channels.discord.client import OUTAGES, Client, describe, is_refusal, retry_after
+from channels.discord.cursors import Cursors
+from channels.discord.history import PAGE, Closed, History
+from channels.discord.incoming import read_message
+from runtime.clock import Backoff, Clock
+from runtime.lanes import Lanes
+from runtime.store.base import StoreError
+
+log = logging.getLogger(__name__)
+
+CAPACITY = 10_000  # live messages in memory; the rest are read from the history later
+MOST_DIRECT_CHATS = 1000  # each costs a request in every new session
+
+
+@dataclass(slots=True)
+class _Gap:
+    channel: int
+    server: int | None
+    person: int = 0  # of a direct chat
+    held: dict[int, Arrival] = field(default_factory=dict)
+    widened: bool = False  # more was missed since the last page was asked for
+    begun: bool = False
+    tried: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Backfill:
+    def __init__(
+        self,
+        people: Sequence[int],
+        open_direct: Callable[[int], Awaitable[int]],
+        cursors: Cursors,
+        backlog: Backlog,
+        clock: Clock,
+    ) -> None:
+        self._to_find = deque(people)  # those whose direct chat may not be known yet
+        self._open_direct = open_direct
+        self._cursors = cursors
+        self._backlog = backlog
+        self._clock = clock
+        self._gaps: dict[int, _Gap] = {}
+        self._whole: dict[int, set[int]] = {}  # channels with no gap, and the ids last read there
+        self._held = 0
+        self._in_line: deque[tuple[Client, _Gap]] = deque()
+        self._work = asyncio.Event()
+        self._lanes: Lanes[Callable[[], Awaitable[None]]] = Lanes(lambda job: job())
+        self._failures: dict[str, str] = {}
+        self._told: set[str] = set()
+
+    @property
+    def problem(self) -> str | None:
+        return next(iter(self._failures.values()), None)
+
+    async def run(self) -> None:
+        """Start on one gap after another, so that a start is no burst of requests."""
+        try:
+            while True:
+                await self._work.wait()
+                while self._in_line:
+                    client, gap = self._in_line.popleft()
+                    self._begin(client, gap)
+                    await gap.tried.wait()
+                self._work.clear()
+        finally:
+            await self._lanes.close()
+
+    def new_session(self, client: Client) -> None:
+        self._whole.clear()
+        for gap in self._gaps.values():
+            gap.widened = True
+        for channel in list(self._cursors.direct_chats())[:MOST_DIRECT_CHATS]:
+            self._line_up(client, channel, None)
+        self._lanes.submit("people", partial(self._find_direct_chats, client))
+
+    def server_appeared(self, client: Client, server: discord.Guild) -> None:
+        for channel in (*server.channels, *server.threads):
+            if isinstance(channel, discord.abc.Messageable):
+                newest = channel.last_message_id or 0
+                if channel.id in self._gaps or newest > self._after(client, channel.id, server.id):
+                    self._line_up(client, channel.id, server.id)
+                else:
+                    self._whole[channel.id] = set()
+
+    def said(self, client: Client, message: discord.Message) -> None:
+        channel = message.channel.id
+        if message.id in self._whole.get(channel, ()):  # the history was ahead of the gateway
+            return
+        arrival = Arrival(channel, message.id, read_message(message, client.own_id))
+        full = len(self._backlog) + self._held >= CAPACITY
+        if channel in self._whole and not full:
+            behind = self._gaps or self._to_find or any(g.unavailable for g in client.guilds)
+            self._backlog.add(replace(arrival, nothing_missed=not behind))
+            return
+        gap = self._gap(channel, message.guild.id if message.guild else None)
+        if arrival.incoming and not gap.server:
+            gap.person = message.author.id
+        if full:
+            gap.widened = True
+            self._tell_once("too many messages wait for the store; the rest will be read later")
+        elif message.id not in gap.held:
+            gap.held[message.id] = arrival
+            self._held += 1
+        self._begin(client, gap)  # somebody is waiting, so ahead of the line
+
+    def _gap(self, channel: int, server: int | None) -> _Gap:
+        self._whole.pop(channel, None)
+        return self._gaps.setdefault(channel, _Gap(channel, server))
+
+    def _line_up(self, client: Client, channel: int, server: int | None) -> None:
+        gap = self._gap(channel, server)
+        gap.widened = True
+        # A server's channel is known to have news. Most direct chats have none.
+        (self._in_line.appendleft if server else self._in_line.append)((client, gap))
+        self._work.set()
+
+    def _begin(self, client: Client, gap: _Gap) -> None:
+        if not gap.begun:
+            gap.begun = True
+            self._lanes.submit(f"discord:{gap.channel}", partial(self._fill, client, gap))
+
+    def _after(self, client: Client, channel: int, server: int | None) -> int:
+        """What was said before the bot joined a server was not said to it."""
+        guild = client.get_guild(server) if server else None
+        joined = guild.me.joined_at if guild and guild.me else None
+        earliest = discord.utils.time_snowflake(joined) if joined else 0
+        return max(self._cursors.after(channel), earliest)
+
+    async def _fill(self, client: Client, gap: _Gap) -> None:
+        history = History(client, gap.channel, gap.server)
+        step = partial(self._read_on, client, gap, history)
+        while gap is self._gaps.get(gap.channel):
+            await self._persist(f"channel {gap.channel}", step)
+
+    async def _read_on(self, client: Client, gap: _Gap, history: History) -> None:
+        try:
+            if not gap.server:
+                await self._cursors.remember_direct(gap.channel, gap.person)
+            await self._backlog.stored()  # so the cursor is current, and memory holds one page
+            gap.widened = False
+            page = await history.page(self._after(client, gap.channel, gap.server))
+        except Closed as closed:
+            self._tell_once(
+                f"cannot read the history of channel {gap.channel} ({closed}), "
+                "so what is said there while the bot is away goes unanswered"
+            )
+            page = []
+        finally:
+            gap.tried.set()
+        last = len(page) < PAGE and not gap.widened
+        due = {arrival.id: arrival for arrival in page}
+        read = set(due)
+        for number in [n for n in gap.held if last or (page and n <= page[-1].id)]:
+            due[number] = gap.held.pop(number)
+            self._held -= 1
+        for number in sorted(due):
+            self._backlog.add(due[number])
+        if last:
+            del self._gaps[gap.channel]
+            self._whole[gap.channel] = read
+
+    async def _find_direct_chats(self, client: Client) -> None:
+        known = set(self._cursors.direct_chats().values())
+        while self._to_find:
+            if (person := self._to_find[0]) not in known:
+                await self._persist(f"user {person}", partial(self._find, client, person))
+            self._to_find.popleft()
+
+    async def _find(self, client: Client, person: int) -> None:
+        try:
+            channel = await self._open_direct(person)
+        except discord.HTTPException as error:
+            if not is_refusal(error) and error.status != 404:
+                raise
+            self._tell_once(f"cannot open a direct chat with user {person} ({describe(error)})")
+            return
+        await self._cursors.remember_direct(channel, person)
+        if channel not in self._whole and channel not in self._gaps:
+            self._line_up(client, channel, None)
+
+    async def _persist(self, subject: str, step: Callable[[], Awaitable[None]]) -> None:
+        backoff = Backoff(self._clock)
+        while True:
+            try:
+                await step()
+            except (StoreError, *OUTAGES) as error:
+                failure = f"cannot catch up with {subject} ({describe(error)}); retrying"
+                self._failures[subject] = failure
+                log.warning("Discord: %s", failure)
+                await backoff.pause(retry_after(error) or 0)
+            else:
+                self._failures.pop(subject, None)
+                return
+
+    def _tell_once(self, news: str) -> None:
+        if news not in self._told:
+            self._told.add(news)
+            log.warning("Discord: %s", news)

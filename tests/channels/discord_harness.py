@@ -1,0 +1,47 @@
+"""A Discord channel on the emulator, with a list in place of the daemon."""
+
+import asyncio
+from contextlib import asynccontextmanager, suppress
+
+from channels.discord.channel import DiscordChannel
+from channels.settings import DiscordSettings
+from tests.fakes.discord_api import FakeDiscord
+from tests.fakes.waiting import until
+
+CHANNEL = f"discord:{FakeDiscord.channel}"
+
+
+class Harness:
+    def __init__(self, dc, clock, store, admins=(), **settings):
+        self.dc = dc
+        self.clock = clock
+        self.channel = DiscordChannel(
+            DiscordSettings(**dc.settings | settings), clock, store, admins
+        )
+        self.got = []
+
+    @property
+    def texts(self):
+        return [incoming.message.text for incoming in self.got]
+
+    async def receive(self, batch):
+        self.got.extend(batch)
+
+    @asynccontextmanager
+    async def running(self, receive=None):
+        task = asyncio.create_task(self.channel.run(receive or self.receive))
+        try:
+            yield
+        finally:
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+
+    async def heard(self):
+        """All that was passed on of what has been said so far."""
+        await self.dc.say("the end")
+        await until(lambda: "the end" in self.texts)
+        return self.got[:-1]
+
+    async def send(self, session_id=CHANNEL, text="hi", silent=False, key="k"):
+        await self.channel.send(session_id, text, silent=silent, key=key)
