@@ -8,7 +8,11 @@ RUN python -m venv /opt/longthread \
  && /opt/longthread/bin/pip install --no-cache-dir --constraint constraints.txt ".[local]"
 
 FROM python:3.12-slim
-RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home longthread \
+# llama.cpp, which runs the embedded model, is linked against OpenMP.
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends libgomp1 \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 10001 --user-group --home-dir /data --no-create-home longthread \
  && install --directory --owner longthread --group longthread --mode 700 /data
 COPY --from=build /opt/longthread /opt/longthread
 ENV PATH=/opt/longthread/bin:$PATH LONGTHREAD_DATA_DIR=/data
