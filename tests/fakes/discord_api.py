@@ -82,7 +82,7 @@ class FakeDiscord:
         self.message_content = message_content  # the switch in the Developer Portal
         self.upload_limit = 10 * 2**20
         self.now = time.time  # message ids hold the time
-        self.latency = 0  # seconds between doing a send and answering it
+        self.latency = 0.0  # seconds between doing a send and answering it
         self.joined_at = _LONG_AGO
         self.threads = {self.thread: self.channel}  # the active ones, and their parents
         self.hidden = set()  # channels that the bot may not view
@@ -297,7 +297,8 @@ class FakeDiscord:
             case "drop" | "lost":
                 if fault.kind == "lost":
                     await handler(request)
-                request.transport.abort()
+                if request.transport:  # the client may have been killed meanwhile
+                    request.transport.abort()
                 return web.Response()
             case "blocked":
                 return _json({"code": 50007, "message": "Cannot send messages to this user"}, 403)

@@ -72,7 +72,7 @@ class FakeTelegram:
         self.upload_limit = 50_000_000
         self.sent = []
         self.lost = []  # those of `sent` whose answer an injected fault kept from the client
-        self.latency = 0  # seconds between doing a send and answering it
+        self.latency = 0.0  # seconds between doing a send and answering it
         self.refused = []  # the client's mistakes; injected faults are not listed
         self.polls = []  # the parameters of each getUpdates
         self.unconfirmed = []
@@ -219,7 +219,8 @@ class FakeTelegram:
 
     def _inject(self, fault, request):
         if fault.kind in ("drop", "lost"):
-            request.transport.abort()
+            if request.transport:  # the client may have been killed meanwhile
+                request.transport.abort()
             return web.Response()
         if fault.kind == "page":
             return web.Response(status=404, text=f"<h1>{request.path} not found</h1>")
