@@ -149,6 +149,21 @@ async def test_a_closed_channel_is_logged_once_and_holds_up_nothing(
     assert caplog.text.count("cannot read the history") == 1
 
 
+async def test_a_channel_opened_to_the_bot_later_brings_no_old_history(dc, down, start, clock):
+    dc.hidden.add(dc.channel)
+    await down("long ago", channel=dc.channel)
+    clock.advance(DAY)
+    first = start()
+    async with first.running():
+        await until(lambda: dc.channel in dc.reads)
+        for _ in range(2):  # the first may find its own chat's gap still open
+            first.got.clear()
+            await first.heard()
+    dc.hidden.clear()
+    await down("lately", channel=dc.channel)
+    assert [i.message.text for i in await hears(start(), 1)] == ["lately"]
+
+
 async def test_junk_is_skipped_and_who_has_left_has_no_roles(dc, down, start, caplog):
     await down("junk", channel=dc.channel, attachments=7)
     await down("bye", user=2002, channel=dc.channel, roles=[31])
