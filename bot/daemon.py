@@ -88,7 +88,7 @@ class Daemon:
         self._channels: list[Channel] = (
             [ConsoleChannel(chat, clock, self.settled, settings.data_dir / "downloads")]
             if on_console
-            else build_channels(settings.channels, clock, self._store)
+            else build_channels(settings.channels, clock, self._store, settings.admins)
         )
         for channel in self._channels:
             stack.push_async_callback(channel.close)
