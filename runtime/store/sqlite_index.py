@@ -79,12 +79,12 @@ def unindex_through(db: Connection, session_id: str, through: int) -> None:
     """Drop the lists that name only entries up to this one. Searches skip such entries anyway."""
     if chat := _chat(db, session_id):
         query = (
-            "SELECT term, first_id, substr(packed, ?) FROM postings"
-            " WHERE chat = ? AND first_id <= ?"
+            "SELECT shelf, term, first_id, substr(packed, ?) FROM postings"
+            " WHERE chat = ? AND shelf <= ? AND first_id <= ?"
         )
-        rows = db.execute(query, (-_POSTING.size, chat.id, through)).fetchall()
+        rows = db.execute(query, (-_POSTING.size, chat.id, through // SHELF, through)).fetchall()
         db.executemany(
-            "DELETE FROM postings WHERE chat = ? AND term = ? AND first_id = ?",
+            "DELETE FROM postings WHERE chat = ? AND shelf = ? AND term = ? AND first_id = ?",
             [(chat.id, *key) for *key, last in rows if _POSTING.unpack(last)[0] <= through],
         )
 
