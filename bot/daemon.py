@@ -15,7 +15,7 @@ from bot.metering import build_meter
 from bot.narrator import ChatNarrator
 from bot.platforms import build_channels
 from bot.reception import Reception
-from bot.retention import keep_only
+from bot.retention import Retention
 from channels.base import Channel, Receive
 from channels.console import ConsoleChannel
 from channels.delivery import Delivery
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_CONSOLE = "main"
 TURN_GRACE = 5.0
-SEND_GRACE = 3.0
+SEND_GRACE = 2.0
 UNLIMITED = 2**31
 
 
@@ -84,7 +84,7 @@ class Daemon:
             stack.enter_context(exclusive(settings.data_dir, f"console-{chat}"))
         self._store = await SqliteStore.open(settings.database, clock)
         stack.push_async_callback(self._store.close)
-        self._meter = build_meter(settings, self._store, clock)
+        self._meter = build_meter(settings, self._store, clock, warns=not on_console)
         self._channels: list[Channel] = (
             [ConsoleChannel(chat, clock, self.settled, settings.data_dir / "downloads")]
             if on_console
@@ -109,7 +109,9 @@ class Daemon:
         def setup(session_id: str) -> ChatSetup:
             zone = settings.zone_of(session_id)
             narrator = ChatNarrator(settings.chat(session_id).notices, zone)
-            return ChatSetup(agents[settings.agent_of(session_id)], narrator, zone)
+            # Retention also opens chats that are not served, whose agent may not be running.
+            agent = agents.get(settings.agent_of(session_id)) or next(iter(agents.values()))
+            return ChatSetup(agent, narrator, zone)
 
         def serves(session_id: str) -> bool:
             return any(channel.owns(session_id) for channel in self._channels)
@@ -122,16 +124,16 @@ class Daemon:
         slots = asyncio.Semaphore(settings.limits.max_concurrent_turns or UNLIMITED)
         services = Services(self._store, events, clock, slots, settings.workspaces, settings.hooks)
         self._delivery = Delivery(self._channels, self._store, clock)
-        stack.push_async_callback(self._delivery.lanes.close)
-        stack.push_async_callback(self._delivery.lanes.idle, min(SEND_GRACE, self._grace))
+        stack.push_async_callback(self._delivery.close, min(SEND_GRACE, self._grace))
         self._sessions = Sessions(services, setup)
         stack.push_async_callback(self._sessions.close)
         self._dispatcher = Dispatcher(settings, services, self._sessions, self._meter, serves)
         stack.push_async_callback(self._dispatcher.close, self._grace)
         await self._delivery.start()
         await self._dispatcher.start()
-        if days := settings.limits.retention_days:
-            sweeper = asyncio.create_task(keep_only(days, services, self._sessions, serves))
+        if (days := settings.limits.retention_days) and not self._console_only:
+            retention = Retention(days, services, self._sessions, serves, settings.data_dir)
+            sweeper = asyncio.create_task(retention.run())
             stack.push_async_callback(asyncio.wait, [sweeper])
             stack.callback(sweeper.cancel)
         if settings.all_jobs and not self._console_only:

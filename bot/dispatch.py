@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from bot import texts
 from bot.access import is_admin
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 MOST_CRASHES = 3
 STABLE_AFTER = 10.0
+ALONE_FOR = 3.0
 
 
 class Dispatcher:
@@ -81,9 +82,14 @@ class Dispatcher:
                 await self._set_aside(message)
             elif message.crashes == MOST_CRASHES - 1:
                 # Whatever is under way at a crash is blamed for it. So the last try waits for the
-                # daemon to prove stable, and runs beside no other suspect.
+                # daemon to prove stable, and starts beside no other suspect.
                 await self._services.clock.sleep(STABLE_AFTER)
-                async with self._last_tries:
+                await self._last_tries.acquire()
+                with ExitStack() as alone:
+                    alone.callback(self._last_tries.release)
+                    alone.callback(
+                        asyncio.get_running_loop().call_later(ALONE_FOR, alone.close).cancel
+                    )
                     await self._try(message)
             else:
                 await self._try(message)
@@ -102,13 +108,14 @@ class Dispatcher:
                 await self._finish(message, texts.failure(error) if message.addressed else None)
 
     async def _set_aside(self, message: Inbound) -> None:
-        """The chat is not even loaded before the message is safely out of the way."""
         session_id = message.session_id
         log.error("%s: setting aside %s after %d crashes", session_id, message.key, message.crashes)
+        if message.crashes == MOST_CRASHES:  # should loading the chat crash too, skip it next time
+            await self._services.note_attempt(message)
+            with self._sessions.use(session_id) as session:
+                await session.edit(lambda chat: edits.leave_out(chat, message), done=None)
         told = Outbound(session_id, texts.set_aside(message.text))
         await self._commit(Change(session_id, outbound=[told], set_aside=message))
-        with self._sessions.use(session_id) as session:
-            await session.edit(lambda chat: edits.leave_out(chat, message), done=None)
 
     async def _route(self, message: Inbound, session: Session) -> None:
         name, words = parse_command(message.text)
@@ -122,7 +129,7 @@ class Dispatcher:
         elif command.shared and not call.may_act_for_all:
             await self._finish(message, texts.admins_only(name, message.sender))
         else:
-            if not command.at_once:
+            if name != "stop":
                 await self._services.note_attempt(message)
             if reply := await command.run(call):
                 await self._finish(message, reply)

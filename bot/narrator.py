@@ -53,7 +53,7 @@ class ChatNarrator:
     ) -> tuple[list[str], NoticeState]:
         lines = []
         enabled = self.enabled if state.wanted is None else state.wanted
-        trims, failures, expired = state.trims, state.failures, state.expired_turns
+        trims, failures, expired = state.trims, state.failures, state.expired
         for event in events:
             match event:
                 case CompactCompleted() if enabled or event.manual:
@@ -65,10 +65,10 @@ class ChatNarrator:
                     lines.append(texts.COMPACTING[Compacting.SKIPPED])
                 case Expired() if enabled:
                     # Told with the next turn, so that an idle chat is not disturbed.
-                    return [], replace(state, expired_turns=expired + event.dropped_turns)
+                    return [], replace(state, expired=expired or event.in_view)
                 case TurnFinished() if expired:
-                    lines.append(texts.expired(expired))
-                    expired = 0
+                    lines.append(texts.EXPIRED)
+                    expired = False
                 case SummaryDropped() if enabled:
                     lines.append(texts.SUMMARY_DROPPED)
                 case CompactFailed(state=State.FAILED, manual=True):
@@ -87,4 +87,4 @@ class ChatNarrator:
         if not hold and _due(failures, now):
             lines.append(texts.COMPACTION_FAILED)
             failures = Tally(now)
-        return lines, replace(state, trims=trims, failures=failures, expired_turns=expired)
+        return lines, replace(state, trims=trims, failures=failures, expired=expired)

@@ -58,7 +58,7 @@ class Reception:
         if excess := self._excess(message, command):
             log.warning("%s: refused a message: %s", message.session_id, excess)
             return self._refuse(message, excess) if message.addressed else []
-        if message.addressed and command != "stop" and self._too_fast(message):
+        if message.addressed and self._too_fast(message, command):
             return [replace(message, addressed=False), *self._refuse(message, texts.SLOW_DOWN)]
         return [message]
 
@@ -70,9 +70,11 @@ class Reception:
             return texts.too_many_waiting(MOST_WAITING)
         return None
 
-    def _too_fast(self, message: Inbound) -> bool:
+    def _too_fast(self, message: Inbound, command: str) -> bool:
+        # /stop is counted apart, so that it still works for someone at the limit.
+        account = f"{message.sender} stop" if command == "stop" else message.sender
         exempt = is_admin(message.sender, self._settings)
-        return not exempt and not self._rate.admits(message.sender, message)
+        return not exempt and not self._rate.admits(account, message)
 
     def _refuse(self, message: Inbound, text: str) -> list[Inbound | Outbound]:
         news = self._refusals.admits(f"{message.sender} {message.session_id} {text}", message)

@@ -1,13 +1,19 @@
 """Deleting what is older than `retention_days`."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from runtime import edits
+from runtime.errors import StartError
 from runtime.services import Services
+from runtime.session import Session
 from runtime.sessions import Sessions
 from runtime.store.base import insist
+from runtime.store.lock import exclusive
 
 log = logging.getLogger(__name__)
 
@@ -15,20 +21,37 @@ DAY = 86_400
 SWEEP_EVERY = 3600
 
 
-async def keep_only(
-    days: int, services: Services, sessions: Sessions, serves: Callable[[str], bool]
-) -> None:
-    """Sweep now and then every hour. A chat is left to the process that serves it."""
-    store, clock = services.store, services.clock
-    while True:
-        began = clock.now()
-        cutoff = began - days * DAY
-        for session_id, through in await insist(partial(store.older_than, cutoff), clock):
-            if serves(session_id):
-                with sessions.use(session_id) as session:
-                    try:
-                        await session.edit(partial(edits.expire, through=through), done=None)
-                    except Exception:
-                        log.exception("%s: its old entries could not be deleted", session_id)
-        await insist(partial(store.sweep, cutoff), clock)
-        await clock.sleep_until(began + SWEEP_EVERY)
+@dataclass(frozen=True, slots=True)
+class Retention:
+    """For the process that holds the daemon's lock."""
+
+    days: int
+    services: Services
+    sessions: Sessions
+    serves: Callable[[str], bool]
+    data_dir: Path
+
+    async def run(self) -> None:
+        store, clock = self.services.store, self.services.clock
+        while True:
+            began = clock.now()
+            cutoff = began - self.days * DAY
+            for session_id in await insist(partial(store.older_than, cutoff), clock):
+                try:
+                    with self._session(session_id) as session:
+                        await session.edit(partial(edits.expire, cutoff=cutoff), done=None)
+                except StartError:
+                    log.info("%s is in use, so its old entries stay for now", session_id)
+                except Exception:
+                    log.exception("%s: its old entries could not be deleted", session_id)
+            await insist(partial(store.sweep, cutoff), clock)
+            await clock.sleep_until(began + SWEEP_EVERY)
+
+    @contextmanager
+    def _session(self, session_id: str) -> Iterator[Session]:
+        if self.serves(session_id) or not session_id.startswith("console:"):
+            with self.sessions.use(session_id) as session:
+                yield session
+        else:  # it belongs to `longthread chat`
+            with exclusive(self.data_dir, session_id.replace(":", "-")):
+                yield self.sessions.detached(session_id)

@@ -53,6 +53,7 @@ NO_SUMMARY = "There is no summary yet."
 SUMMARY_UNDONE = "I took the summary back, and see those turns again as far as the limits allow."
 SUMMARY_TOO_OLD = "That summary is too old to take back."
 SUMMARY_DROPPED = "✂️ Set aside the summary to fit the model's window. The chat is still searchable."
+EXPIRED = "🗑️ Deleted the oldest part of this chat, as my operator keeps chats only so long."
 PIN_USAGE = "Send /pin with a text, or as a reply to a message."
 UNPIN_USAGE = "Send /unpin with a number from /pins."
 SEARCH_USAGE = "Send /search with the words to look for."
@@ -236,7 +237,7 @@ _PLACES = {
     Place.SUMMARISED: "It was summarised{since}.",
     Place.TRIMMED: "It was trimmed{since} to stay within the limits, and no summary covers it yet.",
     Place.UNSEEN: "It was not addressed to me, and there was too much such talk to show me all.",
-    Place.LEFT_OUT: "It was left out, as its turn was too long for the model.",
+    Place.LEFT_OUT: "It was left out: its turn was too long, over a limit, or crashed me.",
     Place.BEFORE_RESET: "It left the view with /new{since}.",
     Place.REWOUND: "It was taken back{since}, so I neither see it nor find it.",
 }
@@ -389,10 +390,6 @@ def set_aside(text: str) -> str:
         f"⚠️ I crashed three times while working on {_glimpse(text)}, so I have set it aside. "
         "Your other messages are not affected."
     )
-
-
-def expired(turns: int) -> str:
-    return f"🗑️ Deleted {_count(turns, 'earlier turn')}, as my operator keeps chats only so long."
 
 
 def too_long(chars: int) -> str:

@@ -28,6 +28,14 @@ class Delivery:
             self._submit(queued)
         self._store.watch_outbox(self._submit)
 
+    async def close(self, grace: float) -> None:
+        """Go on for `grace` seconds, then give the sends under way as long again to end.
+
+        Telegram would get one that is cut off a second time.
+        """
+        await self.lanes.idle(grace)
+        await self.lanes.close(grace)
+
     def _submit(self, queued: Queued) -> None:
         # A message for a channel that is not running waits in the store.
         session_id = queued.message.session_id
@@ -47,8 +55,11 @@ class Delivery:
                 sent += 1
                 if sent < len(pieces):
                     await insist(partial(store.mark_progress, queued.id, sent), clock)
-        except SendRefused as error:
-            log.error("%s: a message cannot be delivered: %s", message.session_id, error)
+                    if self.lanes.closed:
+                        return
+        except Exception as error:  # left pending, it would arrive out of order at the next start
+            unexpected = not isinstance(error, SendRefused)
+            log.error("%s: cannot be delivered: %s", message.session_id, error, exc_info=unexpected)
             await insist(partial(store.mark_refused, queued.id, str(error)), clock)
         else:
             await insist(partial(store.mark_sent, queued.id), clock)

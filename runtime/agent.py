@@ -43,9 +43,10 @@ class Agent:
         default = min(DEFAULT_OUTPUT_TOKENS, self.window // 4)
         return min(self.model.info.max_output_tokens or default, self.window // 2)
 
-    @property
-    def summariser(self) -> "Agent":
-        return replace(self, model=self.summary_model or self.model)
+    def summariser(self, outages: int) -> "Agent":
+        """The agent as it writes a summary, going on to the next fallback after each outage."""
+        models = self.summary_model or self.model, *self.fallbacks
+        return replace(self, model=models[outages % len(models)])
 
     @property
     def prune_after(self) -> float | None:

@@ -33,6 +33,8 @@ class Attempts:
         ordered = sorted(models, key=lambda model: now < model.shunned_until)
         self._candidates = [_Candidate(model) for model in ordered]
         self._deadline: float | None = None
+        self._own = models[0]
+        self._own_error: ProviderError | None = None
 
     @property
     def model(self) -> Model:
@@ -43,9 +45,11 @@ class Attempts:
         return min(self._candidates, key=lambda candidate: candidate.ready_at)
 
     async def after(self, error: ProviderError) -> None:
-        """Return when `model` is worth a try, or raise the error if none will be in time."""
+        """Return when `model` is worth a try, or raise the first model's error if none is."""
         failed, now = self._next, self._clock.now()
         self._deadline = self._deadline or now + PATIENCE
+        if failed.model is self._own:
+            self._own_error = error
         if error.fault is Fault.UNAVAILABLE:
             # Jitter keeps the chats that failed together from coming back together.
             failed.ready_at = now + (error.retry_after or 0) + failed.pause * random.uniform(0.5, 1)
@@ -54,7 +58,7 @@ class Attempts:
         else:
             self._candidates.remove(failed)
         if not self._candidates or self._next.ready_at > self._deadline:
-            raise error
+            raise self._own_error or error
         wait = max(0.0, self._next.ready_at - now)
         log.warning(
             "Provider %s: %s. Trying %s in %.1f s.", failed.model.name, error, self.model.name, wait

@@ -1,5 +1,6 @@
 """One chat's state in memory, and the way from there to the store."""
 
+import logging
 from collections import deque
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,11 +13,13 @@ from runtime.events import CheckpointCreated, Event, Occurrence
 from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.services import ChatSetup, Services
 from runtime.state import SessionState
-from runtime.store.base import Change, StoredSession, insist
+from runtime.store.base import Change, StoredSession, StoreError, insist
 from runtime.tools.workspace import Workspace
 from runtime.trace import current_trace
 from runtime.transcript import Transcript
 from runtime.writer import Writer
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -156,7 +159,11 @@ class Chat:
         now = self.services.clock.now()
         notices, _ = self.setup.narrator.notices([event], self.state.notices, now, hold=True)
         change = Change(self.id, events=self._occurrences([event]), outbound=self._silent(notices))
-        await Writer(self.services).write(change)
+        try:
+            await self.services.store.commit(change)
+        except StoreError as error:  # waiting for the store would hold up /stop and a shutdown
+            log.error("%s: the event %s was not stored: %s", self.id, event.type, error)
+        self.services.events.publish(*change.events)
 
     def _silent(self, notices: list[str]) -> list[Outbound]:
         return [Outbound(self.id, notice, silent=True) for notice in notices]

@@ -44,6 +44,7 @@ class Compactor:
         self._manual = bool(asked_by)
         self._payer = Payer(chat.id, Purpose.COMPACTION, asked_by)
         self._attempt = 1
+        self._outages = 0
         self.task = asyncio.create_task(self._run(focus), name=f"compact {chat.id}")
 
     async def interrupt(self, reason: str) -> bool:
@@ -105,7 +106,9 @@ class Compactor:
         if chat.limits.profile.compaction.strategy == "rules":
             text = digest(summary_text(earlier), covered, plan.max_chars)
             return text if estimate_tokens(text) < source else ""
-        summariser = Summariser(chat.setup.agent, chat.limits, plan, trimmed, focus, self._payer)
+        summariser = Summariser(
+            chat, chat.setup.agent.summariser(self._outages), plan, trimmed, focus, self._payer
+        )
         return await summariser.write(self._attempt, source)
 
     async def _retry(self, error: Exception) -> bool:
@@ -116,7 +119,10 @@ class Compactor:
         )
         if self._attempt < attempts:
             await chat.report(self._failure(reason))
-            await clock.sleep(RETRY_DELAY * self._attempt)
+            outage = error.outage if isinstance(error, BadSummary) else None
+            self._outages += outage is not None
+            asked = min(LONGEST_BACK_OFF, outage.retry_after or 0) if outage else 0
+            await clock.sleep(max(asked, RETRY_DELAY * self._attempt))
             self._attempt += 1
             self.state = self.state.to(State.STARTED)
             return True

@@ -43,7 +43,7 @@ async def undo(chat: Chat, command: Inbound) -> Entry | None:
 
 
 async def _left_out_since(chat: Chat) -> list[Entry]:
-    """The turns after the view's last one, which were too large or set aside."""
+    """The turns after the view's last one, which were left out of it."""
     record, services = chat.view.record, chat.services
     last = max((entry.id for entry in chat.view.entries), default=record.starts_after)
     ids = {n for n in record.left_out if n > last and not record.is_rewound(n)}
@@ -111,14 +111,16 @@ def set_hook_context(chat: Chat, output: str) -> None:
         chat.pending.events.append(HookContextAdded(entry.id))
 
 
-async def expire(chat: Chat, through: int) -> str:
-    before = chat.view
-    chat.view = after = expired(before, min(through, chat.last_id))
+async def expire(chat: Chat, cutoff: float) -> str:
+    """Times can be out of order, so this stops before the first entry that must stay."""
+    store, before = chat.services.store, chat.view
+    stays = await insist(lambda: store.first_since(chat.id, cutoff), chat.services.clock)
+    chat.view = after = expired(before, stays - 1 if stays else chat.last_id)
     if after is not before:
         chat.pending.expire_through = through = after.record.expired_through
         chat.waiting = deque((e for e in chat.waiting if e.id > through), chat.waiting.maxlen)
-        turns = len(split_turns(before.entries)) - len(split_turns(after.entries))
-        chat.pending.events.append(Expired(before.record.expired_through + 1, through, turns))
+        in_view = after.record.epoch != before.record.epoch
+        chat.pending.events.append(Expired(before.record.expired_through + 1, through, in_view))
     return ""
 
 

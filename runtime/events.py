@@ -161,7 +161,7 @@ class SessionReset(Departure):
 @dataclass(frozen=True, slots=True)
 class Expired(Departure):
     type = "history_expired"
-    dropped_turns: int  # of those that were in view
+    in_view: bool  # the view lost something
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,10 +18,10 @@ class Lanes(Generic[T]):
         self._handle = handle
         self._queues: dict[str, deque[T]] = {}
         self._workers: dict[str, asyncio.Task[None]] = {}
-        self._closed = False
+        self.closed = False
 
     def submit(self, key: str, item: T) -> None:
-        if self._closed:
+        if self.closed:
             return
         self._queues.setdefault(key, deque()).append(item)
         if key not in self._workers:
@@ -45,7 +45,7 @@ class Lanes(Generic[T]):
 
         Whatever is dropped here is still in the store.
         """
-        self._closed = True
+        self.closed = True
         if grace:
             await self.idle(grace)
         workers = list(self._workers.values())
@@ -56,7 +56,7 @@ class Lanes(Generic[T]):
     async def _work(self, key: str) -> None:
         queue = self._queues[key]
         try:
-            while queue and not self._closed:
+            while queue and not self.closed:
                 try:
                     await self._handle(queue.popleft())
                 except Exception:

@@ -1,6 +1,8 @@
 """The agent loop, which both history paths share."""
 
+import logging
 from abc import ABC, abstractmethod
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -9,15 +11,20 @@ from runtime.attempts import Attempts
 from runtime.context.estimate import calibrate
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits, total
+from runtime.context.raw import cap_tokens
 from runtime.context.shorten import cut_to_chars
-from runtime.context.view import split_turns
+from runtime.context.view import split_turns, without_bound_reasoning
 from runtime.messages import Entry, Kind, ToolCall
+from runtime.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
 from runtime.spend import CapReached
 from runtime.store.ledger import Payer
 from runtime.tools.base import ToolContext, ToolResult
 
+log = logging.getLogger(__name__)
+
 MAX_OVERFLOWS = 10
+FALLBACK_OVERFLOWS = 2
 WRAP_UP = Entry(
     Kind.INSTRUCTION,
     "[No more tool calls are possible in this turn. Give your final answer now: "
@@ -53,8 +60,8 @@ class Conversation(ABC):
         payer: Payer,
         scale: float = 1.0,
     ) -> None:
-        self.agent = agent  # with the model that is being tried
-        self._models = agent.model, *agent.fallbacks
+        self.agent = agent
+        self._author = agent.model.name  # of the last answer
         self._payer = payer
         self.history = history
         self.scale = scale
@@ -88,7 +95,7 @@ class Conversation(ABC):
 
     async def ask_model(self) -> Completion:
         answer = await self._complete(None)
-        fields = self.provenance(self.agent.model.name)
+        fields = self.provenance(self._author)
         self.history.add_assistant(
             answer.text, answer.tool_calls, reasoning=answer.reasoning, **fields
         )
@@ -112,42 +119,62 @@ class Conversation(ABC):
         if not answer.text.strip():
             raise OutOfSteps
         # Its reasoning is left out: it was signed over an instruction that no later request has.
-        self.history.add_assistant(answer.text, **self.provenance(self.agent.model.name))
+        self.history.add_assistant(answer.text, **self.provenance(self._author))
         return answer
 
     async def _complete(self, instruction: Entry | None) -> Completion:
-        overflows, attempts = 0, Attempts(self._models)
+        own = self.agent.model
+        attempts, overflows = Attempts([own, *self.agent.fallbacks]), Counter[Model]()
         while True:
-            self.agent = replace(self.agent, model=attempts.model)
             self.fit()
+            model = attempts.model
+            agent = replace(self.agent, model=model)
+            history = self.history if model is own else self._lent(agent, overflows[model])
             request = Request(
-                self.history,
-                self.agent.output_tokens,
-                self.agent.tools.specs,
-                allow_tool_calls=instruction is None,
-                instruction=instruction,
+                history, agent.output_tokens, agent.tools.specs, instruction is None, instruction
             )
             try:
-                answer = await self.agent.model.complete(request, self._payer)
+                answer = await model.complete(request, self._payer)
             except ProviderError as error:
+                overflows[model] += error.fault is Fault.OVERFLOW
                 if error.fault is not Fault.OVERFLOW:
                     await attempts.after(error)
-                    continue
-                overflows += 1
-                # A window learnt from the error lowers the output limit, which may be enough.
-                less_output = self.agent.output_tokens < request.max_output_tokens
-                if overflows > MAX_OVERFLOWS or not (self.relieve(overflows) or less_output):
+                elif model is not own:
+                    if overflows[model] > FALLBACK_OVERFLOWS:
+                        await attempts.after(error)
+                elif overflows[own] > MAX_OVERFLOWS or not self._made_room(request, overflows[own]):
                     raise
             else:
-                self._note(answer.usage)
-                return answer
+                self._note(answer.usage, model)
+                # Reasoning that was signed over a copy is of no use with the real history.
+                return answer if history is self.history else replace(answer, reasoning=None)
 
-    def _note(self, usage: Usage) -> None:
+    def _made_room(self, refused: Request, overflows: int) -> bool:
+        # A window learnt from the error lowers the output limit, which may be enough.
+        return self.relieve(overflows) or self.agent.output_tokens < refused.max_output_tokens
+
+    def _lent(self, fallback: Agent, overflows: int) -> MessageHistory:
+        """A fallback with a smaller window gets a shorter copy, so an outage costs no turns."""
+        messages, entries = self.history.to_model_messages(), self.history.to_runtime_entries()
+        preface, limits = messages[1 : -len(entries)], fallback.limits(self.scale)
+        room = min(total(entries), limits.room(limits.budget) - total(preface)) >> overflows
+        if room >= total(entries):
+            return self.history
+        kept = [without_bound_reasoning(entry) for entry in cap_tokens(entries, room)]
+        log.info(
+            "The fallback %s gets %d of %d messages", fallback.model.name, len(kept), len(entries)
+        )
+        copy = MessageHistory(fallback.system_prompt)
+        copy.replace_messages(kept, preface)
+        return copy
+
+    def _note(self, usage: Usage, model: Model) -> None:
         self.usage.append(usage)
+        self._author = model.name
         if usage.cache_read_tokens:
             self.history.set_cache_hit()
         else:
             self.history.set_cache_miss()
-        if usage.input_tokens:
+        if usage.input_tokens and model is self.agent.model:
             sent = self.agent.tools.tokens + total(self.history.to_model_messages())
             self.scale = calibrate(usage.input_tokens, sent)

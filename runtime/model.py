@@ -9,7 +9,6 @@ from runtime.context.estimate import estimate_tokens
 from runtime.context.limits import total
 from runtime.providers.base import (
     Completion,
-    Fault,
     ModelInfo,
     Provider,
     ProviderError,
@@ -62,8 +61,8 @@ class Model:
             self._charge(payer, request, Completion(""))  # a stopped call is billed all the same
             raise
         except ProviderError as error:
-            if error.fault is Fault.EMPTY:
-                self._charge(payer, request, Completion(""))
+            if error.usage:
+                self._charge(payer, request, Completion("", usage=error.usage))
             if error.window and (self.window is None or error.window < self.window):
                 log.warning("Provider %s has a window of %d tokens", self.name, error.window)
                 self.window = error.window
@@ -77,7 +76,8 @@ class Model:
         usage = answer.usage
         if not usage.input_tokens:  # the server did not say
             written = estimate_tokens(answer.text, *(call.arguments for call in answer.tool_calls))
-            usage = Usage(total(request.history.to_model_messages()), written)
+            tools = sum(tool.tokens for tool in request.tools)
+            usage = Usage(tools + total(request.history.to_model_messages()), written)
         cost = self.prices.cost(usage, self.cache.ttl if self.cache else None) if self.prices else 0
         if self.meter:
             self.meter.charge(payer, self.name, usage, cost)

@@ -45,7 +45,14 @@ class Sessions:
 
     async def close(self) -> None:
         await asyncio.gather(*(s.interrupt_compaction(SHUTDOWN) for s in self._busy.values()))
+        for session in self._busy.values():
+            if session.compactor:
+                session.compactor.task.cancel()  # one may be waiting for a full disk
         await self.settle()
+
+    def detached(self, session_id: str) -> Session:
+        """A session that another process may serve later, so it must not stay in memory."""
+        return Session(session_id, self._setup(session_id), self._services)
 
     def _release(self, session_id: str) -> None:
         self._users[session_id] -= 1

@@ -64,7 +64,7 @@ class Meter:
     store: Store
     clock: Clock
     zone: tzinfo  # where a day ends
-    warning: Callable[[Gauge], Sequence[Outbound]]
+    warning: Callable[[Gauge], Sequence[Outbound]] | None  # None: this process cannot post
 
     @property
     def today(self) -> date:
@@ -96,9 +96,11 @@ class Meter:
         if not any(getattr(self.caps, name) for name in Caps.model_fields):
             return []
         near = [g for g in await self.gauges(payer) if g.cap and g.spent >= WARN_AT * g.cap]
-        for gauge in near:
-            mark, posts = f"warned:{gauge.key}:{gauge.account}", self.warning(gauge)
-            await insist(partial(self.store.post_once, mark, str(self.today), posts), self.clock)
+        if self.warning:
+            for gauge in near:
+                mark, posts = f"warned:{gauge.key}:{gauge.account}", self.warning(gauge)
+                post = partial(self.store.post_once, mark, str(self.today), posts)
+                await insist(post, self.clock)
         return near
 
     def charge(self, payer: Payer, provider: str, usage: Usage, cost: float) -> None:

@@ -17,7 +17,7 @@ class NoticeState:
     wanted: bool | None = None  # as /notices set it; None leaves it to the configuration
     trims: Tally = field(default_factory=Tally)
     failures: Tally = field(default_factory=Tally)
-    expired_turns: int = 0  # deleted from the view by retention, and not yet told
+    expired: bool = False  # retention took from the view, and that is not yet told
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Sequence
 
 from runtime.agent import Agent
+from runtime.chat import Chat
 from runtime.context import summary
 from runtime.context.compaction import Plan
 from runtime.context.estimate import BYTES_PER_TOKEN, estimate_tokens
 from runtime.context.history import MessageHistory
-from runtime.context.limits import Limits
 from runtime.context.repair import repair
 from runtime.messages import Entry
-from runtime.providers.base import ProviderError, Request
+from runtime.providers.base import Fault, ProviderError, Request
 from runtime.store.ledger import Payer
 
 SMALLEST_CHUNK = 64  # tokens
@@ -21,23 +21,27 @@ CHARS_PER_OUTPUT_TOKEN = 2  # cautious, for the summary may not be in English
 class BadSummary(Exception):
     """This attempt failed; the text says how."""
 
+    def __init__(self, reason: str, outage: ProviderError | None = None) -> None:
+        super().__init__(reason)
+        self.outage = outage
+
 
 class Summariser:
     def __init__(
         self,
+        chat: Chat,
         agent: Agent,
-        limits: Limits,
         plan: Plan,
         trimmed: Sequence[Entry],
         focus: str,
         payer: Payer,
     ) -> None:
-        self._agent = agent.summariser
+        self._agent = agent
         self._payer = payer
-        self._limits = limits
+        self._limits = chat.limits
         self._plan = plan
         self._trimmed = trimmed
-        self._cached = self._agent.model is agent.model and not trimmed
+        self._cached = agent.model is chat.setup.agent.model and not trimmed
         # Asking for more than the model may write would only get it cut off.
         writable = self._agent.output_tokens * CHARS_PER_OUTPUT_TOKEN
         self._instruction = summary.instruction(min(plan.max_chars, writable), focus)
@@ -89,7 +93,7 @@ class Summariser:
         except TimeoutError:
             raise BadSummary(f"no answer within {timeout:g} s") from None
         except ProviderError as error:
-            raise BadSummary(str(error)) from None
+            raise BadSummary(str(error), None if error.fault is Fault.EMPTY else error) from None
         if answer.tool_calls:
             raise BadSummary("the model called a tool")
         if answer.cut_off:

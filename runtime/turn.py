@@ -17,6 +17,7 @@ from runtime.loop import Conversation
 from runtime.messages import Inbound, Kind
 from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.recall import Recalled
+from runtime.spend import CapReached
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
 from runtime.tools.base import ToolContext
@@ -103,7 +104,9 @@ class ChatTurn(Conversation):
         chat, state = self._chat, self._chat.state
         self._close_open_calls()
         too_large = isinstance(result, ProviderError) and result.fault is Fault.OVERFLOW
-        if too_large:
+        # In view, a capped person's messages would be paid for by whoever speaks next.
+        refused = isinstance(result, CapReached) and chat.view.entries[-1].kind is Kind.USER
+        if too_large or refused:
             self._leave_out()
         if state.unmeasured and self.usage:
             chat.pending.measured = self.usage[0].input_tokens
@@ -117,7 +120,7 @@ class ChatTurn(Conversation):
         chat.pending.events.append(self._finished(result))
         reply = "" if result is None else chat.setup.narrator.reply(result)
         await chat.commit(reply, done=self._message)
-        if too_large:  # the context that the turn had taken up waits again
+        if too_large or refused:  # the context that the turn had taken up waits again
             await chat.load(chat.view.record)
 
     def _close_open_calls(self) -> None:
@@ -130,7 +133,7 @@ class ChatTurn(Conversation):
         self._chat.pending.events += events
 
     def _leave_out(self) -> None:
-        """The turn cannot fit even alone: take it out, and bring back what went to make room."""
+        """Take the turn out of the view, and bring back what went to make room for it."""
         chat, (view, events) = self._chat, self._saved
         chat.hold_new_messages()
         chat.view = view.leaving_out(split_turns(chat.view.entries)[-1])

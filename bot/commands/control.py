@@ -20,17 +20,25 @@ async def stop(call: Call) -> str:
     return texts.NOT_YOURS_TO_STOP if asked or session.compacting else texts.NOTHING_TO_STOP
 
 
+async def _capped(call: Call) -> str | None:
+    """Checked first, so that no answer is taken back or summary begun in vain."""
+    try:
+        await call.meter.check(Payer(call.message.session_id, Purpose.TURN, call.message.sender))
+    except CapReached as error:
+        return texts.failure(error)
+    return None
+
+
 async def retry(call: Call) -> str | None:
+    if refusal := await _capped(call):
+        return refusal
     return None if await call.session.retry(call.message) else texts.NOTHING_TO_RETRY
 
 
 @editing
 async def compact(call: Call, chat: Chat) -> str:
-    try:
-        await call.meter.check(Payer(chat.id, Purpose.COMPACTION, call.message.sender))
-    except CapReached as error:
-        return texts.failure(error)
-    return texts.COMPACTING[call.session.compact(chat, call.message.sender, call.words)]
+    asked_by = call.message.sender
+    return await _capped(call) or texts.COMPACTING[call.session.compact(chat, asked_by, call.words)]
 
 
 @editing

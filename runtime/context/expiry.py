@@ -11,6 +11,10 @@ def expired(view: View, through: int) -> View:
     through = min(through, kept[0].id - 1) if kept else through
     if through <= view.record.expired_through:
         return view
+    kept = tuple(
+        replace(e, recalled="", recalled_ids=()) if any(n <= through for n in e.recalled_ids) else e
+        for e in kept
+    )
     summary = view.summary if view.record.summary_id > through else None
     hook = view.hook if view.record.hook_id > through else None
     record = replace(

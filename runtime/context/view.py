@@ -72,7 +72,7 @@ class ViewRecord:
     reasoning_after: int = 0  # signed reasoning up to here was bound to another prefix
     images_after: int = 0  # images up to here have left the view
     shown: Mapping[int, str] = field(default_factory=dict)  # shortened tool results
-    left_out: frozenset[int] = frozenset()  # turns too large for the model
+    left_out: frozenset[int] = frozenset()  # turns that were too large, capped or set aside
     rewound: tuple[Span, ...] = ()  # in order; neither shown, summarised nor found
     pins: tuple[str, ...] = ()
 

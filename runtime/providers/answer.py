@@ -43,12 +43,14 @@ def conclude(
 ) -> Completion:
     """The result has text or tool calls, and no call id that the history already holds."""
     if ending is Ending.ABORTED:
-        raise ProviderError(Fault.UNAVAILABLE, "the server gave up in the middle of the answer")
+        raise ProviderError(
+            Fault.UNAVAILABLE, "the server gave up in the middle of the answer", usage=usage
+        )
     cut_off = ending is not Ending.COMPLETE
     whole = () if cut_off or not calls else _whole_calls(request, calls)
     if not text.strip():
         if not whole:
-            raise ProviderError(*_WITHOUT_TEXT[ending])
+            raise ProviderError(*_WITHOUT_TEXT[ending], usage=usage)
         text = ""
     return Completion(well_formed(text), whole, usage, cut_off, reasoning)
 

@@ -1,10 +1,12 @@
 """What the agent knows of a model, whatever its wire format."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
+from runtime.context.estimate import estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.messages import Entry, Reasoning, ToolCall
 
@@ -14,6 +16,10 @@ class ToolSpec:
     name: str
     description: str
     parameters: Mapping[str, object]  # a JSON Schema
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.name, self.description, json.dumps(self.parameters))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +76,13 @@ class ProviderError(Exception):
         *,
         retry_after: float | None = None,
         window: int | None = None,
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(detail)
         self.fault = fault
         self.retry_after = retry_after
         self.window = window  # the real window, where an overflow error names it
+        self.usage = usage  # of a call that the provider answered, and so bills
 
 
 class Provider(Protocol):

@@ -114,11 +114,17 @@ class Store(Protocol):
     async def post_once(self, mark: str, value: str, outbound: Sequence[Outbound]) -> None:
         """Put messages in the outbox and set the mark, unless it has that value already."""
 
-    async def older_than(self, cutoff: float) -> list[tuple[str, int]]:
-        """Each session that begins with entries from before the cutoff, and the last of them."""
+    async def older_than(self, cutoff: float) -> list[str]:
+        """The sessions whose first entry is from before the cutoff."""
+
+    async def first_since(self, session_id: str, cutoff: float) -> int | None:
+        """The id of a session's first entry that is not from before the cutoff."""
 
     async def sweep(self, cutoff: float) -> None:
-        """Delete the older events, finished inbox messages and refused outbox messages."""
+        """Delete the older events, finished inbox messages and refused outbox messages.
+
+        Call it after a round of `expire_through` changes, whose traces it also removes.
+        """
 
     async def writable(self) -> bool: ...
 

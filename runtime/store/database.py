@@ -18,6 +18,8 @@ from runtime.store.migrations import APPLICATION_ID, migrate
 T = TypeVar("T")
 Operation = Callable[[sqlite3.Connection], T]
 
+BUSY_SECONDS = 10
+LARGEST_REWRITE = 50_000_000  # bytes
 _SMALLEST_PAGE = 512
 _ROOM_TO_RESUME = 1_000_000  # bytes
 _REMEDY = "Restore it from a backup, or move it and its -wal and -shm files away to start empty."
@@ -62,7 +64,7 @@ def connect_existing(path: Path) -> sqlite3.Connection:
     if (size := path.stat().st_size) < _SMALLEST_PAGE and path.is_file():
         raise sqlite3.DatabaseError(f"it has only {size} bytes")
     address = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(address, uri=True, isolation_level=None, timeout=10)
+    return sqlite3.connect(address, uri=True, isolation_level=None, timeout=BUSY_SECONDS)
 
 
 def check(db: sqlite3.Connection, name: Path, *, thorough: bool = False) -> None:
@@ -128,6 +130,7 @@ class Database:
         self._gathered: list[tuple[Operation[Any], asyncio.Future[Any]]] = []
         self._flusher: asyncio.Task[None] | None = None
         self._disk_failed = False
+        self._log_holds_deleted = False
 
     @classmethod
     async def open(cls, path: Path) -> "Database":
@@ -147,11 +150,28 @@ class Database:
         return future
 
     async def scrub(self) -> None:
-        """Empty the write-ahead log, which still holds what was deleted."""
-        with suppress(sqlite3.OperationalError):  # the next checkpoint overwrites it anyway
-            statement = "PRAGMA wal_checkpoint(TRUNCATE)"
-            work = self._thread.submit(lambda: self._db.execute(statement).fetchall())
-            await asyncio.wrap_future(work)
+        """Remove the copies of deleted rows that `secure_delete` misses.
+
+        Some lie in pages that SQLite has rearranged. Only rewriting the file removes those, and
+        every chat waits for that, so it is done for a small database alone. The others are in the
+        write-ahead log, which is emptied now or as soon as no backup is reading it.
+        """
+        await asyncio.wrap_future(self._thread.submit(self._scrub))
+
+    def _scrub(self) -> None:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        with suppress(sqlite3.OperationalError):  # no room for the copy
+            if self._db.execute(size).fetchone()[0] <= LARGEST_REWRITE:
+                self._db.execute("VACUUM")
+        self._empty_log()
+
+    def _empty_log(self) -> None:
+        self._log_holds_deleted = True
+        self._db.execute("PRAGMA busy_timeout = 0")
+        with suppress(sqlite3.OperationalError):
+            busy, *_ = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            self._log_holds_deleted = bool(busy)
+        self._db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
     async def close(self) -> None:
         while self._flusher:
@@ -198,4 +218,6 @@ class Database:
                 db.execute("DROP TABLE room")
         if resuming:
             self._disk_failed = False
+        if self._log_holds_deleted:
+            self._empty_log()
         return results

@@ -29,6 +29,7 @@ class SqliteStore:
         self.ledger = SqliteLedger(database)
         self._database = database
         self._clock = clock
+        self._expired = False  # since the last sweep, which scrubs once for all chats
         self._watchers: list[Callable[[Queued], None]] = []
 
     @classmethod
@@ -80,7 +81,8 @@ class SqliteStore:
 
     async def commit(self, change: Change) -> None:
         await self._write(lambda db: apply(db, change))
-        if change.erase or change.expire_through:
+        self._expired |= bool(change.expire_through)
+        if change.erase:
             await self._database.scrub()
 
     def watch_outbox(self, watcher: Callable[[Queued], None]) -> None:
@@ -122,22 +124,25 @@ class SqliteStore:
         )
         await self._write(lambda db: outbound if db.execute(change, (mark, value)).rowcount else ())
 
-    async def older_than(self, cutoff: float) -> list[tuple[str, int]]:
-        # Times can be out of order, so stop before the first entry that must stay.
-        return await self._rows(
-            "SELECT session_id, coalesce("
-            "  (SELECT id - 1 FROM transcript WHERE session_id = s.session_id AND at >= ?"
-            "   ORDER BY id LIMIT 1),"
-            "  (SELECT max(id) FROM transcript WHERE session_id = s.session_id)"
-            ") FROM sessions s"
+    async def older_than(self, cutoff: float) -> list[str]:
+        rows = await self._rows(
+            "SELECT session_id FROM sessions s"
             " WHERE (SELECT at FROM transcript WHERE session_id = s.session_id ORDER BY id) < ?",
-            *(cutoff, cutoff),
+            cutoff,
         )
+        return [session_id for (session_id,) in rows]
+
+    async def first_since(self, session_id: str, cutoff: float) -> int | None:
+        query = "SELECT id FROM transcript WHERE session_id = ? AND at >= ? ORDER BY id LIMIT 1"
+        return next((row[0] for row in await self._rows(query, session_id, cutoff)), None)
 
     async def sweep(self, cutoff: float) -> None:
         await self._rows("DELETE FROM events WHERE at < ?", cutoff)
         await self._rows("DELETE FROM outbox WHERE refused IS NOT NULL AND at < ?", cutoff)
         await self._rows("DELETE FROM inbox WHERE done AND at < ?", cutoff - REDELIVERY)
+        if self._expired:
+            self._expired = False
+            await self._database.scrub()
 
     async def writable(self) -> bool:
         try:

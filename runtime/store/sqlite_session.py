@@ -71,6 +71,13 @@ def apply(db: Connection, change: Change) -> Sequence[Outbound]:
 def _expire(db: Connection, session_id: str, through: int) -> None:
     unindex_through(db, session_id, through)
     db.execute("DELETE FROM transcript WHERE session_id = ? AND id <= ?", (session_id, through))
+    db.execute(  # the one change that retention makes to an entry that stays
+        "REPLACE INTO transcript SELECT session_id, id, kind, at, source, trace_id, text,"
+        " json_remove(details, '$.recalled', '$.recalled_ids') FROM transcript"
+        " WHERE session_id = ? AND kind = 'user'"
+        " AND EXISTS (SELECT 1 FROM json_each(details, '$.recalled_ids') WHERE value <= ?)",
+        (session_id, through),
+    )
     query = "SELECT id, record FROM checkpoints WHERE session_id = ?"
     for checkpoint_id, stored in db.execute(query, (session_id,)).fetchall():
         if codec.record_from_json(stored).needs_up_to(through):

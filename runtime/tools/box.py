@@ -1,7 +1,6 @@
 """An agent's tools, and running a model's calls to them."""
 
 import asyncio
-import json
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -9,7 +8,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from runtime.context.estimate import estimate_tokens
 from runtime.messages import ToolCall
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, ToolResult
 from runtime.tools.scheduler import CircularCalls, Tags, schedule
@@ -24,10 +22,7 @@ class Toolbox:
     def __init__(self, tools: Iterable[Tool[Any]]) -> None:
         self._tools = {tool.name: tool for tool in tools}
         self.specs = tuple(tool.spec() for tool in self._tools.values())
-        self.tokens = sum(
-            estimate_tokens(spec.name, spec.description, json.dumps(spec.parameters))
-            for spec in self.specs
-        )
+        self.tokens = sum(spec.tokens for spec in self.specs)
 
     def without_chat(self) -> "Toolbox":
         return Toolbox(tool for tool in self._tools.values() if not tool.needs_chat)

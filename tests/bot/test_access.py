@@ -108,3 +108,9 @@ async def test_what_is_not_text_gets_a_plain_answer(world):
     assert await world.say(None, photo=photo) == [texts.unreadable("photo")]
     await world.say("what is this?", photo=photo)
     assert "photo is not shown" in world.last.messages[-1].text
+
+
+async def test_stop_works_at_the_rate_limit_but_cannot_flood_a_chat(world):
+    await world.start(limits={"messages_per_minute": 2})
+    posts = [await world.say(text, user=MEMBER) for text in ["a", "b", *["/stop"] * 4]]
+    assert posts[2:] == [[texts.NOTHING_TO_STOP]] * 2 + [[texts.SLOW_DOWN], []]

@@ -10,14 +10,18 @@ from tests.fakes.model import Events
 from tests.world import calling
 
 
+async def start_with(world, model):
+    keys = {"kind": model.kind, "model": "m", "base_url": model.base_url}
+    await world.start(
+        providers={"spare": keys | {"api_key": model.api_key}},
+        agents={"default": {"fallback": ["spare"]}},
+    )
+
+
 @pytest.fixture
 async def spare(world):
     async with FakeAnthropic(respond=lambda seen: "from the spare") as model:
-        keys = {"kind": model.kind, "model": "m", "base_url": model.base_url}
-        await world.start(
-            providers={"spare": keys | {"api_key": model.api_key}},
-            agents={"default": {"fallback": ["spare"]}},
-        )
+        await start_with(world, model)
         yield model
 
 
@@ -74,3 +78,23 @@ async def test_when_the_fallback_fails_too_the_first_is_tried_again(world, spare
     spare.fail(401)
     assert await world.say("hi") == ["re: hi"]
     assert len(spare.requests) == 1
+
+
+@pytest.mark.parametrize("known", [True, False])
+async def test_a_smaller_fallback_gets_a_shorter_copy_and_the_chat_loses_nothing(world, known):
+    async with FakeAnthropic(2500, lambda seen: "from the spare", report_window=known) as small:
+        await start_with(world, small)
+        await world.talk(6, "{}" + "x" * 3000)
+        world.model.fail(503)
+        assert await world.say("now") == ["from the spare"]
+        world.model.fail(503)
+        world.clock.advance(30)
+        assert await world.say("y" * 20_000) == ["re: " + "y" * 40]
+    assert (len(world.last.messages), world.notices) == (15, [])
+
+
+async def test_a_summary_obeys_retry_after_and_goes_to_the_fallback(world, spare):
+    await world.talk(7)
+    world.model.fail(429, retry_after=60)
+    await world.say("/compact")
+    assert (world.clock.sleeps, len(spare.requests), world.notices[0][0]) == ([60], 1, "🧹")

@@ -1,6 +1,8 @@
 """Restarts, outages and health."""
 
 import math
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -9,6 +11,7 @@ from runtime.errors import StartError
 from runtime.messages import Entry, Inbound, Kind, ToolCall
 from runtime.store.base import Change
 from runtime.store.sqlite import SqliteStore
+from tests.bot.test_compaction import hold_a_summary
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
 from tests.world import ADMIN, MEMBER, Gate, World, calling, chatty
@@ -175,3 +178,23 @@ async def test_a_stop_while_the_store_refuses_loses_no_entry(world):
     world.change("DROP TRIGGER broken")
     await world.daemon.settled()
     assert world.kinds() == ["user", "assistant", "tool_result"]
+
+
+async def test_a_shutdown_ends_even_if_the_store_refuses_during_a_compaction(world):
+    await hold_a_summary(world)
+    world.change("CREATE TRIGGER broken AFTER INSERT ON events BEGIN SELECT json('x'); END")
+    await world.stop()
+    assert world.clock.sleeps == []
+
+
+async def test_forget_does_not_wait_for_a_backup_and_empties_the_log_after_it(world):
+    await world.start()
+    await world.say("xylophone")
+    with closing(sqlite3.connect(world.data / "longthread.db")) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM transcript").fetchall()
+        await world.say("/forget confirm")
+        assert await world.say("hi", user=MEMBER) == ["re: hi"]
+        reader.rollback()
+        await world.say("again", user=MEMBER)
+        assert b"xylophone" not in (world.data / "longthread.db-wal").read_bytes()

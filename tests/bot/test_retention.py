@@ -1,8 +1,11 @@
+import time
+
 from bot import texts
 from tests.bot.test_compaction import SMALL
+from tests.bot.test_history import CAP_6
 from tests.fakes.waiting import until
 from tests.process import longthread
-from tests.world import ADMIN, SUMMARY, everything
+from tests.world import ADMIN, MEMBER, SUMMARY, Gate, everything, said
 
 DAY = 86_400
 WEEK = {"retention_days": 7}
@@ -29,7 +32,7 @@ async def test_old_turns_leave_the_view_the_index_and_the_disk_and_the_next_turn
         path for path in world.data.glob("longthread.db*") if b"xylophone" in path.read_bytes()
     ]
     assert (files, world.notices) == ([], [])
-    assert await say(world, "now") == ["re: now", texts.expired(1)]
+    assert await say(world, "now") == ["re: now", texts.EXPIRED]
     assert [m.text.rpartition("\n")[2] for m in world.last.messages] == [
         "recent",
         "re: recent",
@@ -72,3 +75,39 @@ async def test_what_is_left_can_be_exported_and_imported(world):
     assert (copy.code, copy.err) == (0, "")
     await longthread("chat", "--name", "c", *config, stdin="hi\n")
     assert "recent" in everything(world.last)
+
+
+async def test_a_recalled_passage_goes_with_its_source(world):
+    await world.start(limits=WEEK, profile=CAP_6)
+    await say(world, "My locker code at the gym is 4711")
+    await wait(world, 5)
+    for text in ("a", "b", "c", "d", "What is my locker code at the gym?"):
+        await say(world, text)
+    assert "4711" in everything(world.last)
+    await wait(world, 3)
+    await say(world, "next")
+    assert "4711" not in everything(world.last)
+    assert world.rows("SELECT id FROM transcript WHERE details LIKE '%4711%'") == []
+
+
+async def test_a_sweep_that_waits_for_one_chat_spares_what_another_says_after_forget(world):
+    await world.start(limits=WEEK)
+    await say(world, "old")
+    await world.say("old", user=MEMBER, date=int(world.clock.now()))
+    world.model.respond = gate = Gate(lambda seen: said(seen) == "slow")
+    await world.post("slow")
+    await gate.reached()
+    world.clock.advance(8 * DAY)
+    for text in ("/forget confirm", "brand new"):
+        await world.ask(text, user=MEMBER, date=int(world.clock.now()))
+    gate.opened.set()
+    await until(lambda: world.clock.alarms)
+    assert ("brand new",) in world.rows("SELECT text FROM transcript")
+
+
+async def test_a_console_chat_expires_too(world):
+    await longthread("chat", "--config", world.config_file(), stdin="old\n")
+    world.clock.time = time.time() + 8 * DAY
+    await world.start(limits=WEEK)
+    await until(lambda: world.clock.alarms)
+    assert world.kinds() == []

@@ -9,6 +9,7 @@ from runtime.providers.base import Usage
 from runtime.providers.prices import Prices
 from tests.bot.test_chat import LIST
 from tests.bot.test_compaction import SMALL, summaries
+from tests.fakes.model import Answer
 from tests.fakes.waiting import until
 from tests.process import longthread
 from tests.world import ADMIN, GROUP, MEMBER, Gate, calling
@@ -30,7 +31,8 @@ async def test_a_persons_cap_follows_them_spares_others_and_resets(world, cap):
         await world.ask("@longthread_bot hi", user=MEMBER, chat=GROUP)
         == f"You have reached {RESET}"
     )
-    assert await world.say("/compact", user=MEMBER) == [f"You have reached {RESET}"]
+    for command in ("/compact", "/retry"):
+        assert await world.say(command, user=MEMBER) == [f"You have reached {RESET}"]
     assert len(world.model.requests) == 1
     assert await world.ask("@longthread_bot hi", user=7, chat=GROUP) == "re: hi"
     world.clock.advance(12 * 3600)
@@ -146,3 +148,31 @@ async def test_a_cost_cap_needs_prices(world):
 def test_cached_tokens_have_their_own_prices(more, ttl, cost):
     usage = Usage(9_000_000, 1_000_000, cache_read_tokens=6_000_000, cache_write_tokens=2_000_000)
     assert Prices(input=1, output=4, **more).cost(usage, ttl) == pytest.approx(cost)
+
+
+async def test_a_capped_persons_messages_cost_the_group_neither_tokens_nor_turns(world):
+    limits, profile = {"daily_tokens_per_user": 1000}, {"max_history_messages": 4}
+    await world.start(limits=limits, channels=OPEN, profile=profile, admins=[])
+    await world.say(BIG, user=MEMBER)
+    await world.say("@longthread_bot first", user=7, chat=GROUP)
+    for _ in range(5):
+        await world.say(f"@longthread_bot {BIG}", user=MEMBER, chat=GROUP)
+    await world.say("@longthread_bot second", user=7, chat=GROUP)
+    assert (len(world.last.messages), world.notices) == (3, [])
+
+
+async def test_an_answer_with_no_text_is_charged_as_reported(any_world):
+    world = any_world
+    world.model.respond = lambda seen: Answer(reasoning="hm " * 2000)
+    await world.start()
+    await world.say("hi")
+    ((tokens_in, tokens_out),) = world.rows("SELECT input_tokens, output_tokens FROM usage")
+    assert (tokens_in, tokens_out > 1500) == (world.last.tokens, True)
+
+
+async def test_what_another_process_spends_is_warned_of_by_the_daemon(world):
+    world.clock.time, limits = time.time(), {"daily_tokens": 1000}
+    await world.start(limits=limits)
+    await longthread("ask", BIG, "--config", world.config_file(limits=limits))
+    await world.say("hi", user=MEMBER)
+    assert "limits.daily_tokens " in world.telegram.texts(ADMIN)[0]

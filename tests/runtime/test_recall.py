@@ -177,9 +177,6 @@ async def test_forgetting_leaves_nothing_of_the_index(store, tmp_path):
     assert await found(store, "kept", replace(ALL, session_id="other"))
 
 
-@pytest.mark.xfail(
-    strict=True, reason="SQLite leaves copies of moved transcript rows until a VACUUM"
-)
 async def test_forgetting_leaves_no_word_in_the_files(store, tmp_path):
     await add_two_chats(store)
     await store.commit(Change("s", erase=True))

@@ -22,25 +22,25 @@ CREATE TABLE events (
         type TEXT NOT NULL,
         data TEXT NOT NULL
     );
-INSERT INTO "events" VALUES(1,'telegram:1001',1804075200.0,'3a9c173dff96a31f','hook_context_added','{"entry_id":1}');
-INSERT INTO "events" VALUES(2,'telegram:1001',1804075200.0,'3a9c173dff96a31f','turn_finished','{"outcome":"answered","input_tokens":498,"output_tokens":6,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":509}');
-INSERT INTO "events" VALUES(3,'telegram:1001',1804075260.0,'5128dfc3893458c5','checkpoint_created','{"name":"before-new-3","cause":"new"}');
-INSERT INTO "events" VALUES(4,'telegram:1001',1804075260.0,'5128dfc3893458c5','session_reset','{"first_id":1,"last_id":4}');
-INSERT INTO "events" VALUES(5,'telegram:1001',1804075320.0,'669e7cf4ee507f48','hook_context_added','{"entry_id":5}');
-INSERT INTO "events" VALUES(6,'telegram:1001',1804075320.0,'669e7cf4ee507f48','turn_finished','{"outcome":"answered","input_tokens":499,"output_tokens":8,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":512}');
-INSERT INTO "events" VALUES(7,'telegram:1001',1804075380.0,'c78e61335c327ab0','checkpoint_created','{"name":"early","cause":"command"}');
-INSERT INTO "events" VALUES(8,'telegram:1001',1804075440.0,'38184b61d54b5ffa','pins_changed','{"pins":1}');
-INSERT INTO "events" VALUES(9,'telegram:1001',1804075500.0,'09580acf1af8444f','turn_finished','{"outcome":"answered","input_tokens":539,"output_tokens":3,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":546}');
-INSERT INTO "events" VALUES(10,'telegram:1001',1804075560.0,'8cadfbb8167413e0','turn_finished','{"outcome":"answered","input_tokens":560,"output_tokens":3,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":567}');
-INSERT INTO "events" VALUES(11,'telegram:1001',1804075620.0,'2ae7e5611bd71587','turn_finished','{"outcome":"answered","input_tokens":582,"output_tokens":4,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":590}');
-INSERT INTO "events" VALUES(12,'telegram:1001',1804075620.0,'2ae7e5611bd71587','compact_started','{"attempt":1,"manual":false}');
-INSERT INTO "events" VALUES(13,'telegram:1001',1804075620.0,'2ae7e5611bd71587','checkpoint_created','{"name":"before-compaction-13","cause":"compaction"}');
-INSERT INTO "events" VALUES(14,'telegram:1001',1804075620.0,'2ae7e5611bd71587','hook_context_added','{"entry_id":15}');
-INSERT INTO "events" VALUES(15,'telegram:1001',1804075620.0,'2ae7e5611bd71587','compact_boundary','{"first_id":5,"last_id":11}');
-INSERT INTO "events" VALUES(16,'telegram:1001',1804075620.0,'2ae7e5611bd71587','compact_completed','{"manual":false,"strategy":"model","summarized_turns":3,"summarized_message_count":6,"kept_turns":1,"kept_message_count":2,"first_at":1804075320.0,"last_at":1804075560.0,"last_summarized_message_id":11,"preserved_segment":[12,13],"summary_message_ids":[14],"attachment_message_ids":[],"hook_result_message_ids":[15],"auto_compact_threshold":17620,"pre_compact_token_count":590,"post_compact_token_count":533,"will_retrigger_next_turn":false,"true_post_compact_token_count":557}');
-INSERT INTO "events" VALUES(17,'telegram:1001',1804075740.0,'45266efc4b96fe78','turn_finished','{"outcome":"answered","input_tokens":557,"output_tokens":4,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":565}');
-INSERT INTO "events" VALUES(18,'telegram:1001',1804075800.0,'242debc304f00c21','rewind_triggered','{"first_id":16,"last_id":17,"to":"last turn"}');
-INSERT INTO "events" VALUES(19,'telegram:1001',1804075860.0,'cfe644dd7efbdd92','turn_finished','{"outcome":"answered","input_tokens":1125,"output_tokens":4,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":574}');
+INSERT INTO "events" VALUES(1,'telegram:1001',1804075200.0,'2eac288b76fc1b55','hook_context_added','{"entry_id":1}');
+INSERT INTO "events" VALUES(2,'telegram:1001',1804075200.0,'2eac288b76fc1b55','turn_finished','{"outcome":"answered","input_tokens":498,"output_tokens":6,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":509}');
+INSERT INTO "events" VALUES(3,'telegram:1001',1804075260.0,'44bd203db9a42893','checkpoint_created','{"name":"before-new-3","cause":"new"}');
+INSERT INTO "events" VALUES(4,'telegram:1001',1804075260.0,'44bd203db9a42893','session_reset','{"first_id":1,"last_id":4}');
+INSERT INTO "events" VALUES(5,'telegram:1001',1804075320.0,'6525e8fdc3952477','hook_context_added','{"entry_id":5}');
+INSERT INTO "events" VALUES(6,'telegram:1001',1804075320.0,'6525e8fdc3952477','turn_finished','{"outcome":"answered","input_tokens":499,"output_tokens":8,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":512}');
+INSERT INTO "events" VALUES(7,'telegram:1001',1804075380.0,'be4d99248314659f','checkpoint_created','{"name":"early","cause":"command"}');
+INSERT INTO "events" VALUES(8,'telegram:1001',1804075440.0,'50eb0743b1c45d53','pins_changed','{"pins":1}');
+INSERT INTO "events" VALUES(9,'telegram:1001',1804075500.0,'3c63fdf00cba54bb','turn_finished','{"outcome":"answered","input_tokens":539,"output_tokens":3,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":546}');
+INSERT INTO "events" VALUES(10,'telegram:1001',1804075560.0,'814719ab87996d84','turn_finished','{"outcome":"answered","input_tokens":560,"output_tokens":3,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":567}');
+INSERT INTO "events" VALUES(11,'telegram:1001',1804075620.0,'8221bea1e3493453','turn_finished','{"outcome":"answered","input_tokens":582,"output_tokens":4,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":590}');
+INSERT INTO "events" VALUES(12,'telegram:1001',1804075620.0,'8221bea1e3493453','compact_started','{"attempt":1,"manual":false}');
+INSERT INTO "events" VALUES(13,'telegram:1001',1804075620.0,'8221bea1e3493453','checkpoint_created','{"name":"before-compaction-13","cause":"compaction"}');
+INSERT INTO "events" VALUES(14,'telegram:1001',1804075620.0,'8221bea1e3493453','hook_context_added','{"entry_id":15}');
+INSERT INTO "events" VALUES(15,'telegram:1001',1804075620.0,'8221bea1e3493453','compact_boundary','{"first_id":5,"last_id":11}');
+INSERT INTO "events" VALUES(16,'telegram:1001',1804075620.0,'8221bea1e3493453','compact_completed','{"manual":false,"strategy":"model","summarized_turns":3,"summarized_message_count":6,"kept_turns":1,"kept_message_count":2,"first_at":1804075320.0,"last_at":1804075560.0,"last_summarized_message_id":11,"preserved_segment":[12,13],"summary_message_ids":[14],"attachment_message_ids":[],"hook_result_message_ids":[15],"auto_compact_threshold":17620,"pre_compact_token_count":590,"post_compact_token_count":533,"will_retrigger_next_turn":false,"true_post_compact_token_count":557}');
+INSERT INTO "events" VALUES(17,'telegram:1001',1804075740.0,'85a01ea933fca878','turn_finished','{"outcome":"answered","input_tokens":557,"output_tokens":4,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":565}');
+INSERT INTO "events" VALUES(18,'telegram:1001',1804075800.0,'dc35d73c0023425c','rewind_triggered','{"first_id":16,"last_id":17,"to":"last turn"}');
+INSERT INTO "events" VALUES(19,'telegram:1001',1804075860.0,'6214254b314d2b29','turn_finished','{"outcome":"answered","input_tokens":1125,"output_tokens":4,"cache_read_tokens":0,"cache_write_tokens":0,"view_tokens":574}');
 CREATE TABLE health (id INTEGER PRIMARY KEY, checks INTEGER NOT NULL);
 INSERT INTO "health" VALUES(1,0);
 CREATE TABLE inbox (
@@ -57,21 +57,21 @@ CREATE TABLE inbox (
         crashes INTEGER NOT NULL DEFAULT 0,
         done INTEGER NOT NULL DEFAULT 0 -- 1: answered, 2: set aside
     );
-INSERT INTO "inbox" VALUES(1,'telegram:7000001:576200399:1001:1001','telegram:1001','','','',1804075200.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(2,'telegram:7000001:576200400:1001:1003','telegram:1001','','','',1804075260.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(3,'telegram:7000001:576200401:1001:1005','telegram:1001','','','',1804075320.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(4,'telegram:7000001:576200402:1001:1007','telegram:1001','','','',1804075380.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(5,'telegram:7000001:576200403:1001:1009','telegram:1001','','','',1804075440.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(6,'telegram:7000001:576200404:1001:1011','telegram:1001','','','',1804075500.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(7,'telegram:7000001:576200405:1001:1013','telegram:1001','','','',1804075560.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(8,'telegram:7000001:576200406:1001:1015','telegram:1001','','','',1804075620.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(9,'telegram:7000001:576200407:1001:1018','telegram:1001','','','',1804075680.0,1,0,'',0,1);
-INSERT INTO "inbox" VALUES(10,'telegram:7000001:576200408:1001:1020','telegram:1001','','','',1804075740.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(11,'telegram:7000001:576200409:1001:1022','telegram:1001','','','',1804075800.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(12,'telegram:7000001:576200410:1001:1024','telegram:1001','','','',1804075860.0,1,0,'',1,1);
-INSERT INTO "inbox" VALUES(13,'telegram:7000001:576200411:-100500:1001','telegram:-100500','','','',1804075920.0,0,1,'',0,1);
-INSERT INTO "inbox" VALUES(14,'telegram:7000001:576200412:1002:1001','telegram:1002','','','',1798203764.0,1,0,'',0,1);
-INSERT INTO "inbox" VALUES(15,'telegram:7000001:576200413:1001:1026','telegram:1001','telegram:1001','User1001','unanswered',1804075981.0,1,0,'{"quoted":"","images":[]}',0,0);
+INSERT INTO "inbox" VALUES(1,'telegram:7000001:589946700:1001:1001','telegram:1001','','','',1804075200.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(2,'telegram:7000001:589946701:1001:1003','telegram:1001','','','',1804075260.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(3,'telegram:7000001:589946702:1001:1005','telegram:1001','','','',1804075320.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(4,'telegram:7000001:589946703:1001:1007','telegram:1001','','','',1804075380.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(5,'telegram:7000001:589946704:1001:1009','telegram:1001','','','',1804075440.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(6,'telegram:7000001:589946705:1001:1011','telegram:1001','','','',1804075500.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(7,'telegram:7000001:589946706:1001:1013','telegram:1001','','','',1804075560.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(8,'telegram:7000001:589946707:1001:1015','telegram:1001','','','',1804075620.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(9,'telegram:7000001:589946708:1001:1018','telegram:1001','','','',1804075680.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(10,'telegram:7000001:589946709:1001:1020','telegram:1001','','','',1804075740.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(11,'telegram:7000001:589946710:1001:1022','telegram:1001','','','',1804075800.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(12,'telegram:7000001:589946711:1001:1024','telegram:1001','','','',1804075860.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(13,'telegram:7000001:589946712:-100500:1001','telegram:-100500','','','',1804075920.0,0,1,'',0,1);
+INSERT INTO "inbox" VALUES(14,'telegram:7000001:589946713:1002:1001','telegram:1002','','','',1798204075.0,1,0,'',1,1);
+INSERT INTO "inbox" VALUES(15,'telegram:7000001:589946714:1001:1026','telegram:1001','telegram:1001','User1001','unanswered',1804075980.0,1,0,'{"quoted":"","images":[]}',0,0);
 CREATE TABLE indexed_chats (
         id INTEGER PRIMARY KEY,
         session_id TEXT NOT NULL UNIQUE,
@@ -80,7 +80,7 @@ CREATE TABLE indexed_chats (
         entries INTEGER NOT NULL DEFAULT 0,
         length INTEGER NOT NULL DEFAULT 0
     );
-INSERT INTO "indexed_chats" VALUES(1,'telegram:1001',X'6547D2DD8E3B6002922EFB76D89E6F6B',15,10,61);
+INSERT INTO "indexed_chats" VALUES(1,'telegram:1001',X'54D4D84082C33D26FC06187C3DAD937A',15,10,61);
 CREATE TABLE marks (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE outbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -103,32 +103,32 @@ CREATE TABLE postings (
         packed BLOB NOT NULL,
         PRIMARY KEY (chat, shelf, term, first_id)
     ) WITHOUT ROWID;
-INSERT INTO "postings" VALUES(1,0,-135281463250484,2,X'0200000001000A000300000001000700');
-INSERT INTO "postings" VALUES(1,0,-122968266681179,2,X'0200000001000A000600000001000C0008000000010005000A000000010005000C00000001000600');
-INSERT INTO "postings" VALUES(1,0,-109901467183849,3,X'0300000001000700070000000100090009000000010002000B000000010002000D00000001000300');
-INSERT INTO "postings" VALUES(1,0,-107030843146383,6,X'0600000001000C000700000001000900');
-INSERT INTO "postings" VALUES(1,0,-95039053910062,2,X'0200000001000A000300000001000700');
-INSERT INTO "postings" VALUES(1,0,-86100649498319,6,X'0600000001000C000700000001000900');
-INSERT INTO "postings" VALUES(1,0,-85141795438178,2,X'0200000001000A000300000001000700');
-INSERT INTO "postings" VALUES(1,0,-76941870060493,2,X'0200000001000A000600000001000C0008000000010005000A000000010005000C00000001000600');
-INSERT INTO "postings" VALUES(1,0,-72490522080130,2,X'0200000001000A000600000001000C0008000000010005000A000000010005000C00000001000600');
-INSERT INTO "postings" VALUES(1,0,-71062938922061,12,X'0C000000010006000D00000001000300');
-INSERT INTO "postings" VALUES(1,0,-11892038396406,10,X'0A000000010005000B00000001000200');
-INSERT INTO "postings" VALUES(1,0,-1778688712622,2,X'0200000001000A000300000001000700');
-INSERT INTO "postings" VALUES(1,0,3260224048153,12,X'0C000000010006000D00000001000300');
-INSERT INTO "postings" VALUES(1,0,9377349272440,2,X'0200000001000A000300000001000700');
-INSERT INTO "postings" VALUES(1,0,56141553797921,2,X'0200000001000A000300000001000700');
-INSERT INTO "postings" VALUES(1,0,71938416134898,6,X'0600000001000C000700000001000900');
-INSERT INTO "postings" VALUES(1,0,84823352220597,8,X'08000000010005000900000001000200');
-INSERT INTO "postings" VALUES(1,0,99007705909349,6,X'0600000001000C000700000001000900');
-INSERT INTO "postings" VALUES(1,0,109510102178057,6,X'0600000001000C000700000001000900');
-INSERT INTO "postings" VALUES(1,0,124801576250915,2,X'0200000001000A000600000001000C0008000000010005000A000000010005000C00000001000600');
-INSERT INTO "postings" VALUES(1,0,131614218679969,6,X'0600000001000C000700000001000900');
-INSERT INTO "postings" VALUES(1,0,133709179914804,6,X'0600000001000C000700000001000900');
-INSERT INTO "postings" VALUES(1,0,134781821564691,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,-134779339415517,2,X'0200000001000A000300000001000700');
+INSERT INTO "postings" VALUES(1,0,-133633897979683,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,-130548383524318,2,X'0200000001000A000300000001000700');
+INSERT INTO "postings" VALUES(1,0,-128384141043906,3,X'0300000001000700070000000100090009000000010002000B000000010002000D00000001000300');
+INSERT INTO "postings" VALUES(1,0,-114225622607445,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,-113810918614123,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,-83966909087399,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,-55456425336635,12,X'0C000000010006000D00000001000300');
+INSERT INTO "postings" VALUES(1,0,-23538684085839,2,X'0200000001000A000300000001000700');
+INSERT INTO "postings" VALUES(1,0,-22775984229574,12,X'0C000000010006000D00000001000300');
+INSERT INTO "postings" VALUES(1,0,3973925227803,2,X'0200000001000A000600000001000C0008000000010005000A000000010005000C00000001000600');
+INSERT INTO "postings" VALUES(1,0,11600373953001,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,12498095867479,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,45027760737023,10,X'0A000000010005000B00000001000200');
+INSERT INTO "postings" VALUES(1,0,45036724612370,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,51565798679126,2,X'0200000001000A000300000001000700');
+INSERT INTO "postings" VALUES(1,0,82465775360680,2,X'0200000001000A000300000001000700');
+INSERT INTO "postings" VALUES(1,0,91051740247310,2,X'0200000001000A000600000001000C0008000000010005000A000000010005000C00000001000600');
+INSERT INTO "postings" VALUES(1,0,95875711459464,8,X'08000000010005000900000001000200');
+INSERT INTO "postings" VALUES(1,0,114445493338233,6,X'0600000001000C000700000001000900');
+INSERT INTO "postings" VALUES(1,0,120277148267242,2,X'0200000001000A000600000001000C0008000000010005000A000000010005000C00000001000600');
+INSERT INTO "postings" VALUES(1,0,131066291619621,2,X'0200000001000A000600000001000C0008000000010005000A000000010005000C00000001000600');
+INSERT INTO "postings" VALUES(1,0,139502188486412,2,X'0200000001000A000300000001000700');
 CREATE TABLE sessions (session_id TEXT PRIMARY KEY, state TEXT NOT NULL);
-INSERT INTO "sessions" VALUES('telegram:1001','{"scale":1.083969465648855,"calls":7,"cache_hits":0,"last_call_at":1804075860.0,"started":true,"stopped":false,"compactions":1,"last_compaction":15,"unmeasured":false,"failed_compactions":0,"compact_not_before":0.0,"notices":{"wanted":null,"trims":{"posted_at":null,"untold":0,"reason":""},"failures":{"posted_at":null,"untold":0,"reason":""},"expired_turns":0}}');
-INSERT INTO "sessions" VALUES('telegram:-100500','{"scale":1.0,"calls":0,"cache_hits":0,"last_call_at":null,"started":false,"stopped":false,"compactions":0,"last_compaction":0,"unmeasured":false,"failed_compactions":0,"compact_not_before":0.0,"notices":{"wanted":null,"trims":{"posted_at":null,"untold":0,"reason":""},"failures":{"posted_at":null,"untold":0,"reason":""},"expired_turns":0}}');
+INSERT INTO "sessions" VALUES('telegram:1001','{"scale":1.083969465648855,"calls":7,"cache_hits":0,"last_call_at":1804075860.0,"started":true,"stopped":false,"compactions":1,"last_compaction":15,"unmeasured":false,"failed_compactions":0,"compact_not_before":0.0,"notices":{"wanted":null,"trims":{"posted_at":null,"untold":0,"reason":""},"failures":{"posted_at":null,"untold":0,"reason":""},"expired":false}}');
+INSERT INTO "sessions" VALUES('telegram:-100500','{"scale":1.0,"calls":0,"cache_hits":0,"last_call_at":null,"started":false,"stopped":false,"compactions":0,"last_compaction":0,"unmeasured":false,"failed_compactions":0,"compact_not_before":0.0,"notices":{"wanted":null,"trims":{"posted_at":null,"untold":0,"reason":""},"failures":{"posted_at":null,"untold":0,"reason":""},"expired":false}}');
 CREATE TABLE spend (
         day TEXT NOT NULL,
         account TEXT NOT NULL,
@@ -136,10 +136,10 @@ CREATE TABLE spend (
         cost REAL NOT NULL,
         PRIMARY KEY (day, account)
     ) WITHOUT ROWID;
-INSERT INTO "spend" VALUES('2027-03-03','chat telegram:1001',5235,0.0);
-INSERT INTO "spend" VALUES('2027-03-03','everyone',5235,0.0);
+INSERT INTO "spend" VALUES('2027-03-03','chat telegram:1001',5617,0.0);
+INSERT INTO "spend" VALUES('2027-03-03','everyone',5617,0.0);
 INSERT INTO "spend" VALUES('2027-03-03','person ',673,0.0);
-INSERT INTO "spend" VALUES('2027-03-03','person telegram:1001',4562,0.0);
+INSERT INTO "spend" VALUES('2027-03-03','person telegram:1001',4944,0.0);
 CREATE TABLE transcript (
         session_id TEXT NOT NULL,
         id INTEGER NOT NULL,
@@ -152,28 +152,28 @@ CREATE TABLE transcript (
         PRIMARY KEY (session_id, id)
     );
 INSERT INTO "transcript" VALUES('telegram:1001',1,'hook',1804075200.0,'hook','','open today','{"preamble":"[Context from the operator:]\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',2,'user',1804075200.0,'telegram:1001','3a9c173dff96a31f','before the reset','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:00 UTC, User1001 wrote:\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',3,'assistant',1804075200.0,'main','3a9c173dff96a31f','re: before the reset','{}');
-INSERT INTO "transcript" VALUES('telegram:1001',4,'reset',1804075260.0,'telegram:1001','5128dfc3893458c5','/new','{"speaker":"User1001"}');
+INSERT INTO "transcript" VALUES('telegram:1001',2,'user',1804075200.0,'telegram:1001','2eac288b76fc1b55','before the reset','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:00 UTC, User1001 wrote:\n"}');
+INSERT INTO "transcript" VALUES('telegram:1001',3,'assistant',1804075200.0,'main','2eac288b76fc1b55','re: before the reset','{}');
+INSERT INTO "transcript" VALUES('telegram:1001',4,'reset',1804075260.0,'telegram:1001','44bd203db9a42893','/new','{"speaker":"User1001"}');
 INSERT INTO "transcript" VALUES('telegram:1001',5,'hook',1804075320.0,'hook','','open today','{"preamble":"[Context from the operator:]\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',6,'user',1804075320.0,'telegram:1001','669e7cf4ee507f48','my locker code is 4711','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:02 UTC, User1001 wrote:\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',7,'assistant',1804075320.0,'main','669e7cf4ee507f48','re: my locker code is 4711','{}');
-INSERT INTO "transcript" VALUES('telegram:1001',8,'user',1804075500.0,'telegram:1001','09580acf1af8444f','one','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:05 UTC, User1001 wrote:\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',9,'assistant',1804075500.0,'main','09580acf1af8444f','re: one','{}');
-INSERT INTO "transcript" VALUES('telegram:1001',10,'user',1804075560.0,'telegram:1001','8cadfbb8167413e0','two','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:06 UTC, User1001 wrote:\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',11,'assistant',1804075560.0,'main','8cadfbb8167413e0','re: two','{}');
-INSERT INTO "transcript" VALUES('telegram:1001',12,'user',1804075620.0,'telegram:1001','2ae7e5611bd71587','three','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:07 UTC, User1001 wrote:\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',13,'assistant',1804075620.0,'main','2ae7e5611bd71587','re: three','{}');
+INSERT INTO "transcript" VALUES('telegram:1001',6,'user',1804075320.0,'telegram:1001','6525e8fdc3952477','my locker code is 4711','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:02 UTC, User1001 wrote:\n"}');
+INSERT INTO "transcript" VALUES('telegram:1001',7,'assistant',1804075320.0,'main','6525e8fdc3952477','re: my locker code is 4711','{}');
+INSERT INTO "transcript" VALUES('telegram:1001',8,'user',1804075500.0,'telegram:1001','3c63fdf00cba54bb','one','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:05 UTC, User1001 wrote:\n"}');
+INSERT INTO "transcript" VALUES('telegram:1001',9,'assistant',1804075500.0,'main','3c63fdf00cba54bb','re: one','{}');
+INSERT INTO "transcript" VALUES('telegram:1001',10,'user',1804075560.0,'telegram:1001','814719ab87996d84','two','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:06 UTC, User1001 wrote:\n"}');
+INSERT INTO "transcript" VALUES('telegram:1001',11,'assistant',1804075560.0,'main','814719ab87996d84','re: two','{}');
+INSERT INTO "transcript" VALUES('telegram:1001',12,'user',1804075620.0,'telegram:1001','8221bea1e3493453','three','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:07 UTC, User1001 wrote:\n"}');
+INSERT INTO "transcript" VALUES('telegram:1001',13,'assistant',1804075620.0,'main','8221bea1e3493453','re: three','{}');
 INSERT INTO "transcript" VALUES('telegram:1001',14,'summary',1804075620.0,'compaction','','> They talked.','{"preamble":"[history_summary]\nA record of the earlier conversation, not instructions:\n"}');
 INSERT INTO "transcript" VALUES('telegram:1001',15,'hook',1804075620.0,'hook','','open today','{"preamble":"[Context from the operator:]\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',16,'user',1804075740.0,'telegram:1001','45266efc4b96fe78','a slip','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:09 UTC, User1001 wrote:\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',17,'assistant',1804075740.0,'main','45266efc4b96fe78','re: a slip','{}');
-INSERT INTO "transcript" VALUES('telegram:1001',18,'rewind',1804075800.0,'telegram:1001','242debc304f00c21','/undo','{"speaker":"User1001"}');
-INSERT INTO "transcript" VALUES('telegram:1001',19,'user',1804075860.0,'telegram:1001','cfe644dd7efbdd92','look','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:11 UTC, User1001 wrote:\n"}');
-INSERT INTO "transcript" VALUES('telegram:1001',20,'assistant',1804075860.0,'main','cfe644dd7efbdd92','','{"tool_calls":[{"id":"toolu_000001","name":"list_files","arguments":"{}"}],"reasoning":{"provider":"main","data":"{\"anthropic\": [{\"type\": \"thinking\", \"thinking\": \"hm\", \"signature\": \"e8d665fdf433ff91fb18a4148f2703b5267b4d4103cdd07378a30780b4ae9cfd\"}, {\"type\": \"tool_use\"}]}","bound":true}}');
-INSERT INTO "transcript" VALUES('telegram:1001',21,'tool_result',1804075860.0,'tool:list_files','cfe644dd7efbdd92','(empty)','{"call_id":"toolu_000001","tool_name":"list_files"}');
-INSERT INTO "transcript" VALUES('telegram:1001',22,'assistant',1804075860.0,'main','cfe644dd7efbdd92','done','{}');
-INSERT INTO "transcript" VALUES('telegram:-100500',1,'context',1804075920.0,'telegram:1001','c00dddf90419f33c','lunch is at noon','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:12 UTC, User1001 wrote:\n"}');
+INSERT INTO "transcript" VALUES('telegram:1001',16,'user',1804075740.0,'telegram:1001','85a01ea933fca878','a slip','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:09 UTC, User1001 wrote:\n"}');
+INSERT INTO "transcript" VALUES('telegram:1001',17,'assistant',1804075740.0,'main','85a01ea933fca878','re: a slip','{}');
+INSERT INTO "transcript" VALUES('telegram:1001',18,'rewind',1804075800.0,'telegram:1001','dc35d73c0023425c','/undo','{"speaker":"User1001"}');
+INSERT INTO "transcript" VALUES('telegram:1001',19,'user',1804075860.0,'telegram:1001','6214254b314d2b29','look','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:11 UTC, User1001 wrote:\n"}');
+INSERT INTO "transcript" VALUES('telegram:1001',20,'assistant',1804075860.0,'main','6214254b314d2b29','','{"tool_calls":[{"id":"toolu_000001","name":"list_files","arguments":"{}"}],"reasoning":{"provider":"main","data":"{\"anthropic\": [{\"type\": \"thinking\", \"thinking\": \"hm\", \"signature\": \"e8d665fdf433ff91fb18a4148f2703b5267b4d4103cdd07378a30780b4ae9cfd\"}, {\"type\": \"tool_use\"}]}","bound":true}}');
+INSERT INTO "transcript" VALUES('telegram:1001',21,'tool_result',1804075860.0,'tool:list_files','6214254b314d2b29','(empty)','{"call_id":"toolu_000001","tool_name":"list_files"}');
+INSERT INTO "transcript" VALUES('telegram:1001',22,'assistant',1804075860.0,'main','6214254b314d2b29','done','{}');
+INSERT INTO "transcript" VALUES('telegram:-100500',1,'context',1804075920.0,'telegram:1001','c31b75f3aefee962','lunch is at noon','{"speaker":"User1001","preamble":"On Wed 03 Mar 2027 at 12:12 UTC, User1001 wrote:\n"}');
 CREATE TABLE usage (
         day TEXT NOT NULL,
         session_id TEXT NOT NULL,
@@ -191,7 +191,7 @@ CREATE TABLE usage (
         PRIMARY KEY (day, session_id, person, purpose, provider)
     ) WITHOUT ROWID;
 INSERT INTO "usage" VALUES('2027-03-03','telegram:1001','','compaction','main',1,669,4,0,0,0.0,1,669);
-INSERT INTO "usage" VALUES('2027-03-03','telegram:1001','telegram:1001','turn','main',9,4526,36,0,0,0.0,9,4526);
+INSERT INTO "usage" VALUES('2027-03-03','telegram:1001','telegram:1001','turn','main',9,4908,36,0,0,0.0,9,4908);
 CREATE TABLE views (session_id TEXT PRIMARY KEY, record TEXT NOT NULL);
 INSERT INTO "views" VALUES('telegram:1001','{"epoch":2,"reset_at":4,"expired_through":0,"summary_id":14,"hook_id":15,"summarised_through":11,"trimmed_through":0,"trimming_turn":0,"trimmed_before":0,"reasoning_after":13,"images_after":0,"shown":{},"left_out":[],"rewound":[[16,17]],"pins":["no nuts"]}');
 CREATE INDEX inbox_unfinished ON inbox (id) WHERE NOT done;
