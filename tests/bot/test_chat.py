@@ -217,3 +217,20 @@ async def test_status_shows_the_model_the_context_and_the_cache(any_world):
     (status,) = await world.say("/status")
     for part in ("fake-model", "███░░░░░░░", "of 24k tokens", "6 of 50 messages", "2 of 3 calls"):
         assert part in status
+
+
+async def test_two_chats_that_use_tools_at_the_same_moment_see_only_their_own(world):
+    def respond(seen):
+        write = ("write_file", {"path": "f", "content": said(seen)})
+        if len(seen.messages) == 1:
+            return Answer(calls=[write, ("read_file", {"path": "f"})] * 20)
+        return " ".join({message.text for message in seen.messages[3::2]})
+
+    world.model.respond = gate = Gate(lambda seen: True, respond)
+    await world.start()
+    await world.post("one")
+    await world.post("two", user=MEMBER)
+    await gate.reached(2)
+    gate.opened.set()
+    await world.daemon.settled()
+    assert (world.telegram.texts(ADMIN), world.telegram.texts(MEMBER)) == (["one"], ["two"])
