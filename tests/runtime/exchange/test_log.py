@@ -65,7 +65,7 @@ def test_every_way_to_save_a_log_reads_the_same(data):
         (PLAIN + b"[" * 65 + b"]" * 65, "line 3: it is nested"),
         (b"```json\n" + PLAIN, "line 1: .* code fence"),
         (b'{"role": "user",}', "line 1: .* comma"),
-        (b"[" * 5000, "line 1: it is nested"),
+        (b"[" * 5000 + b"]" * 5000, "line 1: it is nested"),
         (b"1" * 5000, "too many digits"),
         (gzip.compress(PLAIN)[:-5], "gzip"),
         (lines(USER, {"role": "robot"}), "line 2: role should be"),
