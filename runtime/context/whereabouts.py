@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from runtime.context.terms import fold_phrase
 from runtime.context.view import View
 from runtime.messages import Entry, Kind
 
@@ -21,10 +22,13 @@ class Place(StrEnum):
 
 
 def mentions(text: str, phrase: str) -> bool:
-    def plain(words: str) -> str:
-        return " ".join(word for word in words.casefold().split() if word != ">")
+    """Folded as the phrase search folds, and blind to the marks that quoting adds."""
 
-    return bool(plain(phrase)) and plain(phrase) in plain(text)
+    def plain(words: str) -> str:
+        return fold_phrase(" ".join(word for word in words.split() if word != ">"))
+
+    wanted = plain(phrase)
+    return bool(wanted) and wanted in plain(text)
 
 
 def place_of(entry: Entry, view: View, phrase: str) -> Place:

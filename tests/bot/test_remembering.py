@@ -117,6 +117,14 @@ async def test_context_follows_a_phrase_out_of_the_view(world):
     assert "left the view with /new" in await ask_where(world, "turn 1")
 
 
+async def test_context_ignores_accents_in_the_summary_as_it_does_in_the_transcript(world):
+    world.model.respond = lambda seen: "Café at nine." if wants_summary(seen) else "Noted."
+    await world.start(profile=SMALL)
+    await world.say("café at nine")
+    await world.talk(3)
+    assert (await ask_where(world, "cafe at nine")).endswith("It is in view in the summary.")
+
+
 async def test_context_knows_pruned_results_and_waiting_talk(world):
     await world.start(profile=NO_SUMMARIES | {"max_context_tokens": 3000})
     world.put_file("f", "needle " + "hay " * 900)
