@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.cli import session_text as text
 from bot.cli.base import configured
+from bot.cli.data import has_database, opened_store
 from bot.cli.session_files import STANDARD, read, say, standard_output, writing
 from bot.config.fields import NAME, SessionId, suggestion
 from bot.config.settings import Settings
@@ -19,10 +20,7 @@ from runtime.clock import SystemClock
 from runtime.context.limits import Limits
 from runtime.errors import StartError
 from runtime.exchange.export import entry_fields, export_lines, json_line
-from runtime.store.archive import ArchiveError
-from runtime.store.base import Store, StoreError
-from runtime.store.database import database_exists
-from runtime.store.sqlite import SqliteStore
+from runtime.store.base import Store
 
 _session = click.argument("session_id", metavar="ID")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -47,7 +45,7 @@ def list_(settings: Settings, as_json: bool) -> None:
         else:
             say(text.listing(found, settings.timezone))
 
-    if _has_database(settings):
+    if has_database(settings):
         _with_store(settings, work)
     else:
         asyncio.run(work(None))
@@ -160,13 +158,6 @@ def _limits(settings: Settings, session_id: str) -> Limits:
     return Limits(profile, profile.budget(window), window, floor=0)
 
 
-def _has_database(settings: Settings) -> bool:
-    try:
-        return database_exists(settings.database)
-    except OSError as error:
-        raise StartError(f"Cannot read data_dir {settings.data_dir}: {error.strerror}.") from None
-
-
 def _is_database(path: Path, settings: Settings) -> bool:
     return re.sub("-(wal|shm)$", "", os.path.realpath(path)) == os.path.realpath(settings.database)
 
@@ -186,20 +177,15 @@ def _with_session(
                 )
         await work(store)
 
-    if not _has_database(settings):
+    if not has_database(settings):
         raise StartError(f"There is no session {session_id!r}: {settings.data_dir} has none yet.")
     _with_store(settings, if_known)
 
 
 def _with_store(settings: Settings, work: Callable[[Store], Awaitable[None]]) -> None:
     async def run() -> None:
-        store = await SqliteStore.open(settings.database, SystemClock())
-        try:
+        async with opened_store(settings) as store:
             await work(store)
-        except (ArchiveError, StoreError) as error:
-            raise StartError(str(error)) from None
-        finally:
-            await store.close()
 
     with standard_output():
         asyncio.run(run())

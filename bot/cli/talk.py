@@ -9,6 +9,7 @@ import click
 from bot import texts
 from bot.agents import running_agents
 from bot.cli.base import configured, until_signalled
+from bot.cli.data import opened_store
 from bot.config.fields import NAME, suggestion
 from bot.config.settings import DEFAULT, Settings
 from bot.daemon import DEFAULT_CONSOLE, Daemon
@@ -19,7 +20,6 @@ from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.loop import EXPECTED_FAILURES
 from runtime.one_shot import OneShot
-from runtime.store.sqlite import SqliteStore
 from runtime.tools.base import ToolContext
 from runtime.tools.workspace import Workspace
 
@@ -72,12 +72,12 @@ def ask(settings: Settings, prompt: str, agent: str) -> None:
 
 async def _ask(settings: Settings, prompt: str, agent: str) -> None:
     clock, context = SystemClock(), ToolContext(Workspace.of(ASK_SESSION, settings.workspaces))
-    store = await SqliteStore.open(settings.database, clock)  # for the ledger alone
     try:
-        async with running_agents(settings, [agent], build_meter(settings, store, clock)) as agents:
+        async with (
+            opened_store(settings) as store,  # for the ledger alone
+            running_agents(settings, [agent], build_meter(settings, store, clock)) as agents,
+        ):
             run = OneShot(ASK_SESSION, agents[agent], context, settings.timezone, clock)
             click.echo(printable(reply_text(await run.ask(prompt))))
     except EXPECTED_FAILURES as error:
         raise StartError(f"{texts.failure(error)}\n{error}".strip()) from None
-    finally:
-        await store.close()

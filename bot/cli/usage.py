@@ -8,11 +8,9 @@ from datetime import date, datetime, timedelta
 import click
 
 from bot.cli.base import configured
+from bot.cli.data import has_database, opened_store
 from bot.config.settings import Settings
-from runtime.clock import SystemClock
-from runtime.store.database import database_exists
 from runtime.store.ledger import Line
-from runtime.store.sqlite import SqliteStore
 
 _HEADINGS = ("calls", "input", "output", "cached", "misses", "missed", "cost")
 
@@ -47,10 +45,7 @@ def _cells(line: Line) -> tuple[str, ...]:
 
 
 async def _report(settings: Settings, first: date, last: date) -> dict[str, list[Line]]:
-    if not database_exists(settings.database):
+    if not has_database(settings):
         return {}
-    store = await SqliteStore.open(settings.database, SystemClock())
-    try:
+    async with opened_store(settings) as store:
         return await store.ledger.report(first, last)
-    finally:
-        await store.close()
