@@ -121,9 +121,6 @@ MIGRATIONS = (_1_FIRST_TABLES,)
 def migrate(db: sqlite3.Connection, name: str) -> None:
     """Apply the steps that the database lacks. The caller holds a transaction."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    (owner,) = db.execute("PRAGMA application_id").fetchone()
-    if owner != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise StartError(f"{name} is another program's database. Choose another data_dir.")
     if version > len(MIGRATIONS):
         raise StartError(
             f"{name} has schema version {version}, and this Longthread knows {len(MIGRATIONS)}. "
