@@ -1,41 +1,24 @@
 """A Discord channel on the emulator, with a list in place of the daemon."""
 
-import asyncio
-from contextlib import asynccontextmanager, suppress
-
 from channels.discord.channel import DiscordChannel
 from channels.settings import DiscordSettings
+from tests.channels.listener import Listener
 from tests.fakes.discord_api import FakeDiscord
 from tests.fakes.waiting import until
 
 CHANNEL = f"discord:{FakeDiscord.channel}"
 
 
-class Harness:
+class Harness(Listener):
     def __init__(self, dc, clock, store, admins=(), **settings):
         self.dc = dc
         self.clock = clock
-        self.channel = DiscordChannel(
-            DiscordSettings(**dc.settings | settings), clock, store, admins
-        )
-        self.got = []
+        keys = DiscordSettings(**dc.settings | settings)
+        super().__init__(DiscordChannel(keys, clock, store, admins))
 
     @property
     def texts(self):
         return [incoming.message.text for incoming in self.got]
-
-    async def receive(self, batch):
-        self.got.extend(batch)
-
-    @asynccontextmanager
-    async def running(self, receive=None):
-        task = asyncio.create_task(self.channel.run(receive or self.receive))
-        try:
-            yield
-        finally:
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
 
     async def heard(self):
         """All that was passed on of what has been said so far."""

@@ -2,7 +2,6 @@ import asyncio
 import logging
 import math
 import traceback
-from contextlib import asynccontextmanager, suppress
 
 import aiohttp
 import pytest
@@ -15,6 +14,7 @@ from channels.telegram.poller import RIVAL_GONE_AFTER
 from runtime.errors import StartError
 from runtime.messages import File
 from runtime.store.base import StoreError
+from tests.channels.listener import Listener
 from tests.fakes.clock import FakeClock
 from tests.fakes.telegram_api import FakeTelegram
 from tests.fakes.waiting import until
@@ -26,25 +26,11 @@ FILE = {"file_id": "f", "file_unique_id": "u"}
 PHOTO = [FILE | {"width": 1, "height": 1}]
 
 
-class Harness:
+class Harness(Listener):
     def __init__(self, tg, **settings):
         self.tg = tg
         self.clock = FakeClock()
-        self.channel = TelegramChannel(TelegramSettings(**tg.settings | settings), self.clock)
-        self.got = []
-
-    async def receive(self, batch):
-        self.got.extend(batch)
-
-    @asynccontextmanager
-    async def running(self, receive=None):
-        task = asyncio.create_task(self.channel.run(receive or self.receive))
-        try:
-            yield
-        finally:
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
+        super().__init__(TelegramChannel(TelegramSettings(**tg.settings | settings), self.clock))
 
     async def heard(self):
         """Run until everything said so far is confirmed, and return what was passed on."""
