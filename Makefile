@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 CONFIG ?= $(wildcard config.toml)
 BIN := $(VENV)/bin
+EVERYTHING := local,documents,mcp,voice,dev
 
 .PHONY: run test lint
 
@@ -9,10 +10,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/.local
 	@exec $(BIN)/longthread run $(if $(CONFIG),--config "$(CONFIG)")
 
-test: $(VENV)/.local,dev
+test: $(VENV)/.$(EVERYTHING)
 	$(BIN)/pytest
 
-lint: $(VENV)/.local,dev
+lint: $(VENV)/.$(EVERYTHING)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -6,8 +6,9 @@ from channels.settings import EVERYONE, DiscordSettings
 
 
 def is_admin(person: str, settings: Settings) -> bool:
-    # Whoever has the console has the configuration and the data too.
-    return person in settings.admins or person.startswith("console:")
+    # Whoever has the console has the configuration and the data too, and the gateway's token
+    # opens every chat.
+    return person in settings.admins or person.startswith(("console:", "api:"))
 
 
 def is_allowed(incoming: Incoming, settings: Settings) -> bool:

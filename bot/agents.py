@@ -1,9 +1,13 @@
 """Building the configured agents."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from bot.config.files import read_text
 from bot.config.settings import Settings
@@ -14,41 +18,114 @@ from runtime.prompt import PERSONA_FILES, system_prompt
 from runtime.providers import build_provider
 from runtime.spend import Meter
 from runtime.tools import default_tools
+from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
+from runtime.tools.mcp import McpServers
+from runtime.tools.settings import ToolAccess
 
 log = logging.getLogger(__name__)
 
 
+class Models:
+    """The providers that have been started. Each starts when it is first needed."""
+
+    def __init__(self, settings: Settings, meter: Meter) -> None:
+        self._settings = settings
+        self._meter = meter
+        self._started: dict[str, Model] = {}
+        self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def get(self, name: str) -> Model:
+        async with self._starting[name]:
+            if name not in self._started:
+                keys, meter = self._settings.providers[name], self._meter
+                provider = build_provider(name, keys, self._settings.data_dir)
+                try:
+                    info, cache = await provider.start(), Cache.of(keys)
+                except BaseException:
+                    await provider.close()
+                    raise
+                model = Model(name, provider, info, meter.clock, cache, meter, keys.prices)
+                self._started[name] = model
+        return self._started[name]
+
+    async def close(self) -> None:
+        await asyncio.gather(*(model.provider.close() for model in self._started.values()))
+
+
+class Agents(Mapping[str, Agent]):
+    """The agents as they are now: a reload replaces them, and MCP servers come and go."""
+
+    def __init__(self, models: Models, servers: McpServers, tools: Sequence[Tool[Any]]) -> None:
+        self.servers = servers
+        self._models = models
+        self._tools = tools
+        self._plain: dict[str, tuple[Agent, ToolAccess]] = {}  # without the servers' tools
+        self._equipped: dict[str, Agent] = {}
+        self._equipped_with = servers.tools
+
+    def __getitem__(self, name: str) -> Agent:
+        if self._equipped_with is not self.servers.tools:
+            self._equipped, self._equipped_with = {}, self.servers.tools
+        if name not in self._equipped:
+            agent, access = self._plain[name]
+            tools = agent.tools.for_agent(self._equipped_with, access)
+            self._equipped[name] = _with_model(replace(agent, tools=tools), agent.model)
+        return self._equipped[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._plain)
+
+    def __len__(self) -> int:
+        return len(self._plain)
+
+    async def configure(self, settings: Settings, names: Iterable[str]) -> None:
+        """All or nothing. Raises `StartError`."""
+        self._plain = {name: await self._build(settings, name) for name in names}
+        self._equipped = {}
+        for name, agent in self.items():
+            _announce(name, agent)
+
+    async def on_provider(self, name: str, provider: str) -> Agent:
+        """The agent with the provider that a chat chose. Raises `StartError`."""
+        model, (agent, access) = await self._models.get(provider), self._plain[name]
+        summaries = agent.summary_model if agent.profile.compaction.provider else None
+        tools = self[name].tools
+        if not agent.model.info.supports_tools:
+            tools = agent.tools.for_agent(self.servers.tools, access)
+        return _with_model(replace(agent, tools=tools, summary_model=summaries), model)
+
+    async def _build(self, settings: Settings, name: str) -> tuple[Agent, ToolAccess]:
+        keys, model = settings.agents[name], self._models.get
+        profile = settings.runtime_profiles[keys.runtime_profile]
+        persona = read_persona(keys.persona_dir)
+        prompt = system_prompt(keys.system_prompt, persona, compact=profile.compact_context)
+        main = await model(keys.provider)
+        summaries = await model(profile.compaction.provider or keys.provider)
+        tools = default_tools(settings.tools).for_agent(self._tools, keys.tools)
+        fallbacks = tuple([await model(other) for other in keys.fallback])
+        agent = Agent(prompt, main, profile, tools, keys.context_tokens, summaries, fallbacks)
+        return agent, keys.tools
+
+
+def _with_model(agent: Agent, model: Model) -> Agent:
+    tools = agent.tools if model.info.supports_tools else Toolbox([])
+    fallbacks = tuple(other for other in agent.fallbacks if other is not model)
+    return replace(agent, model=model, tools=tools, fallbacks=fallbacks)
+
+
 @asynccontextmanager
 async def running_agents(
-    settings: Settings, names: Iterable[str], meter: Meter
-) -> AsyncIterator[dict[str, Agent]]:
+    settings: Settings, names: Iterable[str], meter: Meter, tools: Sequence[Tool[Any]] = ()
+) -> AsyncIterator[Agents]:
     """The named agents. Only the providers that they use are started."""
-    wanted = {name: settings.agents[name] for name in names}
     async with AsyncExitStack() as stack:
-        models: dict[str, Model] = {}
-
-        async def model(name: str) -> Model:
-            if name not in models:
-                keys = settings.providers[name]
-                provider = build_provider(name, keys, settings.data_dir)
-                stack.push_async_callback(provider.close)
-                info, cache = await provider.start(), Cache.of(keys)
-                models[name] = Model(name, provider, info, meter.clock, cache, meter, keys.prices)
-            return models[name]
-
-        agents = {}
-        for name, agent in wanted.items():
-            profile = settings.runtime_profiles[agent.runtime_profile]
-            persona = read_persona(agent.persona_dir)
-            prompt = system_prompt(agent.system_prompt, persona, compact=profile.compact_context)
-            main = await model(agent.provider)
-            summaries = await model(profile.compaction.provider or agent.provider)
-            tools = default_tools() if main.info.supports_tools else Toolbox([])
-            fallbacks = tuple([await model(other) for other in agent.fallback])
-            window = agent.context_tokens
-            agents[name] = Agent(prompt, main, profile, tools, window, summaries, fallbacks)
-            _announce(name, agents[name])
+        models, servers = Models(settings, meter), McpServers(settings.mcp, meter.clock)
+        stack.push_async_callback(models.close)
+        stack.push_async_callback(servers.close)
+        servers.start()
+        agents = Agents(models, servers, tools)
+        await agents.configure(settings, names)
         yield agents
 
 

@@ -8,11 +8,14 @@ from contextlib import AsyncExitStack
 from bot.agents import running_agents
 from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
-from bot.gateway import serving
+from bot.gateway.backend import Backend
+from bot.gateway.server import Gateway
 from bot.jobs.scheduler import Jobs
+from bot.jobs.tool import job_tools
 from bot.logs import log_events
 from bot.metering import build_meter
 from bot.narrator import ChatNarrator
+from bot.parts import Parts
 from bot.platforms import build_channels
 from bot.reception import Reception
 from bot.retention import Retention
@@ -62,16 +65,30 @@ class Daemon:
         async with AsyncExitStack() as stack:
             await self._open(stack)
             agents = await stack.enter_async_context(
-                running_agents(self._settings, self._agent_names(), self._meter)
+                running_agents(
+                    self._settings,
+                    self._agent_names(),
+                    self._meter,
+                    job_tools(self._parts.timetable),
+                )
             )
             await self._start_work(stack, agents)
-            await self._listen(Reception(self._settings, self._dispatcher).receive)
+            receive = Reception(self._settings, self._dispatcher).receive
+            if self._gateway:
+                running = self._services, self._sessions, self._dispatcher, self._jobs
+                self._gateway.attach(Backend(agents, *running, receive, self._settled))
+                stack.push_async_callback(self._gateway.detach)
+            await self._listen(receive)
 
     async def settled(self) -> None:
         """Wait until every message is answered, every summary written, and all of it sent."""
         await self._dispatcher.idle()
         await self._sessions.settle()
         await self._delivery.lanes.idle()
+
+    async def _settled(self, session_id: str) -> None:
+        await self._dispatcher.settled(session_id)
+        await self._delivery.lanes.settled(session_id)
 
     async def _open(self, stack: AsyncExitStack) -> None:
         """What can fail at once comes before the model, which may be a long download."""
@@ -93,14 +110,19 @@ class Daemon:
         for channel in self._channels:
             stack.push_async_callback(channel.close)
             self._down[channel.name] = "starting"
-        if not self._console_only:
-            await stack.enter_async_context(serving(settings.gateway, self._health))
+        self._gateway = None if self._console_only else Gateway(settings, clock, self._health)
+        self._outlets = [*self._channels, *(self._gateway.channels if self._gateway else ())]
+        self._parts = Parts(settings, self._store, clock, self._outlets)
+        stack.push_async_callback(self._parts.intake.close)
+        await self._parts.people.load()
+        if self._gateway:
+            await stack.enter_async_context(self._gateway.listening())
 
     def _agent_names(self) -> set[str]:
         settings = self._settings
         if self._console_only:
             return {settings.agent_of(f"console:{self._console_only}")}
-        places = [*settings.chats, *(f"{channel.name}:" for channel in self._channels)]
+        places = [*settings.chats, *(f"{channel.name}:" for channel in self._outlets)]
         return {*map(settings.agent_of, places), *(job.agent for job in settings.all_jobs)}
 
     async def _start_work(self, stack: AsyncExitStack, agents: Mapping[str, Agent]) -> None:
@@ -114,7 +136,7 @@ class Daemon:
             return ChatSetup(agent, narrator, zone)
 
         def serves(session_id: str) -> bool:
-            return any(channel.owns(session_id) for channel in self._channels)
+            return any(channel.owns(session_id) for channel in self._outlets)
 
         events = EventStream()
         stack.push_async_callback(
@@ -122,24 +144,34 @@ class Daemon:
         )
         stack.callback(events.close)
         slots = asyncio.Semaphore(settings.limits.max_concurrent_turns or UNLIMITED)
-        services = Services(self._store, events, clock, slots, settings.workspaces, settings.hooks)
-        self._delivery = Delivery(self._channels, self._store, clock)
+        parts, quota = self._parts, settings.tools.workspace_quota_mb * 1_000_000
+        self._services = services = Services(
+            *(self._store, events, clock, slots, settings.workspaces, settings.hooks),
+            *(quota, parts.host, parts.people.caller),
+        )
+        stack.push_async_callback(parts.previews.close)
+        self._delivery = Delivery(self._outlets, self._store, clock, parts.previews)
         stack.push_async_callback(self._delivery.close, min(SEND_GRACE, self._grace))
         self._sessions = Sessions(services, setup)
         stack.push_async_callback(self._sessions.close)
-        self._dispatcher = Dispatcher(settings, services, self._sessions, self._meter, serves)
+        self._dispatcher = Dispatcher(
+            settings, services, self._sessions, self._meter, serves, parts
+        )
         stack.push_async_callback(self._dispatcher.close, self._grace)
         await self._delivery.start()
+        await parts.previews.start()
         await self._dispatcher.start()
         if (days := settings.limits.retention_days) and not self._console_only:
             retention = Retention(days, services, self._sessions, serves, settings.data_dir)
             sweeper = asyncio.create_task(retention.run())
             stack.push_async_callback(asyncio.wait, [sweeper])
             stack.callback(sweeper.cancel)
-        if settings.all_jobs and not self._console_only:
-            jobs = Jobs(settings, agents, services, self._dispatcher)
-            jobs.start()
-            stack.push_async_callback(jobs.close)
+        configured = not self._console_only
+        self._jobs = Jobs(
+            settings, agents, services, self._dispatcher, serves, configured=configured
+        )
+        self._jobs.start()
+        stack.push_async_callback(self._jobs.close)
 
     async def _listen(self, receive: Receive) -> None:
         """A channel that fails for good leaves the others up. The last one ends the run."""

@@ -10,6 +10,7 @@ from bot.access import is_admin
 from bot.commands import COMMANDS, parse_command
 from bot.commands.base import Call
 from bot.config.settings import Settings
+from bot.parts import Parts
 from runtime import edits
 from runtime.lanes import Lanes
 from runtime.messages import Inbound, Outbound
@@ -35,8 +36,9 @@ class Dispatcher:
         sessions: Sessions,
         meter: Meter,
         serves: Callable[[str], bool],
+        parts: Parts | None = None,
     ) -> None:
-        self._settings = settings
+        self.parts = parts or Parts(settings, services.store, services.clock)
         self._services = services
         self._sessions = sessions
         self._meter = meter
@@ -54,6 +56,10 @@ class Dispatcher:
 
     def waiting(self, session_id: str) -> int:
         return self._in_order.waiting(session_id)
+
+    async def settled(self, session_id: str) -> None:
+        await self._at_once.settled(session_id)
+        await self._in_order.settled(session_id)
 
     async def idle(self) -> None:
         await self._at_once.idle()
@@ -119,11 +125,19 @@ class Dispatcher:
 
     async def _route(self, message: Inbound, session: Session) -> None:
         name, words = parse_command(message.text)
-        call = Call(message, words, is_admin(message.sender, self._settings), session, self._meter)
+        call = Call(
+            message,
+            words,
+            is_admin(message.sender, self.parts.settings),
+            session,
+            self._meter,
+            self.parts,
+        )
         if not message.addressed:
             await session.overhear(message)
         elif not name:
-            await session.answer(message)
+            with self.parts.previews.following(session.id) as draft:
+                await session.answer(message, draft, self.parts.intake.prepare)
         elif not (command := COMMANDS.get(name)):
             await self._finish(message, texts.unknown_command(name))
         elif command.shared and not call.may_act_for_all:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from bot.commands import menu
 from bot.config.settings import Channels
 from channels.base import Channel
 from runtime.clock import Clock
@@ -15,9 +16,9 @@ def build_channels(
     if settings.telegram:
         from channels.telegram.channel import TelegramChannel
 
-        channels.append(TelegramChannel(settings.telegram, clock))
+        channels.append(TelegramChannel(settings.telegram, clock, store, menu()))
     if settings.discord:
         from channels.discord.channel import DiscordChannel
 
-        channels.append(DiscordChannel(settings.discord, clock, store, admins))
+        channels.append(DiscordChannel(settings.discord, clock, store, admins, menu()))
     return channels

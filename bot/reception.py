@@ -44,7 +44,7 @@ class Reception:
             log.info("Refused %s in %s: not on an allow list", message.sender, message.session_id)
             group = incoming.places[0] if message.in_group else None
             return self._refuse(message, texts.stranger(message.sender, group))
-        if not message.text.strip():
+        if not message.text.strip() and not message.attachments:
             unread = called and incoming.attachment
             return self._refuse(message, texts.unreadable(incoming.attachment)) if unread else []
         if incoming.attachment and not command:

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from runtime.messages import File, Inbound
+from runtime.messages import Attachment, Button, File, Inbound
 
 MAX_FILE_BYTES = 10_000_000  # what every platform takes
 UNSTORED = "its messages cannot be stored; retrying"
@@ -17,7 +17,37 @@ class Incoming:
     message: Inbound  # `addressed`: a direct message, a mention of the bot, or a reply to it
     places: tuple[str, ...] = ()  # bare ids, innermost first: thread, channel, server; or the chat
     roles: tuple[str, ...] = ()
-    attachment: str = ""  # what came with it that is not text, such as "photo"
+    attachment: str = ""  # what came with it that nothing here can open, such as "video"
+    forwarded_from: str = ""  # who wrote it, if the sender only passed it on
+    edited_after: float | None = None  # it is an edit, made this many seconds after the message
+
+
+@dataclass(frozen=True, slots=True)
+class MenuItem:
+    """A command, as a platform's own menu offers it."""
+
+    name: str
+    description: str
+    takes_words: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A styled stretch of a piece, as one of Telegram's entities. It counts in UTF-16 units."""
+
+    type: str
+    offset: int
+    length: int
+    url: str = ""
+    language: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """As much of a reply as one of the platform's messages holds."""
+
+    text: str
+    spans: tuple[Span, ...] = ()
 
 
 # Returns once the messages are on disk; only then may the platform be told that they arrived.
@@ -35,6 +65,14 @@ class SendLater(Exception):
 
 class SendRefused(Exception):
     """The platform will never take this message: the bot is blocked, or the chat is gone."""
+
+
+class FetchFailed(Exception):
+    """An attachment could not be downloaded. The text is for the log, and holds no secret."""
+
+
+class TooLarge(FetchFailed):
+    pass
 
 
 class Channel(Protocol):
@@ -56,9 +94,21 @@ class Channel(Protocol):
         """
 
     def split(self, text: str) -> list[str]:
-        """Cut a reply into pieces that `send` accepts."""
+        """Cut plain text into pieces that `send` accepts."""
 
-    async def send(self, session_id: str, text: str, *, silent: bool, key: str) -> None:
+    def render(self, markdown: str) -> list[Piece]:
+        """The same for Markdown."""
+
+    async def send(
+        self,
+        session_id: str,
+        text: str,
+        *,
+        silent: bool,
+        key: str,
+        spans: Sequence[Span] = (),
+        buttons: Sequence[Button] = (),
+    ) -> None:
         """Send one piece. `key` (at most 25 characters) is the same on every try of that piece.
 
         Raises `SendLater` or `SendRefused`. It keeps working after `run` ends, until `close`.
@@ -68,3 +118,32 @@ class Channel(Protocol):
         """Like `send`, for a document of at most `MAX_FILE_BYTES`."""
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Previewing(Protocol):
+    """A channel that can show a reply while it is written.
+
+    These calls never wait for the pacer: with no capacity to spare they do nothing. They raise
+    `SendLater` (flood control too) or `SendRefused`.
+    """
+
+    async def show_typing(self, session_id: str) -> None:
+        """It shows for five seconds at least."""
+
+    async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
+        """Show a preview without a sound, or replace the one that `handle` names.
+
+        Returns its handle, or None if there was no capacity.
+        """
+
+    async def withdraw(self, session_id: str, handle: str) -> None:
+        """Remove a preview, after a restart too. This one does wait for the pacer."""
+
+
+@runtime_checkable
+class Fetching(Protocol):
+    """A channel whose messages can have attachments."""
+
+    async def fetch(self, attachment: Attachment, limit: int) -> bytes:
+        """Raises `TooLarge` above `limit` bytes, and otherwise `FetchFailed`."""

@@ -6,14 +6,14 @@ import re
 import sys
 import threading
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from channels.base import Incoming, Receive, SendRefused
+from channels.base import Incoming, Piece, Receive, SendRefused, Span
 from channels.files import save_privately
 from runtime.clock import Clock
-from runtime.messages import File, Inbound
+from runtime.messages import Button, File, Inbound
 
 PROMPT = "> "
 
@@ -60,7 +60,19 @@ class ConsoleChannel:
     def split(self, text: str) -> list[str]:
         return [text]
 
-    async def send(self, session_id: str, text: str, *, silent: bool, key: str) -> None:
+    def render(self, markdown: str) -> list[Piece]:
+        return [Piece(markdown)]
+
+    async def send(
+        self,
+        session_id: str,
+        text: str,
+        *,
+        silent: bool,
+        key: str,
+        spans: Sequence[Span] = (),
+        buttons: Sequence[Button] = (),
+    ) -> None:
         try:
             self._write(printable(text) + "\n")
         except OSError as error:

@@ -5,9 +5,11 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from channels.base import Channel, SendLater, SendRefused
+from channels.base import Channel, Piece, SendLater, SendRefused
+from channels.preview import Previews
 from runtime.clock import Backoff, Clock
 from runtime.lanes import Lanes
+from runtime.messages import Outbound
 from runtime.store.base import Queued, Store, insist
 
 log = logging.getLogger(__name__)
@@ -16,7 +18,13 @@ LONGEST_BACK_OFF = 60.0
 
 
 class Delivery:
-    def __init__(self, channels: Sequence[Channel], store: Store, clock: Clock) -> None:
+    def __init__(
+        self,
+        channels: Sequence[Channel],
+        store: Store,
+        clock: Clock,
+        previews: Previews | None = None,
+    ) -> None:
         self.lanes: Lanes[tuple[Channel, Queued]] = Lanes(self._deliver)
         self._channels = channels
         self._store = store
@@ -47,11 +55,11 @@ class Delivery:
         channel, queued = item
         store, clock = self._store, self._clock
         message = queued.message
-        pieces = [message.text] if message.file else channel.split(message.text)
+        pieces = _pieces(channel, message)
         sent = queued.pieces_sent
         try:
             while sent < len(pieces):
-                await self._send(channel, queued, sent, pieces[sent])
+                await self._send(channel, queued, sent, pieces[sent], sent + 1 == len(pieces))
                 sent += 1
                 if sent < len(pieces):
                     await insist(partial(store.mark_progress, queued.id, sent), clock)
@@ -64,7 +72,9 @@ class Delivery:
         else:
             await insist(partial(store.mark_sent, queued.id), clock)
 
-    async def _send(self, channel: Channel, queued: Queued, number: int, piece: str) -> None:
+    async def _send(
+        self, channel: Channel, queued: Queued, number: int, piece: Piece, last: bool
+    ) -> None:
         message = queued.message
         identity = f"{message.session_id} {queued.id} {queued.at} {number}"
         key = hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
@@ -72,8 +82,25 @@ class Delivery:
         while True:
             try:
                 if message.file:
-                    return await channel.send_file(message.session_id, message.file, piece, key=key)
-                return await channel.send(message.session_id, piece, silent=message.silent, key=key)
+                    return await channel.send_file(
+                        message.session_id, message.file, piece.text, key=key
+                    )
+                return await channel.send(
+                    message.session_id,
+                    piece.text,
+                    silent=message.silent,
+                    key=key,
+                    spans=piece.spans,
+                    buttons=message.buttons if last else (),
+                )
             except SendLater as error:
                 log.warning("%s: not sent yet: %s", message.session_id, error)
                 await backoff.pause(error.retry_after or 0)
+
+
+def _pieces(channel: Channel, message: Outbound) -> list[Piece]:
+    if message.file:
+        return [Piece(message.text)]
+    if message.markdown:
+        return channel.render(message.text)
+    return [Piece(text) for text in channel.split(message.text)]

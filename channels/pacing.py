@@ -45,6 +45,18 @@ class Pacer:
         if delay:
             await self._clock.sleep(delay)
 
+    def spare(self, chat: int, rate: Rate) -> bool:
+        """Take a turn now, but only if two real sends could still follow without a wait."""
+        now = self._tick()
+        _, own = rate.book(self._rested_at.get(chat, now), now)
+        _, overall = self._overall.book(self._all_rested_at, now)
+        booked = (rate, own), (self._overall, overall)
+        if any(pace.book(at + pace.interval, now)[0] for pace, at in booked):
+            return False
+        self._rested_at.pop(chat, None)
+        self._rested_at[chat], self._all_rested_at = own, overall
+        return True
+
     def _tick(self) -> float:
         """Read the clock and forget the bookings that no longer count."""
         now = self._clock.now()

@@ -4,9 +4,9 @@ import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from runtime.section import Secret, Section, Url, as_list
+from runtime.section import Count, Proxy, Secret, Section, Url, as_list
 
 EVERYONE = "*"
 
@@ -56,9 +56,20 @@ class ChannelSettings(Section):
     agent: str = "default"
     api_base_url: Url
     rate_limit: bool = True  # our own pacing; a 429 is obeyed either way
+    proxy: Proxy | None = None
+    previews: bool = True
+    pairing: bool = True
+
+
+class WebhookSettings(Section):
+    url: Url  # the public address, which a reverse proxy passes on to `host` and `port`
+    host: str = "127.0.0.1"
+    port: Count = Field(default=8643, le=65535)
+    secret: Secret | None = None
 
 
 class TelegramSettings(ChannelSettings):
+    webhook: WebhookSettings | None = None
     api_base_url: Annotated[Url, AfterValidator(_without_bot_suffix)] = "https://api.telegram.org"
 
 

@@ -9,6 +9,7 @@ from runtime.context.profile import Profile
 from runtime.model import Model
 from runtime.section import Positive, Section, Words
 from runtime.tools.box import Toolbox
+from runtime.tools.settings import ToolAccess
 
 DEFAULT_WINDOW = 200_000
 DEFAULT_OUTPUT_TOKENS = 8192
@@ -21,6 +22,8 @@ class AgentSettings(Section):
     system_prompt: str | None = None
     persona_dir: Path | None = None
     context_tokens: Positive = DEFAULT_WINDOW
+    tools: ToolAccess = ToolAccess()
+    choices: Words | None = None  # the providers that /model offers; unset: all
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,7 +68,7 @@ class Chat:
 
     @property
     def workspace(self) -> Workspace:
-        return Workspace.of(self.id, self.services.workspaces)
+        return self.services.workspace(self.id)
 
     @property
     def transcript(self) -> Transcript:
@@ -126,7 +126,7 @@ class Chat:
         self._saved_id = self.last_id
 
     async def commit(
-        self, reply: str = "", done: Inbound | None = None, *, mid_turn: bool = False
+        self, reply: str | Outbound = "", done: Inbound | None = None, *, mid_turn: bool = False
     ) -> None:
         """Store the chat as it stands, with the reply and then the notices, in one commit.
 
@@ -138,7 +138,8 @@ class Chat:
         narrator = self.setup.narrator
         notices, told = narrator.notices(pending.events, self.state.notices, now, hold=mid_turn)
         self.update(notices=told)
-        outbound = [*([Outbound(self.id, reply)] if reply else []), *self._silent(notices)]
+        post = Outbound(self.id, reply) if isinstance(reply, str) else reply
+        outbound = [*([post] if post.text else []), *self._silent(notices)]
         change = Change(self.id, outbound=outbound, done=done, erase=pending.erase)
         if not pending.erase:
             change = replace(

@@ -31,6 +31,11 @@ class Lanes(Generic[T]):
     def waiting(self, key: str) -> int:
         return len(self._queues.get(key, ()))
 
+    async def settled(self, key: str) -> None:
+        """Wait until this key has nothing left to do."""
+        while worker := self._workers.get(key):
+            await asyncio.wait([worker])
+
     async def idle(self, grace: float | None = None) -> None:
         """Wait until nothing is left to do, or for `grace` seconds."""
         try:

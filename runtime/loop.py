@@ -14,6 +14,8 @@ from runtime.context.limits import Limits, total
 from runtime.context.raw import cap_tokens
 from runtime.context.shorten import cut_to_chars
 from runtime.context.view import split_turns, without_bound_reasoning
+from runtime.draft import Draft
+from runtime.errors import Unreadable
 from runtime.messages import Entry, Kind, ToolCall
 from runtime.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
@@ -36,7 +38,7 @@ class OutOfSteps(Exception):
     """The tool iterations ran out, and the model still had nothing to say."""
 
 
-EXPECTED_FAILURES = (ProviderError, CapReached, OutOfSteps)
+EXPECTED_FAILURES = (ProviderError, CapReached, OutOfSteps, Unreadable)
 
 
 async def run_turn(conversation: "Conversation") -> Completion:
@@ -66,6 +68,7 @@ class Conversation(ABC):
         self.history = history
         self.scale = scale
         self.usage: list[Usage] = []
+        self.draft = Draft()
         self._tool_context = tool_context
 
     @abstractmethod
@@ -112,6 +115,7 @@ class Conversation(ABC):
             await self.save()
 
         calls, at_once = answer.tool_calls, profile.max_tool_concurrency
+        self.draft.tools = tuple(call.name for call in calls)
         await self.agent.tools.run_all(calls, self._tool_context, at_once, record)
 
     async def wrap_up(self) -> Completion:
@@ -127,11 +131,17 @@ class Conversation(ABC):
         attempts, overflows = Attempts([own, *self.agent.fallbacks]), Counter[Model]()
         while True:
             self.fit()
+            self.draft.clear()
             model = attempts.model
             agent = replace(self.agent, model=model)
             history = self.history if model is own else self._lent(agent, overflows[model])
             request = Request(
-                history, agent.output_tokens, agent.tools.specs, instruction is None, instruction
+                history,
+                agent.output_tokens,
+                agent.tools.specs,
+                instruction is None,
+                instruction,
+                self.draft.parts.append,
             )
             try:
                 answer = await model.complete(request, self._payer)

@@ -63,6 +63,31 @@ class File:
     data: bytes = field(repr=False)
 
 
+class Media(StrEnum):
+    PHOTO = "photo"
+    VOICE = "voice message"
+    FILE = "file"
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file that is still on its platform. It is fetched when its message's turn comes."""
+
+    kind: Media
+    ref: str  # whatever the channel needs to fetch it, days later too; never a secret
+    name: str = ""
+    media_type: str = ""
+    size: int = 0  # in bytes; 0 if the platform did not say
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    """Pressing it is the same as typing the command, with the rights of whoever presses."""
+
+    label: str
+    command: str  # at most 64 bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """One message of a transcript or a request."""
@@ -118,6 +143,8 @@ class Inbound:
     quoted: str = ""  # the text of the message that it replies to
     images: tuple[Image, ...] = ()
     crashes: int = 0  # how often the process has died while working on it
+    attachments: tuple[Attachment, ...] = ()
+    continued: bool = False  # more of it may follow: it is of an album, or of a split paste
 
     @property
     def trace_id(self) -> str:
@@ -133,3 +160,5 @@ class Outbound:
     text: str
     silent: bool = False
     file: File | None = None  # sent as a document; the text, which is short, is its caption
+    markdown: bool = False  # a model's words; our own are plain text
+    buttons: tuple[Button, ...] = ()  # under the last piece; the text must do without them

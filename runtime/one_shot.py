@@ -24,10 +24,16 @@ log = logging.getLogger(__name__)
 
 class OneShot(Conversation):
     def __init__(
-        self, name: str, agent: Agent, tool_context: ToolContext, zone: tzinfo, clock: Clock
+        self,
+        name: str,
+        agent: Agent,
+        tool_context: ToolContext,
+        zone: tzinfo,
+        clock: Clock,
+        payer: Payer | None = None,
     ) -> None:
         agent = replace(agent, tools=agent.tools.without_chat())
-        history, payer = MessageHistory(agent.system_prompt), Payer(name, Purpose.JOB)
+        history, payer = MessageHistory(agent.system_prompt), payer or Payer(name, Purpose.JOB)
         super().__init__(agent, history, tool_context, payer)
         self._name = name
         self._zone = zone

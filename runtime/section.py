@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -53,6 +54,16 @@ def _url(value: str) -> str:
     return parts.geturl().rstrip("/")
 
 
+def _proxy(value: SecretStr) -> SecretStr:
+    parts = urlsplit(value.get_secret_value().strip())
+    with suppress(ValueError):  # a port that is no number; the error would quote it
+        if parts.scheme in ("http", "socks4", "socks5") and parts.hostname and parts.port:
+            return SecretStr(parts.geturl())
+    raise ValueError(
+        'must be an address with a port, as "http://host:3128" or "socks5://host:1080"'
+    )
+
+
 def as_list(value: Any) -> Any:
     """Accept a list as a variable spells it (`1,2` or `[1, 2]`), and a lone item."""
     if isinstance(value, str):
@@ -73,6 +84,7 @@ Ratio = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Duration = Annotated[float, BeforeValidator(_duration)]  # seconds
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
 Url = Annotated[str, AfterValidator(_url)]  # without a trailing slash
+Proxy = Annotated[SecretStr, AfterValidator(_proxy)]  # it may hold a password
 Words = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 

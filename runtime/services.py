@@ -1,7 +1,7 @@
 """What the program hands to every session."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from pathlib import Path
@@ -16,6 +16,8 @@ from runtime.providers.base import Completion
 from runtime.state import NoticeState
 from runtime.store.base import Store, insist
 from runtime.stream import EventStream
+from runtime.tools.base import Caller, Host
+from runtime.tools.workspace import Workspace
 
 
 class Narrator(Protocol):
@@ -49,6 +51,15 @@ class Services:
     turn_slots: asyncio.Semaphore
     workspaces: Path
     hooks: Sequence[Hook] = ()
+    workspace_quota: int = 0
+    host: Host | None = None
+    # For a chat, a person, and whether the chat is a group.
+    caller: Callable[[str, str, bool], Caller] | None = None
+    # A chat's setup as it is now, given the provider that /model chose.
+    refresh: Callable[[str, str], Awaitable[ChatSetup]] | None = None
+
+    def workspace(self, session_id: str) -> Workspace:
+        return Workspace.of(session_id, self.workspaces, self.workspace_quota)
 
     async def note_attempt(self, message: Inbound) -> None:
         """Should the process die before the message is done, the next start finds the crash."""

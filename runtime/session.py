@@ -12,15 +12,18 @@ from runtime.chat import Chat
 from runtime.compactor import Compactor
 from runtime.context.compaction import plan, plan_if_due
 from runtime.context.preamble import stamp
+from runtime.draft import Draft
 from runtime.events import SHUTDOWN, CompactSkipped
 from runtime.loop import EXPECTED_FAILURES, run_turn
-from runtime.messages import Inbound, Kind
+from runtime.messages import Inbound, Kind, Outbound
 from runtime.providers.base import Completion
 from runtime.services import ChatSetup, Services
 from runtime.store.base import insist
 from runtime.turn import ChatTurn, begin, is_begun
 
 log = logging.getLogger(__name__)
+
+Prepare = Callable[[Inbound, Chat], Awaitable[Inbound]]  # opens the attachments
 
 
 class Compacting(Enum):
@@ -59,7 +62,9 @@ class Session:
             self._chat = self._chat or Chat(self.id, self._setup, self._services, stored)
         return self._chat
 
-    async def answer(self, message: Inbound) -> None:
+    async def answer(
+        self, message: Inbound, draft: Draft | None = None, prepare: Prepare | None = None
+    ) -> None:
         async with self._changing():
             turn: ChatTurn | None = None
             result: Completion | Exception | None = None
@@ -70,8 +75,9 @@ class Session:
                     await self._services.note_attempt(message)
                     chat = await self.chat()
                     if not is_begun(chat, message):
-                        await begin(chat, message)
+                        await begin(chat, await prepare(message, chat) if prepare else message)
                     turn = ChatTurn(chat, message)
+                    turn.draft = draft or turn.draft
                     result = await run_turn(turn)
             except Exception as error:
                 if not stopper.expired():
@@ -95,7 +101,9 @@ class Session:
 
         await self.edit(keep, done=message)
 
-    async def edit(self, change: Callable[[Chat], Awaitable[str]], done: Inbound | None) -> None:
+    async def edit(
+        self, change: Callable[[Chat], Awaitable[str | Outbound]], done: Inbound | None
+    ) -> None:
         """Make one of `edits` between turns, and commit it with the reply that it returns."""
         async with self._changing():
             chat = await self.chat()

@@ -11,16 +11,17 @@ from runtime.context.preamble import AFTER_STOP, context_block, stamp
 from runtime.context.repair import OUTCOME_UNKNOWN, open_calls
 from runtime.context.step import Step
 from runtime.context.view import split_turns
+from runtime.errors import Unreadable
 from runtime.events import Outcome, TurnFinished
 from runtime.hooks import run_hooks
 from runtime.loop import Conversation
-from runtime.messages import Inbound, Kind
+from runtime.messages import Inbound, Kind, Outbound
 from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.recall import Recalled
 from runtime.spend import CapReached
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
-from runtime.tools.base import ToolContext
+from runtime.tools.base import Caller, ToolContext
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +71,10 @@ class ChatTurn(Conversation):
             _add(chat, message, Recalled())
         asked = split_turns(chat.view.entries)[-1][0]
         earlier = replace(chat.transcript, through=asked.id - 1)
-        context = ToolContext(chat.workspace, earlier)
+        services, caller = chat.services, Caller(chat.id, asked.source, zone=chat.setup.zone)
+        if services.caller:  # by who asked, so that an admin's /retry lends no rights
+            caller = services.caller(chat.id, asked.source, message.in_group)
+        context = ToolContext(chat.workspace, earlier, caller, services.host)
         payer = Payer(chat.id, Purpose.TURN, message.sender)
         super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)
         self._chat = chat
@@ -105,7 +109,9 @@ class ChatTurn(Conversation):
         self._close_open_calls()
         too_large = isinstance(result, ProviderError) and result.fault is Fault.OVERFLOW
         # In view, a capped person's messages would be paid for by whoever speaks next.
-        refused = isinstance(result, CapReached) and chat.view.entries[-1].kind is Kind.USER
+        refused = (
+            isinstance(result, CapReached | Unreadable) and chat.view.entries[-1].kind is Kind.USER
+        )
         if too_large or refused:
             self._leave_out()
         if state.unmeasured and self.usage:
@@ -119,7 +125,8 @@ class ChatTurn(Conversation):
         )
         chat.pending.events.append(self._finished(result))
         reply = "" if result is None else chat.setup.narrator.reply(result)
-        await chat.commit(reply, done=self._message)
+        markdown = isinstance(result, Completion)
+        await chat.commit(Outbound(chat.id, reply, markdown=markdown), done=self._message)
         if too_large or refused:  # the context that the turn had taken up waits again
             await chat.load(chat.view.record)
 

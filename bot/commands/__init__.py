@@ -4,8 +4,9 @@ import re
 from difflib import get_close_matches
 
 from bot import texts
-from bot.commands import control, history, info, pins, records, usage
+from bot.commands import control, history, info, jobs, pins, records, usage
 from bot.commands.base import Call, Command
+from channels.base import MenuItem
 
 
 async def _help(call: Call) -> str:
@@ -18,23 +19,32 @@ COMMANDS = {
     "whoami": Command(info.whoami, at_once=True),
     "status": Command(info.status, at_once=True),
     "usage": Command(usage.usage, at_once=True),
-    "context": Command(info.context, at_once=True),
-    "search": Command(records.search, at_once=True),
+    "context": Command(info.context, at_once=True, takes_words=True),
+    "search": Command(records.search, at_once=True, takes_words=True),
     "stop": Command(control.stop, at_once=True),
     "retry": Command(control.retry, shared=True),
     "undo": Command(history.undo, shared=True),
-    "compact": Command(control.compact, shared=True),
-    "summary": Command(history.summary),
-    "pin": Command(pins.pin, shared=True),
+    "compact": Command(control.compact, shared=True, takes_words=True),
+    "summary": Command(history.summary, takes_words=True),
+    "pin": Command(pins.pin, shared=True, takes_words=True),
     "pins": Command(pins.pins),
-    "unpin": Command(pins.unpin, shared=True),
-    "checkpoint": Command(history.checkpoint, shared=True),
-    "rewind": Command(history.rewind, shared=True),
+    "unpin": Command(pins.unpin, shared=True, takes_words=True),
+    "checkpoint": Command(history.checkpoint, shared=True, takes_words=True),
+    "rewind": Command(history.rewind, shared=True, takes_words=True),
     "new": Command(history.new, shared=True),
-    "notices": Command(control.notices, shared=True),
+    "jobs": Command(jobs.jobs, at_once=True, takes_words=True),
+    "tz": Command(jobs.tz, takes_words=True),
+    "notices": Command(control.notices, shared=True, takes_words=True),
     "export": Command(records.export, shared=True),
-    "forget": Command(records.forget, shared=True),
+    "forget": Command(records.forget, shared=True, takes_words=True),
 }
+
+
+def menu() -> list[MenuItem]:
+    return [
+        MenuItem(name, texts.COMMAND_HELP[name], command.takes_words)
+        for name, command in COMMANDS.items()
+    ]
 
 
 def parse_command(text: str) -> tuple[str, str]:

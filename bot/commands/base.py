@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from bot.parts import Parts
 from runtime.chat import Chat
 from runtime.messages import Inbound, Outbound
 from runtime.session import Session
@@ -16,6 +17,7 @@ class Call:
     by_admin: bool
     session: Session
     meter: Meter
+    parts: Parts
 
     @property
     def may_act_for_all(self) -> bool:
@@ -30,9 +32,10 @@ class Command:
     run: Run
     at_once: bool = False  # runs ahead of the chat's queue, so it must not change the view
     shared: bool = False  # changes or exports what a group shares, so there it is for admins
+    takes_words: bool = False
 
 
-def editing(change: Callable[[Call, Chat], Awaitable[str]]) -> Run:
+def editing(change: Callable[[Call, Chat], Awaitable[str | Outbound]]) -> Run:
     """A command that changes the chat. The change and the reply are one commit."""
 
     async def run(call: Call) -> None:

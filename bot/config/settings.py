@@ -1,15 +1,18 @@
 """The whole configuration, composed of each part's own model."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from bot.config.fields import People, SessionId, Text, Zone
+from bot.config.fields import People, SessionId, Zone
+from bot.config.gateway import GatewaySettings as GatewaySettings
 from bot.jobs.settings import HeartbeatSettings, JobSettings
 from bot.logs import LogSettings
+from bot.media.settings import MediaSettings
 from channels.settings import ChannelSettings, DiscordSettings, TelegramSettings
 from runtime.agent import AgentSettings
 from runtime.context.profile import Profile
@@ -17,6 +20,7 @@ from runtime.hooks import Hook
 from runtime.providers.settings import ProviderSettings
 from runtime.section import Count, Section
 from runtime.spend import Caps
+from runtime.tools.settings import McpSettings, ToolSettings
 
 DEFAULT = "default"
 PREFIX = "LONGTHREAD_"
@@ -41,11 +45,7 @@ class LimitSettings(Caps):
     max_concurrent_turns: Count = 256
     messages_per_minute: Count = 30
     retention_days: Count = 0
-
-
-class GatewaySettings(Section):
-    host: Text = "127.0.0.1"
-    port: Count = Field(default=8642, le=65535)
+    jobs_per_chat: Count = 20
 
 
 class Settings(BaseSettings):
@@ -72,6 +72,9 @@ class Settings(BaseSettings):
     jobs: tuple[JobSettings, ...] = ()
     heartbeat: HeartbeatSettings | None = None
     hooks: tuple[Hook, ...] = ()
+    tools: ToolSettings = ToolSettings()
+    mcp: McpSettings = McpSettings()
+    media: MediaSettings = MediaSettings()
     limits: LimitSettings = LimitSettings()
     logging: LogSettings = LogSettings()
     gateway: GatewaySettings = GatewaySettings()
@@ -120,7 +123,14 @@ class Settings(BaseSettings):
         return self.chat(session_id).timezone or self.timezone
 
     def secrets(self) -> Iterator[str]:
-        for section in (*self.providers.values(), *self.channels.configured().values()):
-            for _, value in section:
-                if isinstance(value, SecretStr):
-                    yield value.get_secret_value()
+        return _secrets(self)
+
+
+def _secrets(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield (secret := value.get_secret_value())
+        if password := re.match(r"\w+://[^/]*?:([^/]+)@", secret):  # a proxy's
+            yield password[1]
+    elif isinstance(value, BaseModel | dict):
+        for item in dict(value).values():
+            yield from _secrets(item)

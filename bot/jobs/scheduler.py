@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from bot import texts
 from bot.config.settings import Settings
@@ -34,15 +34,22 @@ class Jobs:
         agents: Mapping[str, Agent],
         services: Services,
         dispatcher: Dispatcher,
+        serves: Callable[[str], bool] = lambda _: True,
+        *,
+        configured: bool = True,
     ) -> None:
         self._settings = settings
         self._agents = agents
+        self._configured = configured  # false beside a daemon, which runs those
         self._services = services
         self._dispatcher = dispatcher
         self._tasks: list[asyncio.Task[None]] = []
 
+    async def reconfigure(self, settings: Settings) -> None:
+        """Take up a reloaded configuration."""
+
     def start(self) -> None:
-        jobs = self._settings.all_jobs
+        jobs = self._settings.all_jobs if self._configured else ()
         self._tasks = [asyncio.create_task(self._follow(job), name=job.session_id) for job in jobs]
 
     async def close(self) -> None:

@@ -3,11 +3,11 @@
 import asyncio
 import io
 import re
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 import discord
 
-from channels.base import Receive, SendLater, SendRefused
+from channels.base import MenuItem, Piece, Receive, SendLater, SendRefused, Span
 from channels.discord.backfill import Backfill
 from channels.discord.backlog import Backlog
 from channels.discord.client import OUTAGES, Client, describe, is_refusal, retry_after
@@ -15,11 +15,12 @@ from channels.discord.cursors import Cursors
 from channels.discord.gateway import Gateway
 from channels.discord.logins import UNPACED, USUAL, Logins
 from channels.files import plain_name
+from channels.markdown import for_discord
 from channels.pacing import Pacer, Rate
 from channels.settings import DiscordSettings
 from channels.split import first_piece, split_text
 from runtime.clock import Clock
-from runtime.messages import File
+from runtime.messages import Button, File
 from runtime.store.base import Store
 
 MOST_PEOPLE = 100  # Discord takes a bot that opens direct chats in bulk for a spammer
@@ -35,7 +36,12 @@ class DiscordChannel:
     name = "discord"
 
     def __init__(
-        self, settings: DiscordSettings, clock: Clock, store: Store, admins: Iterable[str] = ()
+        self,
+        settings: DiscordSettings,
+        clock: Clock,
+        store: Store,
+        admins: Iterable[str] = (),
+        menu: Sequence[MenuItem] = (),
     ) -> None:
         self._settings = settings
         logins = Logins(USUAL if settings.rate_limit else UNPACED, store, clock)
@@ -71,7 +77,19 @@ class DiscordChannel:
     def split(self, text: str) -> list[str]:
         return split_text(text, _LIMIT)
 
-    async def send(self, session_id: str, text: str, *, silent: bool, key: str) -> None:
+    def render(self, markdown: str) -> list[Piece]:
+        return for_discord(markdown)
+
+    async def send(
+        self,
+        session_id: str,
+        text: str,
+        *,
+        silent: bool,
+        key: str,
+        spans: Sequence[Span] = (),
+        buttons: Sequence[Button] = (),
+    ) -> None:
         await self._deliver(session_id, lambda place: place.send(text, nonce=key, silent=silent))
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:

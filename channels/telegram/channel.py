@@ -1,12 +1,13 @@
 """The Telegram channel."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
 
-from channels.base import Receive, SendLater, SendRefused
+from channels.base import MenuItem, Piece, Receive, SendLater, SendRefused, Span
 from channels.files import plain_name
+from channels.markdown import for_telegram
 from channels.pacing import Pacer, Rate
 from channels.settings import TelegramSettings
 from channels.split import first_piece, split_text
@@ -14,7 +15,8 @@ from channels.telegram.incoming import GENERAL_TOPIC
 from channels.telegram.poller import Poller
 from channels.telegram.request import AiohttpRequest, FloodWait
 from runtime.clock import Clock
-from runtime.messages import File
+from runtime.messages import Button, File
+from runtime.store.base import Store
 
 _LIMIT = 4096
 _CAPTION_LIMIT = 1024
@@ -30,7 +32,13 @@ _Post = Callable[[int, int | None], Awaitable[object]]  # given a chat and its t
 class TelegramChannel:
     name = "telegram"
 
-    def __init__(self, settings: TelegramSettings, clock: Clock) -> None:
+    def __init__(
+        self,
+        settings: TelegramSettings,
+        clock: Clock,
+        store: Store | None = None,
+        menu: Sequence[MenuItem] = (),
+    ) -> None:
         self._request = AiohttpRequest(settings)
         self._bot = self._request.bot()
         self._poller = Poller(self._bot, clock)
@@ -49,7 +57,19 @@ class TelegramChannel:
     def split(self, text: str) -> list[str]:
         return split_text(text, _LIMIT)
 
-    async def send(self, session_id: str, text: str, *, silent: bool, key: str) -> None:
+    def render(self, markdown: str) -> list[Piece]:
+        return for_telegram(markdown)
+
+    async def send(
+        self,
+        session_id: str,
+        text: str,
+        *,
+        silent: bool,
+        key: str,
+        spans: Sequence[Span] = (),
+        buttons: Sequence[Button] = (),
+    ) -> None:
         """`key` goes unused: Telegram has no way to recognise a repeated send."""
         await self._deliver(
             session_id,

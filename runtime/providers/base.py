@@ -1,7 +1,7 @@
 """What the agent knows of a model, whatever its wire format."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
@@ -29,6 +29,7 @@ class Request:
     tools: tuple[ToolSpec, ...] = ()
     allow_tool_calls: bool = True  # false: the tools stay declared, but the answer must be text
     instruction: Entry | None = None  # follows the history in this request alone; never cached
+    on_text: Callable[[str], None] | None = None  # gets the answer bit by bit; never reasoning
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from runtime.state import SessionState
 from runtime.store.archive import Archive
 from runtime.store.index import Index
 from runtime.store.ledger import Ledger
+from runtime.store.pairings import Pairings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -70,6 +71,9 @@ class Store(Protocol):
     @property
     def ledger(self) -> Ledger: ...
 
+    @property
+    def pairings(self) -> Pairings: ...
+
     async def accept(
         self, messages: Sequence[Inbound], outbound: Sequence[Outbound] = ()
     ) -> list[Inbound]:
@@ -77,6 +81,9 @@ class Store(Protocol):
 
     async def unfinished(self) -> list[Inbound]:
         """The inbox's messages that are not done, oldest first."""
+
+    async def merge(self, message: Inbound, absorbed: Sequence[Inbound]) -> None:
+        """Rewrite a waiting message, and finish those that it now includes."""
 
     async def count_crashes(self, message: Inbound, crashes: int) -> None: ...
 

@@ -7,11 +7,25 @@ from typing import Any
 
 from runtime.context.estimate import well_formed
 from runtime.context.view import Checkpoint, ViewRecord
-from runtime.messages import Entry, Image, Inbound, Kind, Reasoning, ToolCall
+from runtime.messages import (
+    Attachment,
+    Button,
+    Entry,
+    File,
+    Image,
+    Inbound,
+    Kind,
+    Media,
+    Outbound,
+    Reasoning,
+    ToolCall,
+)
 from runtime.state import NoticeState, SessionState, Tally
 
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
 INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details, crashes"
+OUTBOX_COLUMNS = "session_id, text, silent, file_name, file, details"
+_INBOX_DETAILS = ("quoted", "images", "attachments", "continued")
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 _DETAILS = (
     *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
@@ -69,7 +83,7 @@ def inbound_to_row(message: Inbound) -> tuple[object, ...]:
     return (
         *who,
         *what,
-        to_json({"quoted": message.quoted, "images": message.images}),
+        to_json({name: value for name in _INBOX_DETAILS if (value := getattr(message, name))}),
         message.crashes,
     )
 
@@ -77,9 +91,26 @@ def inbound_to_row(message: Inbound) -> tuple[object, ...]:
 def inbound_from_row(row: Sequence[Any]) -> Inbound:
     key, session_id, sender, speaker, text, at, addressed, in_group, stored, crashes = row
     details = json.loads(stored)
-    details["images"] = tuple(Image(**image) for image in details["images"])
+    details["images"] = tuple(Image(**image) for image in details.get("images", ()))
+    details["attachments"] = tuple(
+        Attachment(**item | {"kind": Media(item["kind"])})
+        for item in details.get("attachments", ())
+    )
     flags = bool(addressed), bool(in_group)
     return Inbound(key, session_id, sender, speaker, text, at, *flags, crashes=crashes, **details)
+
+
+def outbound_to_row(message: Outbound) -> tuple[object, ...]:
+    file = (message.file.name, message.file.data) if message.file else (None, None)
+    details = to_json({"markdown": message.markdown, "buttons": message.buttons})
+    return message.session_id, message.text, message.silent, *file, details
+
+
+def outbound_from_row(row: Sequence[Any]) -> Outbound:
+    session_id, text, silent, name, data, stored = row
+    details = json.loads(stored)
+    details["buttons"] = tuple(Button(**button) for button in details.get("buttons", ()))
+    return Outbound(session_id, text, bool(silent), name and File(name, data), **details)
 
 
 def state_from_json(stored: str) -> SessionState:

@@ -115,7 +115,19 @@ _1_FIRST_TABLES = (
     "INSERT INTO health VALUES (1, 0)",
 )
 
-MIGRATIONS = (_1_FIRST_TABLES,)
+_2_JOBS_AND_PAIRING = (
+    "ALTER TABLE outbox ADD COLUMN details TEXT NOT NULL DEFAULT '{}'",
+    """CREATE TABLE pairings (
+        person TEXT PRIMARY KEY,
+        name TEXT NOT NULL,
+        session_id TEXT NOT NULL,
+        code TEXT NOT NULL,
+        asked_at REAL NOT NULL,
+        approved_at REAL
+    ) WITHOUT ROWID""",
+)
+
+MIGRATIONS = (_1_FIRST_TABLES, _2_JOBS_AND_PAIRING)
 
 
 def migrate(db: sqlite3.Connection, name: str) -> None:

@@ -10,14 +10,15 @@ from typing import Any
 from runtime.clock import Clock
 from runtime.context.estimate import well_formed
 from runtime.context.view import Checkpoint, ViewRecord
-from runtime.messages import Entry, File, Inbound, Outbound
+from runtime.messages import Entry, Inbound, Outbound
 from runtime.store import codec
 from runtime.store.base import Change, Queued, StoredSession, StoreError
 from runtime.store.database import Database, Operation
 from runtime.store.sqlite_archive import SqliteArchive
 from runtime.store.sqlite_index import SqliteIndex
 from runtime.store.sqlite_ledger import SqliteLedger
-from runtime.store.sqlite_session import apply, load, read_entries
+from runtime.store.sqlite_pairings import SqlitePairings
+from runtime.store.sqlite_session import apply, finish, load, read_entries
 
 REDELIVERY = 2 * 86_400  # Telegram may send an update again for a day
 
@@ -27,6 +28,7 @@ class SqliteStore:
         self.index = SqliteIndex(database)
         self.archive = SqliteArchive(database)
         self.ledger = SqliteLedger(database)
+        self.pairings = SqlitePairings(database)
         self._database = database
         self._clock = clock
         self._expired = False  # since the last sweep, which scrubs once for all chats
@@ -51,6 +53,19 @@ class SqliteStore:
     async def unfinished(self) -> list[Inbound]:
         query = f"SELECT {codec.INBOX_COLUMNS} FROM inbox WHERE NOT done ORDER BY id"
         return [codec.inbound_from_row(row) for row in await self._rows(query)]
+
+    async def merge(self, message: Inbound, absorbed: Sequence[Inbound]) -> None:
+        def merge(db: Connection) -> None:
+            key, *row = codec.inbound_to_row(message)
+            columns = codec.INBOX_COLUMNS.removeprefix("key, ")
+            db.execute(
+                f"UPDATE inbox SET ({columns}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE key = ?",
+                (*row, key),
+            )
+            for other in absorbed:
+                finish(db, other)
+
+        await self._database.submit(merge)
 
     async def count_crashes(self, message: Inbound, crashes: int) -> None:
         await self._rows("UPDATE inbox SET crashes = ? WHERE key = ?", crashes, message.key)
@@ -90,12 +105,12 @@ class SqliteStore:
 
     async def unsent(self) -> list[Queued]:
         rows = await self._rows(
-            "SELECT id, at, pieces_sent, session_id, text, silent, file_name, file FROM outbox"
+            f"SELECT id, at, pieces_sent, {codec.OUTBOX_COLUMNS} FROM outbox"
             " WHERE refused IS NULL ORDER BY id"
         )
         return [
-            Queued(row_id, at, Outbound(to, text, bool(silent), name and File(name, data)), sent)
-            for row_id, at, sent, to, text, silent, name, data in rows
+            Queued(row_id, at, codec.outbound_from_row(row), sent)
+            for row_id, at, sent, *row in rows
         ]
 
     async def mark_progress(self, outbox_id: int, pieces_sent: int) -> None:
@@ -186,10 +201,8 @@ def _accept(db: Connection, message: Inbound) -> bool:
 
 def _enqueue(db: Connection, message: Outbound, at: float) -> Queued:
     message = replace(message, text=well_formed(message.text))
-    file = (message.file.name, message.file.data) if message.file else (None, None)
     cursor = db.execute(
-        "INSERT INTO outbox (session_id, at, text, silent, file_name, file)"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        (message.session_id, at, message.text, message.silent, *file),
+        f"INSERT INTO outbox (at, {codec.OUTBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (at, *codec.outbound_to_row(message)),
     )
     return Queued(cursor.lastrowid or 0, at, message)

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 from runtime.context.preamble import CONTEXT_ENTRIES
 from runtime.context.view import Checkpoint, View, ViewRecord
-from runtime.messages import Entry, Outbound
+from runtime.messages import Entry, Inbound, Outbound
 from runtime.state import SessionState
 from runtime.store import codec
 from runtime.store.base import Change, StoredSession
@@ -57,15 +57,19 @@ def apply(db: Connection, change: Change) -> Sequence[Outbound]:
     if change.state:
         db.execute("REPLACE INTO sessions VALUES (?, ?)", (session_id, codec.to_json(change.state)))
     if change.done:
-        # The row stays, to recognise a redelivery; the transcript has what was said.
-        db.execute(
-            "UPDATE inbox SET done = 1, sender = '', speaker = '', text = '', details = ''"
-            " WHERE key = ?",
-            (change.done.key,),
-        )
+        finish(db, change.done)
     if change.set_aside:
         db.execute("UPDATE inbox SET done = 2 WHERE key = ?", (change.set_aside.key,))
     return change.outbound
+
+
+def finish(db: Connection, message: Inbound) -> None:
+    """The row stays, to recognise a redelivery; the transcript has what was said."""
+    db.execute(
+        "UPDATE inbox SET done = 1, sender = '', speaker = '', text = '', details = ''"
+        " WHERE key = ?",
+        (message.key,),
+    )
 
 
 def _expire(db: Connection, session_id: str, through: int) -> None:

@@ -3,7 +3,11 @@
 from runtime.tools.box import Toolbox
 from runtime.tools.files import FILE_TOOLS
 from runtime.tools.history import HISTORY_TOOLS
+from runtime.tools.memory import REMEMBER
+from runtime.tools.settings import ToolSettings
+from runtime.tools.subagent import SUBAGENT
 
 
-def default_tools() -> Toolbox:
-    return Toolbox([*FILE_TOOLS, *HISTORY_TOOLS])
+def default_tools(settings: ToolSettings | None = None) -> Toolbox:
+    settings = settings or ToolSettings()
+    return Toolbox([*FILE_TOOLS, *HISTORY_TOOLS, REMEMBER, SUBAGENT], settings.timeout)

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from runtime.messages import ToolCall
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, ToolResult
 from runtime.tools.scheduler import CircularCalls, Tags, schedule
-from runtime.tools.workspace import OutsideWorkspace
+from runtime.tools.settings import ToolAccess
+from runtime.tools.workspace import OutsideWorkspace, WorkspaceFull
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +20,24 @@ Record = Callable[[ToolCall, ToolResult], Awaitable[None]]
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool[Any]]) -> None:
-        self._tools = {tool.name: tool for tool in tools}
+    def __init__(
+        self,
+        tools: Iterable[Tool[Any]],
+        timeout: float | None = None,
+        access: ToolAccess | None = None,
+    ) -> None:
+        self._timeout = timeout
+        self._access = access or ToolAccess()
+        self._tools = {tool.name: tool for tool in tools if self._access.admits(tool.name)}
         self.specs = tuple(tool.spec() for tool in self._tools.values())
         self.tokens = sum(spec.tokens for spec in self.specs)
 
-    def without_chat(self) -> "Toolbox":
-        return Toolbox(tool for tool in self._tools.values() if not tool.needs_chat)
+    def for_agent(self, more: Iterable[Tool[Any]], access: ToolAccess) -> "Toolbox":
+        return Toolbox([*self._tools.values(), *more], self._timeout, access)
+
+    def without_chat(self, *also_without: str) -> "Toolbox":
+        kept = (t for t in self._tools.values() if not t.needs_chat and t.name not in also_without)
+        return Toolbox(kept, self._timeout, self._access)
 
     async def run_all(
         self, calls: Sequence[ToolCall], context: ToolContext, at_once: int, record: Record
@@ -62,8 +74,14 @@ class Toolbox:
         """Whatever goes wrong becomes an error result, so that the turn goes on."""
         try:
             tool, arguments = self._parse(call)
-            return ToolResult(await tool.run(arguments, context))
-        except (ToolError, OutsideWorkspace) as error:
+            # Such a tool stays declared, or the cached prefix would change with each speaker.
+            if self._access.is_for_admins(tool.name) and not context.caller.admin:
+                raise ToolError(f"{tool.name} is for admins, and this request is not an admin's.")
+            async with asyncio.timeout(None if tool.times_itself else self._timeout):
+                return ToolResult(await tool.run(arguments, context))
+        except TimeoutError:
+            return ToolResult(f"{call.name} took too long and was stopped.", is_error=True)
+        except (ToolError, OutsideWorkspace, WorkspaceFull) as error:
             return ToolResult(str(error), is_error=True)
         except OSError as error:
             # The full text would name a path of the host.

@@ -1,14 +1,16 @@
-"""Every sentence that a person in a chat may read."""
+"""Every sentence that a person in a chat may read is in this package."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, tzinfo
+from datetime import date, tzinfo
 
+from bot.texts.forms import counted, day_span, glimpse, moment, rounded
 from runtime.chat import Chat
 from runtime.context.compaction import State
 from runtime.context.estimate import estimate_tokens
 from runtime.context.limits import total
 from runtime.context.view import Checkpoint, split_turns
 from runtime.context.whereabouts import Place, mentions
+from runtime.errors import Unreadable
 from runtime.events import CompactCompleted, TrimReason
 from runtime.loop import OutOfSteps
 from runtime.messages import Entry, Kind
@@ -41,9 +43,15 @@ COMMAND_HELP = {
     "checkpoint": "mark this point, with a name if you like",
     "rewind": "go back to a checkpoint",
     "new": "start afresh",
+    "memory": "show my long-term notes; /memory delete 2 removes one",
+    "jobs": "list this chat's schedules; add pause, resume or delete and an id",
+    "tz": "show or set your time zone",
+    "model": "show the models, or switch to one",
     "notices": "turn the notices about trims and summaries on or off",
     "export": "this chat as a file",
     "forget": "erase this chat",
+    "approve": "admins: accept a pairing request or a command, by its code",
+    "deny": "admins: refuse a pairing request or a command, by its code",
 }
 NEW = "Starting afresh. The earlier messages stay searchable, and /rewind brings them back."
 PINS_STAY = "The /pins stay."
@@ -107,64 +115,39 @@ _LIMITS = {
 }
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
-def _tokens(number: int) -> str:
-    if number < 1000:
-        return str(number)
-    return f"{number / 1000:.{1 if number < 10_000 else 0}f}".removesuffix(".0") + "k"
-
-
-def _days(first: date, last: date) -> str:
-    if first == last:
-        return f"{last.day} {last:%b}"
-    if first.year != last.year:
-        return f"{first.day} {first:%b %Y}–{last.day} {last:%b %Y}"
-    month = "" if first.month == last.month else f" {first:%b}"
-    return f"{first.day}{month}–{last.day} {last:%b}"
-
-
 def failure(error: Exception) -> str:
     if isinstance(error, ProviderError):
         return _FAULTS[error.fault]
     if isinstance(error, CapReached):
         gauge = error.gauge
         return f"{_CAPPED[gauge.scope]} today's limit. It resets at {_reset(gauge)}."
+    if isinstance(error, Unreadable):
+        return str(error)
     if isinstance(error, OutOfSteps):
         return "I used up my tool calls before I had an answer. Ask me to go on."
     return "Something went wrong on my side. The reason is in my log."
 
 
 def compacted(event: CompactCompleted, first: date, last: date) -> str:
-    sizes = f"{_tokens(event.pre_compact_token_count)} → {_tokens(event.post_compact_token_count)}"
+    before, after = event.pre_compact_token_count, event.post_compact_token_count
+    sizes = f"{rounded(before)} → {rounded(after)}"
     kept = (
         "one is kept as it is"
         if event.kept_turns == 1
         else f"{event.kept_turns} are kept as they are"
     )
     return (
-        f"🧹 Summarised {_count(event.summarized_turns, 'earlier turn')} ({_days(first, last)}), "
-        f"{sizes} tokens. The last {kept} and the rest is still searchable. /summary"
+        f"🧹 Summarised {counted(event.summarized_turns, 'earlier turn')} "
+        f"({day_span(first, last)}), {sizes} tokens. "
+        f"The last {kept} and the rest is still searchable. /summary"
     )
 
 
 def trimmed(turns: int, reason: TrimReason) -> str:
     return (
-        f"✂️ Set aside {_count(turns, 'older turn')} to stay within {_LIMITS[reason]}. "
+        f"✂️ Set aside {counted(turns, 'older turn')} to stay within {_LIMITS[reason]}. "
         f"{'It is' if turns == 1 else 'They are'} still searchable."
     )
-
-
-def _moment(at: float, zone: tzinfo) -> str:
-    when = datetime.fromtimestamp(at, zone)
-    return f"{when.day} {when:%b %Y, %H:%M}"
-
-
-def _glimpse(text: str) -> str:
-    words = " ".join(text.split())
-    return f"“{words if len(words) <= 80 else words[:79] + '…'}”"
 
 
 def _author(entry: Entry) -> str:
@@ -177,7 +160,7 @@ def _fullness(chat: Chat) -> str:
     tokens, budget = chat.limits.size(chat.view.messages), chat.limits.budget
     filled = min(10, round(10 * tokens / budget))
     bar = "█" * filled + "░" * (10 - filled)
-    return f"Context: {bar} {tokens / budget:.0%} ({_tokens(tokens)} of {_tokens(budget)} tokens)"
+    return f"Context: {bar} {tokens / budget:.0%} ({rounded(tokens)} of {rounded(budget)} tokens)"
 
 
 def _in_view(chat: Chat) -> str:
@@ -188,7 +171,7 @@ def _in_view(chat: Chat) -> str:
         (False, True): "; older turns are set aside",
         (True, True): ", and a summary; some turns are set aside",
     }[view.summary is not None, view.has_gap]
-    turns = _count(len(split_turns(view.entries)), "turn")
+    turns = counted(len(split_turns(view.entries)), "turn")
     return f"In view: {turns}, {chat.history.message_count()} of {cap} messages{older}"
 
 
@@ -198,7 +181,7 @@ def status(chat: Chat, compaction: State | None) -> str:
         last = " (one is running)" if compaction.running else f" (last try: {compaction})"
     return (
         f"Model: {chat.setup.agent.model.info.model}\n{_fullness(chat)}\n{_in_view(chat)}\n"
-        f"Cache hits: {chat.state.cache_hits} of {_count(chat.state.calls, 'call')}\n"
+        f"Cache hits: {chat.state.cache_hits} of {counted(chat.state.calls, 'call')}\n"
         f"Compactions: {chat.state.compactions}{last}"
     )
 
@@ -220,12 +203,12 @@ def breakdown(chat: Chat) -> str:
     }
     lines = [
         _fullness(chat),
-        *(f"• {k}: {_tokens(limits.scaled(n))}" for k, n in parts.items() if n),
+        *(f"• {k}: {rounded(limits.scaled(n))}" for k, n in parts.items() if n),
     ]
     lines.append(_in_view(chat))
     if view.entries:
         lines.append(
-            f"The oldest turn in view is from {_moment(view.entries[0].at, chat.setup.zone)}."
+            f"The oldest turn in view is from {moment(view.entries[0].at, chat.setup.zone)}."
         )
     return "\n".join([*lines, "Send /context with a phrase to learn whether I still see it."])
 
@@ -251,20 +234,20 @@ def whereabouts(phrase: str, found: Sighting | None, chat: Chat) -> str:
         holders.append("a recalled passage")
     also = f"It is in view in {' and '.join(holders)}." if holders else ""
     if found is None:
-        return also or f"{_glimpse(phrase)} was never said here in those words. /search is looser."
+        return also or f"{glimpse(phrase)} was never said here in those words. /search is looser."
     entry, place = found.hit.entry, found.place
-    since = f" on {_moment(found.since, zone)}" if found.since else ""
+    since = f" on {moment(found.since, zone)}" if found.since else ""
     if not also and place not in (Place.IN_VIEW, Place.WAITING, Place.REWOUND):
         lacks = "The summary does not have those words. " if place is Place.SUMMARISED else ""
         also = f"{lacks}I can still search for it, and /pin would keep it in view."
     return (
-        f"Said by {_author(entry)} on {_moment(entry.at, zone)}: “{found.hit.excerpt}”\n"
+        f"Said by {_author(entry)} on {moment(entry.at, zone)}: “{found.hit.excerpt}”\n"
         f"{_PLACES[place].format(since=since)} {also}"
     ).strip()
 
 
 def hits(found: Sequence[Hit], zone: tzinfo) -> str:
-    lines = (f"{_moment(h.entry.at, zone)}, {_author(h.entry)}: {h.excerpt}" for h in found)
+    lines = (f"{moment(h.entry.at, zone)}, {_author(h.entry)}: {h.excerpt}" for h in found)
     return "\n\n".join(lines) or "I found nothing with those words."
 
 
@@ -273,7 +256,7 @@ def summary(text: str) -> str:
 
 
 def undone(asked: str) -> str:
-    return f"I took back {_glimpse(asked)} and my answer. Changes to files remain."
+    return f"I took back {glimpse(asked)} and my answer. Changes to files remain."
 
 
 def checkpoint_made(name: str) -> str:
@@ -283,13 +266,13 @@ def checkpoint_made(name: str) -> str:
 def no_such_checkpoint(checkpoints: Sequence[Checkpoint], zone: tzinfo) -> str:
     if not checkpoints:
         return "There is no checkpoint yet. /checkpoint makes one."
-    lines = (f"{c.name} ({_moment(c.at, zone)})" for c in checkpoints[:-16:-1])
+    lines = (f"{c.name} ({moment(c.at, zone)})" for c in checkpoints[:-16:-1])
     return "\n".join(["I have no such checkpoint. The newest are:", *lines])
 
 
 def rewound(to: Checkpoint, back: Checkpoint, zone: tzinfo) -> str:
     return (
-        f"Back at {to.name} ({_moment(to.at, zone)}). Changes to files remain. "
+        f"Back at {to.name} ({moment(to.at, zone)}). Changes to files remain. "
         f"To return, send /rewind {back.name}"
     )
 
@@ -299,7 +282,7 @@ def pinned(number: int) -> str:
 
 
 def pins_full(tokens: int) -> str:
-    return f"That doesn't fit: pins may take {_tokens(tokens)} tokens. Shorten it, or /unpin one."
+    return f"That doesn't fit: pins may take {rounded(tokens)} tokens. Shorten it, or /unpin one."
 
 
 def pins(texts: Sequence[str]) -> str:
@@ -307,7 +290,7 @@ def pins(texts: Sequence[str]) -> str:
 
 
 def unpinned(text: str) -> str:
-    return f"Unpinned {_glimpse(text)}."
+    return f"Unpinned {glimpse(text)}."
 
 
 def too_large_to_export(session_id: str) -> str:
@@ -365,8 +348,8 @@ def _reading(gauge: Gauge) -> str:
     if gauge.unit == "cost":
         cap = f" of {gauge.cap:g}" if gauge.cap else ""
         return f"cost {gauge.spent:.{2 if gauge.spent >= 1 else 4}f}{cap}"
-    cap = f" of {_tokens(int(gauge.cap))}" if gauge.cap else ""
-    return f"{_tokens(int(gauge.spent))}{cap} tokens"
+    cap = f" of {rounded(int(gauge.cap))}" if gauge.cap else ""
+    return f"{rounded(int(gauge.spent))}{cap} tokens"
 
 
 def usage(gauges: Sequence[Gauge]) -> str:
@@ -387,7 +370,7 @@ def cap_warning(gauge: Gauge) -> str:
 
 def set_aside(text: str) -> str:
     return (
-        f"⚠️ I crashed three times while working on {_glimpse(text)}, so I have set it aside. "
+        f"⚠️ I crashed three times while working on {glimpse(text)}, so I have set it aside. "
         "Your other messages are not affected."
     )
 
@@ -398,3 +381,7 @@ def too_long(chars: int) -> str:
 
 def too_many_waiting(messages: int) -> str:
     return f"{messages:,} messages are waiting here, so I am taking no more. Send it again later."
+
+
+def using(tools: Sequence[str]) -> str:
+    return f"⚙️ Using {', '.join(dict.fromkeys(tools))}…"

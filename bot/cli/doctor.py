@@ -1,0 +1,8 @@
+"""`longthread doctor`."""
+
+import click
+
+
+@click.command()
+def doctor() -> None:
+    """Check everything that the daemon needs."""

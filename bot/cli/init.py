@@ -1,0 +1,8 @@
+"""`longthread init`."""
+
+import click
+
+
+@click.command()
+def init() -> None:
+    """Write a first configuration."""

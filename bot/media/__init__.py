@@ -1,0 +1,1 @@
+"""Photos, files and voice messages on their way to a model."""

@@ -1,0 +1,7 @@
+"""`[media]`."""
+
+from runtime.section import Section
+
+
+class MediaSettings(Section):
+    pass

@@ -1,0 +1,48 @@
+"""Letting a stranger in by a code that an admin approves."""
+
+import secrets
+
+from bot.texts import access
+from runtime.clock import Clock
+from runtime.messages import Inbound, Outbound
+from runtime.store.base import Store
+from runtime.store.pairings import Pairing
+
+LIFETIME = 3600.0
+MOST_PENDING = 5
+_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # nothing that looks like something else
+
+
+def new_code() -> str:
+    return "".join(secrets.choice(_ALPHABET) for _ in range(6))
+
+
+class Door:
+    """It keeps nothing in memory, so the command line and the daemon always agree."""
+
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+
+    async def all(self) -> list[Pairing]:
+        return await self._store.pairings.all(self._clock.now() - LIFETIME)
+
+    async def knock(self, message: Inbound) -> tuple[Pairing | None, bool]:
+        """The sender's request, unless too many are pending; and whether it is new."""
+        now = self._clock.now()
+        name = " ".join(message.speaker.split())[:64]
+        request = Pairing(message.sender, name, message.session_id, new_code(), now)
+        pending = await self._store.pairings.ask(request, now - LIFETIME, MOST_PENDING)
+        return pending, pending == request
+
+    async def approve(self, code: str) -> Pairing | None:
+        """Let them in and tell them. None if no such request is pending."""
+        now = self._clock.now()
+        if paired := await self._store.pairings.approve(code.strip().upper(), now - LIFETIME, now):
+            await self._store.accept([], [Outbound(paired.session_id, access.WELCOME)])
+        return paired
+
+    async def revoke(self, person_or_code: str) -> Pairing | None:
+        """Remove a pairing, or a request for one."""
+        name = person_or_code.strip()
+        return await self._store.pairings.remove(name.lower() if ":" in name else name.upper())

@@ -1,0 +1,19 @@
+"""What a running turn has to show so far."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(slots=True)
+class Draft:
+    """The turn writes it and never waits; whoever shows previews reads it at their own pace."""
+
+    parts: list[str] = field(default_factory=list)  # of the model's current answer
+    tools: tuple[str, ...] = ()  # the names of the calls that are running
+
+    @property
+    def text(self) -> str:
+        return "".join(self.parts)
+
+    def clear(self) -> None:
+        self.parts.clear()
+        self.tools = ()

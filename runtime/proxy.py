@@ -1,0 +1,23 @@
+"""Connecting directly, or through an HTTP or SOCKS proxy."""
+
+from typing import Any
+
+import aiohttp
+from pydantic import SecretStr
+
+
+def connector(proxy: SecretStr | None, **options: Any) -> aiohttp.TCPConnector:
+    """A proxy's failures are aiohttp's usual connection errors."""
+    if proxy is None:
+        return aiohttp.TCPConnector(**options)
+    from aiohttp_socks import ProxyConnectionError, ProxyConnector, ProxyError, ProxyTimeoutError
+
+    class Connector(ProxyConnector):
+        async def connect(self, *arguments: Any, **named: Any) -> Any:
+            try:
+                return await super().connect(*arguments, **named)
+            except (ProxyError, ProxyConnectionError, ProxyTimeoutError, EOFError) as error:
+                raise aiohttp.ClientConnectionError(f"the proxy failed: {error}") from None
+
+    # The proxy looks names up too: where it is needed, DNS is often blocked as well.
+    return Connector.from_url(proxy.get_secret_value(), rdns=True, **options)

@@ -1,0 +1,54 @@
+"""Pairings on SQLite."""
+
+from dataclasses import astuple
+from sqlite3 import Connection
+
+from runtime.store.database import Database
+from runtime.store.pairings import Pairing
+
+
+class SqlitePairings:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def all(self, since: float) -> list[Pairing]:
+        query = "SELECT * FROM pairings WHERE approved_at OR asked_at >= ? ORDER BY asked_at"
+        return await self._rows(query, since)
+
+    async def is_approved(self, person: str) -> bool:
+        query = "SELECT * FROM pairings WHERE person = ? AND approved_at"
+        return bool(await self._rows(query, person))
+
+    async def ask(self, request: Pairing, since: float, most: int) -> Pairing | None:
+        def ask(db: Connection) -> Pairing | None:
+            db.execute("DELETE FROM pairings WHERE approved_at IS NULL AND asked_at < ?", (since,))
+            db.execute(
+                "INSERT OR IGNORE INTO pairings SELECT ?, ?, ?, ?, ?, ?"
+                " WHERE (SELECT count(*) FROM pairings WHERE approved_at IS NULL) < ?",
+                (*astuple(request), most),
+            )
+            rows = db.execute("SELECT * FROM pairings WHERE person = ?", (request.person,))
+            return next((Pairing(*row) for row in rows), None)
+
+        return await self._database.submit(ask)
+
+    async def approve(self, code: str, since: float, now: float) -> Pairing | None:
+        rows = await self._rows(
+            "UPDATE pairings SET approved_at = ?"
+            " WHERE code = ? AND approved_at IS NULL AND asked_at >= ? RETURNING *",
+            *(now, code, since),
+        )
+        return next(iter(rows), None)
+
+    async def remove(self, person_or_code: str) -> Pairing | None:
+        rows = await self._rows(
+            "DELETE FROM pairings WHERE person = ? OR (code = ? AND approved_at IS NULL)"
+            " RETURNING *",
+            *(person_or_code, person_or_code),
+        )
+        return next(iter(rows), None)
+
+    async def _rows(self, statement: str, *values: object) -> list[Pairing]:
+        return await self._database.submit(
+            lambda db: [Pairing(*row) for row in db.execute(statement, values)]
+        )

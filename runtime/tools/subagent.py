@@ -1,0 +1,25 @@
+"""The tool that hands a task to a run with a history of its own."""
+
+from pydantic import Field
+
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.scheduler import Tags
+
+
+class Task(Arguments):
+    task: str = Field(min_length=1)
+
+
+async def _delegate(arguments: Task, context: ToolContext) -> str:
+    if context.delegate is None:
+        raise ToolError("A subagent cannot start another.")
+    return await context.delegate(arguments.task)
+
+
+SUBAGENT = Tool(
+    "subagent",
+    "Have a helper do a many-step task and report. It has your files, but sees only the task.",
+    # Alone, because it may do whatever any tool does, and has only its parent's slot.
+    *(Task, _delegate, lambda _: Tags(concurrent_safe=False)),
+    times_itself=True,
+)
