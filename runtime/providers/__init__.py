@@ -7,6 +7,7 @@ from runtime.providers.base import Provider
 from runtime.providers.prompt_tools import PromptTools
 from runtime.providers.reasoning import ReasoningGuard
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.thinking import ThinkGuard
 from runtime.providers.vision import ImageGuard
 
 # Named rather than imported, so that importing `runtime.providers.base` loads no HTTP client.
@@ -21,7 +22,7 @@ _MODULES = {
 def build_provider(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
     """Make a provider. It opens nothing before its `start`."""
     provider: Provider = import_module(_MODULES[settings.kind]).build(name, settings, data_dir)
-    provider = ReasoningGuard(provider)
+    provider = ThinkGuard(ReasoningGuard(provider))
     if settings.tool_mode == "prompt":
         provider = PromptTools(provider)
     # Outermost, so that a marker stays inside the tool result that had the image.

@@ -10,6 +10,8 @@ from runtime.context.estimate import estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.messages import Entry, Reasoning, ToolCall
 
+OnText = Callable[[str], None]
+
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
@@ -29,7 +31,7 @@ class Request:
     tools: tuple[ToolSpec, ...] = ()
     allow_tool_calls: bool = True  # false: the tools stay declared, but the answer must be text
     instruction: Entry | None = None  # follows the history in this request alone; never cached
-    on_text: Callable[[str], None] | None = None  # gets the answer bit by bit; never reasoning
+    on_text: OnText | None = None  # gets the answer bit by bit; never reasoning
 
 
 @dataclass(frozen=True, slots=True)

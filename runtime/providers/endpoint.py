@@ -11,11 +11,13 @@ from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from pydantic import SecretStr
 
 from runtime.context.estimate import well_formed
 from runtime.providers.base import Fault, ProviderError
 from runtime.providers.faults import classify, retry_delay
 from runtime.providers.sse import EventDecoder
+from runtime.proxy import connector
 
 log = logging.getLogger(__name__)
 
@@ -46,12 +48,14 @@ class Endpoint:
         stall_timeout: float | None = None,
         *,
         keep_alive: bool = True,
+        proxy: SecretStr | None = None,
     ) -> None:
         self._address = address
         self._headers = {**headers, "User-Agent": "longthread"}
         self._secret = secret
         self._stall_timeout = stall_timeout or STALL_TIMEOUT
         self._keep_alive = keep_alive
+        self._proxy = proxy
         self._session: aiohttp.ClientSession | None = None
 
     async def look_up(self, path: str, patience: float = _LOOKUP_TIMEOUT) -> Any:
@@ -104,10 +108,10 @@ class Endpoint:
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 # aiohttp's defaults would queue the 101st chat and cut an answer at 300 s.
-                connector=aiohttp.TCPConnector(limit=0, force_close=not self._keep_alive),
+                connector=connector(self._proxy, limit=0, force_close=not self._keep_alive),
                 timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT),
                 cookie_jar=aiohttp.DummyCookieJar(),
-                proxy=_proxy_for(self._address),
+                proxy=None if self._proxy else _proxy_for(self._address),
             )
         return self._session
 

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from runtime.providers.prices import Prices
-from runtime.section import Duration, Positive, Secret, Section, Url
+from runtime.section import Duration, Positive, Proxy, Secret, Section, Url
 
 DEFAULT_LOCAL_MODEL = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
 DEFAULT_LOCAL_FILENAME = "Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
@@ -48,6 +48,7 @@ _ONLY_FOR = {
     "api_key": _REMOTE,
     "auth_token": _REMOTE,
     "base_url": _REMOTE,
+    "proxy": _REMOTE,
     "reasoning_effort": _REMOTE,
     "cache_ttl": ("anthropic", "openai"),
     "max_tokens_field": ("openai",),
@@ -62,6 +63,7 @@ class ProviderSettings(Section):
     api_key: Secret | None = None
     auth_token: Secret | None = None
     base_url: Url | None = None
+    proxy: Proxy | None = None  # none: the usual variables decide
     context_window: Positive | None = None
     max_output_tokens: Positive | None = None
     cache_ttl: CacheTtl | None = None  # none: no cache markers are sent

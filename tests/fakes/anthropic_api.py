@@ -169,6 +169,9 @@ class FakeAnthropic(FakeModel):
         stop = answer.stop or ("max_tokens" if answer.cut_off else usual)
         return content_events(blocks, usage), ending_events(stop, self.output_tokens(answer, calls))
 
+    def is_text(self, event):
+        return event.get("delta", {}).get("type") == "text_delta"
+
     def frame(self, event):
         return f"event: {event.get('type', 'error')}\ndata: {json.dumps(event)}\n\n".encode()
 

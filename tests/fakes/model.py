@@ -33,9 +33,21 @@ class Answer:
     stop: str | None = None  # the stop or finish reason, in place of the fitting one
 
 
+class Paced(str):
+    """An answer's text, streamed in just these pieces. It waits at each `asyncio.Event` among them.
+
+    `Paced("Hello", go_on, " there")` serves wherever text does: from `respond`, or in an `Answer`.
+    """
+
+    def __new__(cls, *parts):
+        text = super().__new__(cls, "".join(part for part in parts if isinstance(part, str)))
+        text.parts = parts
+        return text
+
+
 @dataclass
 class Events:
-    """An answer given as the stream's very events: dicts, or bytes to be sent as they are."""
+    """An answer given as the stream's very events: dicts, bytes as they are, or events to wait for."""
 
     events: list
 
@@ -117,6 +129,8 @@ def strict_json(text):
 
 def pieces(text):
     """Cut text into a few deltas."""
+    if isinstance(text, Paced):
+        return [part for part in text.parts if isinstance(part, str)]
     size = max(3, math.ceil(len(text) / 4))
     return [text[start : start + size] for start in range(0, len(text), size)]
 
@@ -230,11 +244,22 @@ class FakeModel:
         if isinstance(answer, str):
             answer = Answer(answer)
         content, ending = self.events(seen, answer, prefixes[-1].digest)
+        if isinstance(answer.text, Paced):
+            content = self._with_waits(content, answer.text.parts)
         if failure is None:
             return await self._stream(request, content + ending)
         if failure.how == "error":
             content.append(failure.body or self.error_body(529, "Overloaded", None))
         return await self._stream(request, content, failure.how)
+
+    def _with_waits(self, content, parts):
+        paced, rest = [], deque(content)
+        for part in parts:
+            if isinstance(part, str):
+                while not self.is_text(rest[0]):
+                    paced.append(rest.popleft())
+            paced.append(rest.popleft() if isinstance(part, str) else part)
+        return [*paced, *rest]
 
     async def _accept(self, request):
         require(request.content_type == "application/json", "the body must be JSON")
@@ -268,7 +293,10 @@ class FakeModel:
         try:
             await response.prepare(request)
             for event in events:
-                await response.write(event if isinstance(event, bytes) else self.frame(event))
+                if isinstance(event, asyncio.Event):
+                    await event.wait()
+                else:
+                    await response.write(event if isinstance(event, bytes) else self.frame(event))
         except ConnectionError:  # the client stopped listening
             return response
         if then == "stall":

@@ -202,6 +202,9 @@ class FakeOpenAI(FakeModel):
         first = {"index": index, **head, "function": {"name": name, "arguments": ""}}
         return [first, *({"index": index, "function": {"arguments": p}} for p in pieces(arguments))]
 
+    def is_text(self, event):
+        return event["choices"][0]["delta"].keys() == {"content"}
+
     def frame(self, event):
         return f"data: {json.dumps(event)}\n\n".encode()
 

@@ -185,6 +185,9 @@ class FakeResponses(FakeOpenAI):
             self._thought_before[following] = own
         return [{"type": "reasoning", "id": own, "summary": [], _SEALED: content}, *items]
 
+    def is_text(self, event):
+        return event["type"] == "response.output_text.delta"
+
     def frame(self, event):
         return f"event: {event.get('type', 'error')}\ndata: {json.dumps(event)}\n\n".encode()
 

@@ -25,7 +25,11 @@ class AnthropicProvider:
         self._settings = settings
         self._model = settings.model or ""
         self._endpoint = Endpoint(
-            settings.address, headers, settings.credential, settings.stall_timeout
+            settings.address,
+            headers,
+            settings.credential,
+            settings.stall_timeout,
+            proxy=settings.proxy,
         )
 
     async def start(self) -> ModelInfo:
@@ -38,7 +42,7 @@ class AnthropicProvider:
 
     async def complete(self, request: Request) -> Completion:
         body = request_body(request, self._author, self._settings)
-        reader = MessageReader()
+        reader = MessageReader(request.on_text)
         await self._endpoint.stream("/v1/messages", body, reader)
         return reader.completion(request, self._author)
 

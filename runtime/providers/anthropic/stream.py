@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.anthropic.request import THINKING
-from runtime.providers.base import Completion, Request, Usage
+from runtime.providers.base import Completion, OnText, Request, Usage
 from runtime.providers.endpoint import Json, count
 from runtime.providers.replay import Author
 
@@ -32,7 +32,8 @@ class _Block:
 
 
 class MessageReader:
-    def __init__(self) -> None:
+    def __init__(self, on_text: OnText | None = None) -> None:
+        self._on_text = on_text
         self._blocks: dict[int, _Block] = {}
         self._counts: dict[str, int] = {}
         self._ending: Ending | None = None
@@ -46,12 +47,14 @@ class MessageReader:
             case "message_start":
                 self._note_usage(event["message"].get("usage"))
             case "content_block_start":
-                self._blocks[event["index"]] = _Block({**event["content_block"]})
+                self._blocks[event["index"]] = block = _Block({**event["content_block"]})
+                self._show(block, block.start.get("text"))
             case "content_block_delta":
-                deltas = self._blocks[event["index"]].deltas
+                block = self._blocks[event["index"]]
                 for name in _DELTA_FIELDS:
                     if isinstance(part := event["delta"].get(name), str):
-                        deltas.setdefault(name, []).append(part)
+                        block.deltas.setdefault(name, []).append(part)
+                self._show(block, event["delta"].get("text"))
             case "message_delta":
                 self._note_usage(event.get("usage"))
                 if reason := event["delta"].get("stop_reason"):
@@ -75,6 +78,10 @@ class MessageReader:
         reasoning = author.seal(layout, bound=True) if thought else None
         ending = self._ending or Ending.ABORTED
         return conclude(request, ending, text, calls, self._usage(), reasoning)
+
+    def _show(self, block: _Block, text: object) -> None:
+        if self._on_text and text and isinstance(text, str) and block.start.get("type") == "text":
+            self._on_text(text)
 
     def _is_whole(self, block: Json) -> bool:
         # The signature comes last, so a cut-off block has none. Compatible servers never sign.

@@ -32,7 +32,7 @@ class ChatCompletions:
     ) -> Completion:
         """`fields` join the body, for a server that takes more than the format has."""
         while True:  # each round adds a quirk, and there are only a few
-            dialect, reader = self._dialect, ChunkReader()
+            dialect, reader = self._dialect, ChunkReader(request.on_text)
             body = request_body(request, self._author, dialect)
             try:
                 await endpoint.stream(path, body | fields, reader)
@@ -54,7 +54,9 @@ class OpenAIProvider:
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._settings = settings
         self._model = settings.model or ""
-        self._endpoint = Endpoint(settings.address, headers, key, settings.stall_timeout)
+        self._endpoint = Endpoint(
+            settings.address, headers, key, settings.stall_timeout, proxy=settings.proxy
+        )
         self._calls = calls
         self._path = path
 

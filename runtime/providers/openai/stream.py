@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, replace
 
 from runtime.providers.answer import Ending, PartialCall, conclude
-from runtime.providers.base import Completion, Request, Usage
+from runtime.providers.base import Completion, OnText, Request, Usage
 from runtime.providers.endpoint import Json, count
 from runtime.providers.replay import Author
 
@@ -24,7 +24,8 @@ class _Call(PartialCall):
 
 
 class ChunkReader:
-    def __init__(self) -> None:
+    def __init__(self, on_text: OnText | None = None) -> None:
+        self._on_text = on_text
         self._text: list[str] = []
         self._calls: list[_Call] = []
         self._thoughts: list[str] = []
@@ -42,7 +43,9 @@ class ChunkReader:
             self._usage = _usage(usage)
         for choice in (event.get("choices") or [])[:1]:
             delta = choice.get("delta") or {}
-            self._text.append(_text(delta.get("content")) + _text(delta.get("refusal")))
+            self._text.append(text := _text(delta.get("content")) + _text(delta.get("refusal")))
+            if text and self._on_text:
+                self._on_text(text)
             if isinstance(thought := delta.get("reasoning_content"), str):
                 self._thoughts.append(thought)
             for detail in delta.get("reasoning_details") or ():

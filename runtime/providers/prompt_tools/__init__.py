@@ -18,6 +18,8 @@ class PromptTools(Wrapper):
         return replace(await self._inner.start(), supports_tools=True)
 
     async def complete(self, request: Request) -> Completion:
+        if request.on_text:
+            request = replace(request, on_text=markup.BeforeMarkup(request.on_text).feed)
         answer = await self._inner.complete(_as_text(request))
         text, calls = markup.read_answer(answer.text)
         # A server may recognise a call itself, although it was told of no tools.

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from runtime.messages import Entry, ToolCall
 from runtime.providers.answer import PartialCall
-from runtime.providers.base import ToolSpec
+from runtime.providers.base import OnText, ToolSpec
 
 RESULTS = "[Tool results]"
 NO_CALLS = "Do not call a tool now. Answer in plain text."
@@ -40,6 +40,28 @@ _INVENTED = re.compile(rf"{re.escape(RESULTS)}|<tool_res(?:ult|ponse)")
 _LOOKALIKE = re.compile(
     rf"<(?=/?(?:{_TAGS}|tool_result)(?![\w-]))|\[(?=Tool results\])", re.IGNORECASE
 )
+_ANY_TAG = re.compile(rf"(?:```\w*\s*)?</?{_TAGS}[^\w-]", re.IGNORECASE)
+_TAG_SO_FAR = re.compile(r"(?:```\w*\s*(?:</?\w{0,9})?|``?|</?\w{0,9})\Z")
+
+
+class BeforeMarkup:
+    """Shows a stream up to its first tag, holding back an end that may yet become one."""
+
+    def __init__(self, show: OnText) -> None:
+        self._show = show
+        self._held: str | None = ""  # none: a tag has come
+
+    def feed(self, text: str) -> None:
+        if self._held is None:
+            return
+        text, self._held = self._held + text, ""
+        if "<" in text or "`" in text:
+            if tag := _ANY_TAG.search(text):
+                text, self._held = text[: tag.start()], None
+            elif tag := _TAG_SO_FAR.search(text):
+                text, self._held = text[: tag.start()], tag[0]
+        if text:
+            self._show(text)
 
 
 def describe(tools: Sequence[ToolSpec]) -> str:

@@ -23,7 +23,7 @@ class Responses:
         body = request_body(request, self._author, self._settings)
         if self._reasons:
             body["include"] = ["reasoning.encrypted_content"]
-        reader = ResponseReader()
+        reader = ResponseReader(request.on_text)
         try:
             await endpoint.stream(path, body, reader)
         except ProviderError as error:

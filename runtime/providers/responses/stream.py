@@ -1,7 +1,7 @@
 """The events of a streamed Responses answer."""
 
 from runtime.providers.answer import Ending, PartialCall, conclude
-from runtime.providers.base import Completion, Request, Usage
+from runtime.providers.base import Completion, OnText, Request, Usage
 from runtime.providers.endpoint import Json, count
 from runtime.providers.replay import Author
 
@@ -10,9 +10,11 @@ _REASONING_FIELDS = ("type", "id", "summary", "content", "encrypted_content")
 
 
 class ResponseReader:
-    """Reads whole items and ignores the deltas, which they repeat."""
+    """The answer is made of whole items. The deltas, which they repeat, are only shown."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_text: OnText | None = None) -> None:
+        self._on_text = on_text
+        self._shown_item: int | None = None
         self._done: list[Json] = []
         self._layout: list[Json] = []
         self._calls: list[PartialCall] = []
@@ -25,6 +27,12 @@ class ResponseReader:
 
     def feed(self, event: Json) -> None:
         match event.get("type"):
+            case "response.output_text.delta" | "response.refusal.delta":
+                if self._on_text and (text := event.get("delta")) and isinstance(text, str):
+                    if self._shown_item not in (None, len(self._done)):
+                        text = "\n\n" + text.lstrip("\n")
+                    self._shown_item = len(self._done)
+                    self._on_text(text)
             case "response.output_item.done":
                 self._done.append(event["item"])
             case "response.completed" | "response.incomplete":

@@ -1,0 +1,116 @@
+"""What `on_text` gets, and what stays out of an answer, over every wire format."""
+
+import asyncio
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from runtime.providers.base import Fault, ProviderError
+from runtime.providers.prompt_tools.markup import BeforeMarkup, read_answer
+from runtime.providers.thinking import AfterThoughts
+from tests.fakes.model import Answer, Paced
+from tests.fakes.proxy import PASSWORD, FakeProxy
+from tests.runtime.providers.chat import ask, chat, failure, step
+
+CALL = '<use_tool name="read_file">{"path": "a"}</use_tool>'
+
+
+async def streamed(provider):
+    shown = []
+    answer = await ask(provider, on_text=shown.append)
+    return "".join(shown), answer
+
+
+@pytest.mark.parametrize("tool_mode", ["native", "prompt"])
+async def test_text_is_shown_while_the_answer_is_still_open(model, connect, tool_mode):
+    go_on, shown = asyncio.Event(), asyncio.Queue()
+    model.respond = lambda _: Answer(
+        Paced("Hel", "lo", go_on, " there"), [("read_file", {"path": "a"})], reasoning="private"
+    )
+    call = asyncio.create_task(ask(connect(model, tool_mode=tool_mode), on_text=shown.put_nowait))
+    assert [await shown.get(), await shown.get()] == ["Hel", "lo"]
+    assert shown.empty() and not call.done()
+    go_on.set()
+    assert (await call).text == "Hello there"
+    assert (shown.get_nowait(), shown.empty()) == (" there", True)
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("\n<think>\nHm, </thin.\n</think>\n\nYes.", "Yes."),
+        ("<think></think> <think>Again.</think>A <think>b</think>", "A <think>b</think>"),
+        ("Use <think>x</think> tags.", None),
+        ("```\n<think>x</think>\n```", None),
+        ("  <thinker> is a word", None),
+    ],
+)
+async def test_only_an_opening_think_block_is_left_out(model, provider, written, kept):
+    model.respond = lambda _: Paced(*written)
+    shown, answer = await streamed(provider)
+    assert shown == answer.text == (kept or written)
+
+
+@pytest.mark.parametrize("cut_off", [False, True])
+async def test_a_thought_that_never_ends_is_an_empty_answer_and_is_billed(model, provider, cut_off):
+    model.respond, shown = lambda _: Answer("<think>On and on", cut_off=cut_off), []
+    with pytest.raises(ProviderError) as caught:
+        await ask(provider, on_text=shown.append)
+    assert (shown, caught.value.fault) == ([], Fault.EMPTY)
+    assert caught.value.usage.output_tokens
+    assert ("max_output_tokens" in str(caught.value)) is cut_off
+
+
+async def test_calls_after_a_thought_run_and_the_thought_is_not_sent_back(model, provider):
+    model.respond = lambda _: Answer("<think>Musing.</think>", [("read_file", {})], reasoning="r")
+    history = chat()
+    answer = await step(provider, history)
+    await ask(provider, history)
+    assert (answer.text, len(answer.tool_calls), model.refused) == ("", 1, [])
+    assert "Musing" not in str(model.requests[-1].body)
+
+
+async def test_markup_is_never_shown_and_a_call_in_a_thought_is_none(model, connect):
+    model.respond = lambda _: Paced(*f"<think>{CALL}?</think>So a<b. ```xml\n{CALL}\n```")
+    shown, answer = await streamed(connect(model, tool_mode="prompt"))
+    assert (shown, answer.text, len(answer.tool_calls)) == ("So a<b. ", "So a<b.", 1)
+
+
+def through(screen, text, cuts):
+    shown = []
+    feed = screen(shown.append).feed
+    edges = sorted({0, len(text), *(cut % (len(text) + 1) for cut in cuts)})
+    for start, end in pairwise(edges):
+        feed(text[start:end])
+    return "".join(shown)
+
+
+def texts(*atoms):
+    return st.lists(st.sampled_from(["a", " ", "\n", "<", "</", *atoms])).map("".join)
+
+
+@given(texts("<think>", "</think>", "<thi", "nk>"), st.lists(st.integers(0)))
+def test_where_a_stream_is_cut_changes_nothing_about_thoughts(text, cuts):
+    assert through(AfterThoughts, text, cuts) == through(AfterThoughts, text, [])
+
+
+@given(
+    texts(CALL, "<tool_call>", "</use_tool>", "<use_tools>", "`", "```"), st.lists(st.integers(0))
+)
+def test_a_stream_shows_the_start_of_the_prose_and_no_tag(text, cuts):
+    shown, (prose, _) = through(BeforeMarkup, text + ".", cuts), read_answer(text + ".")
+    assert "use_tool " not in shown and "use_tool>" not in shown and "tool_call" not in shown
+    assert prose.strip().startswith(shown.strip()) or shown.strip() == "```"
+    assert shown == prose or prose != text + "."
+
+
+async def test_calls_go_through_the_proxy(model, connect):
+    async with FakeProxy() as proxy:
+        assert (await ask(connect(model, proxy=proxy.url))).text == "echo: hello"
+        assert len(proxy.targets) == 1
+        error = await failure(connect(model, proxy=proxy.url.replace("bot:", "other:")))
+    assert error.fault is Fault.UNAVAILABLE
+    assert "the proxy failed" in str(error) and PASSWORD not in str(error)
+    assert len(model.requests) == 1
