@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from runtime.events import Occurrence
 
@@ -14,12 +14,19 @@ class EventStream:
 
     def __init__(self) -> None:
         self._backlogs: dict[asyncio.Event, deque[Occurrence]] = {}
+        self._watchers: list[Callable[[Occurrence], None]] = []
         self._closed = False
 
     def publish(self, occurrence: Occurrence) -> None:
         for wake, backlog in self._backlogs.items():
             backlog.append(occurrence)
             wake.set()
+        for watcher in self._watchers:
+            watcher(occurrence)
+
+    def watch(self, watcher: Callable[[Occurrence], None]) -> None:
+        """Have `watcher` called as each event is published. It must be quick, and never raise."""
+        self._watchers.append(watcher)
 
     def subscribe(self) -> AsyncIterator[Occurrence]:
         """Every event from now until `close`."""

@@ -1,9 +1,11 @@
 """The HTTP side of the daemon."""
 
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from bot.config.settings import GatewaySettings
 from runtime.errors import StartError
@@ -13,16 +15,22 @@ Health = Callable[[], Awaitable[dict[str, str | None]]]
 
 
 @asynccontextmanager
-async def serving(settings: GatewaySettings, health: Health) -> AsyncIterator[None]:
+async def serving(
+    settings: GatewaySettings, health: Health, app: web.Application | None = None
+) -> AsyncIterator[str]:
+    """Serve /healthz, and the routes of `app`. It yields the address, as seen from this machine."""
+
     async def healthz(_: web.Request) -> web.Response:
         parts = await health()
         well = not any(parts.values())
         body = {"ok": well, "checks": {name: problem or "ok" for name, problem in parts.items()}}
         return web.json_response(body, status=200 if well else 503)
 
-    app = web.Application()
+    app = web.Application() if app is None else app
     app.router.add_get("/healthz", healthz)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    log = logging.getLogger(__name__ + ".http")
+    log.addFilter(_quotes_no_request)
+    runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
@@ -32,6 +40,13 @@ async def serving(settings: GatewaySettings, health: Health) -> AsyncIterator[No
                 f"Cannot listen on {settings.host}:{settings.port} ({error.strerror}). "
                 "Choose another gateway.host or gateway.port."
             ) from None
-        yield
+        host, port, *_ = runner.addresses[0]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:
         await runner.cleanup()
+
+
+def _quotes_no_request(record: logging.LogRecord) -> bool:
+    """The report of a malformed request quotes the bad line, which may hold the token."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

@@ -2,7 +2,11 @@
 
 from typing import Any
 
+import aiohttp
+
 from bot.config.settings import Settings
+from bot.gateway.token import held, token_of
+from runtime.errors import StartError
 
 
 class NotRunning(Exception):
@@ -11,4 +15,27 @@ class NotRunning(Exception):
 
 async def call(settings: Settings, method: str, **params: object) -> Any:
     """One JSON-RPC call. Raises `NotRunning`, or `StartError` with the daemon's refusal."""
-    raise NotRunning
+    # The data says where its daemon listens. The configured port may be another program's.
+    if held(settings.data_dir, "daemon") is None:
+        raise NotRunning
+    if not (address := held(settings.data_dir, "gateway")):
+        raise StartError("The daemon is starting or stopping. Try again in a moment.")
+    headers = {"Authorization": f"Bearer {token_of(settings)}"}
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as http,
+            http.ws_connect(f"{address}/rpc", headers=headers) as socket,
+        ):
+            await socket.send_json({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+            answer = await socket.receive()
+    except (aiohttp.ClientError, TimeoutError) as error:
+        if getattr(error, "status", 0) == 401:
+            raise StartError(
+                "The daemon refused the gateway's token. If that was changed, restart the daemon."
+            ) from None
+        raise StartError(f"The daemon is running, but does not answer at {address}.") from None
+    if answer.type is not aiohttp.WSMsgType.TEXT:
+        raise StartError("The daemon stopped before it had answered.")
+    if "error" in (body := answer.json()):
+        raise StartError(body["error"]["message"])
+    return body["result"]

@@ -1,0 +1,136 @@
+"""What every request passes first: the origin check, the token or cookie, and errors as JSON."""
+
+import hashlib
+import hmac
+import logging
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from bot.gateway.rpc import UNEXPECTED, Refused
+from runtime.clock import Clock
+
+log = logging.getLogger(__name__)
+
+STATIC = Path(__file__).parent / "static"
+SIGNED_IN_FOR = 30 * 86_400
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src {}; img-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'"
+)
+_HEADERS = {
+    "Content-Security-Policy": _POLICY.format("'self'"),
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")
+
+
+def _same(given: str, wanted: str) -> bool:
+    """By digest, so that not even the length shows in the time taken."""
+    return hmac.compare_digest(*(hashlib.sha256(_bytes(text)).digest() for text in (given, wanted)))
+
+
+def _error(status: int, message: str) -> web.Response:
+    return web.json_response({"error": {"code": status, "message": message}}, status=status)
+
+
+def _sign_in_form(wrong: bool) -> web.Response:
+    """Its style is inline, because the other files need the token too."""
+    page = (STATIC / "sign-in.html").read_text()
+    digest = hashlib.sha256(re.split("</?style>", page)[1].encode()).digest()
+    return web.Response(
+        status=401,
+        text=page.replace('"alert" hidden', '"alert"') if wrong else page,
+        content_type="text/html",
+        headers={
+            "Content-Security-Policy": _POLICY.format(f"'sha256-{b64encode(digest).decode()}'")
+        },
+    )
+
+
+async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    if response.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+
+
+class Guard:
+    def __init__(self, token: str, origins: Sequence[str], clock: Clock) -> None:
+        self._token = token
+        self._origins = {origin.lower() for origin in origins}
+        self._clock = clock
+        # Browsers share cookies between ports, so two daemons on one host need two names.
+        self._cookie = f"longthread-{self._signature('name')[:8]}"
+
+    @web.middleware
+    async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            if request.path == "/healthz" or await self._admits(request):
+                return await handler(request)
+            if request.path in ("/", "/sign-in") and "html" in request.headers.get("Accept", ""):
+                return _sign_in_form(wrong=request.method == "POST")
+            return _error(401, "Send the gateway's token as Authorization: Bearer <token>.")
+        except Refused as refusal:
+            return _error(refusal.status, str(refusal))
+        except web.HTTPError as error:
+            return _error(error.status, error.text or error.reason)
+        except ConnectionError:
+            return _error(400, "The request was cut off.")
+        except Exception:
+            log.exception("A request to the gateway failed")
+            return _error(500, UNEXPECTED)
+
+    async def sign_in(self, request: web.Request) -> web.Response:
+        """The cookie is an expiry date signed with the token, so a new token signs everyone out."""
+        until = str(int(self._clock.now()) + SIGNED_IN_FOR)
+        response = web.Response(status=303, headers={"Location": "/"})
+        response.set_cookie(
+            self._cookie,
+            f"{until}.{self._signature(until)}",
+            max_age=SIGNED_IN_FOR,
+            httponly=True,
+            samesite="Strict",
+            secure=request.headers.get("Origin", "").startswith("https:"),
+        )
+        return response
+
+    async def sign_out(self, _: web.Request) -> web.Response:
+        response = web.Response(status=303, headers={"Location": "/"})
+        response.del_cookie(self._cookie)
+        return response
+
+    async def _admits(self, request: web.Request) -> bool:
+        origin = request.headers.get("Origin", "").lower()
+        ours = {f"{scheme}://{request.host.lower()}" for scheme in ("http", "https")}
+        if origin and origin not in ours | self._origins:
+            raise Refused(403, "This comes from another site. Behind a proxy, set gateway.origins.")
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return _same(token.strip(), self._token)
+        if request.path == "/sign-in":
+            is_form = request.content_type == "application/x-www-form-urlencoded"
+            try:
+                form = await request.clone(client_max_size=4096).post() if is_form else None
+            except (ValueError, LookupError):  # it is not in the character set that it names
+                return False
+            return _same(str(form.get("token", "") if form else "").strip(), self._token)
+        # A browser names the origin of whatever can act. The cookie alone is good for reading.
+        if not origin and (request.method not in ("GET", "HEAD") or "Upgrade" in request.headers):
+            return False
+        until, _, signature = request.cookies.get(self._cookie, "").partition(".")
+        return _same(signature, self._signature(until)) and int(until) > self._clock.now()
+
+    def _signature(self, text: str) -> str:
+        return hmac.new(_bytes(self._token), _bytes(f"cookie {text}"), "sha256").hexdigest()
