@@ -4,9 +4,9 @@ import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
-from runtime.section import Count, Proxy, Secret, Section, Url, as_list
+from runtime.section import Positive, Proxy, Secret, Section, Url, as_list
 
 EVERYONE = "*"
 
@@ -42,6 +42,12 @@ def _without_bot_suffix(url: str) -> str:
     return url
 
 
+def _header_secret(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,256}", secret.get_secret_value()):
+        raise ValueError("must be at most 256 letters, digits, _ and -; or leave it out")
+    return secret
+
+
 def _with_api_path(url: str) -> str:
     return url if urlsplit(url).path else f"{url}/api/v10"
 
@@ -64,8 +70,8 @@ class ChannelSettings(Section):
 class WebhookSettings(Section):
     url: Url  # the public address, which a reverse proxy passes on to `host` and `port`
     host: str = "127.0.0.1"
-    port: Count = Field(default=8643, le=65535)
-    secret: Secret | None = None
+    port: Positive = Field(default=8643, le=65535)
+    secret: Annotated[Secret, AfterValidator(_header_secret)] | None = None  # unset: generated
 
 
 class TelegramSettings(ChannelSettings):

@@ -1,32 +1,36 @@
 """The Telegram channel."""
 
-import re
-from collections.abc import Awaitable, Callable, Sequence
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 
-from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
+from telegram import InlineKeyboardButton, InlineKeyboardMarkup
+from telegram.error import BadRequest, TelegramError
 
-from channels.base import MenuItem, Piece, Receive, SendLater, SendRefused, Span
+from channels.base import FetchFailed, MenuItem, Piece, Receive, Span, TooLarge
 from channels.files import plain_name
 from channels.markdown import for_telegram
-from channels.pacing import Pacer, Rate
 from channels.settings import TelegramSettings
 from channels.split import first_piece, split_text
-from channels.telegram.incoming import GENERAL_TOPIC
+from channels.telegram.calls import Calls, entities
+from channels.telegram.content import with_link_targets
+from channels.telegram.moves import Moves
 from channels.telegram.poller import Poller
-from channels.telegram.request import AiohttpRequest, FloodWait
+from channels.telegram.previews import Previewer
+from channels.telegram.request import AiohttpRequest
+from channels.telegram.updates import Updates
+from channels.telegram.webhook import Webhook
 from runtime.clock import Clock
-from runtime.messages import Button, File
+from runtime.messages import Attachment, Button, File
 from runtime.store.base import Store
+
+log = logging.getLogger(__name__)
 
 _LIMIT = 4096
 _CAPTION_LIMIT = 1024
-_SESSION_ID = re.compile(r"telegram:(-?[0-9]{1,20})(?::([0-9]{1,20}))?")
-# Telegram allows about one message a second in a chat, 20 a minute in a group, 30 a second in all.
-_PRIVATE = Rate(interval=1, burst=3)
-_GROUP = Rate(interval=4, burst=5)
-_OVERALL = Rate(interval=1 / 25, burst=5)
-
-_Post = Callable[[int, int | None], Awaitable[object]]  # given a chat and its topic
+_ROW_LIMIT = 30  # characters of labels that fit side by side on a phone
+_PHOTO_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
 
 
 class TelegramChannel:
@@ -40,19 +44,26 @@ class TelegramChannel:
         menu: Sequence[MenuItem] = (),
     ) -> None:
         self._request = AiohttpRequest(settings)
-        self._bot = self._request.bot()
-        self._poller = Poller(self._bot, clock)
-        self._pacer = Pacer(clock, _OVERALL) if settings.rate_limit else None
+        self._bot = bot = self._request.bot()
+        moves = Moves(store)
+        self._calls = Calls(clock, moves, paced=settings.rate_limit)
+        self._previewer = Previewer(bot, self._calls)
+        self._updates = Updates(bot, clock, moves, menu)
+        self._source = (
+            Webhook(settings.webhook, bot, clock, self._updates, store)
+            if settings.webhook
+            else Poller(bot, clock, self._updates, store)
+        )
 
     @property
     def problem(self) -> str | None:
-        return self._poller.problem
+        return self._source.problem
 
     def owns(self, session_id: str) -> bool:
         return session_id.startswith(f"{self.name}:")
 
     async def run(self, receive: Receive) -> None:
-        await self._poller.run(receive)
+        await self._source.run(receive)
 
     def split(self, text: str) -> list[str]:
         return split_text(text, _LIMIT)
@@ -71,48 +82,84 @@ class TelegramChannel:
         buttons: Sequence[Button] = (),
     ) -> None:
         """`key` goes unused: Telegram has no way to recognise a repeated send."""
-        await self._deliver(
-            session_id,
-            lambda chat, topic: self._bot.send_message(
-                chat, text, message_thread_id=topic, disable_notification=silent or None
-            ),
-        )
+
+        async def post(chat: int, topic: int | None) -> None:
+            async def say(words: str, styles: Sequence[Span] = (), last: bool = True) -> None:
+                await self._calls.turn(chat)
+                await self._bot.send_message(
+                    chat,
+                    words,
+                    entities=entities(styles) or None,
+                    reply_markup=_keyboard(buttons) if last else None,
+                    message_thread_id=topic,
+                    disable_notification=silent or None,
+                )
+
+            try:
+                await say(text, spans)
+            except BadRequest as error:
+                if not spans or not text.strip():
+                    raise
+                log.info("%s: sending plain text instead: %s", session_id, error)
+                pieces = self.split(with_link_targets(text, entities(spans)))
+                for number, piece in enumerate(pieces, 1):
+                    await say(piece, last=number == len(pieces))
+
+        await self._calls.make(session_id, post)
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
-        await self._deliver(
-            session_id,
-            lambda chat, topic: self._bot.send_document(
-                chat,
-                file.data,
-                filename=plain_name(file.name),
-                caption=first_piece(caption, _CAPTION_LIMIT) or None,
-                message_thread_id=topic,
-            ),
-        )
+        name, words = plain_name(file.name), first_piece(caption, _CAPTION_LIMIT) or None
+
+        async def post(chat: int, topic: int | None) -> None:
+            if file.data.startswith(_PHOTO_SIGNATURES):
+                await self._calls.turn(chat)
+                with suppress(BadRequest):  # too large or too narrow for a photo, or damaged
+                    await self._bot.send_photo(
+                        chat, file.data, words, filename=name, message_thread_id=topic
+                    )
+                    return
+            await self._calls.turn(chat)
+            await self._bot.send_document(
+                chat, file.data, words, filename=name, message_thread_id=topic
+            )
+
+        await self._calls.make(session_id, post)
+
+    async def show_typing(self, session_id: str) -> None:
+        await self._calls.make(session_id, self._previewer.type)
+
+    async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
+        return await self._calls.make(session_id, partial(self._previewer.show, piece, handle))
+
+    async def withdraw(self, session_id: str, handle: str) -> None:
+        await self._calls.make(session_id, lambda chat, topic: self._previewer.remove(handle))
+
+    async def fetch(self, attachment: Attachment, limit: int) -> bytes:
+        if attachment.size > limit:
+            raise TooLarge(f"the file has more than {limit} bytes")
+        try:
+            # Raw, because `get_file` looks the server's path up on our own disk.
+            found = await self._bot.do_api_request("get_File", {"file_id": attachment.ref})
+        except TelegramError as error:
+            failure = TooLarge if "too big" in error.message.lower() else FetchFailed
+            raise failure(f"Telegram does not hand the file over: {error}") from None
+        match found:
+            case {"file_path": str(path)}:
+                return await self._request.download(path, limit)
+        raise FetchFailed("Telegram gave no path for the file")
 
     async def close(self) -> None:
+        await self._updates.close()
         await self._request.shutdown()
 
-    async def _deliver(self, session_id: str, post: _Post) -> None:
-        address = _SESSION_ID.fullmatch(session_id)
-        if address is None:
-            raise SendRefused(f"{session_id} is not the id of a Telegram chat")
-        chat, topic = int(address[1]), int(address[2] or GENERAL_TOPIC)
-        try:
-            try:
-                await self._paced(chat, topic, post)
-            except ChatMigrated as moved:
-                await self._paced(moved.new_chat_id, topic, post)
-        except FloodWait as error:
-            raise SendLater(str(error), error.seconds) from error
-        except InvalidToken as error:
-            raise SendLater("Telegram rejected the bot's token") from error
-        except (BadRequest, Forbidden) as error:
-            raise SendRefused(str(error)) from error
-        except TelegramError as error:
-            raise SendLater(str(error)) from error
 
-    async def _paced(self, chat: int, topic: int, post: _Post) -> None:
-        if self._pacer:
-            await self._pacer.wait(chat, _GROUP if chat < 0 else _PRIVATE)
-        await post(chat, None if topic == GENERAL_TOPIC else topic)
+def _keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup | None:
+    # One command that is too long would have Telegram refuse the whole message.
+    keys = [
+        InlineKeyboardButton(button.label, callback_data=button.command)
+        for button in buttons
+        if len(button.command.encode()) <= InlineKeyboardButton.MAX_CALLBACK_DATA
+    ]
+    if len(keys) > 3 or sum(len(key.text) for key in keys) > _ROW_LIMIT:
+        return InlineKeyboardMarkup.from_column(keys)
+    return InlineKeyboardMarkup.from_row(keys) if keys else None

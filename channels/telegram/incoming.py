@@ -1,11 +1,15 @@
 """Turns a Telegram update into what the program needs to know about it."""
 
+import hashlib
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 
-from telegram import Message, MessageEntity, Update, User
+from telegram import CallbackQuery, Message, MessageEntity, Update, User
 
 from channels.base import Incoming
 from channels.split import without_mention
+from channels.telegram import content
 from runtime.context.estimate import well_formed
 from runtime.messages import Inbound
 
@@ -14,68 +18,106 @@ GENERAL_TOPIC = 1  # Telegram refuses this id on a send: General is the chat its
 # Every anonymous admin, channel sender and linked channel appears as one of these users.
 _PLACEHOLDER_USERS = frozenset({1087968824, 136817688, 777000})
 _ADDRESSED_COMMAND = re.compile(r"(/\w+)@(\w+)", re.ASCII)
-# The more specific first: an animation also has `document`, and a venue has `location`.
-_ATTACHMENTS = (
-    ("animation", "animation"),
-    ("live_photo", "photo"),
-    ("photo", "photo"),
-    ("video", "video"),
-    ("video_note", "video"),
-    ("voice", "voice message"),
-    ("audio", "audio"),
-    ("document", "file"),
-    ("sticker", "sticker"),
-    ("location", "location"),
-    ("contact", "contact"),
-    ("poll", "poll"),
-    ("checklist", "checklist"),
-    ("dice", "dice"),
-    ("game", "game"),
-    ("story", "story"),
-    ("paid_media", "paid media"),
-)
+_COMMAND = re.compile(r"/[A-Za-z]\w{0,31}(?: .*)?", re.ASCII)
+# Apps cut a long paste into messages of up to 4,096 units, some at a paragraph well before that.
+_LIKE_A_PIECE = 3000
 
 
-def read_update(update: Update, me: User) -> Incoming | None:
-    """Return None for all but a person's new message, and for another bot's command."""
-    message = update.message
+def read_update(
+    update: Update, me: User, first_ids: Mapping[int, int] | None = None, now: float = 0.0
+) -> Incoming | None:
+    """Return None for all but a person's message, edit or press, and for another bot's command.
+
+    `first_ids` gives the id that a supergroup had as a group. A press has no time but `now`.
+    """
+    if update.callback_query:
+        return _read_press(update.callback_query, me, first_ids or {}, now)
+    message = update.message or update.edited_message
     if message is None or (sender := _sender(message)) is None:
         return None
-    text, mentioned = _text(message, me)
-    attachment = next((name for field, name in _ATTACHMENTS if getattr(message, field)), "")
-    if not text and not attachment:  # a service message
+    text, unopened = content.words(message), content.unopened(message)
+    files = content.attachments(message)
+    if not (text or files or unopened):  # a service message
         return None
-    if command := _ADDRESSED_COMMAND.match(text):
-        if command[2].lower() != (me.username or "").lower():
-            return None
-        text, mentioned = command[1] + text[command.end() :], True
+    mentioned = False
+    if not (origin := content.forwarded_from(message)):  # else the words are not the sender's
+        text, mentioned = _without_our_name(text, message, me)
+        if command := _ADDRESSED_COMMAND.match(text):
+            if command[2].lower() != (me.username or "").lower():
+                return None
+            text, mentioned = command[1] + text[command.end() :], True
 
-    chat = message.chat.id
+    session_id, places = _whereabouts(message, first_ids or {})
     in_group = message.chat.type != "private"
-    topic = _topic(message)
-    sender_id, speaker = sender
+    replied_to = _replied_to(message)
+    units = len(well_formed(message.text or "").encode("utf-16-le")) // 2
     inbound = Inbound(
         # Update ids restart after a quiet week, and both kinds of id are counted per bot.
-        key=f"telegram:{me.id}:{update.update_id}:{chat}:{message.message_id}",
-        session_id=f"telegram:{chat}:{topic}" if topic else f"telegram:{chat}",
-        sender=f"telegram:{sender_id}",
-        speaker=well_formed(speaker),
+        key=f"telegram:{me.id}:{update.update_id}:{message.chat.id}:{message.message_id}",
+        session_id=session_id,
+        sender=f"telegram:{sender[0]}",
+        speaker=well_formed(sender[1]),
         text=text,
         at=message.date.timestamp(),
         addressed=not in_group or mentioned or _replies_to(message, me),
         in_group=in_group,
-        quoted=well_formed(_quoted(message)),
+        quoted=_quoted(message),
+        attachments=files + (content.attachments(replied_to) if replied_to else ()),
+        continued=bool(message.media_group_id) or units >= _LIKE_A_PIECE,
     )
-    return Incoming(inbound, places=(str(chat),), attachment=attachment)
+    incoming = Incoming(inbound, places, attachment=unopened, forwarded_from=origin)
+    return _as_edit(incoming, message, me) if update.edited_message else incoming
+
+
+def _as_edit(incoming: Incoming, message: Message, me: User) -> Incoming | None:
+    # Telegram also reports a live location's every step, and some reactions, as edits.
+    if not message.edit_date or not (message.text or message.caption):
+        return None
+    first, at = incoming.message, message.edit_date.timestamp()
+    # Not the update's id, so that the inbox knows an edit which is reported again.
+    digest = hashlib.blake2b(first.text.encode(), digest_size=8).hexdigest()
+    key = f"telegram:{me.id}:edit:{message.chat.id}:{message.message_id}:{at:.0f}:{digest}"
+    edit = replace(first, key=key, at=at, continued=False)
+    return replace(incoming, message=edit, edited_after=max(0.0, at - first.at))
+
+
+def _read_press(
+    press: CallbackQuery, me: User, first_ids: Mapping[int, int], now: float
+) -> Incoming | None:
+    # A client can send any data. And a message that is gone no longer tells its topic.
+    under, command, user = press.message, well_formed(press.data or ""), press.from_user
+    if not isinstance(under, Message) or not _COMMAND.fullmatch(command) or not _is_person(user):
+        return None
+    session_id, places = _whereabouts(under, first_ids)
+    inbound = Inbound(
+        key=f"telegram:{me.id}:press:{press.id}",
+        session_id=session_id,
+        sender=f"telegram:{user.id}",
+        speaker=well_formed(user.full_name),
+        text=command,
+        at=now,
+        in_group=under.chat.type != "private",
+    )
+    return Incoming(inbound, places)
+
+
+def _whereabouts(message: Message, first_ids: Mapping[int, int]) -> tuple[str, tuple[str, ...]]:
+    """The session's id, and every id that the chat has had."""
+    chat, topic = message.chat.id, _topic(message)
+    first = first_ids.get(chat, chat)
+    places = (str(chat),) if first == chat else (str(first), str(chat))
+    return f"telegram:{first}:{topic}" if topic else f"telegram:{first}", places
+
+
+def _is_person(user: User) -> bool:
+    return not user.is_bot and user.id not in _PLACEHOLDER_USERS
 
 
 def _sender(message: Message) -> tuple[int, str] | None:
     if chat := message.sender_chat:
         return chat.id, message.author_signature or chat.effective_name or str(chat.id)
     user = message.from_user
-    if user is None or user.is_bot or user.id in _PLACEHOLDER_USERS:
-        return None
-    return user.id, user.full_name
+    return (user.id, user.full_name) if user and _is_person(user) else None
 
 
 def _topic(message: Message) -> int | None:
@@ -98,18 +140,15 @@ def _replies_to(message: Message, me: User) -> bool:
 
 def _quoted(message: Message) -> str:
     if message.quote:  # the part that the person selected
-        return message.quote.text
+        return well_formed(message.quote.text)
     quoted = _replied_to(message)
-    return (quoted.text or quoted.caption or "") if quoted else ""
+    return content.words(quoted) if quoted else ""
 
 
-def _text(message: Message, me: User) -> tuple[str, bool]:
-    """The text or caption without a leading mention of the bot, and whether it has any."""
-    text = well_formed(message.text or message.caption or "")
-    units = text.encode("utf-16-le")
+def _without_our_name(text: str, message: Message, me: User) -> tuple[str, bool]:
+    """The text without a leading mention of the bot, and whether it has any."""
     for entity in message.entities or message.caption_entities:
-        span = units[2 * entity.offset : 2 * (entity.offset + entity.length)]
-        label = span.decode("utf-16-le", "replace")
+        label = content.label_of(message.text or message.caption or "", entity)
         by_name = entity.type == MessageEntity.MENTION and label.lower() == me.name.lower()
         by_id = entity.user is not None and entity.user.id == me.id
         if by_name or by_id:

@@ -3,15 +3,16 @@
 import logging
 from typing import Any
 
-from telegram import Bot, Update, User
+from telegram import Bot
 from telegram.error import Conflict, InvalidToken, TelegramError
 
-from channels.base import UNSTORED, Incoming, Receive
-from channels.telegram.incoming import read_update
-from channels.telegram.request import FloodWait
+from channels.base import UNSTORED, Receive
+from channels.telegram.request import TOKEN_REJECTED, FloodWait
+from channels.telegram.updates import WANTED, Updates, is_numbered
+from channels.telegram.webhook import remove_if_ours
 from runtime.clock import Backoff, Clock
 from runtime.errors import StartError
-from runtime.store.base import StoreError
+from runtime.store.base import Store, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -20,17 +21,21 @@ _LONG_POLL = 30
 # after this many seconds of polling with no 409.
 RIVAL_GONE_AFTER = 90
 _RIVAL = "a second poller is using this bot's token (409); stop it, or give it another bot"
+_WEBHOOK = "a webhook is set for this bot (409); remove it with the Bot API's deleteWebhook"
 
 
 class Poller:
-    def __init__(self, bot: Bot, clock: Clock) -> None:
+    def __init__(
+        self, bot: Bot, clock: Clock, updates: Updates | None = None, store: Store | None = None
+    ) -> None:
         self._failure: str | None = "not connected yet"
         self._rival_seen = False  # since the last poll that got through
         self._contested_until = 0.0
         self._clock = clock
         self._bot = bot
         self._backoff = Backoff(clock)
-        self._me: User | None = None
+        self._updates = updates or Updates(bot, clock)
+        self._store = store
         self._offset: int | None = None
 
     @property
@@ -43,16 +48,18 @@ class Poller:
             while True:
                 await self._step(receive)
         except InvalidToken:
-            raise StartError(
-                "Telegram rejected the bot's token. Copy it again from @BotFather into "
-                "TELEGRAM_BOT_TOKEN or channels.telegram.token."
-            ) from None
+            raise StartError(TOKEN_REJECTED) from None
         finally:
             self._failure = "stopped"
 
     async def _step(self, receive: Receive) -> None:
         try:
-            await self._poll(receive)
+            try:
+                await self._poll(receive)
+            except Conflict as error:
+                store = self._store if _explain(error) == _WEBHOOK else None
+                if not (store and await remove_if_ours(self._bot, store)):
+                    raise
         except InvalidToken:
             raise
         except TelegramError as error:
@@ -66,13 +73,12 @@ class Poller:
             await self._backoff.pause()
 
     async def _poll(self, receive: Receive) -> None:
-        me = self._me = self._me or await self._bot.get_me()
+        me = await self._updates.log_in()
         # While the connection is in doubt, ask without waiting, so that the answer settles it.
         seconds = 0 if self._failure else _LONG_POLL
         updates = await self._fetch(seconds)
-        batch = [incoming for raw in updates if (incoming := self._read(raw, me))]
-        if batch:
-            await receive(batch)
+        if updates:
+            await self._updates.take(updates, receive)
         if self._rival_seen:
             self._contested_until = self._clock.now() + RIVAL_GONE_AFTER
         elif self._failure:
@@ -88,32 +94,19 @@ class Poller:
         # spelling goes out as getUpdates without the library's warning to use that method.
         updates = await self._bot.do_api_request(
             "get_Updates",
-            {"offset": self._offset, "timeout": seconds, "allowed_updates": [Update.MESSAGE]},
+            {"offset": self._offset, "timeout": seconds, "allowed_updates": WANTED},
             read_timeout=seconds + 15,
         )
         if isinstance(updates, list):
-            numbered = [raw for raw in updates if _is_numbered(raw)]
+            numbered = [raw for raw in updates if is_numbered(raw)]
             if len(numbered) < len(updates):
                 log.warning("Telegram: skipped an update that has no id")
             if numbered or not updates:
                 return numbered
         raise TelegramError("the answer to getUpdates is not a list of updates")
 
-    def _read(self, raw: dict[str, Any], me: User) -> Incoming | None:
-        try:
-            return read_update(Update.de_json(raw, self._bot), me)
-        except Exception as error:  # the parser has no error type of its own
-            log.warning("Telegram: skipped update %s, unreadable: %r", raw["update_id"], error)
-            return None
-
-
-def _is_numbered(raw: object) -> bool:
-    return isinstance(raw, dict) and isinstance(raw.get("update_id"), int)
-
 
 def _explain(error: TelegramError) -> str:
     if not isinstance(error, Conflict):
         return f"cannot get updates ({error}); retrying"
-    if "webhook" in error.message.lower():
-        return "a webhook is set for this bot (409); remove it with the Bot API's deleteWebhook"
-    return _RIVAL
+    return _WEBHOOK if "webhook" in error.message.lower() else _RIVAL

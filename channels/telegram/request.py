@@ -7,12 +7,19 @@ from urllib.parse import quote
 
 import aiohttp
 from telegram import Bot
-from telegram.error import BadRequest, NetworkError, TelegramError, TimedOut
+from telegram.error import BadRequest, InvalidToken, NetworkError, TelegramError, TimedOut
 from telegram.request import BaseRequest, RequestData
 
+from channels.base import FetchFailed, TooLarge
 from channels.settings import TelegramSettings
+from runtime.proxy import connector
 
+TOKEN_REJECTED = (
+    "Telegram rejected the bot's token. Copy it again from @BotFather into "
+    "TELEGRAM_BOT_TOKEN or channels.telegram.token."
+)
 _TIMEOUT = 30.0
+_DOWNLOAD_TIMEOUT = aiohttp.ClientTimeout(total=300, connect=_TIMEOUT, sock_read=_TIMEOUT)
 _SLOWEST_UPLOAD = 50_000  # bytes a second; a timeout on a slow line would repeat for ever
 
 
@@ -24,10 +31,16 @@ class FloodWait(TelegramError):
         self.seconds = seconds
 
 
+class NoSuchMethod(InvalidToken):
+    """A 404: the server lacks the method, or the token is not even shaped like one."""
+
+
 class AiohttpRequest(BaseRequest):
     def __init__(self, settings: TelegramSettings) -> None:
         token = settings.token.get_secret_value()
         self._base = f"{settings.api_base_url}/bot{quote(token, safe=':')}"
+        self._files = f"{settings.api_base_url}/file/bot{quote(token, safe=':')}"
+        self._proxy = settings.proxy
         self._spellings = (token, quote(token, safe=":"), quote(token, safe=""))
         self._session: aiohttp.ClientSession | None = None
 
@@ -56,15 +69,13 @@ class AiohttpRequest(BaseRequest):
         connect_timeout: object = None,
         pool_timeout: object = None,
     ) -> tuple[int, bytes]:
-        if self._session is None:
-            self._session = aiohttp.ClientSession()
         seconds = read_timeout if isinstance(read_timeout, int | float) else _TIMEOUT
         uploads = request_data.multipart_data.values() if request_data else ()
         seconds += (
             sum(len(data) for _, data, _ in uploads if isinstance(data, bytes)) // _SLOWEST_UPLOAD
         )
         try:
-            async with self._session.request(
+            async with self._http().request(
                 method,
                 f"{self._base}/{url.rpartition('/')[2]}",
                 data=_form(request_data) if request_data else None,
@@ -85,7 +96,35 @@ class AiohttpRequest(BaseRequest):
         if response.status == 429:
             raise FloodWait(_retry_after(body))
         body["description"] = self._redact(str(body.get("description", "")))
+        if response.status == 404:
+            raise NoSuchMethod(body["description"])
         return max(response.status, 300), json.dumps(body).encode()
+
+    async def download(self, path: str, limit: int) -> bytes:
+        """No error quotes the path or the address."""
+        if not {"", ".."}.isdisjoint(path.split("/")):
+            raise FetchFailed("the Bot API server does not serve its files; run it without --local")
+        data = bytearray()
+        try:
+            async with self._http().get(
+                f"{self._files}/{quote(path, errors='replace')}",
+                timeout=_DOWNLOAD_TIMEOUT,
+                allow_redirects=False,
+            ) as response:
+                if response.status != 200:
+                    raise FetchFailed(f"Telegram answered the download with HTTP {response.status}")
+                async for chunk in response.content.iter_chunked(65536):
+                    data += chunk
+                    if len(data) > limit:
+                        raise TooLarge(f"the file has more than {limit} bytes")
+        except (aiohttp.ClientError, OSError) as error:
+            raise FetchFailed(f"the download failed: {type(error).__name__}") from None
+        return bytes(data)
+
+    def _http(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(connector=connector(self._proxy))
+        return self._session
 
     def _redact(self, text: str) -> str:
         for spelling in self._spellings:

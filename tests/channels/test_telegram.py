@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("error::telegram.warnings.PTBUserWarning
 
 GROUP = -100123
 FILE = {"file_id": "f", "file_unique_id": "u"}
-PHOTO = [FILE | {"width": 1, "height": 1}]
+CLIP = FILE | {"width": 1, "height": 1, "duration": 1}
 
 
 class Harness(Listener):
@@ -162,16 +162,15 @@ async def test_what_is_ignored(tg, bot):
     tg.say(None, chat=GROUP, new_chat_title="Renamed")
     tg.say("no origin", user=777000, chat=GROUP)
     tg.say("kept")
-    tg.push(edited_message=tg.unconfirmed[-1]["message"] | {"text": "edited"})
     assert [incoming.message.text for incoming in await bot.heard()] == ["kept"]
 
 
 async def test_a_caption_is_the_text_and_the_attachment_is_named(tg, bot):
-    tg.say(f"{tg.mention} what is this?", chat=GROUP, photo=PHOTO)
-    tg.say(None, voice=FILE | {"duration": 1})
+    tg.say(f"{tg.mention} what is this?", chat=GROUP, video=CLIP)
+    tg.say(None, animation=CLIP, document=FILE)
     assert [(i.message.text, i.attachment, i.message.addressed) for i in await bot.heard()] == [
-        ("what is this?", "photo", True),
-        ("", "voice message", True),
+        ("what is this?", "video", True),
+        ("", "animation", True),
     ]
 
 
@@ -184,13 +183,14 @@ async def test_an_unparsable_update_is_skipped_and_the_rest_go_on(tg, bot, caplo
     assert caplog.text.count("skipped update") == 2
 
 
-async def test_it_is_connected_at_once_and_asks_for_messages_only(tg, bot):
+async def test_it_is_connected_at_once_and_always_says_what_it_wants(tg, bot):
     assert bot.channel.problem
     async with bot.running():
         await until(lambda: tg.polling)
         assert bot.channel.problem is None
     assert bot.channel.problem
-    assert [poll["allowed_updates"] for poll in tg.polls] == ['["message"]'] * 2
+    wanted = '["message", "edited_message", "callback_query"]'
+    assert [poll["allowed_updates"] for poll in tg.polls] == [wanted] * 2
     assert "offset" not in tg.polls[0]
 
 

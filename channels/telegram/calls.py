@@ -1,0 +1,80 @@
+"""Calling the Bot API about a chat: where it is now, whose turn it is, and what a failure means."""
+
+import re
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from telegram import MessageEntity
+from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
+
+from channels.base import SendLater, SendRefused, Span
+from channels.pacing import Pacer, Rate
+from channels.telegram.incoming import GENERAL_TOPIC
+from channels.telegram.moves import Moves
+from channels.telegram.request import FloodWait
+from runtime.clock import Clock
+from runtime.store.base import StoreError
+
+_SESSION_ID = re.compile(r"telegram:(-?[0-9]{1,20})(?::([0-9]{1,20}))?")
+# Telegram allows about one message a second in a chat, 20 a minute in a group, 30 a second in all.
+_PRIVATE = Rate(interval=1, burst=3)
+_GROUP = Rate(interval=4, burst=5)
+_OVERALL = Rate(interval=1 / 25, burst=5)
+
+_T = TypeVar("_T")
+
+
+class Calls:
+    def __init__(self, clock: Clock, moves: Moves, *, paced: bool) -> None:
+        self._pacer = Pacer(clock, _OVERALL) if paced else None
+        self._moves = moves
+
+    async def make(self, session_id: str, call: Callable[[int, int | None], Awaitable[_T]]) -> _T:
+        """`call` is given the chat and its topic. Raises `SendLater` or `SendRefused`."""
+        address = _SESSION_ID.fullmatch(session_id)
+        if address is None:
+            raise SendRefused(f"{session_id} is not the id of a Telegram chat")
+        chat, thread = int(address[1]), int(address[2] or GENERAL_TOPIC)
+        topic = None if thread == GENERAL_TOPIC else thread
+        with _judged():
+            await self._moves.load()
+            try:
+                return await call(self._moves.present_id(chat), topic)
+            except ChatMigrated as moved:
+                await self._moves.learn(chat, moved.new_chat_id)
+                return await call(moved.new_chat_id, topic)
+
+    async def turn(self, chat: int) -> None:
+        if self._pacer:
+            await self._pacer.wait(chat, _rate(chat))
+
+    def spare(self, chat: int | None = None) -> bool:
+        """Take a turn that no real send needs. Without a chat it counts only overall."""
+        rate = _rate(chat) if chat else _OVERALL
+        return not self._pacer or self._pacer.spare(chat or 0, rate)
+
+
+def entities(spans: Sequence[Span]) -> list[MessageEntity]:
+    return [
+        MessageEntity(s.type, s.offset, s.length, s.url or None, language=s.language or None)
+        for s in spans
+    ]
+
+
+def _rate(chat: int) -> Rate:
+    return _GROUP if chat < 0 else _PRIVATE
+
+
+@contextmanager
+def _judged() -> Iterator[None]:
+    try:
+        yield
+    except FloodWait as error:
+        raise SendLater(str(error), error.seconds) from error
+    except InvalidToken as error:
+        raise SendLater("Telegram rejected the bot's token") from error
+    except (BadRequest, Forbidden, ChatMigrated) as error:
+        raise SendRefused(str(error)) from error
+    except (TelegramError, StoreError) as error:
+        raise SendLater(str(error)) from error

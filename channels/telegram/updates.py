@@ -1,0 +1,114 @@
+"""From raw updates to the inbox, whether they were polled or pushed."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any
+
+from telegram import Bot, CallbackQuery, Update, User
+from telegram.error import TelegramError
+
+from channels.base import Incoming, MenuItem, Receive
+from channels.split import first_piece
+from channels.telegram.incoming import read_update
+from channels.telegram.moves import Moves
+from runtime.clock import Clock
+from runtime.lanes import Lanes
+
+log = logging.getLogger(__name__)
+
+WANTED = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY)
+_REMEMBERED = 1000  # messages whose text is known, to tell an edit that changes none
+
+_Chore = tuple[str, Callable[[], Awaitable[object]]]  # what it is for, and the call
+
+
+class Updates:
+    def __init__(
+        self, bot: Bot, clock: Clock, moves: Moves | None = None, menu: Sequence[MenuItem] = ()
+    ) -> None:
+        self._bot = bot
+        self._clock = clock
+        self._moves = moves or Moves()
+        self._menu = [(item.name, first_piece(item.description, 256)) for item in menu]
+        self._me: User | None = None
+        self._texts: dict[tuple[int, int], int] = {}  # hashes, oldest first
+        self._chores: Lanes[_Chore] = Lanes(_try)  # calls that no message should wait for
+
+    async def log_in(self) -> User:
+        if self._me is None:
+            self._me = await self._bot.get_me()
+            if self._menu:
+                set_menu = partial(self._bot.set_my_commands, self._menu)
+                self._chores.submit("menu", ("set the command menu", set_menu))
+        return self._me
+
+    async def take(self, raws: Sequence[dict[str, Any]], receive: Receive) -> None:
+        """Return once they are stored. After a `StoreError` they may be offered again."""
+        me = await self.log_in()
+        updates = [update for raw in raws if (update := self._parse(raw))]
+        await self._moves.load()
+        for message in filter(None, (update.message for update in updates)):
+            if new := message.migrate_to_chat_id:
+                await self._moves.learn(message.chat.id, new)
+            elif old := message.migrate_from_chat_id:
+                await self._moves.learn(old, message.chat.id)
+        texts: dict[tuple[int, int], int] = {}
+        if batch := [incoming for update in updates if (incoming := self._read(update, me, texts))]:
+            await receive(batch)
+        self._texts |= texts  # only now, or an edit that is offered again would look like none
+        while len(self._texts) > _REMEMBERED:
+            del self._texts[next(iter(self._texts))]
+        for press in filter(None, (update.callback_query for update in updates)):
+            self._acknowledge(press)
+
+    async def close(self) -> None:
+        await self._chores.close()
+
+    def _parse(self, raw: dict[str, Any]) -> Update | None:
+        try:
+            update = Update.de_json(raw, self._bot)
+            if update.message and not isinstance(update.message.chat.id, int):
+                raise ValueError("the chat has no id")
+        except Exception as error:  # the parser has no error type of its own
+            _skip(raw["update_id"], error)
+            return None
+        return update
+
+    def _read(self, update: Update, me: User, texts: dict[tuple[int, int], int]) -> Incoming | None:
+        try:
+            incoming = read_update(update, me, self._moves.first_ids, self._clock.now())
+            if incoming and (message := update.message or update.edited_message):
+                which = message.chat.id, message.message_id
+                before = texts.get(which, self._texts.get(which))
+                texts[which] = hash((incoming.message.text, incoming.message.addressed))
+                if update.edited_message and texts[which] == before:
+                    return None
+        except Exception as error:  # the parser checks no field's type
+            _skip(update.update_id, error)
+            return None
+        return incoming
+
+    def _acknowledge(self, press: CallbackQuery) -> None:
+        lane = f"press {press.id}"
+        self._chores.submit(lane, ("answer a press", press.answer))
+        # In a group the buttons stay: whoever pressed may have no right to the command.
+        if (under := press.message) and under.chat and under.chat.type == "private":
+            clear = partial(self._bot.edit_message_reply_markup, under.chat.id, under.message_id)
+            self._chores.submit(lane, ("remove the buttons", clear))
+
+
+def is_numbered(raw: object) -> bool:
+    return isinstance(raw, dict) and isinstance(raw.get("update_id"), int)
+
+
+def _skip(update_id: int, error: Exception) -> None:
+    log.warning("Telegram: skipped update %s, unreadable: %r", update_id, error)
+
+
+async def _try(chore: _Chore) -> None:
+    purpose, call = chore
+    try:
+        await call()
+    except TelegramError as error:
+        log.info("Telegram: could not %s: %s", purpose, error)
