@@ -3,34 +3,24 @@
 import asyncio
 import json
 import logging
-import os
-import shlex
-import signal
-from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
+from runtime.process import Command, inherited, running
 from runtime.section import Duration, Section
 
 log = logging.getLogger(__name__)
 
 MAX_OUTPUT_BYTES = 100_000
-# What a hook prints reaches a model, so it gets no variable that could hold a secret.
-_PASSED_ON = ("PATH", "HOME", "LANG", "LC_ALL", "TZ", "TMPDIR")
 
 HookEvent = Literal["pre_compact", "session_start"]
 
 
-def _words(value: object) -> object:
-    return shlex.split(value) if isinstance(value, str) else value
-
-
 class Hook(Section):
     event: HookEvent
-    command: Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_words)]
+    command: Annotated[Command, Field(min_length=1)]
     timeout: Duration = 10.0
 
 
@@ -49,29 +39,13 @@ async def run_hooks(hooks: Sequence[Hook], event: HookEvent, **facts: object) ->
 
 
 async def _run(hook: Hook, facts: str) -> str:
-    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-    process = await asyncio.create_subprocess_exec(
-        *hook.command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment, process_group=0
-    )
-    try:
-        output = await _exchange(process, facts)
-        if code := await process.wait():
-            raise ChildProcessError(f"it exited with {code}")
-        return output.decode(errors="replace").strip()
-    except BaseException:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        await process.communicate()
-        raise
-
-
-async def _exchange(process: Process, facts: str) -> bytes:
-    assert process.stdin
-    assert process.stdout
-    process.stdin.write(facts.encode() + b"\n")
-    process.stdin.close()
-    try:
-        await process.stdout.readexactly(MAX_OUTPUT_BYTES + 1)
-    except asyncio.IncompleteReadError as ended:
-        return ended.partial
-    raise ChildProcessError(f"it printed more than {MAX_OUTPUT_BYTES} bytes")
+    environment, feed = inherited("HOME", "TMPDIR"), f"{facts}\n".encode()
+    async with running(
+        hook.command, environment, MAX_OUTPUT_BYTES, feed=feed, with_errors=False
+    ) as child:
+        await child.finished.wait()
+        if child.flooded:
+            raise ChildProcessError(f"it printed more than {MAX_OUTPUT_BYTES} bytes")
+        if child.code:
+            raise ChildProcessError(f"it exited with {child.code}")
+    return child.text

@@ -1,13 +1,25 @@
 """What a model can do. A new family of tools is one module and one line in `default_tools`."""
 
+from typing import Any
+
+from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
+from runtime.tools.fetch import Fetcher
 from runtime.tools.files import FILE_TOOLS
 from runtime.tools.history import HISTORY_TOOLS
 from runtime.tools.memory import REMEMBER
+from runtime.tools.search import search_tool
 from runtime.tools.settings import ToolSettings
+from runtime.tools.shell import Shell
 from runtime.tools.subagent import SUBAGENT
 
 
 def default_tools(settings: ToolSettings | None = None) -> Toolbox:
     settings = settings or ToolSettings()
-    return Toolbox([*FILE_TOOLS, *HISTORY_TOOLS, REMEMBER, SUBAGENT], settings.timeout)
+    tools: list[Tool[Any]] = [*FILE_TOOLS, *HISTORY_TOOLS, REMEMBER, SUBAGENT]
+    tools.append(Fetcher(settings.web_fetch).tool())
+    if settings.web_search:
+        tools.append(search_tool(settings.web_search))
+    if settings.exec.enabled:
+        tools.append(Shell(settings.exec).tool())
+    return Toolbox(tools, settings.timeout)

@@ -1,6 +1,6 @@
 """What a tool is."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from typing import Generic, Protocol, TypeVar
@@ -73,10 +73,20 @@ class Tool(Generic[A]):
     tags: Callable[[A], Tags] = field(default=lambda _: Tags())
     needs_chat: bool = False
     times_itself: bool = False  # it has limits of its own, in place of `tools.timeout`
+    schema: Mapping[str, object] | None = None  # declared in place of that of `arguments`
 
     def spec(self) -> ToolSpec:
-        schema = self.arguments.model_json_schema()
-        # Definitions are paid for on every call, and pydantic's titles say nothing.
-        for part in (schema, *schema["properties"].values()):
-            del part["title"]
-        return ToolSpec(self.name, self.description, schema)
+        return ToolSpec(self.name, self.description, self.schema or _lean(self.arguments))
+
+
+def _lean(arguments: type[Arguments]) -> dict[str, object]:
+    """Definitions are paid for on every call. What is left out here is still checked."""
+    schema = arguments.model_json_schema()
+    for part in (schema, *schema["properties"].values()):
+        for key in ("title", "additionalProperties", "minLength", "minimum", "maximum"):
+            part.pop(key, None)
+        if not part.get("default"):
+            part.pop("default", None)
+        if part.get("anyOf", [])[1:] == [{"type": "null"}]:
+            part.update(part.pop("anyOf")[0])
+    return schema

@@ -2,15 +2,21 @@
 
 import asyncio
 import os
-import tempfile
+import secrets
+import shutil
+import stat
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePath
 from typing import TypeVar
 
 from pydantic import Field
 
+from runtime.messages import File
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
 from runtime.tools.scheduler import Tags
+from runtime.tools.workspace import BLOCK, Workspace, footprint
 
 MAX_FILE_BYTES = 10_000_000
 
@@ -33,85 +39,137 @@ class Edit(AtPath):
 
 
 class List(AtPath):
-    path: str = "."
+    path: str = ""
+
+
+class Send(AtPath):
+    caption: str = ""
 
 
 P = TypeVar("P", bound=AtPath)
 
+# One scope for all: a link is another name for any file, and writes share the quota.
+READS = Tags(read_only=True, side_effect_scope="files")
+WRITES = Tags(side_effect_scope="files")
+
 
 def _tool(
-    name: str, description: str, shape: type[P], work: Callable[[P, Path], str], *, reads: bool
+    name: str, description: str, shape: type[P], work: Callable[[P, Workspace], str], tags: Tags
 ) -> Tool[P]:
     async def run(arguments: P, context: ToolContext) -> str:
-        locate = context.workspace.locate
-        return await asyncio.to_thread(lambda: work(arguments, locate(arguments.path)))
+        return await asyncio.to_thread(work, arguments, context.workspace)
 
-    def tags(arguments: P) -> Tags:
-        path = os.path.normpath(arguments.path).lower()
-        plain = not path.startswith(("/", "."))  # any other may be another name for any file
-        return Tags(read_only=reads, side_effect_scope=f"files/{path}" if plain else "files")
-
-    return Tool(name, description, shape, run, tags)
+    return Tool(name, description, shape, run, lambda _: tags)
 
 
-def _load(name: str, file: Path) -> str:
-    if not file.is_file():
-        raise ToolError(f"There is no file {name!r}. list_files shows what there is.")
-    if file.stat().st_size > MAX_FILE_BYTES:
-        raise ToolError(f"{name!r} is larger than {MAX_FILE_BYTES} bytes.")
+def _load(path: str, workspace: Workspace) -> bytes:
+    file = workspace.locate(path)
+    if file.is_file():
+        with workspace.opened(file.parent) as folder:
+            # Should it have become a pipe just now, opening it must not wait for a writer.
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            with os.fdopen(os.open(file.name, flags, dir_fd=folder), "rb") as stream:
+                data = stream.read(MAX_FILE_BYTES + 1) or b""
+        if len(data) > MAX_FILE_BYTES:
+            raise ToolError(f"{path!r} is larger than {MAX_FILE_BYTES} bytes.")
+        return data
+    raise ToolError(f"There is no file {path!r}. list_files shows what there is.")
+
+
+def _text(path: str, workspace: Workspace) -> str:
     try:
-        return file.read_bytes().decode()
+        return _load(path, workspace).decode()
     except UnicodeDecodeError:
-        raise ToolError(f"{name!r} is not UTF-8 text.") from None
+        raise ToolError(f"{path!r} is not UTF-8 text.") from None
 
 
-def _save(name: str, file: Path, text: str) -> None:
+def _save(path: str, workspace: Workspace, text: str) -> None:
     """Replace the file in one step, so that a crash leaves the old text or the new."""
+    file, data, draft = workspace.locate(path), text.encode(), f".{secrets.token_hex(8)}"
     if file.is_dir():
-        raise ToolError(f"{name!r} is a folder.")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=file.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            stream.write(text.encode())
-            stream.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(file)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+        raise ToolError(f"{path!r} is a folder.")
+    old = file.lstat() if file.is_file() else None
+    new_folders = sum(not folder.exists() for folder in file.parents)
+    freed = footprint(old.st_size) if old else 0
+    workspace.check_room(footprint(len(data)) + new_folders * BLOCK - freed)
+    with workspace.opened(file.parent, create=True) as folder:
+        opener = partial(os.open, mode=old.st_mode & 0o777 if old else 0o600, dir_fd=folder)
+        try:
+            with open(draft, "xb", opener=opener) as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+            os.replace(draft, file.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
 
 
-def _read(arguments: Read, file: Path) -> str:
-    text = _load(arguments.path, file)
+def _read(arguments: Read, workspace: Workspace) -> str:
+    text = _text(arguments.path, workspace)
     return text[arguments.offset :] or f"(nothing to read: the file has {len(text)} characters)"
 
 
-def _write(arguments: Write, file: Path) -> str:
-    _save(arguments.path, file, arguments.content)
+def _write(arguments: Write, workspace: Workspace) -> str:
+    _save(arguments.path, workspace, arguments.content)
     return f"Wrote {len(arguments.content)} characters to {arguments.path}."
 
 
-def _edit(arguments: Edit, file: Path) -> str:
-    text = _load(arguments.path, file)
+def _edit(arguments: Edit, workspace: Workspace) -> str:
+    text = _text(arguments.path, workspace)
     if (count := text.count(arguments.old_text)) != 1:
         raise ToolError(f"old_text must occur exactly once, but it occurs {count} times.")
-    _save(arguments.path, file, text.replace(arguments.old_text, arguments.new_text))
+    _save(arguments.path, workspace, text.replace(arguments.old_text, arguments.new_text))
     return f"Edited {arguments.path}."
 
 
-def _list(arguments: List, folder: Path) -> str:
-    if not folder.is_dir():
+def _list(arguments: List, workspace: Workspace) -> str:
+    def line(entry: os.DirEntry[str]) -> str:
+        name, facts = (
+            os.fsencode(entry.name).decode(errors="replace"),
+            entry.stat(follow_symlinks=False),
+        )
+        if stat.S_ISREG(facts.st_mode):
+            return f"{name} ({facts.st_size} bytes)"
+        if stat.S_ISDIR(facts.st_mode):
+            return f"{name}/"
+        return f"{name} ({'link' if entry.is_symlink() else 'special file'})"
+
+    if not (place := workspace.locate(arguments.path)).is_dir():
         raise ToolError(f"There is no folder {arguments.path!r}.")
-    lines = (
-        f"{item.name}/" if item.is_dir() else f"{item.name} ({item.lstat().st_size} bytes)"
-        for item in sorted(folder.iterdir())
-    )
-    return "\n".join(lines) or "(empty)"
+    with workspace.opened(place) as folder, os.scandir(folder) as entries:
+        return "\n".join(sorted(map(line, entries))) or "(empty)"
+
+
+def _delete(arguments: AtPath, workspace: Workspace) -> str:
+    path = PurePath(arguments.path)
+    if path.name in ("", "..") or "\0" in path.name:
+        raise ToolError("Name a file or folder inside the workspace.")
+    # Only its folder is located, so a link is removed and not what it leads to.
+    with workspace.opened(workspace.locate(str(path.parent))) as folder:
+        if stat.S_ISDIR(os.lstat(path.name, dir_fd=folder).st_mode):
+            shutil.rmtree(path.name, dir_fd=folder)
+        else:
+            os.unlink(path.name, dir_fd=folder)
+    return f"Deleted {arguments.path}."
+
+
+async def _send(arguments: Send, context: ToolContext) -> str:
+    if context.host is None:
+        raise ToolError("This run has no chat to send a file to.")
+    if not (data := await asyncio.to_thread(_load, arguments.path, context.workspace)):
+        raise ToolError(f"{arguments.path!r} is empty, and an empty file cannot be sent.")
+    file = File(PurePath(arguments.path).name, data)
+    await context.host.send_file(context.caller, file, arguments.caption)
+    return f"Sent {file.name}."
 
 
 FILE_TOOLS = (
-    _tool("read_file", "Read a text file in this chat's workspace.", Read, _read, reads=True),
-    _tool("write_file", "Create or overwrite a text file there.", Write, _write, reads=False),
-    _tool("edit_file", "Replace one exact passage in a file.", Edit, _edit, reads=False),
-    _tool("list_files", "List a folder of the workspace.", List, _list, reads=True),
+    _tool("read_file", "Read a text file in this chat's workspace.", Read, _read, READS),
+    _tool("write_file", "Create or overwrite a text file there.", Write, _write, WRITES),
+    _tool("edit_file", "Replace one exact passage in a file.", Edit, _edit, WRITES),
+    _tool("list_files", "List a folder of the workspace.", List, _list, READS),
+    _tool("delete_file", "Delete a file or folder.", AtPath, _delete, Tags(destructive=True)),
+    # As a write, so that files arrive in the order that the model gave.
+    Tool("send_file", "Send a file to the chat.", Send, _send, lambda _: WRITES, needs_chat=True),
 )

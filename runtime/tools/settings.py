@@ -1,6 +1,14 @@
 """`[tools]`, `[mcp]`, and an agent's `tools`."""
 
-from runtime.section import Count, Duration, NameFilter, Section, Words
+import re
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+
+from runtime.process import Command
+from runtime.section import Count, Duration, NameFilter, Positive, Secret, Section, Url, Words
 
 
 class ToolAccess(NameFilter):
@@ -10,10 +18,102 @@ class ToolAccess(NameFilter):
         return bool(self.admin_only) and NameFilter(allow=self.admin_only).admits(name)
 
 
+def _places(places: tuple[str, ...]) -> tuple[str, ...]:
+    """Networks come out with a slash, and names without."""
+
+    def place(text: str) -> str:
+        if re.fullmatch(r"([a-z0-9_-]+\.)*[a-z][a-z0-9_-]*", name := text.lower().rstrip(".")):
+            return name
+        try:
+            return str(ip_network(text, strict=False))
+        except ValueError:
+            raise ValueError(
+                'must hold host names, addresses or networks, such as "wiki.lan" or '
+                '"10.0.0.0/8", with no scheme or port'
+            ) from None
+
+    return tuple(map(place, places))
+
+
+class FetchSettings(Section):
+    timeout: Duration = 20.0
+    max_bytes: Positive = 2_000_000
+    allow_private: Annotated[Words, AfterValidator(_places)] = ()
+
+
+class SearchSettings(Section):
+    kind: Literal["searxng", "brave"]
+    url: Url
+    api_key: Secret | None = None
+    results: Annotated[Positive, Field(le=20)] = 5
+
+    @model_validator(mode="after")
+    def _has_its_key(self) -> Self:
+        if (self.kind == "brave") != bool(self.api_key):
+            raise ValueError("brave needs an api_key, and searxng takes none")
+        return self
+
+
+class ExecSettings(Section):
+    enabled: bool = False
+    timeout: Duration = 60.0
+    max_output_chars: Positive = 20_000
+    network: bool = False
+
+
 class ToolSettings(Section):
     timeout: Duration = 60.0
     workspace_quota_mb: Count = 200
+    web_fetch: FetchSettings = FetchSettings()
+    web_search: SearchSettings | None = None
+    exec: ExecSettings = ExecSettings()
+
+
+def _table(value: object) -> object:
+    """The `_file` form is text, with a `NAME=value` or a `Name: value` on each line."""
+    if not isinstance(value, str):
+        return value
+    lines = [line for line in map(str.strip, value.splitlines()) if line and line[0] != "#"]
+    pairs = [re.fullmatch(r"""([\w-]+)\s*[=:]\s*(["']?)(.*)\2""", line) for line in lines]
+    if not all(pairs):
+        raise ValueError("must be a table, or a file with one NAME=value on each line")
+    return {pair[1]: pair[3] for pair in pairs if pair}
+
+
+Secrets = Annotated[dict[str, SecretStr], BeforeValidator(_table)]
+
+
+class McpServer(Section):
+    command: Command = ()
+    args: tuple[str, ...] = ()
+    env: Secrets = Field(default_factory=dict)
+    cwd: Path | None = None
+    url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None  # a last slash matters
+    headers: Secrets = Field(default_factory=dict)
+    timeout: Duration = 60.0
+    connect_timeout: Duration = 30.0
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("needs either command or url")
+        if (self.args or self.env or self.cwd) if self.url else self.headers:
+            raise ValueError("args, env and cwd go with command, and headers with url")
+        for name, value in self.headers.items():
+            # The HTTP client's own complaint would quote the value.
+            if not re.fullmatch(r"[!-~]+( +[!-~]+)*", value.get_secret_value()):
+                raise ValueError(f"the header {name} must be one line of ASCII, with no padding")
+        return self
+
+
+def _server_name(name: str) -> str:
+    # It becomes part of tools' names, where two underscores end it.
+    if len(name) > 24 or not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
+        raise ValueError("must be up to 24 letters and digits, with single - or _ between them")
+    return name
 
 
 class McpSettings(Section):
-    pass
+    servers: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(
+        default_factory=dict
+    )

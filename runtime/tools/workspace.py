@@ -1,8 +1,19 @@
 """A session's own folder."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
+
+BLOCK = 4096
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+def footprint(size: int) -> int:
+    """Whole blocks, and at least one, so that tiny files cannot fill the disk for free."""
+    return max(1, -(-size // BLOCK)) * BLOCK
 
 
 class OutsideWorkspace(Exception):
@@ -26,16 +37,53 @@ class Workspace:
     def locate(self, path: str) -> Path:
         """Where a model's path leads once `..` and links are followed. It must be inside."""
         root = self.root.resolve()
-        if "\0" in path or not (target := (root / path).resolve()).is_relative_to(root):
+        target = root.parent if "\0" in path else Path(os.path.realpath(root / path))
+        # At a loop of links `realpath` gives up, and leaves the later ones unfollowed.
+        if not target.is_relative_to(root) or any(map(os.path.islink, (target, *target.parents))):
             raise OutsideWorkspace(f"{path!r} is outside the workspace. Use a relative path.")
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         return target
 
+    @contextmanager
+    def opened(self, folder: Path, *, create: bool = False) -> Iterator[int]:
+        """A descriptor of a folder that `locate` gave, reached without following any link.
+
+        A command that is running meanwhile may have put one on the way.
+        """
+        root = self.root.resolve()
+        descriptor = os.open(root, _FOLDER)
+        try:
+            for name in folder.relative_to(root).parts:
+                if create:
+                    with suppress(FileExistsError):
+                        os.mkdir(name, dir_fd=descriptor)
+                outer, descriptor = descriptor, os.open(name, _FOLDER, dir_fd=descriptor)
+                os.close(outer)
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+    def used(self) -> int:
+        """The bytes that count against the quota. It blocks."""
+        total, folders = 0, [str(self.root)]
+        while folders:
+            try:
+                with os.scandir(folders.pop()) as entries:
+                    for entry in entries:
+                        with suppress(FileNotFoundError):
+                            total += footprint(entry.stat(follow_symlinks=False).st_size)
+                        if entry.is_dir(follow_symlinks=False):
+                            folders.append(entry.path)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:
+                total += self.quota  # a folder that cannot be read may hold anything
+        return total
+
     def check_room(self, more: int) -> None:
         """Raises `WorkspaceFull` unless that many more bytes fit. It blocks."""
-        if self.quota and more > 0:
-            used = sum(path.lstat().st_size for path in self.root.rglob("*"))
-            if used + more > self.quota:
-                raise WorkspaceFull(
-                    f"The workspace is full: {used} of {self.quota} bytes are used."
-                )
+        if self.quota and more > 0 and (used := self.used()) + footprint(more) > self.quota:
+            raise WorkspaceFull(
+                f"The workspace is full: {used} of {self.quota} bytes are used, and {more} more "
+                "are needed. Delete some files first."
+            )

@@ -56,7 +56,7 @@ async def test_no_path_leads_outside(use, workspace, tmp_path, path, tool, more)
         ("read_file", '{"path": ', "Invalid JSON"),
         ("read_file", "[]", "should be an object"),
         ("write_file", '{"path": ".", "content": ""}', "is a folder"),
-        ("write_file", '{"path": "twice/x", "content": ""}', "File exists"),
+        ("write_file", '{"path": "twice/x", "content": ""}', "Not a directory"),
         ("edit_file", '{"path": "twice", "old_text": "a", "new_text": ""}', "occurs 2 times"),
         ("list_files", '{"path": "twice"}', "no folder"),
         ("launch", "{}", "Tools: read_file, "),
