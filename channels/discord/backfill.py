@@ -9,15 +9,18 @@ import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 
 import discord
+from discord.utils import time_snowflake
 
+from channels.base import Incoming
 from channels.discord.backlog import Arrival, Backlog
 from channels.discord.client import OUTAGES, Client, describe, is_refusal, retry_after
 from channels.discord.cursors import Cursors
 from channels.discord.history import PAGE, Closed, History
-from channels.discord.incoming import read_message
+from channels.discord.incoming import read_edit, read_message
 from runtime.clock import Backoff, Clock
 from runtime.lanes import Lanes
 from runtime.store.base import StoreError
@@ -33,7 +36,7 @@ class _Gap:
     channel: int
     server: int | None
     person: int = 0  # of a direct chat
-    held: dict[int, Arrival] = field(default_factory=dict)
+    held: dict[tuple[int, str], Arrival] = field(default_factory=dict)
     widened: bool = False  # more was missed since the last page was asked for
     begun: bool = False
     tried: asyncio.Event = field(default_factory=asyncio.Event)
@@ -56,6 +59,7 @@ class Backfill:
         self._gaps: dict[int, _Gap] = {}
         self._whole: dict[int, set[int]] = {}  # channels with no gap, and the ids last read there
         self._held = 0
+        self._session_began = 0  # as an id
         self._in_line: deque[tuple[Client, _Gap]] = deque()
         self._work = asyncio.Event()
         self._lanes: Lanes[Callable[[], Awaitable[None]]] = Lanes(lambda job: job())
@@ -80,6 +84,7 @@ class Backfill:
             await self._lanes.close()
 
     def new_session(self, client: Client) -> None:
+        self._session_began = time_snowflake(datetime.fromtimestamp(self._clock.now(), UTC))
         self._whole.clear()
         for gap in self._gaps.values():
             gap.widened = True
@@ -98,24 +103,42 @@ class Backfill:
 
     def said(self, client: Client, message: discord.Message) -> None:
         channel = message.channel.id
-        if message.id in self._whole.get(channel, ()):  # the history was ahead of the gateway
-            return
-        arrival = Arrival(channel, message.id, read_message(message, client.own_id))
+        self._session_began = min(self._session_began, message.id)  # our clock may be ahead
+        if message.id not in self._whole.get(
+            channel, ()
+        ):  # or the history was ahead of the gateway
+            arrival = Arrival(channel, message.id, read_message(message, client.own_id))
+            self._take(client, arrival, message.guild.id if message.guild else None)
+
+    def edited(self, client: Client, message: discord.Message) -> None:
+        when = time_snowflake(message.edited_at or message.created_at)
+        # An older edit comes up only because its message was pinned or its link unfurled.
+        if when >= self._session_began and (edit := read_edit(message, client.own_id)):
+            self.aside(client, edit, max(when, message.id))
+
+    def aside(self, client: Client, incoming: Incoming, when: int) -> bool:
+        """Put an edit or an interaction in line with its channel's messages, if there is room."""
+        arrival = Arrival(int(incoming.places[0]), when, incoming, aside=incoming.message.key)
+        server = int(incoming.places[-1]) if incoming.message.in_group else None
+        return self._take(client, arrival, server)
+
+    def _take(self, client: Client, arrival: Arrival, server: int | None) -> bool:
         full = len(self._backlog) + self._held >= CAPACITY
-        if channel in self._whole and not full:
+        if arrival.channel in self._whole and not full:
             behind = self._gaps or self._to_find or any(g.unavailable for g in client.guilds)
             self._backlog.add(replace(arrival, nothing_missed=not behind))
-            return
-        gap = self._gap(channel, message.guild.id if message.guild else None)
+            return True
+        gap = self._gap(arrival.channel, server)
         if arrival.incoming and not gap.server:
-            gap.person = message.author.id
+            gap.person = int(arrival.incoming.message.sender.removeprefix("discord:"))
         if full:
             gap.widened = True
             self._tell_once("too many messages wait for the store; the rest will be read later")
-        elif message.id not in gap.held:
-            gap.held[message.id] = arrival
+        elif arrival.order not in gap.held:
+            gap.held[arrival.order] = arrival
             self._held += 1
         self._begin(client, gap)  # somebody is waiting, so ahead of the line
+        return not full
 
     def _gap(self, channel: int, server: int | None) -> _Gap:
         self._whole.pop(channel, None)
@@ -137,7 +160,7 @@ class Backfill:
         """What was said before the bot joined a server was not said to it."""
         guild = client.get_guild(server) if server else None
         joined = guild.me.joined_at if guild and guild.me else None
-        earliest = discord.utils.time_snowflake(joined) if joined else 0
+        earliest = time_snowflake(joined) if joined else 0
         return max(self._cursors.after(channel), earliest)
 
     async def _fill(self, client: Client, gap: _Gap) -> None:
@@ -162,16 +185,15 @@ class Backfill:
         finally:
             gap.tried.set()
         last = len(page) < PAGE and not gap.widened
-        due = {arrival.id: arrival for arrival in page}
-        read = set(due)
-        for number in [n for n in gap.held if last or (page and n <= page[-1].id)]:
-            due[number] = gap.held.pop(number)
+        due = {arrival.order: arrival for arrival in page}
+        for order in [o for o in gap.held if last or (page and o <= page[-1].order)]:
+            due[order] = gap.held.pop(order)
             self._held -= 1
-        for number in sorted(due):
-            self._backlog.add(due[number])
+        for order in sorted(due):
+            self._backlog.add(due[order])
         if last:
             del self._gaps[gap.channel]
-            self._whole[gap.channel] = read
+            self._whole[gap.channel] = {arrival.id for arrival in page}
 
     async def _find_direct_chats(self, client: Client) -> None:
         known = set(self._cursors.direct_chats().values())

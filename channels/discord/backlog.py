@@ -22,6 +22,13 @@ class Arrival:
     id: int
     incoming: Incoming | None  # what is ignored still moves the cursor
     nothing_missed: bool = False  # in any channel, up to this message
+    # The key of an edit or an interaction. No history holds those, so they move no cursor, and
+    # their `id` says only when they happened.
+    aside: str = ""
+
+    @property
+    def order(self) -> tuple[int, str]:
+        return self.id, self.aside
 
 
 class Backlog:
@@ -74,7 +81,7 @@ class Backlog:
         while batch := self._waiting[:_BATCH]:
             if messages := [arrival.incoming for arrival in batch if arrival.incoming]:
                 await receive(messages)
-            for arrival in batch:
+            for arrival in (arrival for arrival in batch if not arrival.aside):
                 self._cursors.move(arrival.channel, arrival.id, everywhere=arrival.nothing_missed)
             del self._waiting[: len(batch)]
             self._stored += len(batch)

@@ -3,33 +3,43 @@
 import asyncio
 import io
 import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
 
 import discord
+from discord.http import Route
 
-from channels.base import MenuItem, Piece, Receive, SendLater, SendRefused, Span
+from channels.base import FetchFailed, MenuItem, Piece, Receive, SendLater, SendRefused, Span
+from channels.discord.attachments import download
 from channels.discord.backfill import Backfill
 from channels.discord.backlog import Backlog
-from channels.discord.client import OUTAGES, Client, describe, is_refusal, retry_after
+from channels.discord.client import NO_PINGS, OUTAGES, Client, describe, is_refusal, retry_after
 from channels.discord.cursors import Cursors
 from channels.discord.gateway import Gateway
+from channels.discord.interactions import acknowledge, components, read_interaction
 from channels.discord.logins import UNPACED, USUAL, Logins
+from channels.discord.menu import register
 from channels.files import plain_name
-from channels.markdown import for_discord
+from channels.markdown import for_discord, literal_for_discord
 from channels.pacing import Pacer, Rate
 from channels.settings import DiscordSettings
-from channels.split import first_piece, split_text
 from runtime.clock import Clock
-from runtime.messages import Button, File
+from runtime.lanes import Lanes
+from runtime.messages import Attachment, Button, File
 from runtime.store.base import Store
 
 MOST_PEOPLE = 100  # Discord takes a bot that opens direct chats in bulk for a spammer
-_LIMIT = 2000
 _SESSION_ID = re.compile(r"discord:(@?)([0-9]{1,20})")  # with "@", a person
 # Discord allows about five messages in five seconds in a channel, and 50 requests a second in all.
 _CHANNEL = Rate(interval=1, burst=5)
 _OVERALL = Rate(interval=1 / 40, burst=10)
 _OPENING = 0  # opening direct chats is paced as if it were a channel
+_MESSAGES = "/channels/{channel_id}/messages"
+_MESSAGE = _MESSAGES + "/{id}"
+_SILENT, _NO_EMBEDS = 1 << 12, 1 << 2
+_UNKNOWN_MESSAGE = 10008
 
 
 class DiscordChannel:
@@ -44,6 +54,8 @@ class DiscordChannel:
         menu: Sequence[MenuItem] = (),
     ) -> None:
         self._settings = settings
+        self._store = store
+        self._menu = menu
         logins = Logins(USUAL if settings.rate_limit else UNPACED, store, clock)
         self._gateway = Gateway(settings.gateway_url, logins, clock)
         self._cursors = Cursors(store, clock)
@@ -54,6 +66,7 @@ class DiscordChannel:
         self._pacer = Pacer(clock, _OVERALL) if settings.rate_limit else None
         self._client: Client | None = None
         self._login = asyncio.Lock()
+        self._errands: Lanes[Callable[[], Awaitable[None]]] = Lanes(lambda errand: errand())
 
     @property
     def problem(self) -> str | None:
@@ -75,7 +88,7 @@ class DiscordChannel:
             await self._backlog.flush(receive)
 
     def split(self, text: str) -> list[str]:
-        return split_text(text, _LIMIT)
+        return literal_for_discord(text)
 
     def render(self, markdown: str) -> list[Piece]:
         return for_discord(markdown)
@@ -90,20 +103,80 @@ class DiscordChannel:
         spans: Sequence[Span] = (),
         buttons: Sequence[Button] = (),
     ) -> None:
-        await self._deliver(session_id, lambda place: place.send(text, nonce=key, silent=silent))
+        # Not the library's `send`, which wants buttons as a view that it keeps in memory.
+        body = {"content": text, "nonce": key, "enforce_nonce": True, "flags": _SILENT * silent}
+        body |= NO_PINGS | {"components": components(buttons)}
+        async with self._reaching(session_id) as (client, channel):
+            await self._pace(channel)
+            await client.http.request(Route("POST", _MESSAGES, channel_id=channel), json=body)
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
         upload = discord.File(io.BytesIO(file.data), plain_name(file.name))
-        text = first_piece(caption, _LIMIT)
-        await self._deliver(session_id, lambda place: place.send(text, file=upload, nonce=key))
+        text = "".join(self.split(caption)[:1])
+        async with self._reaching(session_id) as (client, channel):
+            await self._pace(channel)
+            await client.get_partial_messageable(channel).send(text, file=upload, nonce=key)
+
+    async def show_typing(self, session_id: str) -> None:
+        async with self._reaching(session_id) as (client, channel):
+            if self._spare(-channel):
+                await client.once(Route("POST", "/channels/{id}/typing", id=channel))
+
+    async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
+        async with self._reaching(session_id) as (client, channel):
+            if not self._spare(channel):
+                return None
+            body = {"content": piece.text} | NO_PINGS
+            if handle:
+                route = Route("PATCH", _MESSAGE, channel_id=channel, id=handle)
+            else:
+                route = Route("POST", _MESSAGES, channel_id=channel)
+                body["flags"] = _SILENT | _NO_EMBEDS  # half a link must not unfurl
+            return str((await client.once(route, body))["id"])
+
+    async def withdraw(self, session_id: str, handle: str) -> None:
+        async with self._reaching(session_id) as (client, channel):
+            await self._pace(-channel)
+            try:
+                await client.once(Route("DELETE", _MESSAGE, channel_id=channel, id=handle))
+            except discord.HTTPException as error:
+                if error.code != _UNKNOWN_MESSAGE:
+                    raise
+
+    async def fetch(self, attachment: Attachment, limit: int) -> bytes:
+        try:
+            client = await self._logged_in()
+        except (discord.LoginFailure, *OUTAGES) as error:
+            raise FetchFailed(f"cannot log in ({describe(error)})") from error
+        return await download(client, attachment, limit)
 
     async def close(self) -> None:
+        await self._errands.close()
         if self._client is not None:
             await self._client.close()
 
-    async def _deliver(
-        self, session_id: str, post: Callable[[discord.PartialMessageable], Awaitable[object]]
-    ) -> None:
+    def _connected(self) -> None:
+        self._gateway.connected()
+        if self._menu and self._client:
+            self._errands.submit("menu", partial(register, self._menu, self._client, self._store))
+
+    def _interacted(self, client: Client, raw: Any) -> None:
+        incoming = read_interaction(client, raw)
+        # One that is not taken gets no receipt, so Discord tells its sender that it failed.
+        if incoming and self._backfill.aside(client, incoming, int(raw["id"])):
+            self._errands.submit(incoming.message.key, partial(acknowledge, client, raw))
+
+    async def _pace(self, lane: int) -> None:
+        """Discord counts typing and deleting apart from messages: their lane is minus the id."""
+        if self._pacer:
+            await self._pacer.wait(lane, _CHANNEL)
+
+    def _spare(self, lane: int) -> bool:
+        return not self._pacer or self._pacer.spare(lane, _CHANNEL)
+
+    @asynccontextmanager
+    async def _reaching(self, session_id: str) -> AsyncIterator[tuple[Client, int]]:
+        """The client and the channel's id. What fails inside is `SendLater` or `SendRefused`."""
         address = _SESSION_ID.fullmatch(session_id)
         if address is None:
             raise SendRefused(f"{session_id} is not the id of a Discord channel")
@@ -112,10 +185,8 @@ class DiscordChannel:
         except (discord.LoginFailure, *OUTAGES) as error:
             raise SendLater(f"cannot log in ({describe(error)})", retry_after(error)) from error
         try:
-            channel = await self._open_direct(int(address[2])) if address[1] else int(address[2])
-            if self._pacer:
-                await self._pacer.wait(channel, _CHANNEL)
-            await post(client.get_partial_messageable(channel))
+            number = int(address[2])
+            yield client, await self._open_direct(number) if address[1] else number
         except OUTAGES as error:
             if is_refusal(error):
                 raise SendRefused(describe(error)) from error
@@ -125,7 +196,9 @@ class DiscordChannel:
         """Sends need a login but no gateway, so whichever comes first logs in."""
         async with self._login:
             if self._client is None:
-                client = Client(self._gateway.connected, self._backfill)
+                client = Client(
+                    self._connected, self._backfill, self._interacted, self._settings.proxy
+                )
                 await client.sign_in(self._settings)
                 self._client = client
             return self._client
@@ -137,8 +210,7 @@ class DiscordChannel:
 
     async def _open_direct(self, person: int) -> int:
         client = await self._logged_in()
-        if self._pacer:
-            await self._pacer.wait(_OPENING, _CHANNEL)
+        await self._pace(_OPENING)
         return (await client.create_dm(discord.Object(person))).id
 
 

@@ -6,13 +6,17 @@ from typing import Any, Protocol
 
 import aiohttp
 import discord
-from discord.http import Route
+from discord.http import Route, json_or_text
+from pydantic import SecretStr
 
 from channels.settings import DiscordSettings
+from runtime.proxy import connector
 
 # The library has no error of its own for a payload of the wrong shape, such as a proxy's web page.
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)
 OUTAGES = (OSError, aiohttp.ClientError, discord.HTTPException, discord.RateLimited, *UNREADABLE)
+NO_PINGS: dict[str, Any] = {"allowed_mentions": {"parse": []}}
+_FORWARDED = ("content", "attachments", "sticker_items", "mentions")
 _OPENING_TOO_FAST = 40003  # of direct chats; it passes, though it is no 429
 
 
@@ -23,22 +27,36 @@ class Listener(Protocol):
 
     def said(self, client: "Client", message: discord.Message) -> None: ...
 
+    def edited(self, client: "Client", message: discord.Message) -> None: ...
+
 
 class Client(discord.Client):
-    def __init__(self, on_connected: Callable[[], None], listener: Listener) -> None:
+    def __init__(
+        self,
+        on_connected: Callable[[], None],
+        listener: Listener,
+        on_interaction: Callable[["Client", Any], None] = lambda client, raw: None,
+        proxy: SecretStr | None = None,
+    ) -> None:
         # These would warn, at every start, that libraries for voice channels are missing.
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
             intents=discord.Intents(guilds=True, messages=True, message_content=True),
             allowed_mentions=discord.AllowedMentions.none(),
+            connector=connector(proxy, limit=0),
             max_messages=None,
             guild_ready_timeout=0,  # nothing here waits for `on_ready`
             max_ratelimit_timeout=30,  # the least it takes; longer waits are the outbox's
         )
         self._on_connected = on_connected
         self._listener = listener
-        # The library's own event for this comes from a task, after later messages or never.
-        self._connection.parsers["GUILD_CREATE"] = self._add_server
+        self._connection.parsers.update(
+            # The library's own event for this comes from a task, after later messages or never.
+            GUILD_CREATE=self._add_server,
+            MESSAGE_CREATE=lambda raw: listener.said(self, self.parse_message(raw)),
+            MESSAGE_UPDATE=self._update_message,
+            INTERACTION_CREATE=lambda raw: on_interaction(self, raw),
+        )
 
     @property
     def own_id(self) -> int:
@@ -46,7 +64,34 @@ class Client(discord.Client):
 
     def parse_message(self, raw: Any) -> discord.Message:
         channel, _ = self._connection._get_guild_channel(raw)
-        return discord.Message(state=self._connection, channel=channel, data=raw)  # type: ignore[arg-type]
+        return discord.Message(state=self._connection, channel=channel, data=_opened(raw))  # type: ignore[arg-type]
+
+    def anonymous(self, seconds: float) -> aiohttp.ClientSession:
+        """A session on the same connections, and so the same proxy, that sends no token."""
+        return aiohttp.ClientSession(
+            connector=self.http.connector,
+            connector_owner=False,
+            headers={"User-Agent": self.http.user_agent},
+            timeout=aiohttp.ClientTimeout(total=seconds),
+        )
+
+    async def once(self, route: Route, body: object = None) -> Any:
+        """One try, past the library's limiter, where real sends would queue behind a 429."""
+        headers = {"Authorization": f"Bot {self.http.token}"}
+        async with (
+            self.anonymous(10) as http,
+            http.request(route.method, route.url, json=body, headers=headers) as response,
+        ):
+            data = await json_or_text(response)
+        if response.status == 429 and isinstance(data, dict):
+            raise discord.RateLimited(float(data["retry_after"]))
+        if response.status >= 300:
+            raise discord.HTTPException(response, data)
+        return data
+
+    def _update_message(self, raw: Any) -> None:
+        if raw.get("edited_timestamp"):  # a pin, or a link that unfurls, does not set it
+            self._listener.edited(self, self.parse_message(raw))
 
     def _add_server(self, raw: Any) -> None:
         self._connection.parse_guild_create(raw)
@@ -55,9 +100,7 @@ class Client(discord.Client):
 
     def dispatch(self, event: str, /, *args: Any, **kwargs: Any) -> None:
         # The library would start a task per event, with no owner and no promise of order.
-        if event == "message":
-            self._listener.said(self, args[0])
-        elif event == "connect":
+        if event == "connect":
             self._listener.new_session(self)
             self._on_connected()
         elif event == "resumed":
@@ -71,6 +114,16 @@ class Client(discord.Client):
         except BaseException:
             await self.close()
             raise
+
+
+def _opened(raw: Any) -> Any:
+    """A forward has no content of its own, so it takes that of the message in it."""
+    if quoted := raw.get("referenced_message"):
+        raw = raw | {"referenced_message": _opened(quoted)}
+    if snapshots := raw.get("message_snapshots"):
+        inner = snapshots[0]["message"]
+        raw = raw | {key: inner[key] for key in _FORWARDED if key in inner}
+    return raw
 
 
 def describe(error: Exception) -> str:

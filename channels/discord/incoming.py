@@ -1,10 +1,12 @@
 """Turns a Discord message into what the program needs to know about it."""
 
 import re
+from dataclasses import replace
 
 import discord
 
 from channels.base import Incoming
+from channels.discord.attachments import attachments_of, is_video
 from channels.split import without_mention
 from runtime.context.estimate import well_formed
 from runtime.messages import Inbound
@@ -12,7 +14,8 @@ from runtime.messages import Inbound
 _MENTION = re.compile(r"<(@&|@|#)!?([0-9]{1,20})>")
 _ADDRESSED_COMMAND = re.compile(r"(/\w+)(<@[!&]?[0-9]+>)")
 _SPOKEN = (discord.MessageType.default, discord.MessageType.reply)
-_MEDIA = (("image/", "photo"), ("video/", "video"), ("audio/", "audio"))
+_EMOJI = re.compile(r"<a?(:\w+:)[0-9]{1,20}>")
+_UNNAMED = "someone"  # Discord does not say who wrote a forwarded message
 
 
 def read_message(message: discord.Message, me: int) -> Incoming | None:
@@ -23,39 +26,60 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
     # Discord offers the bot's managed role under the bot's own name, so people pick either.
     role = message.guild.self_role if message.guild else None
     names = [f"<@{me}>", f"<@!{me}>", *([role.mention] if role else [])]
-    text = message.content
-    for name in names:
-        text = without_mention(text, name)
-    if command := _ADDRESSED_COMMAND.match(text):
-        if command[2] not in names:
-            return None
-        text = command[1] + text[command.end() :]
-    attachment = _attachment(message)
-    if not text and not attachment:
+    forwarded = bool(message.message_snapshots)
+    text = message.content if forwarded else _without_names(message.content, names)
+    if text is None:
         return None
+    text, unread = _text(text, message), _unread(message)
+    if not (text or unread or message.attachments):
+        if not forwarded:
+            return None
+        unread = "forwarded message"  # of embeds alone
 
     in_group = not isinstance(message.channel, discord.DMChannel)
     by_role = role is not None and role in message.role_mentions
-    mentioned = by_role or any(user.id == me for user in message.mentions)
+    mentioned = not forwarded and (by_role or any(user.id == me for user in message.mentions))
     roles = author.roles if isinstance(author, discord.Member) else []
-    quoted = _replied_to(message)
+    quoted = None if forwarded else _replied_to(message)
     inbound = Inbound(
         key=f"discord:{message.id}",
         session_id=f"discord:{message.channel.id}",
         sender=f"discord:{author.id}",
         speaker=well_formed(author.display_name),
-        text=_with_names(text, message),
+        text=text,
         at=message.created_at.timestamp(),
         addressed=not in_group or mentioned or (quoted is not None and quoted.author.id == me),
         in_group=in_group,
-        quoted=_with_names(quoted.content, quoted) if quoted else "",
+        quoted=_text(quoted.content, quoted) if quoted else "",
+        attachments=(*attachments_of(message), *(attachments_of(quoted) if quoted else ())),
     )
     return Incoming(
         inbound,
         places=_places(message),
         roles=tuple(str(held.id) for held in roles if not held.is_default()),
-        attachment=attachment,
+        attachment=unread,
+        forwarded_from=_UNNAMED if forwarded else "",
     )
+
+
+def read_edit(message: discord.Message, me: int) -> Incoming | None:
+    incoming = read_message(message, me)
+    if incoming is None or message.edited_at is None:
+        return None
+    first, at = incoming.message, message.edited_at.timestamp()
+    # A pin or an embed reports the edit again, cut to milliseconds. The inbox knows it by its key.
+    when = message.edited_at.isoformat(timespec="milliseconds")
+    edit = replace(first, key=f"{first.key}:{when}", at=at)
+    return replace(incoming, message=edit, edited_after=max(0.0, at - first.at))
+
+
+def _without_names(text: str, names: list[str]) -> str | None:
+    """Take the bot's name off the front, or off a command. None if it is another's command."""
+    for name in names:
+        text = without_mention(text, name)
+    if command := _ADDRESSED_COMMAND.match(text):
+        return command[1] + text[command.end() :] if command[2] in names else None
+    return text
 
 
 def _places(message: discord.Message) -> tuple[str, ...]:
@@ -70,8 +94,13 @@ def _replied_to(message: discord.Message) -> discord.Message | None:
     return quoted if isinstance(quoted, discord.Message) else None
 
 
-def _with_names(text: str, message: discord.Message) -> str:
-    return well_formed(_MENTION.sub(lambda found: _readable(found, message), text))
+def _text(content: str, message: discord.Message) -> str:
+    content = _MENTION.sub(lambda found: _readable(found, message), _EMOJI.sub(r"\1", content))
+    channel = message.channel
+    # The first message of a forum post has the post's own id.
+    title = channel.name if isinstance(channel, discord.Thread) and channel.id == message.id else ""
+    stickers = [f"[sticker: {sticker.name}]" for sticker in message.stickers]
+    return well_formed("\n\n".join(filter(None, [title, content, *stickers])))
 
 
 def _readable(mention: re.Match[str], message: discord.Message) -> str:
@@ -84,14 +113,7 @@ def _readable(mention: re.Match[str], message: discord.Message) -> str:
     return f"{kind[0]}{named.name if named else number}"
 
 
-def _attachment(message: discord.Message) -> str:
-    if message.flags.voice:
-        return "voice message"
-    if message.attachments:
-        media_type = message.attachments[0].content_type or ""
-        return next((name for prefix, name in _MEDIA if media_type.startswith(prefix)), "file")
-    if message.stickers:
-        return "sticker"
-    if message.poll is not None:
-        return "poll"
-    return "forwarded message" if message.message_snapshots else ""
+def _unread(message: discord.Message) -> str:
+    if any(map(is_video, message.attachments)):
+        return "video"
+    return "poll" if message.poll is not None else ""

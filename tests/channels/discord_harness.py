@@ -10,11 +10,11 @@ CHANNEL = f"discord:{FakeDiscord.channel}"
 
 
 class Harness(Listener):
-    def __init__(self, dc, clock, store, admins=(), **settings):
+    def __init__(self, dc, clock, store, admins=(), menu=(), **settings):
         self.dc = dc
         self.clock = clock
         keys = DiscordSettings(**dc.settings | settings)
-        super().__init__(DiscordChannel(keys, clock, store, admins))
+        super().__init__(DiscordChannel(keys, clock, store, admins, menu))
 
     @property
     def texts(self):
@@ -26,5 +26,5 @@ class Harness(Listener):
         await until(lambda: "the end" in self.texts)
         return self.got[:-1]
 
-    async def send(self, session_id=CHANNEL, text="hi", silent=False, key="k"):
-        await self.channel.send(session_id, text, silent=silent, key=key)
+    async def send(self, session_id=CHANNEL, text="hi", silent=False, key="k", buttons=()):
+        await self.channel.send(session_id, text, silent=silent, key=key, buttons=buttons)

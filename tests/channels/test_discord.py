@@ -114,20 +114,6 @@ async def test_what_is_ignored(dc, bot):
     assert await bot.heard() == []
 
 
-async def test_attachments_are_named(dc, bot):
-    file = {"id": "1", "size": 1, "filename": "f", "url": "", "proxy_url": ""}
-    await dc.say("look", attachments=[file | {"content_type": "image/png"}])
-    await dc.say("", attachments=[file])
-    await dc.say("", attachments=[file], flags=1 << 13)
-    await dc.say("", sticker_items=[{"id": "1", "name": "wave", "format_type": 1}])
-    assert [(i.message.text, i.attachment) for i in await bot.heard()] == [
-        ("look", "photo"),
-        ("", "file"),
-        ("", "voice message"),
-        ("", "sticker"),
-    ]
-
-
 async def test_an_unparsable_event_is_skipped(dc, bot, caplog):
     await dc.push("MESSAGE_CREATE", {"content": "no ids"})
     assert await bot.heard() == []

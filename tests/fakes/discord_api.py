@@ -6,7 +6,8 @@ import re
 import time
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 
 from aiohttp import WSMsgType, web
@@ -18,7 +19,9 @@ _LONG_AGO = "2020-01-01T00:00:00+00:00"
 _GUILDS, _GUILD_MESSAGES, _DIRECT_MESSAGES, _MESSAGE_CONTENT = 1, 1 << 9, 1 << 12, 1 << 15
 _MEMBERS_AND_PRESENCES = 1 << 1 | 1 << 8
 _VIEW, _READ_HISTORY = 1 << 10, 1 << 16
-_SILENT = 1 << 12
+_SILENT, _VOICE = 1 << 12, 1 << 13
+_MAY_READ_CONTENT = 1 << 19  # a flag of the application
+_NAME = r"[-_a-z0-9]{1,32}"
 _DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME, _INVALID_SESSION, _HELLO, _ACK = 0, 1, 2, 6, 9, 10, 11
 
 
@@ -31,6 +34,17 @@ class Sent:
     nonce: str | None
     may_ping: bool
     file: tuple[str, bytes] | None = None  # `text` is then its caption
+    buttons: tuple[tuple[str, str], ...] = ()  # each one's label and custom id
+
+
+@dataclass
+class Interaction:
+    """A press or a slash command. Without an `answer`, Discord would show that it failed."""
+
+    id: int
+    token: str
+    message: int | None  # the one whose button was pressed
+    answer: dict | None = None
 
 
 @dataclass
@@ -66,8 +80,38 @@ def _json(body, status=200, **headers):
     return web.Response(body=json.dumps(body).encode(), status=status, headers=headers)
 
 
+def _units(text):
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def _may_ping(body):
+    return "allowed_mentions" not in body or any(body["allowed_mentions"].values())
+
+
+def _buttons(body):
+    rows = body.get("components", ())
+    return tuple((b["label"], b["custom_id"]) for row in rows for b in row["components"])
+
+
+def _flaw(body, *, needs_text=True):
+    """The code and the words with which Discord refuses this message, if it does."""
+    text, rows, buttons = body.get("content") or "", body.get("components", ()), _buttons(body)
+    if needs_text and not text.strip():
+        return 50006, "Cannot send an empty message"
+    flaws = {
+        "content is over 2000 in length": _units(text) > 2000,
+        "nonce is over 25 in length": len(str(body.get("nonce"))) > 25,
+        "over 5 rows": len(rows) > 5,
+        "a row is not of 1 to 5": any(not 1 <= len(row["components"]) <= 5 for row in rows),
+        "a label is not 1 to 80 in length": any(not 1 <= _units(b[0]) <= 80 for b in buttons),
+        "a custom id is not 1 to 100 in length": any(not 1 <= len(b[1]) <= 100 for b in buttons),
+        "a custom id is duplicated": len({b[1] for b in buttons}) < len(buttons),
+    }
+    return next(((50035, f"Invalid Form Body: {f}") for f, found in flaws.items() if found), None)
+
+
 class FakeDiscord:
-    """One server with two channels, a thread under the first, and the bot's managed role."""
+    """One server with two channels, a thread under the first, a forum, and the bot's own role."""
 
     bot_id = 900_000_000_000_000_001
     bot_role = 900_000_000_000_000_002
@@ -75,6 +119,7 @@ class FakeDiscord:
     channel = 800_000_000_000_000_002
     other_channel = 800_000_000_000_000_003
     thread = 800_000_000_000_000_004
+    forum = 800_000_000_000_000_005
     mention = f"<@{bot_id}>"
 
     def __init__(self, *, message_content=True):
@@ -90,7 +135,20 @@ class FakeDiscord:
         self.members = {}  # each person's roles, as of their last message
         self.history = defaultdict(list)
         self.reads = []  # the channel of each request for history
-        self.sent = []
+        self.sent = []  # every message as it was first posted, previews too
+        self.edits = []  # each as its message then was
+        self.deleted = []  # ids
+        self.typing = []  # channels
+        self.commands = {}  # the slash menu, by name
+        self.registrations = 0
+        self.peers = set()  # one for each connection
+        self.downloads = []  # the names of the files served
+        self.said = None  # the id of the newest message by a person
+        self._visible = {}
+        self._interactions = {}
+        self._titles = {}
+        self._files = {}
+        self._signature = 0
         self.refused = []  # the client's mistakes; injected faults are not listed
         self.identifies = 0
         self.resumes = 0
@@ -111,11 +169,22 @@ class FakeDiscord:
         app.router.add_get(r"/api/v10/channels/{id:\d+}/messages", self._list, name="history")
         app.router.add_get(r"/api/v10/guilds/{guild}/members/{id}", self._get_member, name="member")
         app.router.add_post("/api/v10/users/@me/channels", self._open_dm, name="dm")
+        app.router.add_get("/api/v10/applications/@me", self._get_application)
+        app.router.add_get("/api/v10/users/@me/guilds", self._get_guilds)
+        one = r"/api/v10/channels/{id:\d+}/messages/{message:\d+}"
+        app.router.add_get(one, self._get_message, name="message")
+        app.router.add_patch(one, self._edit, name="edit")
+        app.router.add_delete(one, self._delete, name="delete")
+        app.router.add_post(r"/api/v10/channels/{id:\d+}/typing", self._type, name="typing")
+        app.router.add_put("/api/v10/applications/{id}/commands", self._register, name="commands")
+        callback = r"/api/v10/interactions/{id:\d+}/{token}/callback"
+        app.router.add_post(callback, self._acknowledge, name="callback")
+        app.router.add_get("/cdn/{id}", self._download, name="cdn")
         app.router.add_get("/gateway", self._gateway, name="gateway")
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        host = f"127.0.0.1:{self._runner.addresses[0][1]}"
+        host = self._host = f"127.0.0.1:{self._runner.addresses[0][1]}"
         self.settings = {
             "token": self.token,
             "api_base_url": f"http://{host}/api/v10",
@@ -134,17 +203,33 @@ class FakeDiscord:
     def texts(self, chat):
         return [sent.text for sent in self.sent if sent.chat == chat]
 
+    def visible(self, chat):
+        """The bot's messages as they stand now, after its edits and deletions."""
+        return [sent for sent in self._visible.values() if sent.chat == chat]
+
     def dm(self, user):
         channel = 700_000_000_000_000_000 + user
         self._dms.add(channel)
         return channel
 
     async def say(
-        self, text, user=2001, channel=None, roles=(), *, name=None, reply_to=None, wait=True, **raw
+        self,
+        text,
+        user=2001,
+        channel=None,
+        roles=(),
+        *,
+        name=None,
+        reply_to=None,
+        wait=True,
+        files=(),
+        voice=False,
+        **raw,
     ):
         """Post a message and return its channel's id.
 
-        `reply_to` is one of `sent`. `raw` are fields of the message, and win. With `wait=False`
+        `reply_to` is one of `sent`, or an id such as `said`. `files` are (name, bytes, media type).
+        `raw` are fields of the message, and win. With `wait=False`
         it is said even if no client is connected, for a resume or the history to deliver.
         """
         if wait:
@@ -152,32 +237,125 @@ class FakeDiscord:
         channel = self.dm(user) if channel is None else channel
         direct = channel in self._dms
         message = self._message(channel, self._user(user, name), text)
-        mentioned = [int(number) for number in re.findall(r"<@!?(\d+)>", text)]
-        message["mentions"] = [self._user(number) for number in mentioned]
+        message["mentions"] = self._mentions(text)
+        mentioned = [int(user["id"]) for user in message["mentions"]]
+        message["attachments"] = [self._attach(*file, voice=voice) for file in files]
+        message["flags"] = _VOICE * voice
         if not direct:
             self.members[user] = roles
             message["member"] = self._member(roles)
             message["mention_roles"] = re.findall(r"<@&(\d+)>", text)
             message["mention_everyone"] = "@everyone" in text
-            for role in {*map(int, roles), *map(int, message["mention_roles"])} - self._roles:
-                if role != self.bot_role:
-                    self._roles.add(role)
-                    created = {"guild_id": str(self.guild), "role": self._role(role)}
-                    await self.push("GUILD_ROLE_CREATE", created)
+            await self._create_roles([*roles, *message["mention_roles"]])
         if reply_to:
-            quoted = self._message(channel, self._user(self.bot_id), reply_to.text)
+            number = getattr(reply_to, "id", reply_to)
             message |= {
                 "type": 19,
-                "message_reference": {"message_id": str(reply_to.id), "channel_id": str(channel)},
-                "referenced_message": quoted | {"id": str(reply_to.id)},
+                "message_reference": {"message_id": str(number), "channel_id": str(channel)},
+                "referenced_message": self._find(number),
             }
         self._keep(channel, message | raw)
+        self.said = int((message | raw)["id"])
         intents = self._session.intents if self._session else 0
         if not (direct or intents & _MESSAGE_CONTENT or self.bot_id in mentioned):
-            message["content"] = ""
+            message |= {"content": "", "attachments": []}
         if intents & (_DIRECT_MESSAGES if direct else _GUILD_MESSAGES):
             await self.push("MESSAGE_CREATE", message | raw)
         return channel
+
+    async def forward(self, text, *, files=(), **where):
+        """Pass on a message. Discord does not say whose it was."""
+        inner = {"type": 0, "content": text, "timestamp": _LONG_AGO, "edited_timestamp": None}
+        inner |= {"embeds": [], "attachments": [self._attach(*file) for file in files]}
+        inner["mentions"] = self._mentions(text)
+        source = {"type": 1, "message_id": "1", "channel_id": str(self.other_channel)}
+        snapshots = [{"message": inner}]
+        return await self.say("", message_reference=source, message_snapshots=snapshots, **where)
+
+    async def post(self, title, text, *, wait=True, **who):
+        """Start a post in the forum, and return its id."""
+        if wait:
+            await until(lambda: self.connected)
+        post = self._next_id()
+        self.threads[post], self._titles[post] = self.forum, title
+        created = {"guild_id": str(self.guild), "newly_created": True}
+        await self.push("THREAD_CREATE", self._thread(post, self.forum) | created)
+        return await self.say(text, channel=post, wait=wait, id=str(post), **who)
+
+    async def edit(self, text, message=None):
+        """Edit a person's message, by default the newest."""
+        self._last_id = (self._next_id() >> 22) + 1 << 22  # an edit's time is in milliseconds
+        at = datetime.fromtimestamp(((self._last_id >> 22) + _EPOCH_MS) / 1000, UTC)
+        exact = (at + timedelta(microseconds=700)).isoformat()  # only its first report has those
+        kept = self._find(message or self.said)
+        changes = {"content": text, "mentions": self._mentions(text), "edited_timestamp": exact}
+        await self.update(message, **changes)
+        kept["edited_timestamp"] = at.isoformat()
+
+    async def update(self, message=None, **fields):
+        """Change a message in any way, such as `pinned=True`."""
+        kept = self._find(message or self.said)
+        kept |= fields
+        if int(kept["channel_id"]) not in self._dms:
+            member = self._member(self.members.get(int(kept["author"]["id"]), ()))
+            kept = kept | {"guild_id": str(self.guild), "member": member}
+        await self.push("MESSAGE_UPDATE", dict(kept))
+
+    async def press(self, label, user=2001, roles=()):
+        """Press the newest visible button with this label, once there is one."""
+
+        def newest():
+            shown = reversed(self._visible.values())
+            return next(((s, b[1]) for s in shown for b in s.buttons if b[0] == label), None)
+
+        sent, custom_id = await until(newest)
+        data = {"component_type": 2, "custom_id": custom_id}
+        return await self._interact(3, data, user, sent.chat, roles, sent.id)
+
+    async def slash(self, name, words="", user=2001, channel=None, roles=()):
+        """Use a command of the slash menu, once it is there."""
+        command = await until(lambda: self.commands.get(name))
+        data = {"id": "1", "type": 1, "name": name}
+        if words:
+            [option] = command["options"]
+            data["options"] = [{"type": 3, "name": option["name"], "value": words}]
+            data["resolved"] = {"users": {user["id"]: user for user in self._mentions(words)}}
+        return await self._interact(2, data, user, channel or self.dm(user), roles)
+
+    def expire_links(self):
+        """Void every attachment's link, as a day does. A message read again has new ones."""
+        self._signature += 1
+        for message in (message for kept in self.history.values() for message in kept):
+            inner = [snapshot["message"] for snapshot in message.get("message_snapshots", ())]
+            for file in (file for m in (message, *inner) for file in m.get("attachments", ())):
+                file["url"] = self._link(file["id"])
+
+    async def _interact(self, kind, data, user, channel, roles, message=None):
+        await until(lambda: self.connected)
+        await self._create_roles(roles)
+        number = self._next_id()
+        made = self._interactions[number] = Interaction(number, f"token-{number}", message)
+        event = {"id": str(number), "application_id": str(self.bot_id), "token": made.token}
+        event |= {"type": kind, "data": data, "channel_id": str(channel), "version": 1}
+        if channel in self._dms:
+            event |= {"user": self._user(user), "channel": {"id": str(channel), "type": 1}}
+        else:
+            parent = self.threads.get(channel)
+            event["channel"] = (
+                self._thread(channel, parent) if parent else self._channel(channel, "")
+            )
+            event["member"] = self._member(roles) | {"user": self._user(user)}
+            event["guild_id"] = str(self.guild)
+        if message:
+            event["message"] = dict(self._find(message))
+        await self.push("INTERACTION_CREATE", event)
+        return made
+
+    async def _create_roles(self, roles):
+        for role in {*map(int, roles)} - self._roles - {self.bot_role}:
+            self._roles.add(role)
+            created = {"guild_id": str(self.guild), "role": self._role(role)}
+            await self.push("GUILD_ROLE_CREATE", created)
 
     async def push(self, event, data):
         """Dispatch a raw event, parsable or not."""
@@ -186,7 +364,8 @@ class FakeDiscord:
             await self._session.flush()
 
     def fail(self, kind, times=1, *, on="send", retry_after=60):
-        """Fail the next calls of `on`: "send", "login", "gateway", "history", "member" or "dm".
+        """Fail the next calls of `on`: "send", "login", "gateway", "history", "member", "dm",
+        "edit", "delete", "typing", "message", "commands", "callback" or "cdn".
 
         `times` may be `math.inf`.
 
@@ -212,6 +391,29 @@ class FakeDiscord:
         """REST leaves out the two fields that the gateway adds."""
         kept = {key: message[key] for key in message.keys() - {"member", "guild_id"}}
         self.history[channel].append(kept)
+
+    def _find(self, number, channel=None):
+        channels = [self.history[channel]] if channel else self.history.values()
+        return next(
+            (m for kept in channels for m in reversed(kept) if m["id"] == str(number)), None
+        )
+
+    def _mentions(self, text):
+        return [self._user(int(number)) for number in re.findall(r"<@!?(\d+)>", text)]
+
+    def _link(self, file):
+        return f"http://{self._host}/cdn/{file}?hm=signature{self._signature}"
+
+    def _attach(self, name, data, media_type=None, *, voice=False):
+        number = str(self._next_id())
+        self._files[number] = name, data
+        file = {"id": number, "filename": name, "size": len(data), "url": self._link(number)}
+        file |= {"proxy_url": ""} | ({"content_type": media_type} if media_type else {})
+        return file | ({"duration_secs": 1.0, "waveform": "AAAA"} if voice else {})
+
+    def _next_id(self):
+        self._last_id = max(self._last_id + 1, (int(self.now() * 1000) - _EPOCH_MS) << 22)
+        return self._last_id
 
     def _newest(self, channel):
         return self.history[channel][-1]["id"] if self.history[channel] else None
@@ -244,9 +446,8 @@ class FakeDiscord:
         return {"id": str(channel), "type": 0, "name": name, "position": 0} | state
 
     def _message(self, channel, author, text):
-        self._last_id = max(self._last_id + 1, (int(self.now() * 1000) - _EPOCH_MS) << 22)
         place = {} if channel in self._dms else {"guild_id": str(self.guild)}
-        ids = {"id": str(self._last_id), "channel_id": str(channel)}
+        ids = {"id": str(self._next_id()), "channel_id": str(channel)}
         nobody = {"mentions": [], "mention_roles": [], "mention_everyone": False}
         return ids | place | nobody | {"type": 0, "author": author, "content": text}
 
@@ -256,7 +457,7 @@ class FakeDiscord:
             "parent_id": str(parent),
             "last_message_id": self._newest(thread),
             "owner_id": "2001",
-            "name": "thread",
+            "name": self._titles.get(thread, "thread"),
             "type": 11,
             "message_count": 0,
             "member_count": 1,
@@ -276,7 +477,8 @@ class FakeDiscord:
             "unavailable": False,
             "roles": [self._role(role) for role in (self.guild, self.bot_role, *self._roles)],
             "members": [self._member([self.bot_role]) | me],
-            "channels": [self._channel(*named) for named in channels.items()],
+            "channels": [self._channel(*named) for named in channels.items()]
+            + [self._channel(self.forum, "forum") | {"type": 15}],
             "threads": [self._thread(*placed) for placed in self.threads.items()],
         }
 
@@ -287,7 +489,11 @@ class FakeDiscord:
     @web.middleware
     async def _guard(self, request, handler):
         route = request.match_info.route.name
-        if route != "gateway" and request.headers.get("Authorization") != f"Bot {self.token}":
+        self.peers.add(request.protocol)
+        token = request.headers.get("Authorization")
+        if route == "cdn" and token:
+            return self._refuse(400, 0, "The bot's token was sent to the CDN")
+        if route not in ("gateway", "cdn", "callback") and token != f"Bot {self.token}":
             return self._refuse(401, 0, "401: Unauthorized")
         fault = self._faults.get(route)
         if not fault or fault.times <= 0:
@@ -320,7 +526,92 @@ class FakeDiscord:
         blank = dict.fromkeys(("description", "icon", "verify_key"), "")
         off = dict.fromkeys(("bot_public", "bot_require_code_grant"), False)
         named = {"id": str(self.bot_id), "name": "Longthread", "owner": self._user(2001)}
-        return _json(blank | off | named)
+        return _json(blank | off | named | {"flags": _MAY_READ_CONTENT * self.message_content})
+
+    async def _get_guilds(self, request):
+        return _json([{"id": str(self.guild), "name": "Server"}])
+
+    def _asked_for(self, request):
+        return self._find(request.match_info["message"], int(request.match_info["id"]))
+
+    async def _get_message(self, request):
+        if int(request.match_info["id"]) in self.hidden | self.no_history:
+            return self._refuse(403, 50001, "Missing Access")
+        message = self._asked_for(request)
+        return _json(message) if message else self._refuse(404, 10008, "Unknown Message")
+
+    async def _edit(self, request):
+        body = await request.json()
+        if not (message := self._asked_for(request)):
+            return self._refuse(404, 10008, "Unknown Message")
+        if int(message["id"]) not in self._visible:
+            return self._refuse(403, 50005, "Cannot edit a message authored by another user")
+        if flaw := _flaw(body, needs_text="content" in body):
+            return self._refuse(400, *flaw)
+        await self._change(int(message["id"]), body)
+        return _json(message)
+
+    async def _change(self, number, body):
+        old = self._visible[number]
+        text = body.get("content", old.text)
+        buttons = _buttons(body) if "components" in body else old.buttons
+        self._visible[number] = replace(old, text=text, buttons=buttons, may_ping=_may_ping(body))
+        self.edits.append(self._visible[number])
+        await self.edit(text, number)
+
+    async def _delete(self, request):
+        if not (message := self._asked_for(request)):
+            return self._refuse(404, 10008, "Unknown Message")
+        if not self._visible.pop(int(message["id"]), None):
+            return self._refuse(403, 50013, "Missing Permissions")
+        self.history[int(message["channel_id"])].remove(message)
+        self.deleted.append(int(message["id"]))
+        await self.push("MESSAGE_DELETE", {key: message[key] for key in ("id", "channel_id")})
+        return web.Response(status=204)
+
+    async def _type(self, request):
+        if not self._exists(channel := int(request.match_info["id"])):
+            return self._refuse(404, 10003, "Unknown Channel")
+        self.typing.append(channel)
+        return web.Response(status=204)
+
+    async def _register(self, request):
+        commands = await request.json()
+        if request.match_info["id"] != str(self.bot_id):
+            return self._refuse(404, 10002, "Unknown Application")
+        for part in (*commands, *(o for command in commands for o in command.get("options", ()))):
+            if not (re.fullmatch(_NAME, part["name"]) and 1 <= len(part["description"]) <= 100):
+                return self._refuse(400, 50035, f"Invalid Form Body: {part['name']}")
+        self.commands = {command["name"]: command for command in commands}
+        self.registrations += 1
+        return _json(commands)
+
+    async def _acknowledge(self, request):
+        body, asked = await request.json(), self._interactions.get(int(request.match_info["id"]))
+        if not asked or asked.token != request.match_info["token"]:
+            return self._refuse(404, 10062, "Unknown interaction")
+        if asked.answer:
+            return self._refuse(400, 40060, "Interaction has already been acknowledged")
+        if body["type"] not in ((4, 5, 6, 7) if asked.message else (4, 5)):
+            return self._refuse(400, 50035, "Invalid Form Body: type")
+        if flaw := _flaw(body.get("data", {}), needs_text=body["type"] == 4):
+            return self._refuse(400, *flaw)
+        if body["type"] == 7:
+            await self._change(asked.message, body["data"])
+        asked.answer = body
+        return web.Response(status=204)
+
+    async def _download(self, request):
+        """In chunks and with no length, so that only counting can hold a client to its limit."""
+        file = self._files.get(request.match_info["id"])
+        if not file or request.query.get("hm") != f"signature{self._signature}":
+            return web.Response(status=404, text="This content is no longer available.")
+        self.downloads.append(file[0])
+        response = web.StreamResponse()
+        with suppress(ConnectionError):
+            await response.prepare(request)
+            await response.write(file[1])
+        return response
 
     async def _list(self, request):
         channel, limit = int(request.match_info["id"]), int(request.query.get("limit", 50))
@@ -361,18 +652,16 @@ class FakeDiscord:
         text, nonce = body.get("content") or "", body.get("nonce")
         if not self._exists(channel):
             return self._refuse(404, 10003, "Unknown Channel")
-        if not text.strip() and not file:
-            return self._refuse(400, 50006, "Cannot send an empty message")
-        if len(text.encode("utf-16-le", "surrogatepass")) > 2 * 2000:
-            return self._refuse(400, 50035, "Invalid Form Body: content is over 2000 in length")
-        if len(str(nonce)) > 25:
-            return self._refuse(400, 50035, "Invalid Form Body: nonce is over 25 in length")
+        if flaw := _flaw(body, needs_text=not file):
+            return self._refuse(400, *flaw)
         if nonce is not None and body.get("enforce_nonce") and nonce in self._by_nonce:
             return _json(self._by_nonce[nonce])
         message = self._by_nonce[nonce] = self._message(channel, self._user(self.bot_id), text)
         silent = bool(body.get("flags", 0) & _SILENT)
-        may_ping = "allowed_mentions" not in body or any(body["allowed_mentions"].values())
-        self.sent.append(Sent(channel, text, silent, int(message["id"]), nonce, may_ping, file))
+        number = int(message["id"])
+        sent = Sent(channel, text, silent, number, nonce, _may_ping(body), file, _buttons(body))
+        self.sent.append(sent)
+        self._visible[number] = sent
         self._keep(channel, message)
         await self.push("MESSAGE_CREATE", message)  # a bot hears its own messages
         if self.latency:

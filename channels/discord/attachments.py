@@ -1,0 +1,65 @@
+"""A message's files: named when it arrives, downloaded when its turn comes."""
+
+import discord
+
+from channels.base import FetchFailed, TooLarge
+from channels.discord.client import OUTAGES, Client, describe
+from runtime.context.estimate import well_formed
+from runtime.messages import Attachment, Media
+
+_PHOTOS = ("image/jpeg", "image/png", "image/gif", "image/webp")
+_EXPIRED = (403, 404)
+_SECONDS = 120
+
+
+def is_video(file: discord.Attachment) -> bool:
+    return (file.content_type or "").startswith("video/")
+
+
+def attachments_of(message: discord.Message) -> list[Attachment]:
+    return [_named(file, message) for file in message.attachments if not is_video(file)]
+
+
+def _named(file: discord.Attachment, message: discord.Message) -> Attachment:
+    media_type = (file.content_type or "").partition(";")[0]
+    kind = Media.PHOTO if media_type in _PHOTOS else Media.FILE
+    return Attachment(
+        Media.VOICE if message.flags.voice or file.is_voice_message() else kind,
+        ref=f"{message.channel.id} {message.id} {file.id} {file.url}",
+        name=well_formed(file.filename),
+        media_type=media_type,
+        size=file.size,
+    )
+
+
+async def download(client: Client, attachment: Attachment, limit: int) -> bytes:
+    """A link lasts about a day. After that, the message is read again for a new one."""
+    if attachment.size > limit:
+        raise TooLarge(f"it has {attachment.size} bytes")
+    try:
+        channel, message, file, url = attachment.ref.split(" ", 3)
+        data = await _read(client, url, limit)
+        if data is None:
+            raw = await client.http.get_message(channel, message)
+            renewed = discord.utils.get(client.parse_message(raw).attachments, id=int(file))
+            data = await _read(client, renewed.url, limit) if renewed else None
+    except OUTAGES as error:
+        # A link's query is its signature, which would open the file to whoever reads the log.
+        raise FetchFailed(describe(error).partition("?")[0]) from None
+    if data is None:
+        raise FetchFailed("Discord no longer has the file")
+    return data
+
+
+async def _read(client: Client, url: str, limit: int) -> bytes | None:
+    async with client.anonymous(_SECONDS) as http, http.get(url, allow_redirects=False) as response:
+        if response.status in _EXPIRED:
+            return None
+        if response.status != 200:
+            raise FetchFailed(f"Discord's file server answered {response.status}")
+        data = bytearray()
+        async for chunk in response.content.iter_any():
+            data += chunk
+            if len(data) > limit:
+                raise TooLarge(f"it has more than {limit} bytes")
+        return bytes(data)

@@ -1,0 +1,95 @@
+"""Buttons and slash commands. Both become messages, which the outbox answers like any other."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from discord.http import Route
+
+from channels.base import Incoming
+from channels.discord.client import NO_PINGS, OUTAGES, Client, describe, is_refusal
+from channels.discord.incoming import read_message
+from channels.markdown import literal_for_discord
+from channels.split import first_piece
+from runtime.messages import Button
+
+log = logging.getLogger(__name__)
+
+_COMMAND, _PRESS = 2, 3
+_REPLY, _LEAVE_AS_IT_IS, _UPDATE = 4, 6, 7
+_ONLY_FOR_THEM, _NO_EMBEDS = 1 << 6, 1 << 2
+_THREADS = (10, 11, 12)
+_ROW, _BUTTON, _GREY = 1, 2, 2
+_PER_ROW, _MOST_BUTTONS, _LONGEST_LABEL = 5, 25, 80
+
+
+def components(buttons: Sequence[Button]) -> list[dict[str, Any]]:
+    """A button holds its own command, so nothing has to remember it. The number makes it unique."""
+    made = [
+        {
+            "type": _BUTTON,
+            "style": _GREY,
+            "label": first_piece(button.label.strip() or button.command, _LONGEST_LABEL),
+            "custom_id": f"{number} {button.command}",
+        }
+        for number, button in enumerate(buttons[:_MOST_BUTTONS])
+    ]
+    rows = range(0, len(made), _PER_ROW)
+    return [{"type": _ROW, "components": made[start : start + _PER_ROW]} for start in rows]
+
+
+def read_interaction(client: Client, raw: Any) -> Incoming | None:
+    """As if its sender had typed the command to the bot."""
+    if raw["type"] not in (_COMMAND, _PRESS):
+        return None
+    typed = {key: raw[key] for key in ("id", "channel_id", "guild_id", "member") if key in raw} | {
+        "type": 0,
+        "author": raw.get("member", raw)["user"],
+        "content": _command(raw),
+        "mentions": list(raw["data"].get("resolved", {}).get("users", {}).values()),
+        "mention_roles": [],
+    }
+    incoming = read_message(client.parse_message(typed), client.own_id)
+    if incoming is None:
+        return None
+    places, channel = incoming.places, raw.get("channel", {})
+    if channel.get("type") in _THREADS:  # an archived one is not in the library's cache
+        places = (channel["id"], channel["parent_id"], raw["guild_id"])
+    return replace(incoming, message=replace(incoming.message, addressed=True), places=places)
+
+
+def _command(raw: Any) -> str:
+    data = raw["data"]
+    if raw["type"] == _PRESS:
+        return str(data["custom_id"]).partition(" ")[2]
+    words = [str(option["value"]) for option in data.get("options", ())]
+    return " ".join([f"/{data['name']}", *words])
+
+
+async def acknowledge(client: Client, raw: Any) -> None:
+    """Discord allows three seconds. The answer is final, so nothing is ever left "thinking"."""
+    path = "/interactions/{id}/{token}/callback"
+    route = Route("POST", path, id=raw["id"], token=raw["token"])
+    for last in (False, True):  # there is time for one more try, if the first fails at once
+        try:
+            await client.once(route, _receipt(raw))
+        except OUTAGES as error:
+            if not last and not is_refusal(error):
+                continue
+            reason = describe(error).partition("/interactions/")[0]  # the rest holds its token
+            log.warning("Discord: interaction %s was not acknowledged (%s)", raw["id"], reason)
+        return
+
+
+def _receipt(raw: Any) -> dict[str, Any]:
+    if raw["type"] == _COMMAND:
+        # In private, since access is not checked yet and a stranger must not speak through the bot.
+        echo = literal_for_discord(_command(raw))[0]
+        flags = _ONLY_FOR_THEM | _NO_EMBEDS
+        return {"type": _REPLY, "data": {"content": echo, "flags": flags} | NO_PINGS}
+    if (
+        "guild_id" in raw
+    ):  # this member may lack the rights, and another must still be able to press
+        return {"type": _LEAVE_AS_IT_IS}
+    return {"type": _UPDATE, "data": {"components": []} | NO_PINGS}
