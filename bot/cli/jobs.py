@@ -1,8 +1,105 @@
 """`longthread jobs`."""
 
+import asyncio
+import json
+import sys
+from dataclasses import asdict
+from zoneinfo import ZoneInfo
+
 import click
+
+from bot.agents import running_agents
+from bot.cli.base import configured, until_signalled
+from bot.cli.data import has_database, opened_store
+from bot.config.settings import Settings
+from bot.gateway import client
+from bot.jobs.run import Result, Runner
+from bot.jobs.timetable import Listed, Timetable, configured_job, listed
+from bot.metering import build_meter
+from bot.people import People
+from bot.texts.forms import glimpse
+from bot.texts.jobs import local
+from channels.console import printable
+from runtime.clock import SystemClock
+from runtime.errors import StartError
+from runtime.services import Services
+from runtime.store.jobs import State
+from runtime.stream import EventStream
 
 
 @click.group()
 def jobs() -> None:
     """List the jobs, or run one now."""
+
+
+@jobs.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with each job's recent runs.")
+@configured
+def list_jobs(settings: Settings, as_json: bool) -> None:
+    """Show every job, with its next run and its last."""
+    found = asyncio.run(_overview(settings))
+    if as_json:
+        click.echo(json.dumps([asdict(job) for job in found], indent=2))
+    else:
+        click.echo(printable("\n\n".join(map(_described, found)) or "There are no jobs."))
+
+
+@jobs.command("run")
+@click.argument("name")
+@configured
+def run_job(settings: Settings, name: str) -> None:
+    """Have the daemon run the job NAME now. With no daemon, run it here and only print it."""
+    if not until_signalled(_run(settings, name)):
+        sys.exit(1)
+
+
+async def _overview(settings: Settings) -> list[Listed]:
+    clock = SystemClock()
+    if not has_database(settings):
+        return [listed(configured_job(keys, settings, clock.now())) for keys in settings.all_jobs]
+    async with opened_store(settings) as store:
+        return await Timetable(settings, People(settings, store), store, clock).overview()
+
+
+def _described(job: Listed) -> str:
+    zone = ZoneInfo(job.timezone)
+    coming = local(job.next_run, zone) if job.next_run else "paused" if job.paused else "never"
+    lines = [f"{job.id}: {job.schedule}, to {job.chat}", glimpse(job.prompt), f"next: {coming}"]
+    for run in job.runs[:1]:
+        delivery = "" if run.delivery == "none" else f", {run.delivery}"
+        lines.append(f"last: {local(run.slot or run.started, zone)}, {run.state}{delivery}")
+    return "\n  ".join(lines)
+
+
+async def _run(settings: Settings, name: str) -> None:
+    try:
+        run = await client.call(settings, "jobs/run", name=name)
+        result = Result(State(run["state"]), run["text"])
+    except client.NotRunning:
+        result = await _run_here(settings, name)
+    if result.state not in (State.OK, State.SILENT):
+        raise StartError(f"The job {name} did not succeed. {result.text}")
+    click.echo(printable(result.text))
+
+
+async def _run_here(settings: Settings, name: str) -> Result:
+    clock = SystemClock()
+    async with opened_store(settings) as store:
+        people = People(settings, store)
+        await people.load()
+        try:
+            job = await Timetable(settings, people, store, clock).find(name)
+        except LookupError as error:
+            raise StartError(str(error)) from None
+        click.echo(
+            "No daemon is running, so the job runs here. Its answer is printed, "
+            "and is neither posted nor recorded.",
+            err=True,
+        )
+        agent = job.task.agent or settings.agent_of(job.session_id)
+        quota = settings.tools.workspace_quota_mb * 1_000_000
+        services = Services(
+            store, EventStream(), clock, asyncio.Semaphore(), settings.workspaces, (), quota
+        )
+        async with running_agents(settings, [agent], build_meter(settings, store, clock)) as agents:
+            return await Runner(agents, services, people).perform(job)

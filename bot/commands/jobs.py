@@ -1,11 +1,36 @@
 """/jobs and /tz."""
 
+import asyncio
+from zoneinfo import ZoneInfo
+
 from bot.commands.base import Call
+from bot.config.fields import suggestion
+from bot.jobs.timetable import CHANGES, Refused
+from bot.jobs.zones import zone_key, zone_names
+from bot.texts import jobs as texts
+from runtime.store.base import insist
 
 
 async def jobs(call: Call) -> str:
-    raise NotImplementedError
+    message, timetable = call.message, call.parts.timetable
+    caller = call.parts.people.caller(message.session_id, message.sender, message.in_group)
+    match call.words.split():
+        case [] | ["list"]:
+            return await timetable.listing(caller)
+        case [action, name] if action.lower() in CHANGES:
+            try:
+                return await timetable.change(caller, action.lower(), name, anywhere=True)
+            except Refused as refusal:
+                return str(refusal)
+    return texts.USAGE
 
 
 async def tz(call: Call) -> str:
-    raise NotImplementedError
+    message, people, clock = call.message, call.parts.people, call.parts.timetable.clock
+    if not call.words:
+        return texts.your_zone(people.zone_of(message.sender, message.session_id), clock.now())
+    names = await asyncio.to_thread(zone_names)
+    if not (key := zone_key(call.words, names)):
+        return texts.unknown_zone(call.words, suggestion(call.words, map(str.title, names), 0.8))
+    await insist(lambda: people.set_zone(message.sender, ZoneInfo(key)), clock)
+    return texts.zone_set(ZoneInfo(key), clock.now())

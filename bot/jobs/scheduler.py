@@ -1,30 +1,32 @@
-"""Running the configured jobs on the raw path, and handing their results to the outbox."""
+"""Running jobs when they are due. The store is the queue: one task sleeps until its next slot."""
 
 import asyncio
 import logging
 import secrets
-import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from contextlib import nullcontext, suppress
+from contextvars import Context
+from functools import partial
+from typing import Any, TypeVar
 
-from bot import texts
 from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
-from bot.jobs.schedule import Schedule
+from bot.jobs.run import PAUSE_AT, Result, Runner, deadline, may_repeat, outcome_of
+from bot.jobs.run import SILENT as SILENT
 from bot.jobs.settings import JobSettings
-from bot.narrator import reply_text
+from bot.jobs.slots import claim_of
+from bot.texts import jobs as texts
 from runtime.agent import Agent
-from runtime.loop import EXPECTED_FAILURES
-from runtime.messages import Inbound, Outbound
-from runtime.one_shot import OneShot
+from runtime.messages import Outbound
 from runtime.services import Services
 from runtime.store.base import insist
-from runtime.tools.base import ToolContext
-from runtime.tools.workspace import Workspace
+from runtime.store.jobs import Job, Refusal, Run, State
 from runtime.trace import tracing
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
-SILENT = frozenset({"NO_REPLY", "[SILENT]"})  # as an answer's first or last line
+AT_ONCE = 32  # so that eight o'clock's jobs leave turn slots for people
 
 
 class Jobs:
@@ -39,59 +41,156 @@ class Jobs:
         configured: bool = True,
     ) -> None:
         self._settings = settings
-        self._agents = agents
         self._configured = configured  # false beside a daemon, which runs those
-        self._services = services
+        self._serves = serves
         self._dispatcher = dispatcher
-        self._tasks: list[asyncio.Task[None]] = []
-
-    async def reconfigure(self, settings: Settings) -> None:
-        """Take up a reloaded configuration."""
+        self._people = dispatcher.parts.people
+        self._timetable = dispatcher.parts.timetable
+        self._timetable.runs_here = self._runs_here
+        self._runner = Runner(agents, services, self._people)
+        self._store, self._clock = services.store.jobs, services.clock
+        self._room = asyncio.Semaphore(AT_ONCE)
+        self._preparing = asyncio.Lock()
+        self._recovered = False
+        self._changed = asyncio.Event()
+        self._store.watch(self._changed.set)
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     def start(self) -> None:
-        jobs = self._settings.all_jobs if self._configured else ()
-        self._tasks = [asyncio.create_task(self._follow(job), name=job.session_id) for job in jobs]
+        self._spawn(self._follow())
+
+    async def reconfigure(self, settings: Settings) -> None:
+        """Take up a reloaded configuration. A run that is under way finishes as it began."""
+        self._settings = self._timetable.settings = settings
+        await self._prepare()
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        """The next start finds the runs that this cuts off."""
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks)
 
-    async def _follow(self, job: JobSettings) -> None:
-        """Runs never overlap: a slot that passes during one is skipped."""
-        clock = self._services.clock
-        schedule = Schedule(job, job.timezone or self._settings.timezone, clock.now())
-        if (slot := schedule.after(clock.now())) is None:
-            log.warning("%s: its time has passed, so it will not run", job.session_id)
-        while slot is not None:
-            await clock.sleep_until(slot)
-            with tracing(job.session_id, secrets.token_hex(8)):
-                await self.run(job)
-            slot = schedule.after(max(slot, clock.now()))
+    async def run_now(self, name: str) -> Run:
+        """Run a job outside its schedule, and return once its answer is in the outbox.
+
+        Raises `LookupError` if there is no such job, or if it cannot run here and now.
+        """
+        await self._prepare()
+        job = await self._timetable.find(name)
+        if not self._runs_here(job):
+            raise LookupError(texts.runs_elsewhere(job))
+        return await asyncio.shield(self._spawn(self._run_by_hand(job)))
 
     async def run(self, job: JobSettings) -> None:
-        """Post the result, and keep it as context so that the chat can ask about it."""
-        text = await self._result(job)
-        lines = text.splitlines()
-        if not SILENT.isdisjoint(line.strip(" .*`") for line in (lines[0], lines[-1])):
-            return
-        key, clock = f"{job.session_id}:{uuid.uuid4()}", self._services.clock
-        speaker = texts.job_speaker(job.name)
-        context = Inbound(key, job.deliver_to, job.session_id, speaker, text, clock.now(), False)
-        post = Outbound(job.deliver_to, text)
-        await insist(lambda: self._dispatcher.accept([context], [post]), clock)
+        """The same, for a job that need not be in the configuration."""
+        stored = self._timetable.as_job(job)
+        if not await self._store.get(job.name):
+            await self._store.configure([stored], only=False)
+            await self._store.pause(job.name)
+        await self._run_by_hand(stored)
 
-    async def _result(self, job: JobSettings) -> str:
-        name, services = job.session_id, self._services
-        context = ToolContext(Workspace.of(name, services.workspaces))
-        zone = job.timezone or self._settings.timezone
-        run = OneShot(name, self._agents[job.agent], context, zone, services.clock)
+    def _runs_here(self, job: Job) -> bool:
+        return self._serves(job.session_id) if job.maker else self._configured
+
+    @property
+    def _admins(self) -> list[str]:
+        return list(filter(self._serves, self._people.admin_chats))
+
+    async def _prepare(self) -> None:
+        """Store the configured jobs and, the first time, take up the runs that were cut off."""
+        async with self._preparing:
+            if self._configured:
+                jobs = [self._timetable.as_job(keys) for keys in self._settings.all_jobs]
+                await self._insist(self._store.configure, jobs)
+            if not self._recovered:
+                for job, run in await self._insist(self._store.cut_off, self._runs_here):
+                    self._spawn(self._recover(job, run))
+                self._recovered = True
+
+    async def _recover(self, job: Job, run: Run) -> None:
+        if not (job.maker or any(keys.name == job.id for keys in self._settings.all_jobs)):
+            await self._insist(self._store.delete, job.id)
+        elif may_repeat(job, run, self._clock.now()):
+            await self._run(job, run)
+        else:
+            await self._finish(job, run, Result(State.INTERRUPTED, texts.CUT_OFF))
+
+    async def _follow(self) -> None:
+        await self._prepare()
+        for keys in self._settings.all_jobs if self._configured else ():
+            if keys.at and (await self._insist(self._timetable.find, keys.name)).next_at is None:
+                log.warning("%s: its time has passed, so it will not run", keys.session_id)
+        while True:
+            self._changed.clear()
+            for refusal in await self._insist(self._store.refusals):
+                await self._settle(refusal)
+            due, wake = await self._insist(self._store.due, self._clock.now(), self._runs_here)
+            if due:
+                await asyncio.gather(*map(self._claim, due))  # in one commit
+                continue
+            with suppress(TimeoutError):
+                async with deadline(self._clock, wake) if wake else nullcontext():
+                    await self._changed.wait()
+
+    async def _claim(self, job: Job) -> None:
         try:
-            async with services.turn_slots:
-                answers = [await run.ask(prompt) for prompt in job.prompts]
-        except Exception as error:
-            expected = isinstance(error, EXPECTED_FAILURES)
-            log.error("%s: failed: %r", name, error, exc_info=not expected)
-            return texts.job_failed(job.name, error)
-        log.info("%s: finished, for %s", name, job.deliver_to)
-        return reply_text(answers[-1])
+            claim = claim_of(job, self._clock.now())
+        except Exception:  # such as a zone that this machine lacks; the other jobs must go on
+            log.exception("job:%s: its schedule cannot be worked out, so it is paused", job.id)
+            await self._insist(self._store.pause, job.id)
+            return
+        if claim.missed:
+            log.warning("job:%s: missed %d of its slots", job.id, len(claim.missed))
+        if run := await self._insist(self._store.claim, claim):
+            self._spawn(self._run(job, run))
+
+    async def _run_by_hand(self, job: Job) -> Run:
+        if not (run := await self._insist(self._store.begin, job.id)):
+            raise LookupError(texts.is_running(job))
+        if not (ended := await self._run(job, run)):
+            raise LookupError(texts.deleted(job))
+        if job.failures >= PAUSE_AT and ended.state in (State.OK, State.SILENT):
+            await self._timetable.resume(job)
+        return ended
+
+    async def _run(self, job: Job, run: Run) -> Run | None:
+        with tracing(f"job:{job.id}", secrets.token_hex(8)):
+            async with self._room:
+                result = await self._runner.perform(job, run)
+            return await self._finish(job, run, result)
+
+    async def _finish(self, job: Job, run: Run, result: Result) -> Run | None:
+        log.info("job:%s: %s, for %s", job.id, result.state, job.session_id)
+        outcome = outcome_of(job, run, result, self._admins, self._clock.now())
+        ended = await self._insist(self._store.finish, run.id, outcome)
+        if ended and outcome.context:
+            self._dispatcher._submit([outcome.context])
+        return ended
+
+    async def _settle(self, refusal: Refusal) -> None:
+        """The admins hear of the first refusal in a row, and of the pause."""
+        job, reason = refusal.job, refusal.reason
+        if not self._runs_here(job):
+            return
+        for secret in self._settings.secrets():
+            reason = reason.replace(secret, "…")
+        pause = refusal.in_a_row >= PAUSE_AT and not job.paused
+        chats = self._admins if pause or refusal.in_a_row == 1 else []
+        notices = [Outbound(chat, texts.undelivered(job, reason, pause)) for chat in chats]
+        await self._insist(self._store.settle, refusal, notices, pause)
+
+    async def _insist(self, operation: Callable[..., Awaitable[T]], *arguments: object) -> T:
+        return await insist(partial(operation, *arguments), self._clock)
+
+    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work, name="jobs", context=Context())
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        return task
+
+    def _reap(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if error and type(error) is not LookupError:  # which is `run_now`'s answer
+            log.error("Unexpected failure in the scheduler", exc_info=error)

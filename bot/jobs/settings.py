@@ -1,7 +1,7 @@
 """`[[jobs]]`."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, model_validator
@@ -10,6 +10,8 @@ from bot.config.fields import Name, SessionId, Text, Zone
 from runtime.section import Duration, Section
 
 HEARTBEAT = "heartbeat"
+CATCH_UP = 3600.0
+TIMEOUT = 900.0
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -19,7 +21,7 @@ _SHORTHANDS = {
 }
 
 
-def _cron(text: str) -> str:
+def cron_expression(text: str) -> str:
     expression = _SHORTHANDS.get(text.strip(), text)
     # cronsim would take a sixth field for seconds, and run "0 8 * * * *" every hour.
     if len(expression.split()) != 5:
@@ -40,7 +42,7 @@ def _moment(value: object) -> datetime:
 
 class JobSettings(Section):
     name: Name
-    cron: Annotated[str, AfterValidator(_cron)] | None = None
+    cron: Annotated[str, AfterValidator(cron_expression)] | None = None
     every: Duration | None = None
     at: Annotated[datetime, BeforeValidator(_moment)] | None = None
     prompt: Text | None = None
@@ -48,6 +50,9 @@ class JobSettings(Section):
     deliver_to: SessionId
     timezone: Zone | None = None
     agent: str = "default"
+    history: Literal["fresh", "persistent"] = "fresh"
+    catch_up: Duration = CATCH_UP
+    timeout: Duration = TIMEOUT
 
     @property
     def session_id(self) -> str:
@@ -73,6 +78,7 @@ class HeartbeatSettings(Section):
     deliver_to: SessionId
     every: Duration | None = None  # unset: by provider
     agent: str = "default"
+    history: Literal["fresh", "persistent"] = "fresh"
 
     def as_job(self, usual_interval: float) -> JobSettings:
         return JobSettings.model_construct(
@@ -81,4 +87,5 @@ class HeartbeatSettings(Section):
             prompt=f"{self.prompt}\n\nIf there is nothing to report, answer NO_REPLY.",
             deliver_to=self.deliver_to,
             agent=self.agent,
+            history=self.history,
         )

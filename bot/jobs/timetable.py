@@ -1,11 +1,147 @@
-"""Which jobs there are."""
+"""Which jobs there are, and who may change them."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+
+from bot.config.fields import suggestion
 from bot.config.settings import Settings
+from bot.jobs.settings import CATCH_UP, TIMEOUT, JobSettings
+from bot.jobs.slots import next_slot, slots_after
 from bot.people import People
+from bot.texts import jobs as texts
 from runtime.clock import Clock
-from runtime.store.base import Store
+from runtime.store.base import Store, insist
+from runtime.store.jobs import Job, Run, Task, When
+from runtime.tools.base import Caller
+
+CHANGES = ("pause", "resume", "delete")
+SHORTEST_GAP = 300  # between two runs of a chat's job
+RECENT_RUNS = 10
+
+
+class Refused(Exception):
+    """Its text is for whoever asked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A job as an admin sees it. Times are seconds since the epoch."""
+
+    id: str
+    chat: str
+    maker: str  # nobody, for a configured job
+    schedule: str
+    timezone: str
+    prompt: str
+    paused: bool
+    failures: int  # in a row
+    next_run: float | None
+    runs: tuple[Run, ...]  # newest first
+
+
+def listed(job: Job, runs: Sequence[Run] = ()) -> Listed:
+    return Listed(
+        *(job.id, job.session_id, job.maker, texts.schedule(job.when), job.when.zone),
+        prompt="\n".join(job.task.prompts),
+        paused=job.paused,
+        failures=job.failures,
+        next_run=None if job.paused else job.next_at,
+        runs=tuple(runs),
+    )
+
+
+def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
+    """As if it were new."""
+    zone = keys.timezone or settings.timezone
+    at = keys.at.replace(tzinfo=keys.at.tzinfo or zone).timestamp() if keys.at else None
+    task = Task(keys.prompts, keys.timeout, keys.catch_up, keys.agent, keys.history == "persistent")
+    job = Job(keys.name, keys.deliver_to, "", When(zone.key, keys.cron, keys.every, at), task, now)
+    return replace(job, next_at=next_slot(job, now))
 
 
 class Timetable:
     def __init__(self, settings: Settings, people: People, store: Store, clock: Clock) -> None:
         self.settings = settings
+        self.clock = clock
+        self.runs_here: Callable[[Job], bool] = lambda _: True  # the scheduler says
+        self._jobs = store.jobs
+
+    def as_job(self, keys: JobSettings) -> Job:
+        return configured_job(keys, self.settings, self.clock.now())
+
+    async def all(self, session_id: str | None = None) -> list[Job]:
+        """The configured jobs, whether or not a daemon has stored them, then the chats' own."""
+        stored = {job.id: job for job in await self._jobs.all(session_id)}
+        configured = [
+            self.as_job(keys).following(stored.get(keys.name))
+            for keys in self.settings.all_jobs
+            if session_id in (None, keys.deliver_to)
+        ]
+        return [*configured, *(job for job in stored.values() if job.maker)]
+
+    async def overview(self) -> list[Listed]:
+        runs = defaultdict[str, list[Run]](list)
+        for run in await self._jobs.runs(RECENT_RUNS):
+            runs[run.job].append(run)
+        return [listed(job, runs[job.id]) for job in await self.all()]
+
+    async def find(self, name: str) -> Job:
+        """Raises `LookupError`. A chat's job is found with or without its "#"."""
+        configured = {keys.name: keys for keys in self.settings.all_jobs}
+        if keys := configured.get(name):
+            return self.as_job(keys).following(await self._jobs.get(name))
+        if job := await self._jobs.get(f"#{name.removeprefix('#')}"):
+            return job
+        raise LookupError(texts.no_such_job(name) + suggestion(name, configured))
+
+    async def listing(self, caller: Caller) -> str:
+        live = [job for job in await self.all(caller.session_id) if job.next_at is not None]
+        return texts.listing(live, caller.zone)
+
+    async def add(self, caller: Caller, prompt: str, when: When) -> str:
+        """Make a job for the caller's chat, and confirm it. Raises `Refused`."""
+        now, most = self.clock.now(), self.settings.limits.jobs_per_chat
+        # A reminder is better late than never.
+        task = Task((prompt,), TIMEOUT, CATCH_UP if when.cron else None, in_group=caller.in_group)
+        job = Job("", caller.session_id, caller.person, when, task, now)
+        slots = list(islice(slots_after(job, now), 30))
+        if not slots:
+            raise Refused(texts.in_the_past(now, caller.zone))
+        if any(later - earlier < SHORTEST_GAP for earlier, later in pairwise(slots)):
+            raise Refused(texts.too_often(SHORTEST_GAP))
+        if not (made := await self._jobs.add(replace(job, next_at=slots[0]), most)):
+            raise Refused(texts.too_many(most))
+        return texts.made(made, slots[:3])
+
+    async def change(self, caller: Caller, action: str, name: str, *, anywhere: bool) -> str:
+        """Raises `Refused`. With `anywhere`, an admin reaches the jobs of other chats too."""
+        try:
+            job = await self.find(name)
+        except LookupError:
+            job = None
+        if not job or not (job.session_id == caller.session_id or (anywhere and caller.admin)):
+            raise Refused(texts.no_such_job(name))
+        if not caller.admin and caller.person != job.maker:
+            raise Refused(texts.not_yours(job))
+        if not self.runs_here(job):
+            raise Refused(texts.runs_elsewhere(job))
+        if action == "delete":
+            if not job.maker:
+                raise Refused(texts.is_configured(job))
+            await insist(lambda: self._jobs.delete(job.id), self.clock)
+            return texts.deleted(job)
+        if job.next_at is None:
+            raise Refused(texts.is_over(job))
+        if action == "pause":
+            await insist(lambda: self._jobs.pause(job.id), self.clock)
+            return texts.paused(job)
+        return texts.resumed(job, await self.resume(job), caller.zone)
+
+    async def resume(self, job: Job) -> float:
+        """Returns its next slot. Those that passed are left out, but for a one-off's only one."""
+        now = self.clock.now()
+        slot = next_slot(job, now)
+        await insist(lambda: self._jobs.resume(job.id, slot), self.clock)
+        return slot or now

@@ -12,6 +12,7 @@ from runtime.messages import Entry, Inbound, Outbound
 from runtime.state import SessionState
 from runtime.store.archive import Archive
 from runtime.store.index import Index
+from runtime.store.jobs import JobStore
 from runtime.store.ledger import Ledger
 from runtime.store.pairings import Pairings
 
@@ -74,6 +75,9 @@ class Store(Protocol):
     @property
     def pairings(self) -> Pairings: ...
 
+    @property
+    def jobs(self) -> JobStore: ...
+
     async def accept(
         self, messages: Sequence[Inbound], outbound: Sequence[Outbound] = ()
     ) -> list[Inbound]:
@@ -128,7 +132,7 @@ class Store(Protocol):
         """The id of a session's first entry that is not from before the cutoff."""
 
     async def sweep(self, cutoff: float) -> None:
-        """Delete the older events, finished inbox messages and refused outbox messages.
+        """Delete the older events, jobs' runs, finished inbox messages and refused outbox messages.
 
         Call it after a round of `expire_through` changes, whose traces it also removes.
         """

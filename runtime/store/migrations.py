@@ -125,6 +125,54 @@ _2_JOBS_AND_PAIRING = (
         asked_at REAL NOT NULL,
         approved_at REAL
     ) WITHOUT ROWID""",
+    """CREATE TABLE jobs (
+        id TEXT PRIMARY KEY,
+        session_id TEXT NOT NULL,
+        maker TEXT NOT NULL,
+        schedule TEXT NOT NULL,
+        task TEXT NOT NULL,
+        since REAL NOT NULL,
+        next_at REAL,
+        paused INTEGER NOT NULL,
+        failures INTEGER NOT NULL
+    )""",
+    "CREATE INDEX jobs_by_slot ON jobs (next_at) WHERE NOT paused",
+    "CREATE INDEX jobs_by_session ON jobs (session_id)",
+    # A deleted job's run may still be going, and must not end another's row.
+    """CREATE TABLE job_runs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        job TEXT NOT NULL,
+        slot REAL,
+        started REAL NOT NULL,
+        ended REAL,
+        state TEXT NOT NULL,
+        text TEXT NOT NULL DEFAULT '',
+        used_tools INTEGER NOT NULL DEFAULT 0,
+        restarts INTEGER NOT NULL DEFAULT 0,
+        outbox_id INTEGER,
+        refused TEXT,
+        unsettled INTEGER NOT NULL DEFAULT 0 -- refused, and the admins have yet to hear of it
+    )""",
+    "CREATE INDEX job_runs_by_job ON job_runs (job, id)",
+    "CREATE INDEX job_runs_by_post ON job_runs (outbox_id) WHERE outbox_id IS NOT NULL",
+    "CREATE INDEX job_runs_running ON job_runs (id) WHERE state = 'running'",
+    "CREATE INDEX job_runs_unsettled ON job_runs (id) WHERE unsettled",
+    """CREATE TABLE job_history (
+        place INTEGER PRIMARY KEY,
+        job TEXT NOT NULL,
+        id INTEGER NOT NULL,
+        kind TEXT NOT NULL,
+        at REAL NOT NULL,
+        source TEXT NOT NULL,
+        trace_id TEXT NOT NULL,
+        text TEXT NOT NULL,
+        details TEXT NOT NULL
+    )""",
+    "CREATE INDEX job_history_by_job ON job_history (job)",
+    """CREATE TRIGGER a_job_takes_its_past_along AFTER DELETE ON jobs BEGIN
+        DELETE FROM job_runs WHERE job = old.id;
+        DELETE FROM job_history WHERE job = old.id;
+    END""",
 )
 
 MIGRATIONS = (_1_FIRST_TABLES, _2_JOBS_AND_PAIRING)

@@ -1,21 +1,21 @@
 """The store on SQLite."""
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
 from runtime.clock import Clock
-from runtime.context.estimate import well_formed
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import Entry, Inbound, Outbound
 from runtime.store import codec
 from runtime.store.base import Change, Queued, StoredSession, StoreError
-from runtime.store.database import Database, Operation
+from runtime.store.database import Database
 from runtime.store.sqlite_archive import SqliteArchive
+from runtime.store.sqlite_boxes import Outbox, put_in_inbox
 from runtime.store.sqlite_index import SqliteIndex
+from runtime.store.sqlite_job_rows import expire_jobs
+from runtime.store.sqlite_jobs import SqliteJobs
 from runtime.store.sqlite_ledger import SqliteLedger
 from runtime.store.sqlite_pairings import SqlitePairings
 from runtime.store.sqlite_session import apply, finish, load, read_entries
@@ -30,9 +30,9 @@ class SqliteStore:
         self.ledger = SqliteLedger(database)
         self.pairings = SqlitePairings(database)
         self._database = database
-        self._clock = clock
+        self._outbox = Outbox(database, clock)
+        self.jobs = SqliteJobs(database, self._outbox, clock)
         self._expired = False  # since the last sweep, which scrubs once for all chats
-        self._watchers: list[Callable[[Queued], None]] = []
 
     @classmethod
     async def open(cls, path: Path, clock: Clock) -> "SqliteStore":
@@ -44,10 +44,10 @@ class SqliteStore:
         new: list[Inbound] = []
 
         def accept(db: Connection) -> Sequence[Outbound]:
-            new[:] = [message for message in messages if _accept(db, message)]
+            new[:] = [message for message in messages if put_in_inbox(db, message)]
             return outbound
 
-        await self._write(accept)
+        await self._outbox.write(accept)
         return new
 
     async def unfinished(self) -> list[Inbound]:
@@ -95,13 +95,13 @@ class SqliteStore:
         return rows[0][0] if rows else None
 
     async def commit(self, change: Change) -> None:
-        await self._write(lambda db: apply(db, change))
+        await self._outbox.write(lambda db: apply(db, change))
         self._expired |= bool(change.expire_through)
         if change.erase:
             await self._database.scrub()
 
     def watch_outbox(self, watcher: Callable[[Queued], None]) -> None:
-        self._watchers.append(watcher)
+        self._outbox.watchers.append(watcher)
 
     async def unsent(self) -> list[Queued]:
         rows = await self._rows(
@@ -120,7 +120,12 @@ class SqliteStore:
         await self._rows("DELETE FROM outbox WHERE id = ?", outbox_id)
 
     async def mark_refused(self, outbox_id: int, reason: str) -> None:
-        await self._rows("UPDATE outbox SET refused = ? WHERE id = ?", reason, outbox_id)
+        def refuse(db: Connection) -> None:
+            db.execute("UPDATE outbox SET refused = ? WHERE id = ?", (reason, outbox_id))
+            change = "UPDATE job_runs SET refused = ?, unsettled = 1 WHERE outbox_id = ?"
+            db.execute(change, (reason, outbox_id))
+
+        await self.jobs.change(refuse)
 
     async def marks(self, prefix: str) -> dict[str, str]:
         query = "SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?"
@@ -137,7 +142,9 @@ class SqliteStore:
             "INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE"
             " SET value = excluded.value WHERE value != excluded.value"
         )
-        await self._write(lambda db: outbound if db.execute(change, (mark, value)).rowcount else ())
+        await self._outbox.write(
+            lambda db: outbound if db.execute(change, (mark, value)).rowcount else ()
+        )
 
     async def older_than(self, cutoff: float) -> list[str]:
         rows = await self._rows(
@@ -155,7 +162,7 @@ class SqliteStore:
         await self._rows("DELETE FROM events WHERE at < ?", cutoff)
         await self._rows("DELETE FROM outbox WHERE refused IS NOT NULL AND at < ?", cutoff)
         await self._rows("DELETE FROM inbox WHERE done AND at < ?", cutoff - REDELIVERY)
-        if self._expired:
+        if await self._database.submit(lambda db: expire_jobs(db, cutoff)) or self._expired:
             self._expired = False
             await self._database.scrub()
 
@@ -171,38 +178,3 @@ class SqliteStore:
 
     async def _rows(self, statement: str, *values: object) -> list[Any]:
         return await self._database.submit(lambda db: db.execute(statement, values).fetchall())
-
-    async def _write(self, operation: Operation[Sequence[Outbound]]) -> None:
-        """Run an operation, and put what it returns in the outbox."""
-        now = self._clock.now()
-
-        def write(db: Connection) -> list[Queued]:
-            return [_enqueue(db, message, now) for message in operation(db)]
-
-        # Watchers hear of the commit even if its caller is cancelled meanwhile.
-        future = self._database.submit(write)
-        future.add_done_callback(self._announce)
-        await asyncio.shield(future)
-
-    def _announce(self, commit: "asyncio.Future[list[Queued]]") -> None:
-        for queued in () if commit.exception() else commit.result():
-            for watcher in self._watchers:
-                watcher(queued)
-
-
-def _accept(db: Connection, message: Inbound) -> bool:
-    cursor = db.execute(
-        f"INSERT INTO inbox ({codec.INBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT (key) DO NOTHING",
-        codec.inbound_to_row(message),
-    )
-    return cursor.rowcount == 1
-
-
-def _enqueue(db: Connection, message: Outbound, at: float) -> Queued:
-    message = replace(message, text=well_formed(message.text))
-    cursor = db.execute(
-        f"INSERT INTO outbox (at, {codec.OUTBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (at, *codec.outbound_to_row(message)),
-    )
-    return Queued(cursor.lastrowid or 0, at, message)

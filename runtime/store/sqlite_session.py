@@ -10,6 +10,7 @@ from runtime.state import SessionState
 from runtime.store import codec
 from runtime.store.base import Change, StoredSession
 from runtime.store.sqlite_index import index_entries, unindex_session, unindex_through
+from runtime.store.sqlite_job_rows import erase_jobs
 
 _IN_TURNS = "kind IN ('user', 'assistant', 'tool_result')"
 AUTOMATIC_CHECKPOINTS = 20  # per session; older ones are deleted
@@ -17,6 +18,7 @@ AUTOMATIC_CHECKPOINTS = 20  # per session; older ones are deleted
 
 def _erase(db: Connection, session_id: str) -> None:
     unindex_session(db, session_id)
+    erase_jobs(db, session_id)
     for table in ("transcript", "views", "sessions", "checkpoints", "events"):
         db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
     db.execute("DELETE FROM outbox WHERE session_id = ? AND refused IS NOT NULL", (session_id,))

@@ -1,0 +1,160 @@
+"""One run of a job: asking the model, and deciding what comes of it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
+
+from bot.jobs.slots import is_in_time
+from bot.narrator import reply_text
+from bot.people import People
+from bot.texts import failure, job_speaker
+from bot.texts import jobs as texts
+from runtime.agent import Agent
+from runtime.clock import Clock
+from runtime.context.view import without_bound_reasoning
+from runtime.loop import EXPECTED_FAILURES
+from runtime.messages import Entry, Inbound, Outbound
+from runtime.one_shot import OneShot
+from runtime.providers.base import Completion
+from runtime.services import Services
+from runtime.store.base import insist
+from runtime.store.jobs import Job, Outcome, Run, State
+from runtime.store.ledger import Payer, Purpose
+from runtime.tools.base import Caller, ToolContext
+
+log = logging.getLogger(__name__)
+
+SILENT = frozenset({"NO_REPLY", "[SILENT]"})  # as an answer's first or last line
+TELL_AT, PAUSE_AT = 2, 10  # failures in a row
+MOST_RESTARTS = 2
+# Without it, "remind me to call" is answered with "I will remind you".
+DUE_NOW = (
+    "This was scheduled earlier{due}, and its time has come. Deliver it now: your answer is "
+    "posted to the chat. If it is a reminder, give the reminder itself; do not offer to set one. "
+    "If it asks for news only and there is none, answer NO_REPLY.\n\n"
+)
+
+
+class Deleted(Exception):
+    """The job was deleted while it ran."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    state: State
+    text: str
+    history: Sequence[Entry] | None = None
+
+
+class _Steps(OneShot):
+    before_tools: Callable[[], Awaitable[None]]
+
+    async def run_tools(self, answer: Completion) -> None:
+        await self.before_tools()
+        await super().run_tools(answer)
+
+
+@dataclass(frozen=True, slots=True)
+class Runner:
+    agents: Mapping[str, Agent]
+    services: Services
+    people: People
+
+    async def perform(self, job: Job, run: Run | None = None) -> Result:
+        """Without a `run`, nothing of it is recorded."""
+        clock = self.services.clock
+        try:
+            async with self.services.turn_slots, deadline(clock, clock.now() + job.task.timeout):
+                return await self._ask(job, run)
+        except Deleted:
+            return Result(State.SKIPPED, texts.deleted(job))
+        except TimeoutError:
+            log.error("job:%s: stopped after %g s", job.id, job.task.timeout)
+            return Result(State.FAILED, texts.timed_out(job.task.timeout))
+        except Exception as error:
+            expected = isinstance(error, EXPECTED_FAILURES)
+            log.error("job:%s: failed: %r", job.id, error, exc_info=not expected)
+            return Result(State.FAILED, failure(error))
+
+    async def _ask(self, job: Job, run: Run | None) -> Result:
+        services, task, zone = self.services, job.task, ZoneInfo(job.when.zone)
+        store, name, lead = services.store.jobs, f"job:{job.id}", ""
+        if job.maker:
+            caller = self.people.caller(job.session_id, job.maker, task.in_group)
+            if not await insist(lambda: self.people.still_allowed(caller), services.clock):
+                return Result(State.SKIPPED, texts.MAKER_SHUT_OUT)
+            due = f" for {texts.local(run.slot, zone)}" if run and run.slot else ""
+            lead = DUE_NOW.format(due=due)
+        else:  # only an admin can have written it
+            caller = Caller(job.session_id, admin=True, zone=zone)
+
+        async def before_tools() -> None:
+            if run and not await insist(lambda: store.note_tools(run.id), services.clock):
+                raise Deleted
+
+        account = job.session_id if job.maker else name
+        agent = self.agents[task.agent or self.people.settings.agent_of(job.session_id)]
+        context = ToolContext(services.workspace(account), caller=caller, host=services.host)
+        payer = Payer(account, Purpose.JOB, job.maker)
+        steps = _Steps(name, agent, context, zone, services.clock, payer)
+        steps.before_tools = before_tools
+        if task.persistent:
+            earlier = await insist(lambda: store.history(job.id), services.clock)
+            steps.history.replace_messages(earlier)
+        answers = [await steps.ask(lead + prompt) for prompt in task.prompts]
+        text = reply_text(answers[-1])
+        # Signed reasoning would be void under tomorrow's system prompt or tools.
+        kept = [without_bound_reasoning(entry) for entry in steps.history.to_runtime_entries()]
+        state = State.SILENT if is_silent(text) else State.OK
+        return Result(state, text, kept if task.persistent else None)
+
+
+def is_silent(text: str) -> bool:
+    lines = text.splitlines()
+    return not lines or not SILENT.isdisjoint(line.strip(" .*`") for line in (lines[0], lines[-1]))
+
+
+def may_repeat(job: Job, run: Run, now: float) -> bool:
+    """Whether a run that a restart cut off begins again. Only a tool can have had an effect."""
+    if run.used_tools or run.restarts > MOST_RESTARTS or run.slot is None or job.paused:
+        return False
+    return is_in_time(job, run.slot, now)
+
+
+def outcome_of(job: Job, run: Run, result: Result, admins: Sequence[str], now: float) -> Outcome:
+    state, text = result.state, result.text
+    failing = state in (State.FAILED, State.INTERRUPTED)
+    failures = job.failures + failing if failing or state is State.SKIPPED else 0
+    pause = failing and failures >= PAUSE_AT
+    outcome = Outcome(state, text, failures, pause, history=result.history)
+    if pause or (failing and failures == TELL_AT):
+        told = texts.keeps_failing(job, failures, text, pause)
+        outcome = replace(outcome, notices=[Outbound(chat, told) for chat in admins])
+    # A repeating job that a restart cut off will speak at its next slot.
+    if state is State.FAILED or (state is State.INTERRUPTED and job.when.at is not None):
+        text = texts.failed(job, text)
+    elif state is not State.OK:
+        return outcome
+    chat, name = job.session_id, f"job:{job.id}"
+    context = Inbound(f"{name}:{run.id}", chat, name, job_speaker(job.id), text, now, False)
+    return replace(outcome, post=Outbound(chat, text, markdown=not failing), context=context)
+
+
+@asynccontextmanager
+async def deadline(clock: Clock, moment: float) -> AsyncIterator[None]:
+    """`asyncio.timeout_at`, on our clock."""
+    async with asyncio.timeout(None) as limit:
+
+        async def ring() -> None:
+            await clock.sleep_until(moment)
+            limit.reschedule(0)
+
+        alarm = asyncio.create_task(ring())
+        try:
+            yield
+        finally:
+            alarm.cancel()
+            await asyncio.wait([alarm])

@@ -1,0 +1,48 @@
+"""A stored job's slots: which come next, and what to do about those that have passed."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice, takewhile
+from zoneinfo import ZoneInfo
+
+from bot.jobs.settings import JobSettings
+from runtime.store.jobs import Claim, Job
+
+MOST_MISSED = 10  # recorded for one outage, which must not flush the run history
+
+
+def slots_after(job: Job, moment: float) -> Iterator[float]:
+    from bot.jobs.schedule import Schedule  # a daemon with no jobs does without APScheduler
+
+    when = job.when
+    at = None if when.at is None else datetime.fromtimestamp(when.at, UTC)
+    keys = JobSettings.model_construct(cron=when.cron, every=when.every, at=at)
+    schedule = Schedule(keys, ZoneInfo(when.zone), job.since)
+    while (slot := schedule.after(moment)) is not None:
+        yield (moment := slot)
+
+
+def next_slot(job: Job, moment: float) -> float | None:
+    return next(slots_after(job, moment), None)
+
+
+def is_in_time(job: Job, slot: float, now: float) -> bool:
+    return job.task.catch_up is None or now - slot <= job.task.catch_up
+
+
+def claim_of(job: Job, now: float) -> Claim:
+    """Of the slots from `job.next_at` up to now, only the newest can run."""
+    first = job.next_at or now
+
+    def passed(after: float) -> Iterator[float]:
+        return takewhile(lambda slot: slot <= now, slots_after(job, after))
+
+    slots = [first, *islice(passed(first), MOST_MISSED)]
+    newest, reach = slots[-1], 1.0
+    if len(slots) > MOST_MISSED:  # there may be millions, so look back from now
+        while not (recent := list(passed(now - reach))):
+            reach *= 2
+        newest = recent[-1]
+    run = newest if is_in_time(job, newest, now) else None
+    missed = [slot for slot in slots if slot != run][:MOST_MISSED]
+    return Claim(job, run, missed, next_slot(job, now))

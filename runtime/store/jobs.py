@@ -1,0 +1,160 @@
+"""Jobs and their runs, as they are stored."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Protocol
+
+from runtime.messages import Entry, Inbound, Outbound
+
+
+@dataclass(frozen=True, slots=True)
+class When:
+    """One of `cron`, `every` and `at`."""
+
+    zone: str
+    cron: str | None = None
+    every: float | None = None
+    at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """What a job does."""
+
+    prompts: tuple[str, ...]
+    timeout: float
+    catch_up: float | None  # None: however late
+    agent: str = ""  # or else the chat's
+    persistent: bool = False
+    in_group: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: str  # a configured job's name, or "#" and a number
+    session_id: str  # the chat that it delivers to
+    maker: str  # nobody, for a configured job
+    when: When
+    task: Task
+    since: float  # where `every` counts from
+    next_at: float | None = None  # the first slot that is not claimed
+    paused: bool = False
+    failures: int = 0  # in a row
+
+    def following(self, old: "Job | None") -> "Job":
+        """A configured job, with what still holds of its stored state."""
+        if old is None:
+            return self
+        job = replace(self, since=old.since, next_at=old.next_at) if self.when == old.when else self
+        if old.failures and (self.session_id, self.task) != (old.session_id, old.task):
+            return job  # the change may have mended it
+        return replace(job, paused=old.paused, failures=old.failures)
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    OK = "ok"
+    SILENT = "silent"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"  # by a shutdown or a crash, and not tried again
+    MISSED = "missed"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    id: int
+    job: str
+    slot: float | None  # None: it was started by hand
+    started: float
+    ended: float | None
+    state: State
+    text: str  # the start of its answer, or why there is none
+    delivery: str  # "none", "pending", "delivered" or "refused"
+    used_tools: bool
+    restarts: int
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """A job's slots that have come."""
+
+    job: Job
+    slot: float | None  # the one to run, if any is recent enough
+    missed: Sequence[float]
+    next_at: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What the end of a run commits."""
+
+    state: State
+    text: str
+    failures: int
+    pause: bool = False
+    post: Outbound | None = None
+    context: Inbound | None = None
+    notices: Sequence[Outbound] = ()
+    history: Sequence[Entry] | None = None  # None leaves it as it is
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """A run whose message the platform would not take."""
+
+    job: Job
+    run: int
+    reason: str
+    in_a_row: int
+
+
+class JobStore(Protocol):
+    def watch(self, watcher: Callable[[], None]) -> None:
+        """Have `watcher` called whenever `due` or `refusals` may have a new answer."""
+
+    async def configure(self, jobs: Sequence[Job], *, only: bool = True) -> None:
+        """Store configured jobs and, with `only`, remove the others."""
+
+    async def add(self, job: Job, most: int) -> Job | None:
+        """Give a chat's job an id, or find its twin. None if the chat has `most` (0: no limit)."""
+
+    async def get(self, job_id: str) -> Job | None: ...
+
+    async def all(self, session_id: str | None = None) -> list[Job]: ...
+
+    async def pause(self, job_id: str) -> None: ...
+
+    async def resume(self, job_id: str, not_before: float | None) -> None:
+        """A paused job's next slot moves up to `not_before`."""
+
+    async def delete(self, job_id: str) -> None: ...
+
+    async def due(self, now: float, mine: Callable[[Job], bool]) -> tuple[list[Job], float | None]:
+        """The jobs whose slot has come, and the next moment at which another's will."""
+
+    async def claim(self, claim: Claim) -> Run | None:
+        """Move the job on and begin a run, unless the job has changed or is still running."""
+
+    async def begin(self, job_id: str) -> Run | None:
+        """A run outside the schedule, unless the job is gone or still running."""
+
+    async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, Run]]:
+        """The runs that an earlier process left unfinished. It counts the restart."""
+
+    async def note_tools(self, run_id: int) -> bool:
+        """Record that the run may have side effects. False if its job was deleted."""
+
+    async def finish(self, run_id: int, outcome: Outcome) -> Run | None:
+        """None, and nothing is posted, if its job was deleted."""
+
+    async def runs(self, newest: int) -> list[Run]:
+        """That many of each job, newest first."""
+
+    async def history(self, job_id: str) -> list[Entry]: ...
+
+    async def refusals(self) -> list[Refusal]:
+        """Those that are not settled."""
+
+    async def settle(self, refusal: Refusal, notices: Sequence[Outbound], pause: bool) -> None: ...

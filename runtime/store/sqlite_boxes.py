@@ -1,0 +1,63 @@
+"""Rows for the inbox and the outbox, which many operations add."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from sqlite3 import Connection
+
+from runtime.clock import Clock
+from runtime.context.estimate import well_formed
+from runtime.messages import Inbound, Outbound
+from runtime.store import codec
+from runtime.store.base import Queued
+from runtime.store.database import Database, Operation
+
+
+def put_in_inbox(db: Connection, message: Inbound) -> bool:
+    """False if it was there already."""
+    cursor = db.execute(
+        f"INSERT INTO inbox ({codec.INBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (key) DO NOTHING",
+        codec.inbound_to_row(message),
+    )
+    return cursor.rowcount == 1
+
+
+class Outbox:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self.watchers: list[Callable[[Queued], None]] = []
+        self._database = database
+        self._clock = clock
+
+    async def write(
+        self,
+        operation: Operation[Sequence[Outbound]],
+        then: Callable[[Connection, list[Queued]], None] | None = None,
+    ) -> None:
+        """Run an operation, and put what it returns in the outbox. `then` shares the commit."""
+        now = self._clock.now()
+
+        def write(db: Connection) -> list[Queued]:
+            queued = [_enqueue(db, message, now) for message in operation(db)]
+            if then:
+                then(db, queued)
+            return queued
+
+        # Watchers hear of the commit even if its caller is cancelled meanwhile.
+        future = self._database.submit(write)
+        future.add_done_callback(self._announce)
+        await asyncio.shield(future)
+
+    def _announce(self, commit: "asyncio.Future[list[Queued]]") -> None:
+        for queued in () if commit.exception() else commit.result():
+            for watcher in self.watchers:
+                watcher(queued)
+
+
+def _enqueue(db: Connection, message: Outbound, at: float) -> Queued:
+    message = replace(message, text=well_formed(message.text))
+    cursor = db.execute(
+        f"INSERT INTO outbox (at, {codec.OUTBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (at, *codec.outbound_to_row(message)),
+    )
+    return Queued(cursor.lastrowid or 0, at, message)

@@ -1,0 +1,198 @@
+"""Jobs on SQLite."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from sqlite3 import Connection
+from typing import Any
+
+from runtime.clock import Clock
+from runtime.messages import Entry, Outbound
+from runtime.store import codec
+from runtime.store import sqlite_job_rows as rows
+from runtime.store.base import Queued
+from runtime.store.database import Database, Operation, T
+from runtime.store.jobs import Claim, Job, Outcome, Refusal, Run, State, When
+from runtime.store.sqlite_boxes import Outbox
+
+KEPT_SPENT = 20  # one-offs that have run, per chat
+
+
+class SqliteJobs:
+    def __init__(self, database: Database, outbox: Outbox, clock: Clock) -> None:
+        self._database = database
+        self._outbox = outbox
+        self._clock = clock
+        self._watchers: list[Callable[[], None]] = []
+
+    def watch(self, watcher: Callable[[], None]) -> None:
+        self._watchers.append(watcher)
+
+    async def change(self, operation: Operation[T]) -> T:
+        # Operations keep their order, so whatever a watcher now asks comes after this one.
+        future = self._database.submit(operation)
+        for watcher in self._watchers:
+            watcher()
+        return await future
+
+    async def configure(self, jobs: Sequence[Job], *, only: bool = True) -> None:
+        def configure(db: Connection) -> None:
+            stored = {job.id: job for job in rows.read_jobs(db, "maker = ''")}
+            for job in jobs:
+                old = stored.pop(job.id, None)
+                if old and (old.session_id != job.session_id or not job.task.persistent):
+                    db.execute("DELETE FROM job_history WHERE job = ?", (job.id,))
+                if (new := job.following(old)) != old:
+                    rows.write_job(db, new)
+            for job in stored.values() if only else ():
+                # One that is running keeps its row, with no slots, until the next time.
+                rows.write_job(db, replace(job, when=When(job.when.zone), next_at=None))
+                db.execute(f"DELETE FROM jobs WHERE id = ? AND NOT {rows.IS_RUNNING}", (job.id,))
+
+        await self.change(configure)
+
+    async def add(self, job: Job, most: int) -> Job | None:
+        def add(db: Connection) -> Job | None:
+            live = "session_id = ? AND maker != '' AND next_at IS NOT NULL"
+            others = list(rows.read_jobs(db, live, job.session_id))
+            for other in others:
+                if replace(other, id=job.id, since=job.since, failures=0) == job:
+                    return other
+            if 0 < most <= len(others):
+                return None
+            db.execute(
+                "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE session_id = ?"
+                f" AND {rows.IS_SPENT} ORDER BY since DESC LIMIT -1 OFFSET ?)",
+                (job.session_id, KEPT_SPENT),
+            )
+            [(number,)] = db.execute(
+                "INSERT INTO marks VALUES ('jobs:made', 1)"
+                " ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value"
+            )
+            rows.write_job(db, new := replace(job, id=f"#{number}"))
+            return new
+
+        return await self.change(add)
+
+    async def get(self, job_id: str) -> Job | None:
+        return await self._database.submit(lambda db: rows.read_job(db, job_id))
+
+    async def all(self, session_id: str | None = None) -> list[Job]:
+        where, values = ("session_id = ?", [session_id]) if session_id else ("1", [])
+        query = f"{where} ORDER BY length(id), id"
+        return await self._database.submit(lambda db: list(rows.read_jobs(db, query, *values)))
+
+    async def pause(self, job_id: str) -> None:
+        await self.change(_statement("UPDATE jobs SET paused = 1 WHERE id = ?", job_id))
+
+    async def resume(self, job_id: str, not_before: float | None) -> None:
+        change = (
+            "UPDATE jobs SET paused = 0, failures = 0, next_at = max(next_at, coalesce(?, 0))"
+            " WHERE id = ? AND paused"
+        )
+        await self.change(_statement(change, not_before, job_id))
+
+    async def delete(self, job_id: str) -> None:
+        await self.change(_statement("DELETE FROM jobs WHERE id = ?", job_id))
+
+    async def due(self, now: float, mine: Callable[[Job], bool]) -> tuple[list[Job], float | None]:
+        def due(db: Connection) -> tuple[list[Job], float | None]:
+            waiting = "next_at {} ? AND NOT paused ORDER BY next_at"
+            come = list(filter(mine, rows.read_jobs(db, waiting.format("<="), now)))
+            later = filter(mine, rows.read_jobs(db, waiting.format(">"), now))
+            return come, next((job.next_at for job in later), None)
+
+        return await self._database.submit(due)
+
+    async def claim(self, claim: Claim) -> Run | None:
+        job, now = claim.job, self._clock.now()
+
+        def take(db: Connection) -> Run | None:
+            if rows.read_job(db, job.id) != job:
+                return None
+            db.execute("UPDATE jobs SET next_at = ? WHERE id = ?", (claim.next_at, job.id))
+            for slot in claim.missed:
+                rows.add_run(db, job.id, slot, State.MISSED, now)
+            if claim.slot is None:
+                return None
+            if rows.is_running(db, job.id):
+                rows.add_run(db, job.id, claim.slot, State.SKIPPED, now)
+                return None
+            return rows.add_run(db, job.id, claim.slot, State.RUNNING, now)
+
+        return await self._database.submit(take)
+
+    async def begin(self, job_id: str) -> Run | None:
+        now = self._clock.now()
+
+        def begin(db: Connection) -> Run | None:
+            free = rows.read_job(db, job_id) and not rows.is_running(db, job_id)
+            return rows.add_run(db, job_id, None, State.RUNNING, now) if free else None
+
+        return await self._database.submit(begin)
+
+    async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, Run]]:
+        def cut_off(db: Connection) -> list[tuple[Job, Run]]:
+            left = []
+            for run in rows.read_runs(db, "state = 'running'"):
+                if (job := rows.read_job(db, run.job)) and mine(job):
+                    left.append((job, replace(run, restarts=run.restarts + 1)))
+                    db.execute("UPDATE job_runs SET restarts = restarts + 1 WHERE id = ?", [run.id])
+            return left
+
+        return await self._database.submit(cut_off)
+
+    async def note_tools(self, run_id: int) -> bool:
+        change = "UPDATE job_runs SET used_tools = 1 WHERE id = ? RETURNING id"
+        return bool(await self._database.submit(_statement(change, run_id)))
+
+    async def finish(self, run_id: int, outcome: Outcome) -> Run | None:
+        now, ended = self._clock.now(), list[Run]()
+        posts = [*filter(None, [outcome.post]), *outcome.notices]
+
+        def link(db: Connection, queued: list[Queued]) -> None:
+            if queued and outcome.post:
+                db.execute("UPDATE job_runs SET outbox_id = ? WHERE id = ?", (queued[0].id, run_id))
+            ended[:] = rows.read_runs(db, "id = ?", run_id)
+
+        await self._outbox.write(
+            lambda db: posts if rows.end_run(db, run_id, outcome, now) else (), link
+        )
+        return next(iter(ended), None)
+
+    async def runs(self, newest: int) -> list[Run]:
+        where = (
+            "id IN (SELECT id FROM (SELECT id, row_number()"
+            " OVER (PARTITION BY job ORDER BY id DESC) AS place FROM job_runs) WHERE place <= ?)"
+        )
+        return await self._database.submit(lambda db: rows.read_runs(db, where, newest))
+
+    async def history(self, job_id: str) -> list[Entry]:
+        query = f"SELECT {codec.ENTRY_COLUMNS} FROM job_history WHERE job = ? ORDER BY place"
+        found = await self._database.submit(_statement(query, job_id))
+        return [codec.entry_from_row(row) for row in found]
+
+    async def refusals(self) -> list[Refusal]:
+        def refusals(db: Connection) -> list[Refusal]:
+            found = []
+            query = "SELECT id, job, refused FROM job_runs WHERE unsettled ORDER BY id"
+            for run_id, job_id, reason in db.execute(query):
+                posted = rows.read_runs(db, "job = ? AND id <= ? AND outbox_id", job_id, run_id)
+                streak = list(takewhile(lambda run: run.delivery == "refused", posted))
+                if job := rows.read_job(db, job_id):
+                    found.append(Refusal(job, run_id, reason, len(streak)))
+            return found
+
+        return await self._database.submit(refusals)
+
+    async def settle(self, refusal: Refusal, notices: Sequence[Outbound], pause: bool) -> None:
+        def settle(db: Connection) -> Sequence[Outbound]:
+            db.execute("UPDATE job_runs SET unsettled = 0 WHERE id = ?", (refusal.run,))
+            db.execute("UPDATE jobs SET paused = paused OR ? WHERE id = ?", (pause, refusal.job.id))
+            return notices
+
+        await self._outbox.write(settle)
+
+
+def _statement(statement: str, *values: object) -> Operation[list[Any]]:
+    return lambda db: db.execute(statement, values).fetchall()
