@@ -3,6 +3,7 @@
 import asyncio
 import io
 import re
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
@@ -120,7 +121,7 @@ class DiscordChannel:
     async def show_typing(self, session_id: str) -> None:
         async with self._reaching(session_id) as (client, channel):
             if self._spare(-channel):
-                await client.once(Route("POST", "/channels/{id}/typing", id=channel))
+                await client.direct(Route("POST", "/channels/{id}/typing", id=channel))
 
     async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
         async with self._reaching(session_id) as (client, channel):
@@ -132,13 +133,14 @@ class DiscordChannel:
             else:
                 route = Route("POST", _MESSAGES, channel_id=channel)
                 body["flags"] = _SILENT | _NO_EMBEDS  # half a link must not unfurl
-            return str((await client.once(route, body))["id"])
+                body |= {"nonce": secrets.token_hex(12), "enforce_nonce": True}
+            return str((await client.direct(route, body))["id"])
 
     async def withdraw(self, session_id: str, handle: str) -> None:
         async with self._reaching(session_id) as (client, channel):
             await self._pace(-channel)
             try:
-                await client.once(Route("DELETE", _MESSAGE, channel_id=channel, id=handle))
+                await client.direct(Route("DELETE", _MESSAGE, channel_id=channel, id=handle))
             except discord.HTTPException as error:
                 if error.code != _UNKNOWN_MESSAGE:
                     raise

@@ -75,8 +75,17 @@ class Client(discord.Client):
             timeout=aiohttp.ClientTimeout(total=seconds),
         )
 
-    async def once(self, route: Route, body: object = None) -> Any:
-        """One try, past the library's limiter, where real sends would queue behind a 429."""
+    async def direct(self, route: Route, body: object = None) -> Any:
+        """A request past the library's limiter, where real sends would queue behind its 429.
+
+        It is made again at once if the connection breaks, so it must be safe to repeat.
+        """
+        try:
+            return await self._request(route, body)
+        except aiohttp.ClientConnectionError:
+            return await self._request(route, body)
+
+    async def _request(self, route: Route, body: object) -> Any:
         headers = {"Authorization": f"Bot {self.http.token}"}
         async with (
             self.anonymous(10) as http,

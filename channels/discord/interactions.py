@@ -8,7 +8,7 @@ from typing import Any
 from discord.http import Route
 
 from channels.base import Incoming
-from channels.discord.client import NO_PINGS, OUTAGES, Client, describe, is_refusal
+from channels.discord.client import NO_PINGS, OUTAGES, Client, describe
 from channels.discord.incoming import read_message
 from channels.markdown import literal_for_discord
 from channels.split import first_piece
@@ -71,15 +71,11 @@ async def acknowledge(client: Client, raw: Any) -> None:
     """Discord allows three seconds. The answer is final, so nothing is ever left "thinking"."""
     path = "/interactions/{id}/{token}/callback"
     route = Route("POST", path, id=raw["id"], token=raw["token"])
-    for last in (False, True):  # there is time for one more try, if the first fails at once
-        try:
-            await client.once(route, _receipt(raw))
-        except OUTAGES as error:
-            if not last and not is_refusal(error):
-                continue
-            reason = describe(error).partition("/interactions/")[0]  # the rest holds its token
-            log.warning("Discord: interaction %s was not acknowledged (%s)", raw["id"], reason)
-        return
+    try:
+        await client.direct(route, _receipt(raw))
+    except OUTAGES as error:
+        reason = describe(error).partition("/interactions/")[0]  # the rest would be its token
+        log.warning("Discord: interaction %s was not acknowledged (%s)", raw["id"], reason)
 
 
 def _receipt(raw: Any) -> dict[str, Any]:

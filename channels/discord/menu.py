@@ -29,7 +29,7 @@ async def register(menu: Sequence[MenuItem], client: Client, store: Store) -> No
     try:
         if (await store.marks(mark)).get(mark) != digest:
             route = Route("PUT", "/applications/{id}/commands", id=client.application_id)
-            if not isinstance(await client.once(route, commands), list):
+            if not isinstance(await client.direct(route, commands), list):
                 raise TypeError("the answer is not a list of commands")
             await store.set_marks({mark: digest})
     except (StoreError, *OUTAGES) as error:

@@ -196,6 +196,12 @@ async def test_a_preview_is_silent_is_replaced_and_goes_after_a_restart_too(dc, 
         await bot.channel.preview(CHANNEL, Piece("late"), handle)
 
 
+async def test_a_preview_whose_answer_is_lost_is_not_left_behind(dc, bot):
+    dc.fail("lost")
+    await bot.channel.withdraw(CHANNEL, await bot.channel.preview(CHANNEL, Piece("so far"), ""))
+    assert (len(dc.sent), dc.visible(dc.channel)) == (1, [])
+
+
 async def test_previews_leave_room_for_real_sends(dc, start, clock):
     bot = start()
     for _ in range(9):
