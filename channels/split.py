@@ -24,7 +24,7 @@ def split_text(text: str, limit: int) -> list[str]:
         units = text[start : start + limit].encode("utf-16-le")[: 2 * limit]
         end = start + len(units.decode("utf-16-le", "ignore"))  # ignores half a pair at the end
         if end < len(text):
-            end = _best_cut(text, start, end)
+            end = best_cut(text, start, end)
         pieces.append(text[start:end].rstrip())
     return pieces
 
@@ -40,7 +40,8 @@ def without_mention(text: str, mention: str) -> str:
     return text[opening.end() :] if opening else text
 
 
-def _best_cut(text: str, start: int, end: int) -> int:
+def best_cut(text: str, start: int, end: int) -> int:
+    """Where a piece that begins at `start` should stop, at `end` or before."""
     # An early paragraph or line break is not worth a tiny message; a whole word is.
     middle = (start + end) // 2
     for gaps, earliest in ((("\n\n", "\n\r\n"), middle), ("\n", middle), (" \t\n\u3000", start)):

@@ -1,17 +1,47 @@
-"""A model's Markdown as each platform's messages."""
+"""A model's Markdown as each platform's messages.
+
+`parse` reads it into runs of styled text. `runs.cut` chooses stretches of those, and a platform's
+`write` makes one message of each, so a fence or an emphasis that is cut opens again by itself.
+"""
+
+import logging
+import re
 
 from channels.base import Piece
-from channels.split import split_text
+from channels.markdown import discord, telegram
+from channels.markdown.runs import Run, Write, cut
+from runtime.context.estimate import well_formed
+
+log = logging.getLogger(__name__)
+
+LONGEST_PARSED = 200_000  # parsing holds up every chat, and no model writes this much at once
+_BLANK = "…"
+_MARKUP = re.compile(
+    r"[*`\\]|~~|\]\(|_(?<![^\W_]_)|^(?:    |\t| *(?:[-+>#|:]|[0-9]+[.)](?!\S)))", re.MULTILINE
+)
 
 
 def for_telegram(markdown: str, limit: int = 4096) -> list[Piece]:
-    return [Piece(text) for text in split_text(markdown, limit)]
+    return _render(markdown, limit, telegram.write)
 
 
 def for_discord(markdown: str, limit: int = 2000) -> list[Piece]:
-    return [Piece(text) for text in split_text(markdown, limit)]
+    return _render(markdown, limit, discord.write)
 
 
 def literal_for_discord(text: str, limit: int = 2000) -> list[str]:
     """Plain text, escaped wherever Discord would take it for markup."""
-    return split_text(text, limit)
+    return [piece.text for piece in cut([Run(well_formed(text))], limit, discord.write)]
+
+
+def _render(markdown: str, limit: int, write: Write) -> list[Piece]:
+    markdown = well_formed(markdown)
+    if len(markdown) <= LONGEST_PARSED and _MARKUP.search(markdown):
+        from channels.markdown.parse import parse
+
+        try:
+            if pieces := cut(parse(markdown, longest_url=limit // 4), limit, write):
+                return pieces
+        except Exception:  # the words matter more than their looks
+            log.exception("A reply's Markdown could not be rendered, so it goes as plain text")
+    return cut([Run(markdown)], limit, write) or [Piece(_BLANK)]

@@ -1,0 +1,94 @@
+"""Runs as Discord's Markdown, escaped only where its client would interpret something."""
+
+import re
+from collections.abc import Sequence
+
+from channels.base import Piece
+from channels.markdown.runs import Run, Style, units
+
+_GAP = "\u200b"  # invisible; it keeps apart what the client would read as one delimiter
+_DELIMITERS = {"strikethrough": "~~", "bold": "**", "italic": "*"}
+_URL = r"""https?://[^\s<]+[^\s<.,:;"')\]]"""  # the client shows a backslash in one as it is
+_HAS_URL = re.compile(_URL)
+_INLINE = re.compile(rf"{_URL}|\\(?![0-9A-Za-z\s])|~~+|\|\|+|[*_`~\[\]]")
+_BLOCK = re.compile(r"^(\s*(?:[0-9]+(?=\.))?)((?<=[0-9])\.|[-*>]|>>>|-#|#{1,3})(?=\s|$)")
+
+
+def write(runs: Sequence[Run], limit: int) -> Piece | None:
+    active = _active(runs)
+    out: list[str] = []
+    line_start = item_start = True
+    glue = ""  # what must come between the last stretch and a delimiter right after it
+    for run in runs:
+        style = run.style
+        if style.fence is not None:
+            out.append(f"```{style.fence}\n{re.sub('(?<=``)(?=`)', _GAP, run.text)}\n```")
+            line_start = item_start = False
+            continue
+        for number, line in enumerate(run.text.split("\n")):
+            if number:
+                out.append("> \n" if line_start and style.quoted else "\n")
+                line_start, item_start, glue = True, True, ""
+            if not line:
+                continue
+            if line_start:
+                out.append("> " * style.quoted)
+            if style.marker:
+                out.append(line.replace("•", "-"))
+            else:
+                if item_start and style.heading:
+                    out.append("#" * min(style.heading, 3) + " ")
+                written, after = _styled(line, style, active, item_start)
+                out += [glue if written[0] in "*~`_[\\" else "", written]
+                item_start, glue = False, after
+            line_start = False
+    text = "".join(out)
+    return Piece(text) if units(text) <= limit else None
+
+
+def _active(runs: Sequence[Run]) -> str:
+    """The characters that could pair up in this message, with each other or with our markup."""
+    text = "\n".join(run.text + run.style.url for run in runs)
+    styles = {run.style for run in runs}
+    emphasis = {kind for style in styles for kind in style.emphasis}
+    could_pair = {
+        "*": emphasis or (text.count("*") > 1 and re.search(r"\*\S", text)),
+        "_": text.count("_") > 1 and re.search("_(?![0-9A-Za-z])", text),
+        "`": text.count("`") > 1 or any(s.code or s.fence is not None for s in styles),
+        "~": "strikethrough" in emphasis,
+        "[": "](" in text or any(style.url for style in styles),
+    }
+    return "".join(chars for chars, could in could_pair.items() if could)
+
+
+def _styled(line: str, style: Style, active: str, first: bool) -> tuple[str, str]:
+    """Each stretch has its own delimiters, since the client nests them unreliably.
+
+    Also returns the glue.
+    """
+    core = line.strip()
+    if not core:
+        return line, ""
+    before, _, after = line.partition(core)
+    if style.code:
+        core = f"`` {re.sub('(?<=`)(?=`)', _GAP, core)} ``" if "`" in core else f"`{core}`"
+        return before + core + after, "" if after else _GAP
+    opening = "".join(mark for kind, mark in _DELIMITERS.items() if kind in style.emphasis)
+    if any(re.search(r"[*~\\]", url) for url in (style.url, *_HAS_URL.findall(core))):
+        opening = ""  # nothing in an address can be escaped, so it would close the emphasis
+    active += "]" * bool(style.url)
+    core = _INLINE.sub(lambda found: _escaped(found[0], active), core)
+    if first or opening:
+        core = _BLOCK.sub(r"\1\\\2", core)
+    if style.url:
+        core = f"[{core}](<{style.url.replace('(', '%28').replace(')', '%29')}>)"
+    elif opening and core.endswith("~"):
+        core += _GAP
+    glue = _GAP if opening else " " if _HAS_URL.search(core.split()[-1]) and not style.url else ""
+    return before + opening + core + opening[::-1] + after, "" if after else glue
+
+
+def _escaped(found: str, active: str) -> str:
+    if found[0] == "h" or (len(found) == 1 and found != "\\" and found not in active):
+        return found
+    return "".join(f"\\{char}" for char in found)

@@ -1,0 +1,43 @@
+"""Runs as Telegram's text and entities, which need no escaping."""
+
+from collections.abc import Sequence
+
+from channels.base import Piece, Span
+from channels.markdown.runs import Run, Style, units
+
+MOST_SPANS = 100  # Telegram ignores the rest, and a link's address would go with them
+MOST_URL_CHARS = 8000  # it also refuses a message whose entities are too long, at no stated size
+
+_Entity = tuple[str, str, str]  # type, url, language
+
+
+def write(runs: Sequence[Run], limit: int) -> Piece | None:
+    spans: list[Span] = []
+    opened: list[tuple[_Entity, int]] = []
+    at = 0
+    for run in (*runs, Run("")):
+        wanted, kept = _entities(run.style), 0
+        while kept < min(len(opened), len(wanted)) and opened[kept][0] == wanted[kept]:
+            kept += 1
+        for (kind, url, language), since in opened[kept:]:
+            spans.append(Span(kind, since, at - since, url, language))
+        opened[kept:] = [(entity, at) for entity in wanted[kept:]]
+        at += units(run.text)
+        if at > limit or len(spans) > MOST_SPANS:
+            return None
+    if sum(len(span.url) for span in spans) > MOST_URL_CHARS:
+        return None
+    spans.sort(key=lambda span: (span.offset, -span.length))
+    return Piece("".join(run.text for run in runs), tuple(spans))
+
+
+def _entities(style: Style) -> list[_Entity]:
+    """Outermost first. Code may be inside nothing but a quote."""
+    if style.fence is not None:
+        return [("pre", "", style.fence)]
+    kinds = ["blockquote"] * style.quoted
+    if style.code:
+        kinds.append("code")
+    else:
+        kinds += dict.fromkeys(("bold",) * bool(style.heading) + style.emphasis)
+    return [(kind, "", "") for kind in kinds] + [("text_link", style.url, "")] * bool(style.url)
