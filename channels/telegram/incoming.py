@@ -86,7 +86,9 @@ def _read_press(
 ) -> Incoming | None:
     # A client can send any data. And a message that is gone no longer tells its topic.
     under, command, user = press.message, well_formed(press.data or ""), press.from_user
-    if not isinstance(under, Message) or not _COMMAND.fullmatch(command) or not _is_person(user):
+    if not isinstance(under, Message) or not under.is_accessible:
+        return None
+    if not _COMMAND.fullmatch(command) or not _is_person(user):
         return None
     session_id, places = _whereabouts(under, first_ids)
     inbound = Inbound(

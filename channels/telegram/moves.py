@@ -4,6 +4,7 @@ Telegram gives such a chat a new id. Its sessions keep the first, so nothing sto
 """
 
 import logging
+import math
 
 from runtime.store.base import Store
 
@@ -33,7 +34,8 @@ class Moves:
         if old in self._present_ids:
             return
         # If the news comes late, going back to the first id would drop the talk since.
-        if self._store and await self._store.first_since(f"telegram:{new}", 0):
+        sessions = await self._store.older_than(math.inf) if self._store else []
+        if any(f"{session}:".startswith(f"telegram:{new}:") for session in sessions):
             log.warning("Telegram: group %d is now %d, which has a history of its own", old, new)
         else:
             if self._store:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from telegram import Bot, CallbackQuery, Update, User
+from telegram import Bot, CallbackQuery, Chat, Message, Update, User
 from telegram.error import TelegramError
 
 from channels.base import Incoming, MenuItem, Receive
@@ -48,11 +48,12 @@ class Updates:
         me = await self.log_in()
         updates = [update for raw in raws if (update := self._parse(raw))]
         await self._moves.load()
-        for message in filter(None, (update.message for update in updates)):
-            if new := message.migrate_to_chat_id:
-                await self._moves.learn(message.chat.id, new)
-            elif old := message.migrate_from_chat_id:
-                await self._moves.learn(old, message.chat.id)
+        for update in updates:
+            match update.message:  # the group and the supergroup each tell of the move
+                case Message(chat=Chat(id=int(old)), migrate_to_chat_id=int(new)):
+                    await self._moves.learn(old, new)
+                case Message(chat=Chat(id=int(new)), migrate_from_chat_id=int(old)):
+                    await self._moves.learn(old, new)
         texts: dict[tuple[int, int], int] = {}
         if batch := [incoming for update in updates if (incoming := self._read(update, me, texts))]:
             await receive(batch)
@@ -67,13 +68,10 @@ class Updates:
 
     def _parse(self, raw: dict[str, Any]) -> Update | None:
         try:
-            update = Update.de_json(raw, self._bot)
-            if update.message and not isinstance(update.message.chat.id, int):
-                raise ValueError("the chat has no id")
+            return Update.de_json(raw, self._bot)
         except Exception as error:  # the parser has no error type of its own
             _skip(raw["update_id"], error)
             return None
-        return update
 
     def _read(self, update: Update, me: User, texts: dict[tuple[int, int], int]) -> Incoming | None:
         try:

@@ -9,61 +9,20 @@ from pydantic import ValidationError
 
 from channels.base import MAX_FILE_BYTES, UNSTORED, SendLater, SendRefused
 from channels.settings import TelegramSettings
-from channels.telegram.channel import TelegramChannel
 from channels.telegram.poller import RIVAL_GONE_AFTER
 from runtime.errors import StartError
 from runtime.messages import File
 from runtime.store.base import StoreError
-from tests.channels.listener import Listener
-from tests.fakes.clock import FakeClock
+from tests.channels import telegram_harness as harness
 from tests.fakes.telegram_api import FakeTelegram
 from tests.fakes.waiting import until
 
 pytestmark = pytest.mark.filterwarnings("error::telegram.warnings.PTBUserWarning")
 
+tg, start, bot = harness.tg, harness.start, harness.bot
 GROUP = -100123
 FILE = {"file_id": "f", "file_unique_id": "u"}
 CLIP = FILE | {"width": 1, "height": 1, "duration": 1}
-
-
-class Harness(Listener):
-    def __init__(self, tg, **settings):
-        self.tg = tg
-        self.clock = FakeClock()
-        super().__init__(TelegramChannel(TelegramSettings(**tg.settings | settings), self.clock))
-
-    async def heard(self):
-        """Run until everything said so far is confirmed, and return what was passed on."""
-        async with self.running():
-            await until(lambda: not self.tg.unconfirmed)
-        return self.got
-
-    async def send(self, session_id="telegram:1001", text="hi", silent=False):
-        await self.channel.send(session_id, text, silent=silent, key="k")
-
-
-@pytest.fixture
-async def tg():
-    async with FakeTelegram() as fake:
-        yield fake
-
-
-@pytest.fixture
-async def start(tg):
-    made = []
-
-    def make(server=tg, **settings):
-        made.append(Harness(server, **settings))
-        return made[-1]
-
-    yield make
-    for harness in made:
-        await harness.channel.close()
-
-
-@pytest.fixture
-async def bot(start):
-    return start()
 
 
 @pytest.mark.parametrize(
