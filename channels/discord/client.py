@@ -53,7 +53,7 @@ class Client(discord.Client):
         self._connection.parsers.update(
             # The library's own event for this comes from a task, after later messages or never.
             GUILD_CREATE=self._add_server,
-            MESSAGE_CREATE=lambda raw: listener.said(self, self.parse_message(raw)),
+            MESSAGE_CREATE=self._add_message,
             MESSAGE_UPDATE=self._update_message,
             INTERACTION_CREATE=lambda raw: on_interaction(self, raw),
         )
@@ -97,6 +97,12 @@ class Client(discord.Client):
         if response.status >= 300:
             raise discord.HTTPException(response, data)
         return data
+
+    def _add_message(self, raw: Any) -> None:
+        message = self.parse_message(raw)
+        # Our own private receipts come without their server, and would pass for a direct chat's.
+        if not message.flags.ephemeral:
+            self._listener.said(self, message)
 
     def _update_message(self, raw: Any) -> None:
         if raw.get("edited_timestamp"):  # a pin, or a link that unfurls, does not set it

@@ -96,8 +96,13 @@ async def test_an_interaction_or_an_edit_moves_no_cursor(dc, start, store, clock
         await dc.say("one", channel=dc.channel)
         await until(lambda: bot.got)
         clock.advance(600)
-        await (dc.edit("two") if what == "edit" else dc.slash("status", channel=dc.channel))
-        await until(lambda: len(bot.got) == 2)
+        if what == "edit":
+            await dc.edit("two")
+        else:
+            used = await dc.slash("status", channel=dc.channel)
+            await until(lambda: used.answer)
+        await dc.edit("three")
+        await until(lambda: len(bot.got) == 3)
     cursors = await store.marks(f"discord:{dc.bot_id}:read:")
     assert max(map(int, cursors.values())) == dc.said
 

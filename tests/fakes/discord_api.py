@@ -19,6 +19,7 @@ class Interaction:
 
     id: int
     token: str
+    chat: int
     message: int | None  # the one whose button was pressed
     answer: dict | None = None
 
@@ -159,7 +160,7 @@ class FakeDiscord(Rest):
         await until(lambda: self.connected)
         await self._create_roles(roles)
         number = self._next_id()
-        made = self._interactions[number] = Interaction(number, f"token-{number}", message)
+        made = self._interactions[number] = Interaction(number, f"token-{number}", channel, message)
         event = {"id": str(number), "application_id": str(self.bot_id), "token": made.token}
         event |= {"type": kind, "data": data, "channel_id": str(channel), "version": 1}
         if channel in self._dms:

@@ -11,7 +11,7 @@ from aiohttp import web
 
 from tests.fakes.discord_gateway import Gateway
 
-_SILENT = 1 << 12
+_EPHEMERAL, _SILENT = 1 << 6, 1 << 12
 _MAY_READ_CONTENT = 1 << 19  # a flag of the application
 _NAME = r"[-_a-z0-9]{1,32}"
 
@@ -203,6 +203,12 @@ class Rest(Gateway):
             return self._refuse(400, *flaw)
         if body["type"] == 7:
             await self._change(asked.message, body["data"])
+        if body["type"] == 4:  # the bot hears this too, and a private one without its server
+            shown = self._message(asked.chat, self._user(self.bot_id), body["data"]["content"])
+            shown["flags"] = body["data"].get("flags", 0)
+            if shown["flags"] & _EPHEMERAL:
+                shown.pop("guild_id", None)
+            await self.push("MESSAGE_CREATE", shown)
         asked.answer = body
         return web.Response(status=204)
 
