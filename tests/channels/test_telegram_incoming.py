@@ -78,7 +78,7 @@ async def test_a_failed_download_shows_neither_token_nor_address(tg, start, capl
     assert type(raised.value) is FetchFailed
     shown = "".join(traceback.format_exception(raised.value)) + caplog.text
     assert "fake-telegram-token" not in shown
-    assert "/file/bot" not in shown
+    assert f"{tg.url}/file" not in shown
 
 
 async def test_a_path_that_leaves_the_servers_files_is_not_followed(tg, bot):
