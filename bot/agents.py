@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from bot.config.files import read_text
 from bot.config.settings import Settings
+from bot.persona import read_persona as read_persona
+from bot.persona import read_skills
 from runtime.agent import Agent
-from runtime.errors import StartError
 from runtime.model import Cache, Model
-from runtime.prompt import PERSONA_FILES, system_prompt
+from runtime.prompt import system_prompt
 from runtime.providers import build_provider
 from runtime.spend import Meter
 from runtime.tools import default_tools
@@ -22,6 +22,7 @@ from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
 from runtime.tools.mcp import McpServers
 from runtime.tools.settings import ToolAccess
+from runtime.tools.skills import listing, skill_tool
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class Models:
     """The providers that have been started. Each starts when it is first needed."""
 
     def __init__(self, settings: Settings, meter: Meter) -> None:
-        self._settings = settings
+        self.settings = settings
         self._meter = meter
         self._started: dict[str, Model] = {}
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -38,8 +39,8 @@ class Models:
     async def get(self, name: str) -> Model:
         async with self._starting[name]:
             if name not in self._started:
-                keys, meter = self._settings.providers[name], self._meter
-                provider = build_provider(name, keys, self._settings.data_dir)
+                keys, meter = self.settings.providers[name], self._meter
+                provider = build_provider(name, keys, self.settings.data_dir)
                 try:
                     info, cache = await provider.start(), Cache.of(keys)
                 except BaseException:
@@ -81,6 +82,7 @@ class Agents(Mapping[str, Agent]):
 
     async def configure(self, settings: Settings, names: Iterable[str]) -> None:
         """All or nothing. Raises `StartError`."""
+        self._models.settings = settings
         self._plain = {name: await self._build(settings, name) for name in names}
         self._equipped = {}
         for name, agent in self.items():
@@ -98,14 +100,25 @@ class Agents(Mapping[str, Agent]):
     async def _build(self, settings: Settings, name: str) -> tuple[Agent, ToolAccess]:
         keys, model = settings.agents[name], self._models.get
         profile = settings.runtime_profiles[keys.runtime_profile]
-        persona = read_persona(keys.persona_dir)
-        prompt = system_prompt(keys.system_prompt, persona, compact=profile.compact_context)
         main = await model(keys.provider)
+        prompt, tools = equipment(settings, name, self._tools, with_tools=main.info.supports_tools)
         summaries = await model(profile.compaction.provider or keys.provider)
-        tools = default_tools(settings.tools).for_agent(self._tools, keys.tools)
         fallbacks = tuple([await model(other) for other in keys.fallback])
         agent = Agent(prompt, main, profile, tools, keys.context_tokens, summaries, fallbacks)
         return agent, keys.tools
+
+
+def equipment(
+    settings: Settings, name: str, more: Sequence[Tool[Any]] = (), *, with_tools: bool = True
+) -> tuple[str, Toolbox]:
+    """An agent's system prompt and tools. Raises `StartError`."""
+    keys = settings.agents[name]
+    compact = settings.runtime_profiles[keys.runtime_profile].compact_context
+    prompt = system_prompt(keys.system_prompt, read_persona(keys.persona_dir), compact=compact)
+    if with_tools and keys.tools.admits("load_skill") and (skills := read_skills(keys.persona_dir)):
+        prompt = f"{prompt}\n\n{listing(skills)}".lstrip()
+        more = [*more, skill_tool(skills, read_text)]
+    return prompt, default_tools(settings.tools).for_agent(more, keys.tools)
 
 
 def _with_model(agent: Agent, model: Model) -> Agent:
@@ -127,17 +140,6 @@ async def running_agents(
         agents = Agents(models, servers, tools)
         await agents.configure(settings, names)
         yield agents
-
-
-def read_persona(folder: Path | None) -> dict[str, str]:
-    persona = {}
-    for file in (folder / name for name in PERSONA_FILES) if folder else ():
-        try:
-            if file.exists():
-                persona[file.name] = read_text(file)
-        except ValueError as error:
-            raise StartError(f"The persona file {file} {error}.") from None
-    return persona
 
 
 def _announce(name: str, agent: Agent) -> None:

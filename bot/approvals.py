@@ -1,10 +1,17 @@
 """What tools have the program do in a chat: send a file, and ask an admin."""
 
+import asyncio
+
+from bot.pairing import new_code
 from bot.people import People
+from bot.texts import access
 from runtime.clock import Clock
 from runtime.messages import File, Outbound
 from runtime.store.base import Store, insist
 from runtime.tools.base import Caller, ToolError
+
+MINUTES = 10
+LONGEST_COMMAND = 1500  # characters; nobody reads more before pressing a button
 
 
 class ToolHost:
@@ -12,12 +19,43 @@ class ToolHost:
         self._people = people
         self._store = store
         self._clock = clock
+        self._verdicts: dict[str, asyncio.Future[bool]] = {}
 
     async def send_file(self, caller: Caller, file: File, caption: str) -> None:
         await self._post(Outbound(caller.session_id, caption, file=file))
 
     async def approve(self, caller: Caller, command: str) -> None:
-        raise ToolError("No admin can be asked.")
+        """A restart voids the question, as it does the call that asked it."""
+        here = caller.admin and bool(caller.person)
+        chats = [caller.session_id] if here else self._people.admin_chats
+        if not chats:
+            raise ToolError("A command needs an admin's approval, and there is no admin to ask.")
+        if len(command) > LONGEST_COMMAND:
+            raise ToolError(f"An admin must read this, so keep it to {LONGEST_COMMAND} characters.")
+        code = new_code()
+        question = access.may_i_run(command, caller.person, caller.session_id, code, MINUTES)
+        posts = [Outbound(chat, question, buttons=access.choices(code)) for chat in chats]
+        if caller.person and not here:
+            posts.append(Outbound(caller.session_id, access.ASKED_AN_ADMIN, silent=True))
+        verdict = self._verdicts[code] = asyncio.get_running_loop().create_future()
+        deadline = asyncio.create_task(self._clock.sleep_until(self._clock.now() + 60 * MINUTES))
+        try:
+            await self._post(*posts)
+            await asyncio.wait([verdict, deadline], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            self._verdicts.pop(code, None)
+            deadline.cancel()
+            await asyncio.wait([deadline])
+        if not verdict.done():
+            raise ToolError("No admin answered in time, so the command was not run.")
+        if not verdict.result():
+            raise ToolError("An admin refused the command. Do not try it another way.")
+
+    def decide(self, code: str, *, allow: bool) -> bool:
+        """False if no command is waiting under that code."""
+        if verdict := self._verdicts.pop(code.upper(), None):
+            verdict.set_result(allow)
+        return verdict is not None
 
     async def _post(self, *posts: Outbound) -> None:
         await insist(lambda: self._store.accept([], posts), self._clock)

@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
 from contextlib import AsyncExitStack
+from dataclasses import replace
 
 from bot.agents import running_agents
+from bot.config.reload import reloaded
 from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
 from bot.gateway.backend import Backend
@@ -22,7 +23,6 @@ from bot.retention import Retention
 from channels.base import Channel, Receive
 from channels.console import ConsoleChannel
 from channels.delivery import Delivery
-from runtime.agent import Agent
 from runtime.clock import Clock
 from runtime.errors import StartError
 from runtime.services import ChatSetup, Services
@@ -59,26 +59,40 @@ class Daemon:
         self._console_only = console_only
         self._grace = grace
         self._down: dict[str, str] = {}
+        self._started = asyncio.Event()
 
     async def run(self) -> None:
         """Until cancelled, or until the console's input ends."""
         async with AsyncExitStack() as stack:
             await self._open(stack)
-            agents = await stack.enter_async_context(
-                running_agents(
-                    self._settings,
-                    self._agent_names(),
-                    self._meter,
-                    job_tools(self._parts.timetable),
-                )
+            names, tools = self._agent_names(self._settings), job_tools(self._parts.timetable)
+            self._agents = agents = await stack.enter_async_context(
+                running_agents(self._settings, names, self._meter, tools)
             )
-            await self._start_work(stack, agents)
-            receive = Reception(self._settings, self._dispatcher).receive
+            await self._start_work(stack)
+            self._reception = Reception(self._settings, self._dispatcher)
+            receive = self._reception.receive
             if self._gateway:
                 running = self._services, self._sessions, self._dispatcher, self._jobs
                 self._gateway.attach(Backend(agents, *running, receive, self._settled))
                 stack.push_async_callback(self._gateway.detach)
+            self._started.set()
             await self._listen(receive)
+
+    async def reload(self, read: Settings) -> None:
+        """Take up a changed configuration, or none of it. A turn under way keeps its agent.
+
+        Raises `ConfigError` or `StartError`.
+        """
+        await self._started.wait()
+        settings, waiting = reloaded(self._settings, read)
+        await self._agents.configure(settings, self._agent_names(settings))
+        self._settings = self._reception.settings = settings
+        self._parts.reconfigure(settings)
+        await self._jobs.reconfigure(settings)
+        log.info("Reloaded the configuration")
+        if waiting:
+            log.warning("Some changes to %s take effect only at a restart", ", ".join(waiting))
 
     async def settled(self) -> None:
         """Wait until every message is answered, every summary written, and all of it sent."""
@@ -101,7 +115,13 @@ class Daemon:
             stack.enter_context(exclusive(settings.data_dir, f"console-{chat}"))
         self._store = await SqliteStore.open(settings.database, clock)
         stack.push_async_callback(self._store.close)
-        self._meter = build_meter(settings, self._store, clock, warns=not on_console)
+        self._meter = build_meter(
+            settings,
+            self._store,
+            clock,
+            warns=not on_console,
+            admins=lambda: self._parts.people.admin_chats,
+        )
         self._channels: list[Channel] = (
             [ConsoleChannel(chat, clock, self.settled, settings.data_dir / "downloads")]
             if on_console
@@ -118,22 +138,31 @@ class Daemon:
         if self._gateway:
             await stack.enter_async_context(self._gateway.listening())
 
-    def _agent_names(self) -> set[str]:
-        settings = self._settings
+    def _agent_names(self, settings: Settings) -> set[str]:
         if self._console_only:
             return {settings.agent_of(f"console:{self._console_only}")}
         places = [*settings.chats, *(f"{channel.name}:" for channel in self._outlets)]
         return {*map(settings.agent_of, places), *(job.agent for job in settings.all_jobs)}
 
-    async def _start_work(self, stack: AsyncExitStack, agents: Mapping[str, Agent]) -> None:
-        settings, clock = self._settings, self._clock
+    def _setup(self, session_id: str) -> ChatSetup:
+        settings, agents = self._settings, self._agents
+        zone = self._parts.people.zone_of(session_id, session_id)  # a direct chat's is its person's
+        narrator = ChatNarrator(settings.chat(session_id).notices, zone)
+        # Retention also opens chats that are not served, whose agent may not be running.
+        agent = agents.get(settings.agent_of(session_id)) or next(iter(agents.values()))
+        return ChatSetup(agent, narrator, zone)
 
-        def setup(session_id: str) -> ChatSetup:
-            zone = settings.zone_of(session_id)
-            narrator = ChatNarrator(settings.chat(session_id).notices, zone)
-            # Retention also opens chats that are not served, whose agent may not be running.
-            agent = agents.get(settings.agent_of(session_id)) or next(iter(agents.values()))
-            return ChatSetup(agent, narrator, zone)
+    async def _refresh(self, session_id: str, provider: str) -> ChatSetup:
+        setup, name = self._setup(session_id), self._settings.agent_of(session_id)
+        if provider and name in self._agents and provider in self._settings.choices_of(session_id):
+            try:
+                return replace(setup, agent=await self._agents.on_provider(name, provider))
+            except StartError as error:
+                log.error("%s: going on without the provider %s: %s", session_id, provider, error)
+        return setup
+
+    async def _start_work(self, stack: AsyncExitStack) -> None:
+        settings, clock, agents = self._settings, self._clock, self._agents
 
         def serves(session_id: str) -> bool:
             return any(channel.owns(session_id) for channel in self._outlets)
@@ -147,12 +176,12 @@ class Daemon:
         parts, quota = self._parts, settings.tools.workspace_quota_mb * 1_000_000
         self._services = services = Services(
             *(self._store, events, clock, slots, settings.workspaces, settings.hooks),
-            *(quota, parts.host, parts.people.caller),
+            *(quota, parts.host, parts.people.caller, self._refresh),
         )
         stack.push_async_callback(parts.previews.close)
         self._delivery = Delivery(self._outlets, self._store, clock, parts.previews)
         stack.push_async_callback(self._delivery.close, min(SEND_GRACE, self._grace))
-        self._sessions = Sessions(services, setup)
+        self._sessions = Sessions(services, self._setup)
         stack.push_async_callback(self._sessions.close)
         self._dispatcher = Dispatcher(
             settings, services, self._sessions, self._meter, serves, parts

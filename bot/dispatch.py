@@ -4,9 +4,12 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import takewhile
 
 from bot import texts
 from bot.access import is_admin
+from bot.batching import companions, joined
 from bot.commands import COMMANDS, parse_command
 from bot.commands.base import Call
 from bot.config.settings import Settings
@@ -20,12 +23,14 @@ from runtime.sessions import Sessions
 from runtime.spend import Meter
 from runtime.store.base import Change, StoreError, insist
 from runtime.trace import tracing
+from runtime.turn import is_begun
 
 log = logging.getLogger(__name__)
 
 MOST_CRASHES = 3
 STABLE_AFTER = 10.0
 ALONE_FOR = 3.0
+WAIT_FOR_PARTS = 1.5  # nothing marks the last part of an album or a split paste
 
 
 class Dispatcher:
@@ -103,6 +108,7 @@ class Dispatcher:
     async def _try(self, message: Inbound) -> None:
         with self._sessions.use(message.session_id) as session:
             try:
+                message = await self._gather(message, session)
                 await self._route(message, session)
             except asyncio.CancelledError:
                 with suppress(StoreError):  # a shutdown is no crash
@@ -112,6 +118,32 @@ class Dispatcher:
                 # Left unfinished, it would fail again at every start and never be answered.
                 log.exception("%s: a message could not be handled", session.id)
                 await self._finish(message, texts.failure(error) if message.addressed else None)
+
+    async def _gather(self, first: Inbound, session: Session) -> Inbound:
+        """Join what waits to it. That is stored, so a restart finds just the one message."""
+        if first.crashes or not (first.continued or self.waiting(session.id)):
+            return first
+        if first.addressed and parse_command(first.text)[0]:
+            return first
+        if is_begun(await session.chat(), first):
+            return first
+        queue, clock = self._in_order.queue(session.id), self._services.clock
+        seen, others = None, companions(first, queue)
+        while others != seen and (first, *others)[-1].continued:
+            await clock.sleep(WAIT_FOR_PARTS)
+            seen, others = others, companions(first, queue)
+        if not others:
+            return first
+        message = joined([first, *others])
+        await insist(lambda: self._services.store.merge(message, others), clock)
+        between = [*takewhile(lambda waiting: waiting is not others[-1], queue)]
+        for other in others:
+            queue.remove(other)
+        for aside in between:  # the later messages may speak of it
+            if not (aside.addressed or aside.continued or aside in others):
+                queue.remove(aside)
+                await session.overhear(_unopened(aside))
+        return message
 
     async def _set_aside(self, message: Inbound) -> None:
         session_id = message.session_id
@@ -134,7 +166,7 @@ class Dispatcher:
             self.parts,
         )
         if not message.addressed:
-            await session.overhear(message)
+            await session.overhear(_unopened(message))
         elif not name:
             with self.parts.previews.following(session.id) as draft:
                 await session.answer(message, draft, self.parts.intake.prepare)
@@ -156,3 +188,9 @@ class Dispatcher:
 
     async def _commit(self, change: Change) -> None:
         await insist(lambda: self._services.store.commit(change), self._services.clock)
+
+
+def _unopened(message: Inbound) -> Inbound:
+    """What a group posts among itself is not downloaded."""
+    posted = (texts.posted(item.kind, item.name) for item in message.attachments)
+    return replace(message, text="\n".join([message.text, *posted]).strip())

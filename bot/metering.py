@@ -1,5 +1,7 @@
 """The spend meter as the configuration has it."""
 
+from collections.abc import Callable
+
 from bot import texts
 from bot.config.settings import Settings
 from runtime.clock import Clock
@@ -8,16 +10,29 @@ from runtime.spend import Gauge, Meter
 from runtime.store.base import Store
 
 
-def build_meter(settings: Settings, store: Store, clock: Clock, *, warns: bool = False) -> Meter:
-    """Only the process that serves the platforms `warns`: no other one's posts are sent."""
+def build_meter(
+    settings: Settings,
+    store: Store,
+    clock: Clock,
+    *,
+    warns: bool = False,
+    admins: Callable[[], list[str]] | None = None,
+) -> Meter:
+    """Only the process that serves the platforms `warns`: no other one's posts are sent.
+
+    `admins` gives their chats as they are after a reload.
+    """
 
     def warning(gauge: Gauge) -> list[Outbound]:
-        chats = map(direct_chat, sorted(settings.admins))
-        platforms = settings.channels.configured()
-        text = texts.cap_warning(gauge)
-        return [Outbound(chat, text) for chat in chats if chat.partition(":")[0] in platforms]
+        chats = admins() if admins else admin_chats(settings)
+        return [Outbound(chat, texts.cap_warning(gauge)) for chat in chats]
 
     return Meter(settings.limits, store, clock, settings.timezone, warning if warns else None)
+
+
+def admin_chats(settings: Settings) -> list[str]:
+    platforms = settings.channels.configured()
+    return [direct_chat(a) for a in sorted(settings.admins) if a.partition(":")[0] in platforms]
 
 
 def direct_chat(person: str) -> str:

@@ -27,13 +27,15 @@ class Door:
     async def all(self) -> list[Pairing]:
         return await self._store.pairings.all(self._clock.now() - LIFETIME)
 
-    async def knock(self, message: Inbound) -> tuple[Pairing | None, bool]:
-        """The sender's request, unless too many are pending; and whether it is new."""
+    async def admits(self, person: str) -> bool:
+        return await self._store.pairings.is_approved(person)
+
+    async def knock(self, message: Inbound) -> Pairing | None:
+        """The sender's request, unless too many others are pending."""
         now = self._clock.now()
         name = " ".join(message.speaker.split())[:64]
         request = Pairing(message.sender, name, message.session_id, new_code(), now)
-        pending = await self._store.pairings.ask(request, now - LIFETIME, MOST_PENDING)
-        return pending, pending == request
+        return await self._store.pairings.ask(request, now - LIFETIME, MOST_PENDING)
 
     async def approve(self, code: str) -> Pairing | None:
         """Let them in and tell them. None if no such request is pending."""

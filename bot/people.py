@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 from bot.access import is_admin
 from bot.config.settings import Settings
-from bot.metering import direct_chat
+from bot.metering import admin_chats
 from channels.settings import EVERYONE, DiscordSettings
 from runtime.store.base import Store
 from runtime.tools.base import Caller
@@ -35,9 +35,7 @@ class People:
 
     @property
     def admin_chats(self) -> list[str]:
-        platforms = self.settings.channels.configured()
-        admins = sorted(self.settings.admins)
-        return [direct_chat(admin) for admin in admins if admin.partition(":")[0] in platforms]
+        return admin_chats(self.settings)
 
     async def still_allowed(self, caller: Caller) -> bool:
         """Whether someone who was let in once would be now, with no message to judge by.

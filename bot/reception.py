@@ -1,5 +1,6 @@
 """The door: decides what becomes of each message from a channel."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,50 +10,72 @@ from bot.access import is_admin, is_allowed
 from bot.commands import COMMANDS, parse_command
 from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
+from bot.texts import access
 from bot.throttle import Throttle
 from channels.base import Incoming
+from runtime.context.view import quote
 from runtime.messages import Inbound, Outbound
 
 log = logging.getLogger(__name__)
 
 MOST_CHARS = 1_000_000
 MOST_WAITING = 1000  # per chat
+QUICK_EDIT = 120.0  # seconds
 
 
 class Reception:
     def __init__(self, settings: Settings, dispatcher: Dispatcher) -> None:
-        self._settings = settings
+        self.settings = settings
         self._dispatcher = dispatcher
+        self._door = dispatcher.parts.door
         self._rate = Throttle(settings.limits.messages_per_minute)
         self._refusals = Throttle(1)  # so that nobody can make the bot flood a chat
+        self._in_order = asyncio.Lock()  # looking up a pairing must not let a later call overtake
 
     async def receive(self, batch: Sequence[Incoming]) -> None:
-        verdicts = [verdict for incoming in batch for verdict in self._judge(incoming)]
+        verdicts: list[Inbound | Outbound] = []
+        async with self._in_order:
+            for incoming in batch:
+                sender = incoming.message.sender
+                if is_allowed(incoming, self.settings) or await self._door.admits(sender):
+                    verdicts += self._judge(incoming)
+                else:
+                    verdicts += await self._turn_away(incoming)
         messages = [verdict for verdict in verdicts if isinstance(verdict, Inbound)]
         refusals = [verdict for verdict in verdicts if isinstance(verdict, Outbound)]
         if verdicts:
             await self._dispatcher.accept(messages, refusals)
 
+    async def _turn_away(self, incoming: Incoming) -> list[Inbound | Outbound]:
+        message = _labelled(incoming)
+        if not message.addressed and parse_command(message.text)[0] not in COMMANDS:
+            return []
+        log.info("Refused %s in %s: not on an allow list", message.sender, message.session_id)
+        text = texts.stranger(message.sender, incoming.places[0] if message.in_group else None)
+        refusal = self._refuse(message, text)
+        channel = self.settings.channels.configured()[message.sender.partition(":")[0]]
+        if not refusal or message.in_group or not channel.pairing:
+            return refusal
+        request = await self._door.knock(message)
+        more = access.your_code(request.code) if request else access.TOO_MANY_ASKING
+        return [Outbound(message.session_id, f"{text}\n\n{more}")]
+
     def _judge(self, incoming: Incoming) -> list[Inbound | Outbound]:
         """What goes into the inbox for this message, and what into the outbox."""
-        message = incoming.message
+        message = _labelled(incoming)
         command, _ = parse_command(message.text)
         called = message.addressed or command in COMMANDS
-        if not is_allowed(incoming, self._settings):
-            if not called:
-                return []
-            log.info("Refused %s in %s: not on an allow list", message.sender, message.session_id)
-            group = incoming.places[0] if message.in_group else None
-            return self._refuse(message, texts.stranger(message.sender, group))
-        if not message.text.strip() and not message.attachments:
+        if not incoming.message.text.strip() and not message.attachments:
             unread = called and incoming.attachment
             return self._refuse(message, texts.unreadable(incoming.attachment)) if unread else []
         if incoming.attachment and not command:
             text = texts.with_unread_attachment(message.text, incoming.attachment)
             message = replace(message, text=text)
         answers_all = (
-            not message.text.startswith("/")
-            and not self._settings.chat(message.session_id).require_mention
+            not called
+            and not message.text.startswith("/")
+            and incoming.edited_after is None
+            and not self.settings.chat(message.session_id).require_mention
         )
         message = replace(message, addressed=called or answers_all)
         if excess := self._excess(message, command):
@@ -73,9 +96,25 @@ class Reception:
     def _too_fast(self, message: Inbound, command: str) -> bool:
         # /stop is counted apart, so that it still works for someone at the limit.
         account = f"{message.sender} stop" if command == "stop" else message.sender
-        exempt = is_admin(message.sender, self._settings)
+        exempt = is_admin(message.sender, self.settings)
         return not exempt and not self._rate.admits(account, message)
 
     def _refuse(self, message: Inbound, text: str) -> list[Inbound | Outbound]:
         news = self._refusals.admits(f"{message.sender} {message.session_id} {text}", message)
         return [Outbound(message.session_id, text)] if news else []
+
+
+def _labelled(incoming: Incoming) -> Inbound:
+    """A forward or an edit says what it is, which also keeps it from being a command.
+
+    A quick edit corrects a question, so it is answered. A later one is only kept as context.
+    """
+    message = incoming.message
+    if incoming.forwarded_from:
+        text = texts.forwarded(incoming.forwarded_from, quote(message.text))
+        return replace(message, text=text, continued=True)
+    if incoming.edited_after is not None:
+        answered = incoming.edited_after <= QUICK_EDIT and not parse_command(message.text)[0]
+        text = texts.edited(message.text)
+        return replace(message, text=text, addressed=message.addressed and answered)
+    return message

@@ -7,13 +7,14 @@ from typing import Any
 
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits
-from runtime.context.preamble import CONTEXT_ENTRIES
+from runtime.context.preamble import CONTEXT_ENTRIES, reply_block, stamp
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.events import CheckpointCreated, Event, Occurrence
 from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.services import ChatSetup, Services
 from runtime.state import SessionState
 from runtime.store.base import Change, StoredSession, StoreError, insist
+from runtime.tools.base import Caller
 from runtime.tools.workspace import Workspace
 from runtime.trace import current_trace
 from runtime.transcript import Transcript
@@ -73,6 +74,28 @@ class Chat:
     @property
     def transcript(self) -> Transcript:
         return Transcript(self.services.store, self.id, self.view, self.last_id, self.setup.zone)
+
+    def caller(self, person: str, in_group: bool) -> Caller:
+        if self.services.caller:
+            return self.services.caller(self.id, person, in_group)
+        return Caller(self.id, person, zone=self.setup.zone, in_group=in_group)
+
+    def heading(self, message: Inbound) -> str:
+        """What it replies to, and who wrote it when, on their own clock."""
+        zone = self.caller(message.sender, message.in_group).zone
+        return reply_block(message.quoted) + stamp(message.at, message.speaker, zone)
+
+    async def refresh(self) -> None:
+        """Between turns, take up a reload, a /model, or the tools of a server that came up."""
+        if not (refresh := self.services.refresh):
+            return
+        was, self.setup = self.setup.agent, await refresh(self.id, self.state.provider)
+        now = self.setup.agent
+        if now.model is not was.model:
+            self.update(scale=1.0)
+        if (now.system_prompt, now.tools.specs) != (was.system_prompt, was.tools.specs):
+            view, self.history = self.view, MessageHistory(now.system_prompt)
+            self.view = view.edited(view.entries)
 
     def show(self, stored: StoredSession) -> None:
         self.view = stored.view

@@ -5,6 +5,7 @@ import logging
 
 from runtime import edits
 from runtime.chat import Chat
+from runtime.context import notes
 from runtime.context.compaction import Plan, State, result
 from runtime.context.digest import digest
 from runtime.context.estimate import estimate_tokens
@@ -45,6 +46,7 @@ class Compactor:
         self._payer = Payer(chat.id, Purpose.COMPACTION, asked_by)
         self._attempt = 1
         self._outages = 0
+        self._facts: list[str] = []
         self.task = asyncio.create_task(self._run(focus), name=f"compact {chat.id}")
 
     async def interrupt(self, reason: str) -> bool:
@@ -109,7 +111,9 @@ class Compactor:
         summariser = Summariser(
             chat, chat.setup.agent.summariser(self._outages), plan, trimmed, focus, self._payer
         )
-        return await summariser.write(self._attempt, source)
+        text = await summariser.write(self._attempt, source)
+        self._facts = summariser.facts
+        return text
 
     async def _retry(self, error: Exception) -> bool:
         chat, clock, reason = self._chat, self._chat.services.clock, str(error)
@@ -143,7 +147,8 @@ class Compactor:
         self.state = self.state.to(State.COMPLETED)
         chat.checkpoint("compaction")  # /summary undo finds it as the one just before the summary
         summary = chat.append(summary_entry(text, **chat.provenance("compaction")))
-        chat.view = before.summarised(summary, through)
+        kept = notes.added(before.record.notes, self._facts, notes.room(chat.limits))
+        chat.view = before.summarised(summary, through).with_notes(kept).showing_notes()
         edits.set_hook_context(chat, hook_output)
         chat.update(
             compactions=chat.state.compactions + 1,

@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import replace
 
 from runtime.chat import Chat
-from runtime.context import rewind
+from runtime.context import notes, rewind
 from runtime.context.expiry import expired
 from runtime.context.preamble import AFTER_STOP
 from runtime.context.shorten import cut_to_tokens
@@ -15,6 +15,7 @@ from runtime.events import Expired, HookContextAdded, PinsChanged, RewindTrigger
 from runtime.messages import Entry, Inbound, Kind
 from runtime.state import SessionState
 from runtime.store.base import insist
+from runtime.tools.base import ToolError
 
 
 def reset(chat: Chat, command: Inbound) -> None:
@@ -26,7 +27,7 @@ def reset(chat: Chat, command: Inbound) -> None:
     chat.view = replace(chat.view, record=rewind.afresh(now, marker.id), summary=None, hook=None)
     chat.waiting.clear()
     notices = replace(chat.state.notices, trims=replace(chat.state.notices.trims, untold=0))
-    chat.state = SessionState(scale=chat.state.scale, notices=notices)
+    chat.state = SessionState(scale=chat.state.scale, provider=chat.state.provider, notices=notices)
     chat.pending.events.append(SessionReset(now.reset_at + 1, marker.id))
 
 
@@ -99,6 +100,21 @@ def set_pins(chat: Chat, pins: tuple[str, ...]) -> bool:
     chat.view = chat.view.with_pins(pins)
     chat.pending.events.append(PinsChanged(len(pins)))
     return True
+
+
+def remember(chat: Chat, note: str, replaces: str) -> str:
+    """This one is made in mid-turn, by a tool. The result is for the model."""
+    kept, note = chat.view.record.notes, notes.one_line(note)
+    if replaces := notes.one_line(replaces).casefold():
+        others = tuple(old for old in kept if replaces not in old.casefold())
+        if len(kept) - len(others) != 1:
+            raise ToolError("`replaces` must match exactly one of these:\n" + "\n".join(kept))
+        kept = others
+    kept = notes.added(kept, [note], notes.room(chat.limits))
+    if not notes.has(kept, note):
+        raise ToolError("The notes are full. Replace one, or have the user see /memory.")
+    chat.view = chat.view.with_notes(kept)
+    return "Noted."
 
 
 def set_hook_context(chat: Chat, output: str) -> None:

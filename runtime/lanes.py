@@ -31,6 +31,10 @@ class Lanes(Generic[T]):
     def waiting(self, key: str) -> int:
         return len(self._queues.get(key, ()))
 
+    def queue(self, key: str) -> deque[T]:
+        """What waits behind the item in hand. Its handler may take items out."""
+        return self._queues[key]
+
     async def settled(self, key: str) -> None:
         """Wait until this key has nothing left to do."""
         while worker := self._workers.get(key):

@@ -8,7 +8,7 @@ from typing import Any
 
 from runtime.agent import Agent
 from runtime.attempts import Attempts
-from runtime.context.estimate import calibrate
+from runtime.context.estimate import calibrate, estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits, total
 from runtime.context.raw import cap_tokens
@@ -167,14 +167,15 @@ class Conversation(ABC):
         """A fallback with a smaller window gets a shorter copy, so an outage costs no turns."""
         messages, entries = self.history.to_model_messages(), self.history.to_runtime_entries()
         preface, limits = messages[1 : -len(entries)], fallback.limits(self.scale)
-        room = min(total(entries), limits.room(limits.budget) - total(preface)) >> overflows
+        notes = messages[0].tokens - estimate_tokens(fallback.system_prompt)
+        room = min(total(entries), limits.room(limits.budget) - total(preface) - notes) >> overflows
         if room >= total(entries):
             return self.history
         kept = [without_bound_reasoning(entry) for entry in cap_tokens(entries, room)]
         log.info(
             "The fallback %s gets %d of %d messages", fallback.model.name, len(kept), len(entries)
         )
-        copy = MessageHistory(fallback.system_prompt)
+        copy = MessageHistory(messages[0].text)
         copy.replace_messages(kept, preface)
         return copy
 

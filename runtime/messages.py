@@ -20,6 +20,7 @@ class Kind(StrEnum):
     REWIND = "rewind"  # marks a /rewind, /undo, /retry or /summary undo
     # The rest exist only in a request, never in the transcript.
     SYSTEM = "system"
+    NOTES = "notes"  # goes at the end of the system prompt
     PINS = "pins"
     BREADCRUMB = "breadcrumb"
     INSTRUCTION = "instruction"  # closes a single request: "summarise", "answer now"
@@ -108,11 +109,12 @@ class Entry:
     images: tuple[Image, ...] = ()  # of a user's message or a tool result
     recalled: str = ""  # passages from earlier in the chat, shown before the preamble
     recalled_ids: tuple[int, ...] = ()
+    quoted: str = ""  # what it replies to; the preamble shows it, and /retry needs it again
     shown: str | None = None  # what a view shows in place of the text; not in the transcript
     tokens: int = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
-        for name in ("text", "preamble", "speaker"):
+        for name in ("text", "preamble", "speaker", "quoted"):
             object.__setattr__(self, name, well_formed(getattr(self, name)))
         calls = (call.name + call.arguments for call in self.tool_calls)
         tokens = estimate_tokens(self.content, *calls) + IMAGE_TOKENS * len(self.images)

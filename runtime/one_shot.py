@@ -13,13 +13,32 @@ from runtime.context.preamble import stamp
 from runtime.context.raw import cap_messages, cap_tokens
 from runtime.context.shorten import limit_round
 from runtime.context.view import without_bound_reasoning
-from runtime.loop import Conversation, run_turn
+from runtime.loop import EXPECTED_FAILURES, Conversation, run_turn
 from runtime.messages import Entry
-from runtime.providers.base import Completion
+from runtime.providers.base import Completion, ProviderError
 from runtime.store.ledger import Payer, Purpose
-from runtime.tools.base import ToolContext
+from runtime.tools.base import ToolContext, ToolError
+from runtime.tools.subagent import SUBAGENT
 
 log = logging.getLogger(__name__)
+
+
+def delegating(context: ToolContext, agent: Agent, payer: Payer, clock: Clock) -> ToolContext:
+    """With the means to run a subagent, which has the same caller, payer, files and turn slot."""
+
+    async def delegate(task: str) -> str:
+        helper = replace(agent, tools=agent.tools.without_chat(SUBAGENT.name))
+        lent = ToolContext(context.workspace, caller=context.caller, host=context.host)
+        run = OneShot(payer.session_id, helper, lent, context.caller.zone, clock, payer)
+        try:
+            return (await run.ask(task)).text
+        except EXPECTED_FAILURES as error:
+            log.warning("%s: a subagent failed: %r", payer.session_id, error)
+            # Not a provider's own words, which are for the log.
+            why = error.fault if isinstance(error, ProviderError) else type(error).__name__
+            raise ToolError(f"The subagent failed ({why}). Its files remain.") from None
+
+    return replace(context, delegate=delegate)
 
 
 class OneShot(Conversation):
@@ -34,7 +53,7 @@ class OneShot(Conversation):
     ) -> None:
         agent = replace(agent, tools=agent.tools.without_chat())
         history, payer = MessageHistory(agent.system_prompt), payer or Payer(name, Purpose.JOB)
-        super().__init__(agent, history, tool_context, payer)
+        super().__init__(agent, history, delegating(tool_context, agent, payer, clock), payer)
         self._name = name
         self._zone = zone
         self._clock = clock

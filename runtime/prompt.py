@@ -8,8 +8,8 @@ PERSONA_FILES = ("IDENTITY.md", "SOUL.md", "AGENTS.md", "USER.md", "TOOLS.md")
 COMPACT_PERSONA_CHARS = 6000
 
 SHORT = (
-    "You are a helpful assistant in a chat. Answer briefly, in plain text, in the language you "
-    "are addressed in."
+    "You are a helpful assistant in a chat. Answer briefly, in the language you are addressed in. "
+    "Markdown is rendered."
 )
 LONG = f"""{SHORT}
 

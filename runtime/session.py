@@ -11,7 +11,6 @@ from runtime import edits
 from runtime.chat import Chat
 from runtime.compactor import Compactor
 from runtime.context.compaction import plan, plan_if_due
-from runtime.context.preamble import stamp
 from runtime.draft import Draft
 from runtime.events import SHUTDOWN, CompactSkipped
 from runtime.loop import EXPECTED_FAILURES, run_turn
@@ -58,8 +57,10 @@ class Session:
         """For reading. Changes go through `edit`."""
         if self._chat is None:
             stored = await insist(lambda: self._services.store.load(self.id), self._services.clock)
+            refresh = self._services.refresh
+            setup = await refresh(self.id, stored.state.provider) if refresh else self._setup
             # /status does not wait its turn, and may have loaded the chat meanwhile.
-            self._chat = self._chat or Chat(self.id, self._setup, self._services, stored)
+            self._chat = self._chat or Chat(self.id, setup, self._services, stored)
         return self._chat
 
     async def answer(
@@ -95,8 +96,7 @@ class Session:
         """Keep a message as context for the next turn."""
 
         async def keep(chat: Chat) -> str:
-            preamble = stamp(message.at, message.speaker, self._setup.zone)
-            chat.waiting.append(chat.note(Kind.CONTEXT, message, preamble))
+            chat.waiting.append(chat.note(Kind.CONTEXT, message, chat.heading(message)))
             return ""
 
         await self.edit(keep, done=message)
@@ -120,6 +120,7 @@ class Session:
             # One commit holds both halves, so a restart cannot take back a second turn.
             if not is_begun(chat, command) and (asked := await edits.undo(chat, command)):
                 said = replace(command, text=asked.text, images=asked.images, at=asked.at)
+                said = replace(said, quoted=asked.quoted, attachments=())
                 await begin(chat, replace(said, sender=asked.source, speaker=asked.speaker))
             return ""
 
@@ -160,6 +161,8 @@ class Session:
     async def _changing(self) -> AsyncIterator[None]:
         async with self._between_turns:
             try:
+                if self._chat:
+                    await self._chat.refresh()
                 yield
             except BaseException:
                 # Memory may now be ahead of the store, which is the truth.

@@ -34,3 +34,4 @@ class SessionState:
     failed_compactions: int = 0  # in a row
     compact_not_before: float = 0.0
     notices: NoticeState = field(default_factory=NoticeState)
+    provider: str = ""  # as /model chose it, in place of the agent's own

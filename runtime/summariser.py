@@ -9,7 +9,10 @@ from runtime.context import summary
 from runtime.context.compaction import Plan
 from runtime.context.estimate import BYTES_PER_TOKEN, estimate_tokens
 from runtime.context.history import MessageHistory
+from runtime.context.limits import total
+from runtime.context.notes import split_facts
 from runtime.context.repair import repair
+from runtime.context.view import notes_entry
 from runtime.messages import Entry
 from runtime.providers.base import Fault, ProviderError, Request
 from runtime.store.ledger import Payer
@@ -36,6 +39,7 @@ class Summariser:
         focus: str,
         payer: Payer,
     ) -> None:
+        self.facts: list[str] = []  # for the long-term notes
         self._agent = agent
         self._payer = payer
         self._limits = chat.limits
@@ -73,12 +77,15 @@ class Summariser:
     async def _from_script(self, room: int) -> str:
         text = summary.summary_text(self._plan.view.summary)
         script = summary.as_text([*self._trimmed, *self._plan.entries]).encode()
+        known = [*filter(None, [notes_entry(self._plan.view.record.notes)])]
+        room -= total(known)
         while script:
             text = summary.bounded(text, self._plan.max_chars)
             used = estimate_tokens(summary.SYSTEM_PROMPT, text) + self._instruction.tokens
             size = max(SMALLEST_CHUNK, room // 4, room - used) * BYTES_PER_TOKEN
             chunk, script = summary.next_chunk(script, size)
             history = MessageHistory(summary.SYSTEM_PROMPT)
+            history.replace_messages([], known)
             history.add_user(summary.chunk_message(text, chunk))
             request = Request(history, self._agent.output_tokens, instruction=self._instruction)
             text = await self._ask(request)
@@ -98,4 +105,8 @@ class Summariser:
             raise BadSummary("the model called a tool")
         if answer.cut_off:
             raise BadSummary("the summary was cut off")
-        return answer.text.strip()
+        text, facts = split_facts(answer.text.strip())
+        if not text:
+            raise BadSummary("the summary was empty")
+        self.facts += facts
+        return text

@@ -2,13 +2,15 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from runtime import edits
 from runtime.chat import Chat
 from runtime.context.fit import fit, relieve
-from runtime.context.preamble import AFTER_STOP, context_block, stamp
+from runtime.context.preamble import AFTER_STOP, QUOTED_CHARS, context_block
 from runtime.context.repair import OUTCOME_UNKNOWN, open_calls
+from runtime.context.shorten import cut_to_chars
 from runtime.context.step import Step
 from runtime.context.view import split_turns
 from runtime.errors import Unreadable
@@ -16,12 +18,13 @@ from runtime.events import Outcome, TurnFinished
 from runtime.hooks import run_hooks
 from runtime.loop import Conversation
 from runtime.messages import Inbound, Kind, Outbound
+from runtime.one_shot import delegating
 from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.recall import Recalled
 from runtime.spend import CapReached
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
-from runtime.tools.base import Caller, ToolContext
+from runtime.tools.base import ToolContext
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +62,8 @@ def _add(chat: Chat, message: Inbound, recalled: Recalled) -> None:
         recalled_ids=recalled.ids,
         preamble=(AFTER_STOP if chat.state.stopped else "")
         + context_block(chat.waiting, limits.unscaled(limits.budget // 4))
-        + stamp(message.at, message.speaker, chat.setup.zone),
+        + chat.heading(message),
+        quoted=cut_to_chars(message.quoted, QUOTED_CHARS),
         **chat.provenance(message.sender, message.trace_id, message.at),
     )
     chat.waiting.clear()
@@ -71,11 +75,11 @@ class ChatTurn(Conversation):
             _add(chat, message, Recalled())
         asked = split_turns(chat.view.entries)[-1][0]
         earlier = replace(chat.transcript, through=asked.id - 1)
-        services, caller = chat.services, Caller(chat.id, asked.source, zone=chat.setup.zone)
-        if services.caller:  # by who asked, so that an admin's /retry lends no rights
-            caller = services.caller(chat.id, asked.source, message.in_group)
-        context = ToolContext(chat.workspace, earlier, caller, services.host)
-        payer = Payer(chat.id, Purpose.TURN, message.sender)
+        services, payer = chat.services, Payer(chat.id, Purpose.TURN, message.sender)
+        caller = chat.caller(asked.source, message.in_group)  # an admin's /retry lends no rights
+        remember = partial(edits.remember, chat)
+        context = ToolContext(chat.workspace, earlier, caller, services.host, remember)
+        context = delegating(context, chat.setup.agent, payer, services.clock)
         super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)
         self._chat = chat
         self._message = message

@@ -1,8 +1,12 @@
 """The commands that talk to a model: `run`, `chat` and `ask`."""
 
+import asyncio
 import logging
 import re
+import signal
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -11,8 +15,11 @@ from bot.agents import running_agents
 from bot.cli.base import configured, until_signalled
 from bot.cli.data import opened_store
 from bot.config.fields import NAME, suggestion
+from bot.config.files import ConfigError
+from bot.config.load import find_config, load_settings
 from bot.config.settings import DEFAULT, Settings
 from bot.daemon import DEFAULT_CONSOLE, Daemon
+from bot.logs import set_up_logging
 from bot.metering import build_meter
 from bot.narrator import reply_text
 from channels.console import printable
@@ -20,12 +27,13 @@ from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.loop import EXPECTED_FAILURES
 from runtime.one_shot import OneShot
-from runtime.tools.base import ToolContext
+from runtime.tools.base import Caller, ToolContext
 from runtime.tools.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 ASK_SESSION = "job:@ask"  # no configured job can have this name
+MCP_WAIT = 10.0
 
 
 @click.command()
@@ -37,7 +45,35 @@ def run(settings: Settings) -> None:
             "Neither TELEGRAM_BOT_TOKEN nor DISCORD_BOT_TOKEN is set, so this is a console chat. "
             "/help lists the commands, and Ctrl-D ends it."
         )
-    until_signalled(Daemon(settings, SystemClock()).run())
+    daemon, path = Daemon(settings, SystemClock()), click.get_current_context().params["config"]
+    # To a console chat, SIGHUP still means that its terminal is gone.
+    until_signalled(
+        _reloading(daemon, settings, path) if settings.channels.configured() else daemon.run()
+    )
+
+
+async def _reloading(daemon: Daemon, settings: Settings, path: Path | None) -> None:
+    hung_up, secrets = asyncio.Event(), set(settings.secrets())
+
+    async def reload() -> None:
+        while await hung_up.wait():
+            hung_up.clear()
+            try:
+                read = load_settings(find_config(path))
+                secrets.update(read.secrets())
+                set_up_logging(settings.logging, secrets, console=False)
+                await daemon.reload(read)
+            except Exception as error:
+                unexpected = not isinstance(error, ConfigError | StartError)
+                log.error("Keeping the running configuration:\n%s", error, exc_info=unexpected)
+
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hung_up.set)
+    reloader = asyncio.create_task(reload())
+    try:
+        await daemon.run()
+    finally:
+        reloader.cancel()
+        await asyncio.wait([reloader])
 
 
 def _chat_name(_context: click.Context, _option: click.Parameter, name: str) -> str:
@@ -71,12 +107,16 @@ def ask(settings: Settings, prompt: str, agent: str) -> None:
 
 
 async def _ask(settings: Settings, prompt: str, agent: str) -> None:
-    clock, context = SystemClock(), ToolContext(Workspace.of(ASK_SESSION, settings.workspaces))
+    clock, quota = SystemClock(), settings.tools.workspace_quota_mb * 1_000_000
+    workspace = Workspace.of(ASK_SESSION, settings.workspaces, quota)
+    context = ToolContext(workspace, caller=Caller(ASK_SESSION, admin=True, zone=settings.timezone))
     try:
         async with (
             opened_store(settings) as store,  # for the ledger alone
             running_agents(settings, [agent], build_meter(settings, store, clock)) as agents,
         ):
+            with suppress(TimeoutError):  # its one turn would otherwise never see their tools
+                await asyncio.wait_for(agents.servers.settled(), MCP_WAIT)
             run = OneShot(ASK_SESSION, agents[agent], context, settings.timezone, clock)
             click.echo(printable(reply_text(await run.ask(prompt))))
     except EXPECTED_FAILURES as error:

@@ -4,7 +4,7 @@ import re
 from difflib import get_close_matches
 
 from bot import texts
-from bot.commands import control, history, info, jobs, pins, records, usage
+from bot.commands import approval, control, history, info, jobs, memory, model, pins, records, usage
 from bot.commands.base import Call, Command
 from channels.base import MenuItem
 
@@ -32,11 +32,15 @@ COMMANDS = {
     "checkpoint": Command(history.checkpoint, shared=True, takes_words=True),
     "rewind": Command(history.rewind, shared=True, takes_words=True),
     "new": Command(history.new, shared=True),
+    "memory": Command(memory.memory, takes_words=True),
     "jobs": Command(jobs.jobs, at_once=True, takes_words=True),
     "tz": Command(jobs.tz, takes_words=True),
+    "model": Command(model.model, takes_words=True),
     "notices": Command(control.notices, shared=True, takes_words=True),
     "export": Command(records.export, shared=True),
     "forget": Command(records.forget, shared=True, takes_words=True),
+    "approve": Command(approval.approve, at_once=True, takes_words=True),
+    "deny": Command(approval.deny, at_once=True, takes_words=True),
 }
 
 

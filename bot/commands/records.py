@@ -42,8 +42,10 @@ async def export(call: Call) -> str | Outbound:
 
 
 @editing
-async def forget(call: Call, chat: Chat) -> str:
+async def forget(call: Call, chat: Chat) -> str | Outbound:
+    if call.words.lower() in ("cancel", "no"):
+        return texts.NOT_FORGOTTEN
     if call.words.lower() not in ("confirm", "yes"):
-        return texts.CONFIRM_FORGET
+        return Outbound(chat.id, texts.CONFIRM_FORGET, buttons=texts.FORGET_CHOICES)
     await edits.forget(chat)
     return texts.FORGOTTEN

@@ -20,6 +20,8 @@ def dangling_names(settings: Settings) -> Iterator[str]:
         yield from check(("agents", name, "provider"), agent.provider, "providers")
         for fallback in agent.fallback:
             yield from check(("agents", name, "fallback"), fallback, "providers")
+        for choice in agent.choices or ():
+            yield from check(("agents", name, "choices"), choice, "providers")
         profile = agent.runtime_profile
         yield from check(("agents", name, "runtime_profile"), profile, "runtime_profiles")
         if agent.persona_dir and not agent.persona_dir.is_dir():

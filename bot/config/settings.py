@@ -119,6 +119,12 @@ class Settings(BaseSettings):
         channel = self.channels.configured().get(session_id.partition(":")[0])
         return self.chat(session_id).agent or (channel.agent if channel else DEFAULT)
 
+    def choices_of(self, session_id: str) -> list[str]:
+        """The providers that /model offers a chat, its agent's own first."""
+        agent = self.agents[self.agent_of(session_id)]
+        others = self.providers if agent.choices is None else agent.choices
+        return [*dict.fromkeys([agent.provider, *others])]
+
     def zone_of(self, session_id: str) -> ZoneInfo:
         return self.chat(session_id).timezone or self.timezone
 

@@ -1,6 +1,6 @@
 """Every sentence that a person in a chat may read is in this package."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, tzinfo
 
 from bot.texts.forms import counted, day_span, glimpse, moment, rounded
@@ -13,7 +13,7 @@ from runtime.context.whereabouts import Place, mentions
 from runtime.errors import Unreadable
 from runtime.events import CompactCompleted, TrimReason
 from runtime.loop import OutOfSteps
-from runtime.messages import Entry, Kind
+from runtime.messages import Button, Entry, Kind
 from runtime.providers.base import Fault, ProviderError
 from runtime.recall import Hit
 from runtime.session import Compacting
@@ -71,9 +71,14 @@ NOTICES_OFF = "I'll summarise and trim without a notice. /context still shows wh
 EXPORTED = "This chat. `longthread sessions import` reads it back."
 NOTHING_TO_EXPORT = "There is nothing to export yet."
 CONFIRM_FORGET = (
-    "This erases all I have of this chat for good: messages, summaries, pins, checkpoints and "
-    "files. /export saves a copy of the messages first. To go ahead, send /forget confirm"
+    "This erases all I have of this chat for good: messages, summaries, pins, notes, checkpoints, "
+    "schedules and files. /export saves a copy of the messages first. "
+    "To go ahead, send /forget confirm"
 )
+FORGET_CHOICES = Button("Erase it all", "/forget confirm"), Button("Keep it", "/forget cancel")
+NOT_FORGOTTEN = "Nothing was erased."
+MEMORY_USAGE = "Send /memory delete with a number from /memory, or /memory delete all."
+NO_NOTES = "I have no long-term notes for this chat. Ask me to remember something."
 FORGOTTEN = "Done. I have nothing left of this chat."
 STOPPED = "Stopped."
 NOTHING_TO_STOP = "Nothing is running."
@@ -195,6 +200,7 @@ def breakdown(chat: Chat) -> str:
     recalled = sum(estimate_tokens(e.recalled) for e in view.entries if e.recalled)
     parts = {
         "Instructions and tools": limits.floor + size(Kind.HOOK, Kind.BREADCRUMB),
+        "Notes": size(Kind.NOTES),
         "Summary": size(Kind.SUMMARY),
         "Pins": size(Kind.PINS),
         "Conversation": size(Kind.USER, Kind.ASSISTANT) - recalled,
@@ -224,7 +230,12 @@ _PLACES = {
     Place.BEFORE_RESET: "It left the view with /new{since}.",
     Place.REWOUND: "It was taken back{since}, so I neither see it nor find it.",
 }
-_HOLDERS = {Kind.SUMMARY: "the summary", Kind.PINS: "a pin", Kind.HOOK: "my operator's notes"}
+_HOLDERS = {
+    Kind.NOTES: "my long-term notes",
+    Kind.SUMMARY: "the summary",
+    Kind.PINS: "a pin",
+    Kind.HOOK: "my operator's notes",
+}
 
 
 def whereabouts(phrase: str, found: Sighting | None, chat: Chat) -> str:
@@ -293,6 +304,36 @@ def unpinned(text: str) -> str:
     return f"Unpinned {glimpse(text)}."
 
 
+def notes(texts: Sequence[str]) -> str:
+    return f"{pins(texts)}\n\n/memory delete 1 removes the first." if texts else NO_NOTES
+
+
+def notes_deleted(texts: Sequence[str]) -> str:
+    what = glimpse(texts[0]) if len(texts) == 1 else counted(len(texts), "note")
+    return f"Deleted {what}. What was said in the chat stays; /forget erases that too."
+
+
+def models(offered: Mapping[str, str], current: str) -> str:
+    lines = (
+        f"{'●' if name == current else '○'} {name}: {model}" for name, model in offered.items()
+    )
+    return "\n".join(
+        [*lines, "Send /model with a name to switch." if len(offered) > 1 else ""]
+    ).strip()
+
+
+def no_such_model(offered: Iterable[str]) -> str:
+    return f"I have no such model. There is: {', '.join(offered)}."
+
+
+def model_failed(name: str) -> str:
+    return f"{name} could not be started, so nothing has changed. The reason is in my log."
+
+
+def model_chosen(name: str, model: str) -> str:
+    return f"This chat now uses {name} ({model}). Its history stays."
+
+
 def too_large_to_export(session_id: str) -> str:
     return (
         f"This chat is too large to send. An admin can run: longthread sessions export {session_id}"
@@ -325,11 +366,23 @@ def stranger(person: str, group: str | None) -> str:
 
 
 def unreadable(attachment: str) -> str:
-    return f"I can only read text, so I can't open this {attachment}."
+    return f"I can't open this {attachment}. I can read text, photos, PDFs and voice messages."
 
 
 def with_unread_attachment(text: str, attachment: str) -> str:
-    return f"{text}\n[The attached {attachment} is not shown: you can only read text.]"
+    return f"{text}\n[The attached {attachment} is not shown: you cannot open that kind.]"
+
+
+def forwarded(author: str, quoted: str) -> str:
+    return f"[Forwarded from {glimpse(author)}:]\n{quoted}".rstrip()
+
+
+def posted(kind: str, name: str) -> str:
+    return f"[Posted a {kind}{' ' + glimpse(name) if name else ''}, which you have not opened.]"
+
+
+def edited(text: str) -> str:
+    return f"[Edited an earlier message to read:]\n{text}"
 
 
 def job_speaker(name: str) -> str:

@@ -22,7 +22,7 @@ class MessageHistory:
     """
 
     def __init__(self, system_prompt: str) -> None:
-        self._system = Entry(Kind.SYSTEM, system_prompt)
+        self._bare = self._system = Entry(Kind.SYSTEM, system_prompt)
         self._preface: list[Entry] = []
         self._entries: list[Entry] = []
         self._sent = 0
@@ -55,6 +55,10 @@ class MessageHistory:
         """Swap the content. What stays the same at the front stays cacheable."""
         cached = self.cacheable_messages()
         self._preface, self._entries = list(preface), list(entries)
+        self._system = self._bare
+        if preface and preface[0].kind is Kind.NOTES:
+            notes = self._preface.pop(0).content
+            self._system = Entry(Kind.SYSTEM, f"{self._bare.text}\n\n{notes}".lstrip())
         self._sent = 0
         for old, new in zip(cached, self.to_model_messages(), strict=False):
             if old is not new and old != new:
@@ -85,4 +89,5 @@ class MessageHistory:
 
     def reset(self) -> None:
         """Keep only the system prompt."""
+        self._system = self._bare
         self._preface, self._entries, self._sent, self._hit = [], [], 0, False

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from runtime.context.estimate import estimate_tokens
-from runtime.context.shorten import cut_to_tokens
+from runtime.context.shorten import cut_to_chars, cut_to_tokens
 from runtime.context.view import quote
 from runtime.messages import Entry
 
 CONTEXT_TOKENS = 2000
 CONTEXT_ENTRIES = 200  # more than `CONTEXT_TOKENS` can hold, each having a stamp
+QUOTED_CHARS = 2000
 AFTER_STOP = "[The previous request was cancelled. Do not go on with it unless asked.]\n"
 
 
@@ -20,6 +21,10 @@ def stamp(at: float, speaker: str, zone: tzinfo) -> str:
     """A sentence, because small models copy a bracketed stamp into every answer."""
     name = " ".join(speaker.split())[:64] or "the user"  # a name must not start a line of its own
     return f"On {datetime.fromtimestamp(at, zone):%a %d %b %Y at %H:%M %Z}, {name} wrote:\n"
+
+
+def reply_block(quoted: str) -> str:
+    return f"[In reply to:]\n{quote(cut_to_chars(quoted, QUOTED_CHARS))}\n" if quoted else ""
 
 
 def context_block(waiting: Sequence[Entry], room: int) -> str:

@@ -1,7 +1,7 @@
 """The view records that /new, /undo, /rewind and /summary undo lead to.
 
 None deletes anything. Each raises the epoch, which discards a summary under way, and keeps the
-pins, which only /unpin removes.
+pins and the notes, which only /unpin and /memory remove.
 """
 
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ def _with_span(spans: Sequence[Span], added: Span) -> tuple[Span, ...]:
 
 def afresh(now: ViewRecord, marker: int) -> ViewRecord:
     lasting = ViewRecord(expired_through=now.expired_through, rewound=now.rewound, pins=now.pins)
+    lasting = replace(lasting, notes=now.notes, notes_shown=now.notes)
     return replace(lasting, epoch=now.epoch + 1, reset_at=marker, summarised_through=marker)
 
 
@@ -38,13 +39,16 @@ def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:
 
 def back_at(now: ViewRecord, checkpoint: Checkpoint, marker: int) -> ViewRecord:
     then = checkpoint.record
+    same_prefix = (then.pins, then.notes_shown) == (now.pins, now.notes)
     return replace(
         then,
         epoch=now.epoch + 1,
         expired_through=now.expired_through,
         rewound=_with_span(then.rewound, (checkpoint.last_id + 1, marker)),
-        reasoning_after=then.reasoning_after if then.pins == now.pins else marker,
+        reasoning_after=then.reasoning_after if same_prefix else marker,
         pins=now.pins,
+        notes=now.notes,
+        notes_shown=now.notes,
     )
 
 

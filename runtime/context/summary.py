@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from runtime.context.notes import MARKER, MOST_FACTS
 from runtime.context.shorten import cut_to_chars
 from runtime.context.view import quote
 from runtime.messages import Entry, Kind, ToolCall
@@ -19,7 +20,9 @@ def instruction(max_chars: int, focus: str) -> Entry:
         "Fold in the earlier summary, if there is one. Write in the conversation's own language. "
         "Keep the goal, open tasks, decisions, who said what, and exact names, numbers and ids. "
         "Leave out pinned text and recalled passages, which are kept elsewhere. "
-        f"Use fewer than {max_chars} characters. Call no tool, and answer with the summary alone."
+        f"Use fewer than {max_chars} characters. Call no tool, and answer with the summary alone. "
+        "Then, if the conversation holds facts that will still matter months from now and that "
+        f"your notes lack, add the line {MARKER} and up to {MOST_FACTS} of them, one per line."
     )
     if focus:
         text += f"\nGive most room to this:\n{quote(focus)}"

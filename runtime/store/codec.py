@@ -29,7 +29,7 @@ _INBOX_DETAILS = ("quoted", "images", "attachments", "continued")
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 _DETAILS = (
     *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
-    *("images", "recalled", "recalled_ids"),
+    *("images", "recalled", "recalled_ids", "quoted"),
 )
 
 
@@ -63,7 +63,8 @@ def record_from_json(stored: str) -> ViewRecord:
     fields["shown"] = {int(entry_id): text for entry_id, text in fields["shown"].items()}
     fields["left_out"] = frozenset(fields["left_out"])
     fields["rewound"] = tuple(map(tuple, fields["rewound"]))
-    fields["pins"] = tuple(fields["pins"])
+    for name in ("pins", "notes", "notes_shown"):
+        fields[name] = tuple(fields.get(name, ()))
     return ViewRecord(**fields)
 
 

@@ -54,8 +54,8 @@ class ToolContext:
     transcript: Transcript | None = None  # a one-shot run has none
     caller: Caller = field(default_factory=Caller)
     host: Host | None = None  # `longthread ask` has none
-    remember: Callable[[str], str] | None = None  # only a chat has notes
-    delegate: Callable[[str], Awaitable[str]] | None = None  # a subagent has none
+    remember: Callable[[str, str], str] | None = None  # only a chat has notes
+    delegate: Callable[[str], Awaitable[str]] | None = None  # runs a subagent
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,18 +2,22 @@
 
 from pydantic import Field
 
+from runtime.context.notes import NOTE_CHARS, one_line
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
 from runtime.tools.scheduler import Tags
 
 
 class Remember(Arguments):
-    note: str = Field(min_length=1)
+    note: str
+    replaces: str = Field("", description="words of an outdated note")
 
 
 async def _remember(arguments: Remember, context: ToolContext) -> str:
     if context.remember is None:
         raise ToolError("This run has no chat to keep notes for.")
-    return context.remember(arguments.note)
+    if not 0 < len(one_line(arguments.note)) <= NOTE_CHARS:
+        raise ToolError(f"A note takes 1 to {NOTE_CHARS} characters.")
+    return context.remember(arguments.note, arguments.replaces)
 
 
 REMEMBER = Tool(

@@ -12,7 +12,7 @@ class Task(Arguments):
 
 async def _delegate(arguments: Task, context: ToolContext) -> str:
     if context.delegate is None:
-        raise ToolError("A subagent cannot start another.")
+        raise ToolError("This run cannot start a subagent.")
     return await context.delegate(arguments.task)
 
 

@@ -1,0 +1,36 @@
+"""/model."""
+
+from bot import texts
+from bot.commands.base import Call, editing
+from runtime.chat import Chat
+from runtime.messages import Button, Outbound
+
+MOST_BUTTONS = 5
+_BUTTON_BYTES = 64
+
+
+@editing
+async def model(call: Call, chat: Chat) -> str | Outbound:
+    settings = call.parts.settings
+    offered = settings.choices_of(chat.id)
+    if not call.words:
+        current = chat.setup.agent.model.name
+        others = (Button(name, f"/model {name}") for name in offered if name != current)
+        buttons = [button for button in others if len(button.command.encode()) <= _BUTTON_BYTES]
+        keys = settings.providers
+        text = texts.models(
+            {name: keys[name].model or keys[name].kind for name in offered}, current
+        )
+        return Outbound(chat.id, text, buttons=tuple(buttons[:MOST_BUTTONS]))
+    if not call.may_act_for_all:
+        return texts.admins_only("model", call.message.sender)
+    if not (name := next((n for n in offered if n.lower() == call.words.lower()), None)):
+        return texts.no_such_model(offered)
+    before = chat.state.provider
+    chat.update(provider="" if name == offered[0] else name)  # the agent's own follows a reload
+    await chat.refresh()
+    if chat.setup.agent.model.name != name:
+        chat.update(provider=before)
+        await chat.refresh()
+        return texts.model_failed(name)
+    return texts.model_chosen(name, chat.setup.agent.model.info.model)

@@ -1,0 +1,37 @@
+"""What a running daemon takes from a changed file, and what has to wait for a restart."""
+
+from bot.config.files import ConfigError
+from bot.config.names import dangling_names
+from bot.config.settings import Settings
+from channels.settings import ChannelSettings
+
+_LIVE = ("admins", "agents", "runtime_profiles", "chats", "jobs", "heartbeat")
+_GRANTS = ("allow_from", "allow_chats", "allow_roles")
+
+
+def reloaded(running: Settings, read: Settings) -> tuple[Settings, list[str]]:
+    """The settings to go on with, and the sections whose changes wait. Raises `ConfigError`."""
+    channels = {
+        name: _channel(channel, getattr(read.channels, name))
+        for name, channel in running.channels.configured().items()
+    }
+    merged = running.model_copy(
+        update={name: getattr(read, name) for name in _LIVE}
+        | {
+            "channels": running.channels.model_copy(update=channels),
+            "providers": read.providers | running.providers,  # a new one can be started
+        }
+    )
+    if faults := [*dangling_names(merged)]:
+        raise ConfigError(*faults, "A new channel or a changed provider needs a restart.")
+    return merged, [name for name, value in read if value != getattr(merged, name)]
+
+
+def _channel(running: ChannelSettings, read: ChannelSettings | None) -> ChannelSettings:
+    """One that was taken out of the file runs on, but its lists let nobody in."""
+    grants = [key for key in _GRANTS if hasattr(running, key)]
+    if read is None:
+        closed = {"agent": "default", "pairing": False}
+        return running.model_copy(update=closed | dict.fromkeys(grants, frozenset[str]()))
+    live = [*grants, "agent", "pairing"]
+    return running.model_copy(update={key: getattr(read, key) for key in live})

@@ -1,0 +1,71 @@
+"""Skills, in layers: a line in the prompt, then the body on request, then the files it names."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.scheduler import Tags
+
+SKILL_FILE = "SKILL.md"
+MOST_FILES = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Skill:
+    name: str
+    description: str
+    body: str
+    folder: Path
+
+
+class Load(Arguments):
+    name: str
+    file: str = Field("", description="one of the skill's further files")
+
+
+def listing(skills: Sequence[Skill]) -> str:
+    lines = [f"- {skill.name}: {skill.description}" for skill in skills]
+    opening = "When a task matches one of these skills, call load_skill first and follow it:"
+    return "\n".join([opening, *lines]) if skills else ""
+
+
+def skill_tool(skills: Sequence[Skill], read: Callable[[Path], str]) -> Tool[Load]:
+    """`read` gives a file's text, or raises ValueError with the reason."""
+    by_name = {skill.name.lower(): skill for skill in skills}
+
+    def load(arguments: Load) -> str:
+        if not (skill := by_name.get(arguments.name.strip().lower())):
+            raise ToolError(f"There is no such skill. Skills: {', '.join(by_name)}.")
+        files = _further_files(skill.folder)
+        listed = f"Further files: {', '.join([*files][:MOST_FILES]) or 'none'}."
+        if (name := arguments.file.removeprefix("./")) in ("", SKILL_FILE):
+            return f"{skill.body}\n\n{listed}" if files else skill.body
+        if name not in files:
+            raise ToolError(f"The skill has no such file. {listed}")
+        try:
+            return read(files[name])
+        except ValueError as error:
+            raise ToolError(f"{name} {error}.") from None
+
+    async def run(arguments: Load, _: ToolContext) -> str:
+        return await asyncio.to_thread(load, arguments)
+
+    return Tool("load_skill", "Read a skill.", Load, run, lambda _: Tags(read_only=True))
+
+
+def _further_files(folder: Path) -> dict[str, Path]:
+    """Not hidden ones, such as a script's `.env`, nor links that lead out."""
+    root = folder.resolve()
+    found = {str(path.relative_to(root)): path for path in sorted(root.rglob("*"))}
+    return {
+        name: path
+        for name, path in found.items()
+        if name != SKILL_FILE
+        and "/." not in f"/{name}"
+        and path.is_file()
+        and path.resolve() == path
+    }
