@@ -13,8 +13,8 @@ MOST_PARTS = 100
 PART_GAP = 10.0  # seconds between the dates of two parts
 
 
-def companions(first: Inbound, waiting: Iterable[Inbound]) -> list[Inbound]:
-    """The same person's later messages, up to the next command.
+def companions(first: Inbound, waiting: Iterable[Inbound], *, late: bool) -> list[Inbound]:
+    """The same person's later messages up to the next command, if `first` came during a turn.
 
     Never another person's: a turn has one person's rights, budget and time zone. The parts of an
     album or a split paste belong together, whichever of them mentions the bot.
@@ -30,7 +30,7 @@ def companions(first: Inbound, waiting: Iterable[Inbound]) -> list[Inbound]:
         if is_part and len(batch) < MOST_PARTS:
             batch.append(message)
         elif message.addressed:
-            if not any(m.addressed for m in batch) or not _fits([*batch, message]):
+            if not (late and any(m.addressed for m in batch) and _fits([*batch, message])):
                 break
             batch.append(message)
     return batch[1:]

@@ -49,6 +49,7 @@ class Dispatcher:
         self._meter = meter
         self._serves = serves
         self._last_tries = asyncio.Lock()
+        self._late: set[str] = set()  # the keys of waiting messages that came during a turn
         self._in_order: Lanes[Inbound] = Lanes(self._handle)
         self._at_once: Lanes[Inbound] = Lanes(self._handle)
 
@@ -75,6 +76,7 @@ class Dispatcher:
         await self._at_once.close()
 
     def _submit(self, messages: Sequence[Inbound]) -> None:
+        busy = {m.session_id for m in messages if self._in_order.is_busy(m.session_id)}
         # A message of a channel that is not running waits in the store.
         for message in messages:
             if not self._serves(message.session_id):
@@ -86,6 +88,8 @@ class Dispatcher:
                 self._at_once.submit(message.session_id, message)
             else:
                 self._in_order.submit(message.session_id, message)
+                if message.session_id in busy:
+                    self._late.add(message.key)
 
     async def _handle(self, message: Inbound) -> None:
         with tracing(message.session_id, message.trace_id):
@@ -121,17 +125,19 @@ class Dispatcher:
 
     async def _gather(self, first: Inbound, session: Session) -> Inbound:
         """Join what waits to it. That is stored, so a restart finds just the one message."""
-        if first.crashes or not (first.continued or self.waiting(session.id)):
+        late = first.key in self._late
+        self._late.discard(first.key)
+        if first.crashes or not (first.continued or (late and self.waiting(session.id))):
             return first
         if first.addressed and parse_command(first.text)[0]:
             return first
         if is_begun(await session.chat(), first):
             return first
         queue, clock = self._in_order.queue(session.id), self._services.clock
-        seen, others = None, companions(first, queue)
+        seen, others = None, companions(first, queue, late=late)
         while others != seen and (first, *others)[-1].continued:
             await clock.sleep(WAIT_FOR_PARTS)
-            seen, others = others, companions(first, queue)
+            seen, others = others, companions(first, queue, late=late)
         if not others:
             return first
         message = joined([first, *others])
@@ -139,9 +145,11 @@ class Dispatcher:
         between = [*takewhile(lambda waiting: waiting is not others[-1], queue)]
         for other in others:
             queue.remove(other)
+            self._late.discard(other.key)
         for aside in between:  # the later messages may speak of it
             if not (aside.addressed or aside.continued or aside in others):
                 queue.remove(aside)
+                self._late.discard(aside.key)
                 await session.overhear(_unopened(aside))
         return message
 

@@ -31,6 +31,9 @@ class Lanes(Generic[T]):
     def waiting(self, key: str) -> int:
         return len(self._queues.get(key, ()))
 
+    def is_busy(self, key: str) -> bool:
+        return key in self._workers
+
     def queue(self, key: str) -> deque[T]:
         """What waits behind the item in hand. Its handler may take items out."""
         return self._queues[key]
