@@ -1,21 +1,158 @@
 """The tools of MCP servers."""
 
-from typing import Any
+import asyncio
+import importlib
+import logging
+import re
+import zlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ConfigDict
 
 from runtime.clock import Clock
-from runtime.tools.base import Tool
-from runtime.tools.settings import McpSettings
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.scheduler import Tags
+from runtime.tools.settings import McpServer, McpSettings
+
+if TYPE_CHECKING:
+    from runtime.tools.mcp_link import Link, Offer
+
+log = logging.getLogger(__name__)
+
+CHECK_EVERY = 60.0
+LONGEST_PAUSE = 300.0
+_MAX_NAME = 64
+# Providers refuse these at the top of a schema, and with them the whole request.
+_NOT_ON_TOP = ("oneOf", "anyOf", "allOf", "enum", "not")
+
+
+class Unchecked(Arguments):
+    """Any object. The server checks it against its own schema."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def tool_name(server: str, tool: str) -> str:
+    """One that every provider takes. It depends on no other tool, so it never changes."""
+    name = f"mcp_{server}__{tool}"
+    valid = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    if valid == name and len(name) <= _MAX_NAME:
+        return name
+    return f"{valid[: _MAX_NAME - 9]}_{zlib.crc32(name.encode()):08x}"
+
+
+class _Server:
+    def __init__(
+        self, name: str, settings: McpServer, clock: Clock, changed: Callable[[], None]
+    ) -> None:
+        self.name = name
+        self.tools: list[Tool[Any]] = []  # kept in an outage, so that the prompt cache holds
+        self.problem: str | None = "it is still connecting"
+        self.tried = asyncio.Event()
+        self._settings = settings
+        self._clock = clock
+        self._changed = changed
+        self._offers: list[Offer] = []
+        self._link: Link | None = None
+        self._suspect = asyncio.Event()
+        self._pause = 1.0
+
+    async def keep_up(self) -> None:
+        try:
+            await asyncio.to_thread(importlib.import_module, "runtime.tools.mcp_link")
+        except ImportError:
+            return self._report("the mcp extra is not installed; install longthread[mcp]")
+        from runtime.tools.mcp_link import Lost, hold
+
+        while True:
+            try:
+                await hold(self.name, self._settings, self._watch)
+            except Lost as error:
+                self._report(str(error))
+            await self._clock.sleep_until(self._clock.now() + self._pause)
+            self._pause = min(self._pause * 2, LONGEST_PAUSE)
+
+    def _report(self, problem: str | None) -> None:
+        if problem is None and self.problem:
+            log.info("The MCP server %s is up, with %d tools", self.name, len(self.tools))
+        elif problem != self.problem:
+            log.warning("The MCP server %s is down: %s", self.name, problem)
+        self.problem = problem
+        self.tried.set()
+
+    async def _watch(self, link: "Link") -> None:
+        """Listing the tools again both finds new ones and shows that the server is alive."""
+        began, limit = self._clock.now(), self._settings.connect_timeout
+        try:
+            while True:
+                self._suspect.clear()
+                async with asyncio.timeout(limit):
+                    offers = await link.offers()
+                if offers != self._offers:
+                    self._offers, self.tools = offers, [self._tool(offer) for offer in offers]
+                    self._changed()
+                self._link, limit = link, self._settings.timeout  # it may be busy with a call
+                self._report(None)
+                await self._until_next_check()
+        finally:
+            self._link = None
+            if self._clock.now() - began >= CHECK_EVERY:  # not a server that keeps crashing
+                self._pause = 1.0
+
+    async def _until_next_check(self) -> None:
+        async def ring() -> None:
+            await self._clock.sleep_until(self._clock.now() + CHECK_EVERY)
+            self._suspect.set()
+
+        async with asyncio.TaskGroup() as group:
+            alarm = group.create_task(ring())
+            await self._suspect.wait()
+            alarm.cancel()
+
+    def _tool(self, offer: "Offer") -> Tool[Unchecked]:
+        async def run(arguments: Unchecked, _: ToolContext) -> str:
+            if self._link is None:
+                raise ToolError(f"The MCP server {self.name} is down. Try again later.")
+            try:
+                async with asyncio.timeout(self._settings.timeout):
+                    return await self._link.call(offer.name, arguments.model_extra or {})
+            except Exception:
+                self._suspect.set()
+                raise
+
+        own = {key: value for key, value in offer.schema.items() if key not in _NOT_ON_TOP}
+        tags = Tags(read_only=offer.read_only, concurrent_safe=offer.read_only)
+        return Tool(
+            *(tool_name(self.name, offer.name), offer.description, Unchecked, run, lambda _: tags),
+            times_itself=True,
+            schema=own | {"type": "object", "properties": own.get("properties") or {}},
+        )
 
 
 class McpServers:
     def __init__(self, settings: McpSettings, clock: Clock) -> None:
         self.tools: tuple[Tool[Any], ...] = ()  # another tuple whenever they change
-        self.problems: dict[str, str | None] = {}  # by server
+        self._servers = [_Server(*named, clock, self._gather) for named in settings.servers.items()]
+        self._tasks: list[asyncio.Task[None]] = []
+
+    @property
+    def problems(self) -> dict[str, str | None]:
+        return {server.name: server.problem for server in self._servers}
+
+    def _gather(self) -> None:
+        self.tools = tuple(tool for server in self._servers for tool in server.tools)
 
     def start(self) -> None:
         """Connect in the background."""
+        self._tasks = [asyncio.create_task(server.keep_up()) for server in self._servers]
 
     async def settled(self) -> None:
         """Wait until each server has answered or failed once."""
+        for server in self._servers:
+            await server.tried.wait()
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)

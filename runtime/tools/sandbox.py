@@ -26,11 +26,11 @@ def confined(folder: Path, *, network: bool = False, hidden: Path | None = None)
     """The words to put before a command. `hidden` stays unseen even inside a system folder."""
     words = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
     words += ["--share-net"] if network else []
+    words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     for path in SHOWN:
         words += ["--ro-bind-try", path, path]
         if hidden and hidden.is_relative_to(real := Path(path).resolve()):
             words += ["--tmpfs", str(path / hidden.relative_to(real))]
-    words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     words += ["--bind", str(folder), HOME, "--chdir", HOME, "--remount-ro", "/"]
     return [*words, "--setenv", "HOME", HOME, "--setenv", "PATH", PATH, "--"]
 

@@ -1,11 +1,19 @@
 """`[tools]`, `[mcp]`, and an agent's `tools`."""
 
 import re
+from collections.abc import Callable
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    WrapValidator,
+    model_validator,
+)
 
 from runtime.process import Command
 from runtime.section import Count, Duration, NameFilter, Positive, Secret, Section, Url, Words
@@ -83,12 +91,17 @@ def _table(value: object) -> object:
 Secrets = Annotated[dict[str, SecretStr], BeforeValidator(_table)]
 
 
+def _with_its_slash(value: str, checked: Callable[[str], str]) -> str:
+    """Some servers tell /mcp/ from /mcp."""
+    return checked(value) + "/" * value.strip().endswith("/")
+
+
 class McpServer(Section):
     command: Command = ()
     args: tuple[str, ...] = ()
     env: Secrets = Field(default_factory=dict)
     cwd: Path | None = None
-    url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None  # a last slash matters
+    url: Annotated[Url, WrapValidator(_with_its_slash)] | None = None
     headers: Secrets = Field(default_factory=dict)
     timeout: Duration = 60.0
     connect_timeout: Duration = 30.0

@@ -48,17 +48,23 @@ class Shell:
         return self._sandboxed
 
     async def _run(self, arguments: Exec, context: ToolContext) -> str:
-        settings, workspace = self._settings, context.workspace
+        workspace = context.workspace
         if "\0" in arguments.command:
             raise ToolError("A command cannot hold a NUL character.")
-        if not (sandboxed := await self._has_sandbox()):
+        if not await self._has_sandbox():
             if context.host is None:
                 raise ToolError("There is no sandbox, and this run has no admin to ask.")
             await context.host.approve(context.caller, arguments.command)
-        folder = await asyncio.to_thread(workspace.locate, ".")
+        try:
+            return await self._execute(arguments.command, workspace)
+        finally:
+            await asyncio.to_thread(workspace.unlock)
+
+    async def _execute(self, text: str, workspace: Workspace) -> str:
+        settings, folder = self._settings, await asyncio.to_thread(workspace.locate, ".")
         used = await asyncio.to_thread(workspace.used) if workspace.quota else 0
-        command = _shell(arguments.command, workspace.quota - used if workspace.quota else None)
-        if sandboxed:
+        command = _shell(text, workspace.quota - used if workspace.quota else None)
+        if self._sandboxed:
             data_dir = workspace.root.parent.parent.resolve()
             command[:0] = sandbox.confined(folder, network=settings.network, hidden=data_dir)
         environment = inherited() | {"HOME": str(folder)}

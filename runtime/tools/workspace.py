@@ -1,6 +1,7 @@
 """A session's own folder."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from urllib.parse import quote
 
 BLOCK = 4096
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+_GONE = FileNotFoundError, NotADirectoryError
 
 
 def footprint(size: int) -> int:
@@ -65,20 +67,30 @@ class Workspace:
 
     def used(self) -> int:
         """The bytes that count against the quota. It blocks."""
-        total, folders = 0, [str(self.root)]
+        try:
+            return sum(footprint(facts.st_size) for _, facts in self._contents())
+        except OSError:
+            return self.quota + 1  # a folder that cannot be read may hold anything
+
+    def unlock(self) -> None:
+        """Give back the rights that a command took from us, or nothing could be erased."""
+        with suppress(OSError):
+            self.root.chmod(0o700)
+            for path, facts in self._contents():
+                needed = 0o700 if stat.S_ISDIR(facts.st_mode) else 0o400
+                if facts.st_mode & needed != needed:
+                    Path(path).chmod(needed | 0o600)
+
+    def _contents(self) -> Iterator[tuple[str, os.stat_result]]:
+        """A folder comes before what it holds. Links are not followed."""
+        folders = [str(self.root)]
         while folders:
-            try:
-                with os.scandir(folders.pop()) as entries:
-                    for entry in entries:
-                        with suppress(FileNotFoundError):
-                            total += footprint(entry.stat(follow_symlinks=False).st_size)
-                        if entry.is_dir(follow_symlinks=False):
-                            folders.append(entry.path)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except OSError:
-                total += self.quota  # a folder that cannot be read may hold anything
-        return total
+            with suppress(*_GONE), os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    with suppress(*_GONE):
+                        yield entry.path, entry.stat(follow_symlinks=False)
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
 
     def check_room(self, more: int) -> None:
         """Raises `WorkspaceFull` unless that many more bytes fit. It blocks."""

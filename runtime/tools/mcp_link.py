@@ -1,0 +1,161 @@
+"""One connection to an MCP server. Importing this takes a while, so a thread does it."""
+
+import asyncio
+import json
+import logging
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, TextIO
+
+import anyio
+import httpx2
+from mcp import Client, StdioServerParameters, types
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+
+from runtime.tools.base import ToolError
+from runtime.tools.settings import McpServer
+
+log = logging.getLogger(__name__)
+
+MAX_PAGES = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A tool as its server lists it."""
+
+    name: str
+    description: str
+    schema: Mapping[str, object]
+    read_only: bool
+
+
+class Lost(Exception):
+    """The connection has failed. The text says why, and holds no address or header."""
+
+
+class Link:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    async def offers(self) -> list[Offer]:
+        found, cursor = {}, None
+        for _ in range(MAX_PAGES):
+            page = await self._client.list_tools(cursor=cursor)
+            for tool in page.tools:
+                reads = bool(tool.annotations and tool.annotations.read_only_hint)
+                found[tool.name] = Offer(
+                    tool.name, tool.description or "", tool.input_schema, reads
+                )
+            if not (cursor := page.next_cursor):
+                return [found[name] for name in sorted(found)]
+        raise Lost(f"its list of tools has more than {MAX_PAGES} pages")
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> str:
+        try:
+            result = await self._client.call_tool(name, arguments)
+        except ConnectionClosedError:
+            raise ToolError("The connection was lost. The call may have taken effect.") from None
+        except MCPError as error:
+            raise ToolError(f"The server refused the call: {error}") from None
+        text = "\n".join(map(_text, result.content))
+        if not text and result.structured_content is not None:
+            text = json.dumps(result.structured_content, ensure_ascii=False)
+        if result.is_error:
+            raise ToolError(text or "The tool failed.")
+        return text or "(no output)"
+
+
+def _text(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent(text=text):
+            return text
+        case types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+            return text
+        case types.ResourceLink():
+            return f"{block.name}: {block.uri}"
+    return f"[{block.type} left out: only text is passed on]"
+
+
+async def hold(name: str, server: McpServer, use: Callable[[Link], Awaitable[None]]) -> None:
+    """Connect, and stay so while `use` runs. Raises `Lost` for every failure."""
+    scope = anyio.CancelScope(deadline=anyio.current_time() + server.connect_timeout)
+
+    async def connected() -> None:
+        with scope:
+            async with AsyncExitStack() as stack:
+                transport = await _transport(name, server, stack)
+                client = Client(transport, cache=None, validate_tool_results=False)
+                await stack.enter_async_context(client)
+                scope.deadline = float("inf")
+                await use(Link(client))
+        raise TimeoutError
+
+    # Only anyio's own cancellation lets the library finish ending its child process.
+    task = asyncio.create_task(connected())
+    try:
+        await asyncio.wait([task])
+    finally:
+        scope.cancel()
+        (outcome,) = await asyncio.gather(task, return_exceptions=True)
+    raise Lost(_why(outcome))
+
+
+async def _transport(name: str, server: McpServer, stack: AsyncExitStack) -> Any:
+    given = {k: v.get_secret_value() for k, v in (server.env | server.headers).items()}
+    if server.url:
+        # Each request is under a time limit of ours.
+        http = httpx2.AsyncClient(headers=given, timeout=None, event_hooks={"response": [_let_in]})
+        return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
+    # Of our own variables the library passes on only HOME, PATH and four more of that kind.
+    program, *words = *server.command, *server.args
+    parameters = StdioServerParameters(command=program, args=words, env=given, cwd=server.cwd)
+    return stdio_client(parameters, await stack.enter_async_context(_logged(name)))
+
+
+async def _let_in(response: httpx2.Response) -> None:
+    """The library's own error would not say that the key is at fault."""
+    if response.status_code == 401 and response.request.method == "POST":
+        raise Lost("it answers HTTP 401; check the key in its headers")
+
+
+@asynccontextmanager
+async def _logged(name: str) -> AsyncIterator[TextIO]:
+    """A child's standard error goes through our log, which masks secrets, by whole lines."""
+
+    class Lines(asyncio.Protocol):
+        rest = b""
+
+        def data_received(self, data: bytes) -> None:
+            *lines, self.rest = (self.rest[:10_000] + data).split(b"\n")
+            for line in filter(None, lines):
+                log.info("MCP server %s: %s", name, line.decode(errors="replace"))
+
+    source, sink = os.pipe()
+    with os.fdopen(source, "rb") as reader, os.fdopen(sink, "w") as writer:
+        pipe, _ = await asyncio.get_running_loop().connect_read_pipe(Lines, reader)
+        try:
+            yield writer
+        finally:
+            pipe.close()
+
+
+def _why(error: object) -> str:
+    match error:
+        case BaseExceptionGroup():
+            return _why(error.exceptions[0])
+        case TimeoutError():
+            return "it does not answer"
+        case ConnectionClosedError():
+            return "it closed the connection"
+        case httpx2.TransportError():
+            return f"it cannot be reached ({type(error).__name__})"
+        case OSError():
+            return f"it cannot be started: {error.strerror}"
+        case Lost() | MCPError():
+            return str(error)
+    return f"it failed with {type(error).__name__}"
