@@ -14,7 +14,7 @@ from bot.cli.data import has_database, opened_store
 from bot.config.settings import Settings
 from bot.gateway import client
 from bot.jobs.run import Result, Runner
-from bot.jobs.timetable import Listed, Timetable, configured_job, listed
+from bot.jobs.timetable import RECENT_RUNS, Listed, Timetable, configured_job, listed
 from bot.metering import build_meter
 from bot.people import People
 from bot.texts.forms import glimpse
@@ -73,13 +73,22 @@ def _described(job: Listed) -> str:
 
 async def _run(settings: Settings, name: str) -> None:
     try:
-        run = await client.call(settings, "jobs/run", name=name)
-        result = Result(State(run["state"]), run["text"])
+        await client.call(settings, "jobs/run", name=name)
     except client.NotRunning:
         result = await _run_here(settings, name)
+    else:
+        result = await _recorded(settings, name)
     if result.state not in (State.OK, State.SILENT):
         raise StartError(f"The job {name} did not succeed. {result.text}")
     click.echo(printable(result.text))
+
+
+async def _recorded(settings: Settings, name: str) -> Result:
+    """The job's newest run by hand. The daemon's configuration may differ from ours by now."""
+    async with opened_store(settings) as store:
+        runs = await store.jobs.runs(RECENT_RUNS)
+    by_hand = (run for run in runs if run.job in (name, f"#{name}") and run.slot is None)
+    return next((Result(run.state, run.text) for run in by_hand), Result(State.OK, "It has run."))
 
 
 async def _run_here(settings: Settings, name: str) -> Result:

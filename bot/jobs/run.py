@@ -21,14 +21,14 @@ from runtime.one_shot import OneShot
 from runtime.providers.base import Completion
 from runtime.services import Services
 from runtime.store.base import insist
-from runtime.store.jobs import Job, Outcome, Run, State
+from runtime.store.jobs import PAUSE_AT, Job, Outcome, Run, State
 from runtime.store.ledger import Payer, Purpose
 from runtime.tools.base import Caller, ToolContext
 
 log = logging.getLogger(__name__)
 
 SILENT = frozenset({"NO_REPLY", "[SILENT]"})  # as an answer's first or last line
-TELL_AT, PAUSE_AT = 2, 10  # failures in a row
+TELL_AT = 2  # failures in a row
 MOST_RESTARTS = 2
 # Without it, "remind me to call" is answered with "I will remind you".
 DUE_NOW = (

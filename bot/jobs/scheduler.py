@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
-from bot.jobs.run import PAUSE_AT, Result, Runner, deadline, may_repeat, outcome_of
+from bot.jobs.run import Result, Runner, deadline, may_repeat, outcome_of
 from bot.jobs.run import SILENT as SILENT
 from bot.jobs.settings import JobSettings
 from bot.jobs.slots import claim_of
@@ -20,7 +20,7 @@ from runtime.agent import Agent
 from runtime.messages import Outbound
 from runtime.services import Services
 from runtime.store.base import insist
-from runtime.store.jobs import Job, Refusal, Run, State
+from runtime.store.jobs import PAUSE_AT, Job, Refusal, Run, State
 from runtime.trace import tracing
 
 log = logging.getLogger(__name__)
@@ -119,7 +119,8 @@ class Jobs:
     async def _follow(self) -> None:
         await self._prepare()
         for keys in self._settings.all_jobs if self._configured else ():
-            if keys.at and (await self._insist(self._timetable.find, keys.name)).next_at is None:
+            job = await self._insist(self._store.get, keys.name) if keys.at else None
+            if job and job.next_at is None:
                 log.warning("%s: its time has passed, so it will not run", keys.session_id)
         while True:
             self._changed.clear()

@@ -45,4 +45,4 @@ def claim_of(job: Job, now: float) -> Claim:
         newest = recent[-1]
     run = newest if is_in_time(job, newest, now) else None
     missed = [slot for slot in slots if slot != run][:MOST_MISSED]
-    return Claim(job, run, missed, next_slot(job, now))
+    return Claim(job, run, missed, next_slot(job, newest))

@@ -7,6 +7,8 @@ from typing import Protocol
 
 from runtime.messages import Entry, Inbound, Outbound
 
+PAUSE_AT = 10  # failures in a row, or refused messages
+
 
 @dataclass(frozen=True, slots=True)
 class When:
@@ -47,7 +49,8 @@ class Job:
         if old is None:
             return self
         job = replace(self, since=old.since, next_at=old.next_at) if self.when == old.when else self
-        if old.failures and (self.session_id, self.task) != (old.session_id, old.task):
+        edited = (self.session_id, self.when, self.task) != (old.session_id, old.when, old.task)
+        if edited and old.failures >= PAUSE_AT:
             return job  # the change may have mended it
         return replace(job, paused=old.paused, failures=old.failures)
 

@@ -45,4 +45,5 @@ async def schedule(world, where=None, **arguments):
     world.model.respond = calling(("schedule", {"action": "add", "prompt": "stretch"} | arguments))
     await world.say("@longthread_bot please", **where or {})
     world.model.respond = chatty
-    return world.last.messages[-1].text
+    newest = (seen.messages[-1] for seen in reversed(world.model.requests))
+    return next(message.text for message in newest if message.role == "tool")

@@ -1,7 +1,7 @@
 from itertools import takewhile
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bot.jobs.slots import claim_of, next_slot, slots_after
@@ -17,6 +17,7 @@ WHENS = st.builds(
 
 
 @given(WHENS, st.floats(0, 40 * 86_400), st.floats(1, 100_000))
+@example(When("UTC", every=20_000), 19_999.9995, 1)  # a slot that is all but due
 def test_of_an_outages_slots_only_the_newest_runs_and_none_comes_again(when, outage, catch_up):
     job = Job("j", "c", "", when, Task(("p",), 1, catch_up), START)
     first = next_slot(job, START)
