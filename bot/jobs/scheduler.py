@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
-from bot.jobs.run import Result, Runner, deadline, may_repeat, outcome_of
 from bot.jobs.run import SILENT as SILENT
+from bot.jobs.run import Result, Runner, deadline, may_repeat, outcome_of
 from bot.jobs.settings import JobSettings
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts

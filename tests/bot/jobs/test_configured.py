@@ -201,7 +201,7 @@ async def test_a_reload_adds_changes_and_removes_jobs_and_a_running_one_finishes
     await passing(world, HOUR)
     assert sorted(world.telegram.texts(ADMIN)) == ["re: added", "re: new", "re: news"]
     assert [job.id for job in await overview(world)] == ["kept", "added"]
-    with pytest.raises(LookupError, match='no job “kep”. Did you mean "kept"'):
+    with pytest.raises(LookupError, match=r'no job “kep”\. Did you mean "kept"'):
         await world.daemon._jobs.run_now("kep")
 
 
