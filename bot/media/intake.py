@@ -1,19 +1,73 @@
 """Opening a message's attachments."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.config.settings import Settings
-from channels.base import Channel
+from bot.media.isolation import Isolation
+from bot.media.opening import Opening
+from bot.texts import media as texts
+from channels.base import Channel, FetchFailed, Fetching, TooLarge
 from runtime.chat import Chat
-from runtime.messages import Inbound
+from runtime.clock import Backoff
+from runtime.errors import Unreadable
+from runtime.messages import Attachment, Inbound, Outbound
+from runtime.store.base import insist
+
+log = logging.getLogger(__name__)
+
+MOST_ATTACHMENTS = 30
+TRIES = 4
 
 
 class Intake:
     def __init__(self, settings: Settings, channels: Sequence[Channel]) -> None:
         self.settings = settings
+        self._channels = channels
+        self._isolation = Isolation()
 
     async def prepare(self, message: Inbound, chat: Chat) -> Inbound:
         """The message as the model gets it. Raises `Unreadable` if nothing of it is left."""
-        return message
+        if not message.attachments:
+            return message
+        opening = Opening(message, chat, self.settings, self._isolation)
+        usable = bool(message.text.strip() or message.images)
+        # One at a time, so that a turn holds one large file in memory at most.
+        for attachment in message.attachments[:MOST_ATTACHMENTS]:
+            try:
+                await opening.check(attachment)
+                await opening.add(attachment, await self._fetch(attachment, chat))
+                usable = True
+            except Unreadable as cause:
+                opening.report(texts.unopened(texts.label(attachment), str(cause)))
+        if excess := len(message.attachments[MOST_ATTACHMENTS:]):
+            opening.report(texts.too_many(excess, MOST_ATTACHMENTS))
+        problems = "\n".join(dict.fromkeys(opening.problems))
+        if not usable:
+            raise Unreadable(problems)
+        if problems:
+            told, services = Outbound(chat.id, problems), chat.services
+            await insist(lambda: services.store.accept([], [told]), services.clock)
+        return replace(message, text=opening.text, images=tuple(opening.images), attachments=())
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Each process and connection ends with the turn that needed it, so none is left here."""
+
+    async def _fetch(self, attachment: Attachment, chat: Chat) -> bytes:
+        channel = next((channel for channel in self._channels if channel.owns(chat.id)), None)
+        limit, backoff = self.settings.media.max_file_mb * 1_000_000, Backoff(chat.services.clock)
+        if attachment.size > limit:
+            raise Unreadable(texts.too_large(limit))
+        if isinstance(channel, Fetching):
+            for tries_left in reversed(range(TRIES)):
+                try:
+                    return await channel.fetch(attachment, limit)
+                except TooLarge:  # a size within our limit means that the platform's is lower
+                    cause = texts.WITHHELD if attachment.size else texts.too_large(limit)
+                    raise Unreadable(cause) from None
+                except FetchFailed as error:
+                    log.warning("%s: an attachment was not downloaded: %s", chat.id, error)
+                    if tries_left:
+                        await backoff.pause()
+        raise Unreadable(texts.NOT_DOWNLOADED)

@@ -59,6 +59,7 @@ class ModelInfo:
     supports_tools: bool = True
     summary_slots: int = 16  # summaries that may run at once without holding up a turn
     summary_timeout: float = 90.0  # seconds, where the profile sets none
+    vision: bool = True
 
 
 class Fault(StrEnum):

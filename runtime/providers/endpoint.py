@@ -27,6 +27,7 @@ STALL_TIMEOUT = 300.0  # a reasoning model may think for minutes before its firs
 _CONNECT_TIMEOUT = 20.0
 _LOOKUP_TIMEOUT = 3.0
 _ERROR_BYTES = 64 * 1024
+_JSON_BYTES = 4 * 1024 * 1024
 _ANSWER_BYTES = 256 * 1024 * 1024  # far above any output limit; stops a stream that never ends
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
 
@@ -95,14 +96,31 @@ class Endpoint:
                 problem = f"{type(error).__name__}: {error}"
         # A break after the finish reason loses the usage figures at most.
         if not reader.finished:
-            if self._secret:
-                problem = problem.replace(self._secret, "[key]")
-            raise ProviderError(Fault.UNAVAILABLE, f"{self._address}: {problem}")
+            raise self._unavailable(problem)
+
+    async def upload(self, path: str, form: aiohttp.FormData) -> Any:
+        """Post a form. Returns the answer, or `None` if it is not JSON. Raises `ProviderError`."""
+        try:
+            async with self._open().post(
+                self._address + path, data=form, headers=self._headers, allow_redirects=False
+            ) as response:
+                if response.status != 200:
+                    await self._check(response)
+                return json.loads(await _start_of(response, _JSON_BYTES))
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+            raise self._unavailable(f"{type(error).__name__}: {error}") from None
+        except (ValueError, RecursionError):
+            return None
 
     async def close(self) -> None:
         if self._session:
             await self._session.close()
             self._session = None
+
+    def _unavailable(self, problem: str) -> ProviderError:
+        if self._secret:
+            problem = problem.replace(self._secret, "[key]")
+        return ProviderError(Fault.UNAVAILABLE, f"{self._address}: {problem}")
 
     def _open(self) -> aiohttp.ClientSession:
         if self._session is None:
@@ -124,11 +142,7 @@ class Endpoint:
             "text/html",
         ):
             return
-        try:
-            raw = await response.content.readexactly(_ERROR_BYTES)
-        except asyncio.IncompleteReadError as short:
-            raw = short.partial
-        body = raw.decode(errors="replace")
+        body = (await _start_of(response, _ERROR_BYTES)).decode(errors="replace")
         if response.status == 200 and not (body.lstrip()[:1] in "{[" and '"error"' in body):
             detail = f"{self._address} sent {response.content_type}, not a stream; check base_url"
             raise ProviderError(Fault.REJECTED, detail)
@@ -171,6 +185,13 @@ class Endpoint:
             detail = f"{self._address} sent an event that cannot be read ({type(error).__name__})"
             raise ProviderError(Fault.UNAVAILABLE, detail) from None
         return event.get("type") not in _LAST_EVENTS
+
+
+async def _start_of(response: aiohttp.ClientResponse, most: int) -> bytes:
+    try:
+        return await response.content.readexactly(most)
+    except asyncio.IncompleteReadError as short:
+        return short.partial
 
 
 def count(value: object) -> int:

@@ -5,12 +5,12 @@ import re
 from dataclasses import replace
 
 from runtime.messages import Entry
-from runtime.providers.base import Completion, Fault, Provider, ProviderError, Request
+from runtime.providers.base import Completion, Fault, ModelInfo, Provider, ProviderError, Request
 from runtime.providers.wrapper import Wrapper, with_messages
 
 log = logging.getLogger(__name__)
 
-MARKER = "[An image was attached here, but you cannot see it.]\n"
+MARKER = "[An image was attached here, but you cannot see it. Say so; do not guess.]\n"
 
 _NAMES_IMAGES = {
     Fault.REJECTED: re.compile(r"image|\bvision|multi-?modal", re.IGNORECASE),
@@ -28,6 +28,9 @@ class ImageGuard(Wrapper):
         super().__init__(inner)
         self._vision = vision
         self._refused: set[int] = set()  # hashes, so as not to keep the images alive
+
+    async def start(self) -> ModelInfo:
+        return replace(await self._inner.start(), vision=self._vision)
 
     async def complete(self, request: Request) -> Completion:
         messages = request.history.to_model_messages()

@@ -34,7 +34,7 @@ class Answer:
 
 
 class Paced(str):
-    """An answer's text, streamed in just these pieces. It waits at each `asyncio.Event` among them.
+    """Text that is streamed in just these pieces, waiting at each `asyncio.Event` among them.
 
     `Paced("Hello", go_on, " there")` serves wherever text does: from `respond`, or in an `Answer`.
     """

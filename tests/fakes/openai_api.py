@@ -1,5 +1,6 @@
 """A strict Chat Completions server."""
 
+import asyncio
 import json
 import re
 
@@ -24,6 +25,8 @@ _FIELDS = {"model", "messages", "stream", "stream_options", "tools", "tool_choic
     "max_completion_tokens",
     "reasoning_effort",
 }
+_AUDIO_FIELDS = {"file", "model", "language", "prompt", "response_format", "temperature"}
+_AUDIO_FORMATS = (".flac", ".m4a", ".mp3", ".mp4", ".mpeg", ".mpga", ".ogg", ".wav", ".webm")
 _MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id", "refusal"}
 _REASONING_FIELDS = {"reasoning_content", "reasoning_details", "extra_content"}
 
@@ -37,13 +40,28 @@ class FakeOpenAI(FakeModel):
     def __init__(self, *args, like=None, **options):
         super().__init__(*args, **options)
         self.like = like
+        self.transcript = "hello"  # what it hears in any audio; or an `asyncio.Event` to hang on
+        self.recordings = []  # the forms of the valid transcription requests
         self._reasoning = {}  # what came with each call id
 
     def routes(self):
         return [
             web.post("/v1/chat/completions", self.handle_call),
             web.get("/v1/models", self._models),
+            web.post("/v1/audio/transcriptions", self._transcribe),
         ]
+
+    async def _transcribe(self, request):
+        require(request.content_type == "multipart/form-data", "the body must be a multipart form")
+        form = dict(await request.post())
+        require({"file", "model"} <= form.keys() <= _AUDIO_FIELDS, "missing or unknown field")
+        require(form["file"].filename.endswith(_AUDIO_FORMATS), "Invalid file format.")
+        self.recordings.append(form | {"file": (form["file"].filename, form["file"].file.read())})
+        if self._failures:
+            return self._error_response(self._failures.popleft())
+        if isinstance(self.transcript, asyncio.Event):
+            await self.transcript.wait()
+        return web.json_response({"text": self.transcript})
 
     async def _models(self, request):
         model = {"id": self.model, "object": "model", "created": 0, "owned_by": "fake"}

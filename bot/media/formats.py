@@ -1,0 +1,79 @@
+"""What a file is, by its bytes. Names and declared types are often wrong."""
+
+import codecs
+import re
+
+IMAGES = ("jpeg", "png", "gif", "webp")  # what every provider takes
+OTHER_IMAGES = ("bmp", "tiff", "avif")
+AUDIO = ("ogg", "mp3", "wav", "flac", "m4a", "aac")
+AUDIO_OR_VIDEO = ("mp4", "webm")
+
+_SIGNATURES = {
+    "jpeg": rb"\xff\xd8\xff",
+    "png": rb"\x89PNG",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF....WEBP",
+    "bmp": rb"BM....\0\0\0\0",
+    "tiff": rb"II\*\0|MM\0\*",
+    "avif": rb"\0...ftypavif",
+    "heic": rb"\0...ftyp(?:hei|mif1)",
+    "pdf": rb"(?:\xef\xbb\xbf)?\s*%PDF-\d",
+    "ogg": rb"OggS\0",
+    "mp3": rb"ID3[\x02-\x04]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
+    "aac": rb"\xff[\xf1\xf9]",
+    "wav": rb"RIFF....WAVE",
+    "flac": rb"fLaC[\0\x80]",
+    "m4a": rb"\0...ftypM4A",
+    "mp4": rb"\0...ftyp",
+    "webm": rb"\x1a\x45\xdf\xa3",
+}
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # it starts like the next but one
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# The most common first: it wins when a short text fits several.
+_LEGACY = [
+    *("cp1252", "cp1251", "cp1250", "gb18030", "cp932", "cp949", "big5", "euc_jp", "koi8_r"),
+    *("cp1253", "cp1254", "cp1255", "cp1256", "utf_16_le", "utf_16_be"),
+]
+_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+
+
+def sniff(data: bytes) -> str:
+    """The format's usual extension, or "" for anything else."""
+    return next((name for name, start in _SIGNATURES.items() if re.match(start, data, re.S)), "")
+
+
+def longest_png_side(data: bytes) -> int:
+    return max(int.from_bytes(data[16:20]), int.from_bytes(data[20:24]))
+
+
+def as_text(data: bytes) -> str | None:
+    """None if it is not text. It blocks."""
+    marked = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    text = _decoded(data, marked)
+    return _decoded(data, _guess(data)) if text is None else text
+
+
+def _decoded(data: bytes, encoding: str) -> str | None:
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        return None
+    start = text[:8000]
+    return None if len(_CONTROL.findall(start)) * 100 > len(start) else text
+
+
+def _guess(data: bytes) -> str:
+    try:
+        from charset_normalizer import from_bytes
+    except ImportError:
+        return _LEGACY[0]
+    matches = from_bytes(data, cp_isolation=_LEGACY)
+    if (best := matches.best()) is None:
+        return _LEGACY[0]
+    close = (m for m in matches if m.chaos <= best.chaos and m.coherence >= best.coherence - 0.05)
+    fitting = {name for match in close for name in match.could_be_from_charset}
+    return next((name for name in _LEGACY if name in fitting), best.encoding)

@@ -1,0 +1,68 @@
+"""Running `child.py`. Unlike a thread it can be stopped, and its memory goes when it ends."""
+
+import asyncio
+import json
+import logging
+import os
+import re
+import signal
+import sys
+from asyncio.subprocess import PIPE
+from contextlib import suppress
+from importlib.util import find_spec
+
+from bot.media import child
+from bot.texts import media as texts
+from runtime.errors import Unreadable
+
+log = logging.getLogger(__name__)
+
+_NEEDS = {
+    "pdf": ("pypdf", "documents"),
+    "image": ("PIL", "documents"),
+    "speech": ("faster_whisper", "voice"),
+}
+_PASSED_ON = re.compile(r"PATH|HOME|TMPDIR|LANG|(PYTHON|LD_|XDG_)\w+")
+_FOR_THE_HUB = re.compile(r"(HF|SSL_CERT)_\w+|\w+_(PROXY|CA_BUNDLE)", re.IGNORECASE)
+
+
+def can_run(job: str) -> bool:
+    return find_spec(_NEEDS[job][0]) is not None
+
+
+class Isolation:
+    def __init__(self) -> None:
+        self._slots = {job: asyncio.Semaphore(1 if job == "speech" else 2) for job in _NEEDS}
+
+    async def run(self, job: str, data: bytes, seconds: float, /, **options: object) -> bytes:
+        """Raises `Unreadable` with the cause."""
+        if not can_run(job):
+            raise Unreadable(texts.needs_extra(_NEEDS[job][1]))
+        environment = {
+            name: value
+            for name, value in os.environ.items()
+            if _PASSED_ON.fullmatch(name) or (job == "speech" and _FOR_THE_HUB.fullmatch(name))
+        }
+        async with self._slots[job]:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", child.__file__, json.dumps([job, seconds, options])),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                env=environment,
+                start_new_session=True,  # Ctrl-C is for the daemon, which may finish a turn first
+            )
+            try:
+                output, errors = await process.communicate(data)
+            except BaseException:
+                with suppress(ProcessLookupError):
+                    process.kill()
+                await process.communicate()
+                raise
+        if not (status := process.returncode):
+            return output
+        last = errors.decode(errors="replace").strip().rpartition("\n")[2][:600]
+        log.warning("An attachment was not opened (%s, status %d): %s", job, status, last)
+        if status == child.REFUSED:
+            raise Unreadable(texts.REFUSALS.get(last.partition(" ")[0], texts.DAMAGED))
+        raise Unreadable(texts.TOO_SLOW if status == -signal.SIGALRM else texts.DAMAGED)

@@ -1,0 +1,164 @@
+"""What each kind of file adds to one message, within the room that its chat has."""
+
+import asyncio
+import base64
+import logging
+from pathlib import Path
+
+from bot.config.settings import Settings
+from bot.media import formats
+from bot.media.isolation import Isolation, can_run
+from bot.media.saving import safe_name, save
+from bot.texts import media as texts
+from runtime.chat import Chat
+from runtime.context.estimate import BYTES_PER_TOKEN, IMAGE_TOKENS, estimate_tokens
+from runtime.context.images import MAX_IMAGE_BYTES, MAX_IMAGES
+from runtime.context.view import quote
+from runtime.errors import Unreadable
+from runtime.messages import Attachment, Image, Inbound, Media
+from runtime.store.ledger import Payer, Purpose
+from runtime.tools.files import MAX_FILE_BYTES
+from runtime.tools.workspace import OutsideWorkspace, WorkspaceFull
+
+log = logging.getLogger(__name__)
+
+# Anthropic's limits, which are the lowest: 5 MB as base64, and 8000 pixels.
+_LARGEST_IMAGE, _LONGEST_SIDE = 3_750_000, 8000
+_SMALL_IMAGE = 1_000_000  # a larger one is worth shrinking: it goes out again with every call
+
+
+def excerpt(text: str, tokens: int) -> str:
+    """The start of the text, as much as fits once it is quoted."""
+    room = tokens * BYTES_PER_TOKEN
+    start = text[:room]
+    while start and (size := len(quote(start).encode())) > room:
+        start = start[: len(start) * room // size]
+    return start
+
+
+class Opening:
+    """`check` and `add` raise `Unreadable` with a cause from `texts`."""
+
+    def __init__(
+        self, message: Inbound, chat: Chat, settings: Settings, isolation: Isolation
+    ) -> None:
+        self.images = list(message.images)
+        self.problems: list[str] = []
+        self._parts = [message.text]
+        self._message, self._chat, self._isolation = message, chat, isolation
+        self._settings, self._models = settings.media, settings.data_dir / "models"
+        # The other half is for the history, and for reading on with a tool.
+        room = max(0, chat.limits.room(chat.limits.budget) // 2 - estimate_tokens(message.text))
+        self._most_images = max(1, min(MAX_IMAGES, room // IMAGE_TOKENS))
+        count = len(message.attachments)
+        others = max(1, sum(item.kind is not Media.PHOTO for item in message.attachments))
+        room -= min(count - others, self._most_images) * IMAGE_TOKENS
+        self._speech_room = max(0, room) // others
+        self._excerpt_room = min(self._speech_room, self._settings.excerpt_tokens // others)
+        share = MAX_IMAGE_BYTES * 3 // 4 // min(count, self._most_images)
+        self._image_bytes = min(_LARGEST_IMAGE, share)
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part for part in self._parts if part.strip())
+
+    def report(self, problem: str) -> None:
+        self.problems.append(problem)
+        self._parts.append(texts.sender_was_told(problem))
+
+    async def check(self, attachment: Attachment) -> None:
+        """Refuse what there is no point in downloading."""
+        if meter := self._chat.setup.agent.model.meter:  # transcribing costs too
+            await meter.check(Payer(self._chat.id, Purpose.TURN, self._message.sender))
+        if attachment.kind is Media.PHOTO:
+            self._check_image()
+        elif attachment.kind is Media.VOICE:
+            self._check_speech()
+
+    async def add(self, attachment: Attachment, data: bytes) -> None:
+        kind = formats.sniff(data)
+        heard = attachment.kind is Media.VOICE or attachment.media_type.startswith("audio/")
+        if not data:
+            raise Unreadable(texts.EMPTY)
+        if kind in formats.IMAGES + formats.OTHER_IMAGES:
+            await self._add_image(data, kind)
+        elif kind in formats.AUDIO or (heard and kind in formats.AUDIO_OR_VIDEO):
+            await self._add_speech(attachment, data, kind)
+        elif kind == "pdf":
+            # A character takes up to four bytes, and `read_file` must open the result.
+            read = await self._isolation.run(
+                "pdf", data, self._settings.timeout, most_chars=MAX_FILE_BYTES // 5
+            )
+            name = safe_name(attachment.name, "document.pdf")
+            await self._add_document(attachment, name, data, read.decode())
+        elif kind or (text := await asyncio.to_thread(formats.as_text, data)) is None:
+            raise Unreadable(texts.unsupported(kind))
+        elif len(text.encode()) > MAX_FILE_BYTES:
+            raise Unreadable(texts.too_large(MAX_FILE_BYTES))
+        else:
+            await self._add_document(attachment, safe_name(attachment.name, "text.txt"), data, text)
+
+    def _check_image(self) -> None:
+        if not self._chat.setup.agent.model.info.vision:
+            raise Unreadable(texts.BLIND)
+        if len(self.images) >= self._most_images:
+            raise Unreadable(texts.too_many_images(self._most_images))
+
+    def _check_speech(self) -> None:
+        kind = self._settings.voice.kind
+        if kind == "off" or (kind == "local" and not can_run("speech")):
+            raise Unreadable(texts.VOICE_OFF if kind == "off" else texts.DEAF)
+
+    async def _add_image(self, data: bytes, kind: str) -> None:
+        self._check_image()
+        unfit = (
+            kind not in formats.IMAGES
+            or len(data) > self._image_bytes
+            or (kind == "png" and _LONGEST_SIDE < formats.longest_png_side(data) < 2**20)
+        )
+        if unfit or (len(data) > _SMALL_IMAGE and can_run("image")):
+            timeout = self._settings.timeout
+            data = await self._isolation.run("image", data, timeout, most_bytes=_SMALL_IMAGE)
+            kind = "jpeg"
+        self.images.append(Image(f"image/{kind}", base64.b64encode(data).decode()))
+
+    async def _add_speech(self, attachment: Attachment, data: bytes, kind: str) -> None:
+        self._check_speech()
+        voice = self._settings.voice
+        if voice.kind == "openai":
+            from bot.media.speech import transcribe
+
+            text = await transcribe(data, kind, voice, self._chat.services.clock)
+        else:
+            written = await self._isolation.run(
+                *("speech", data, voice.timeout),
+                model=str(Path(voice.model_name).expanduser()),
+                folder=str(self._models),
+                language=voice.language,
+                seconds=voice.max_duration,
+                threads=voice.threads,
+            )
+            text = written.decode()
+        if not (text := text.strip()):
+            raise Unreadable(texts.NO_SPEECH)
+        if attachment.kind is Media.VOICE and estimate_tokens(text) <= self._speech_room:
+            self._parts.append(texts.spoken(text))
+        else:
+            name = safe_name(attachment.name, "audio") + ".transcript.txt"
+            await self._add_document(attachment, name, text.encode(), text, heard=True)
+
+    async def _add_document(
+        self, attachment: Attachment, name: str, data: bytes, text: str, *, heard: bool = False
+    ) -> None:
+        """The file is kept as it came. Unless that is UTF-8, its text goes beside it."""
+        label, plain = texts.label(attachment), text.encode()
+        contents = {"": data} if plain == data else {"": data, ".txt": plain}
+        paths: list[str] = []
+        try:
+            path = await asyncio.to_thread(save, self._chat.workspace, name, contents)
+            paths = [path + suffix for suffix in contents]
+        except (WorkspaceFull, OutsideWorkspace, OSError) as error:
+            log.warning("%s: an attachment was not saved: %s", self._chat.id, error)
+            self.report(texts.unsaved(label, full=isinstance(error, WorkspaceFull)))
+        start = excerpt(text, self._excerpt_room)
+        self._parts.append(texts.document(label, paths, start, len(text), heard=heard))
