@@ -10,6 +10,7 @@ import logging
 import resource
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 REFUSED = 3
@@ -62,7 +63,7 @@ def speech(
 ) -> bytes:
     from faster_whisper import WhisperModel
 
-    samples = _samples(data, seconds)
+    samples, model = _samples(data, seconds), str(Path(model).expanduser())
     options = {"compute_type": "int8", "cpu_threads": threads, "download_root": folder}
     try:
         try:  # a model that is there needs no network

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import logging
-from pathlib import Path
 
 from bot.config.settings import Settings
 from bot.media import formats
@@ -132,7 +131,7 @@ class Opening:
         else:
             written = await self._isolation.run(
                 *("speech", data, voice.timeout),
-                model=str(Path(voice.model_name).expanduser()),
+                model=voice.model_name,
                 folder=str(self._models),
                 language=voice.language,
                 seconds=voice.max_duration,

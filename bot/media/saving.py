@@ -2,13 +2,15 @@
 
 import os
 import re
-import tempfile
+import secrets
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
-from runtime.tools.workspace import Workspace
+from runtime.tools.workspace import Workspace, footprint
 
 FOLDER = "attachments"
 
@@ -17,8 +19,8 @@ def safe_name(name: str, default: str) -> str:
     """One visible file name, in any script, that a shell or a path reads nothing into."""
     last = re.split(r"[/\\]", unicodedata.normalize("NFC", name))[-1]
     kept = "".join(c if c in ".-" or unicodedata.category(c)[0] in "LMN" else "_" for c in last)
-    stem, extension = os.path.splitext(re.sub("_+", "_", kept).strip("._-"))  # noqa: PTH122
-    return (stem.encode()[:120].decode(errors="ignore") + extension[:16]) or default
+    path = Path(re.sub("_+", "_", kept).strip("._-") or default)
+    return path.stem.encode()[:120].decode(errors="ignore") + path.suffix[:16]
 
 
 def save(workspace: Workspace, name: str, contents: Mapping[str, bytes]) -> str:
@@ -27,16 +29,16 @@ def save(workspace: Workspace, name: str, contents: Mapping[str, bytes]) -> str:
     Nothing is overwritten, and a file that is there already is not stored twice.
     """
     folder, first = workspace.locate(FOLDER), Path(name)
-    folder.mkdir(exist_ok=True)
     for number in count(2):
         files = {folder / (name + suffix): data for suffix, data in contents.items()}
         missing = {file: data for file, data in files.items() if not os.path.lexists(file)}
         if all(file in missing or _holds(file, data) for file, data in files.items()):
             break
         name = f"{first.stem}-{number}{first.suffix}"
-    workspace.check_room(sum(map(len, missing.values())))
-    for file, data in missing.items():
-        _write(file, data)
+    workspace.check_room(sum(footprint(len(data)) for data in missing.values()))
+    with workspace.opened(folder, create=True) as descriptor:
+        for file, data in missing.items():
+            _write(file.name, data, descriptor)
     return f"{FOLDER}/{name}"
 
 
@@ -45,13 +47,16 @@ def _holds(file: Path, data: bytes) -> bool:
     return plain and file.stat().st_size == len(data) and file.read_bytes() == data
 
 
-def _write(file: Path, data: bytes) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=file.parent)
+def _write(name: str, data: bytes, folder: int) -> None:
+    """In one step, so that a crash leaves no half of a file under its name."""
+    opener = partial(os.open, mode=0o600, dir_fd=folder)
+    draft = f".{secrets.token_hex(8)}"
     try:
-        with os.fdopen(descriptor, "wb") as stream:
+        with open(draft, "xb", opener=opener) as stream:
             stream.write(data)
             stream.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(file)
+            os.fsync(stream.fileno())
+        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)

@@ -47,7 +47,7 @@ class Paced(str):
 
 @dataclass
 class Events:
-    """An answer given as the stream's very events: dicts, bytes as they are, or events to wait for."""
+    """An answer as the stream's very events: dicts, raw bytes, or an `asyncio.Event` to await."""
 
     events: list
 
