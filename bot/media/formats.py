@@ -28,7 +28,7 @@ _SIGNATURES = {
     "webm": rb"\x1a\x45\xdf\xa3",
 }
 _MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # it starts like the next but one
+    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16's, which is its start
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
@@ -47,7 +47,8 @@ def sniff(data: bytes) -> str:
 
 
 def longest_png_side(data: bytes) -> int:
-    return max(int.from_bytes(data[16:20]), int.from_bytes(data[20:24]))
+    header = re.match(rb".{12}IHDR(....)(....)", data, re.S)
+    return max(map(int.from_bytes, header.groups())) if header else 0
 
 
 def as_text(data: bytes) -> str | None:

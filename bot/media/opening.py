@@ -113,7 +113,7 @@ class Opening:
         unfit = (
             kind not in formats.IMAGES
             or len(data) > self._image_bytes
-            or (kind == "png" and _LONGEST_SIDE < formats.longest_png_side(data) < 2**20)
+            or (kind == "png" and formats.longest_png_side(data) > _LONGEST_SIDE)
         )
         if unfit or (len(data) > _SMALL_IMAGE and can_run("image")):
             timeout = self._settings.timeout

@@ -88,7 +88,7 @@ async def test_a_model_that_cannot_see_says_so(world):
 
 
 async def test_images_beyond_the_budget_are_named(world):
-    await world.start(platforms=["discord"], profile={"max_context_tokens": 7000})
+    await world.start(platforms=["discord"], profile={"max_context_tokens": 6000})
     photos = [(f"{n}.png", picture(size=(8, 8 + n)), "image/png") for n in range(3)]
     told, _ = await on_discord(world, "look", *photos)
     assert [data for _, data in images(world)] == [data for _, data, _ in photos[:2]]

@@ -130,14 +130,25 @@ async def test_a_spoken_sample_is_transcribed_by_a_real_whisper(world, tiny):
     note = voice_note(WORDS)
     await world.say(None, voice=note)
     await world.discord.say("", files=[("voice-message.ogg", note, "audio/ogg")], voice=True)
-    await until(lambda: world.rows("SELECT count(*) FROM inbox") == [(2,)])
+    await until(lambda: world.discord.downloads)
     await world.daemon.settled()
     heard = [said(seen) for seen in world.model.requests]
-    print(heard)
     assert len(heard) == 2
     for text in heard:
         assert text.startswith(texts.spoken(""))
         assert {"remind", "doctor", "tomorrow", "morning"} <= set(re.findall(r"\w+", text.lower()))
+
+
+@pytest.mark.timeout(900)
+async def test_the_default_model_is_fetched_once_and_then_needs_no_hub(world, tiny, monkeypatch):
+    monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+    await world.start(media={"voice": {"language": "en"}})
+    async with whisper.hub("Systran/faster-whisper-small", tiny["model"]) as address:
+        monkeypatch.setenv("HF_ENDPOINT", address)
+        await world.say(None, voice=voice_note(WORDS))
+    await world.say(None, voice=voice_note(WORDS))
+    assert ["doctor" in said(seen) for seen in world.model.requests] == [True, True]
+    assert list(world.data.glob("models/**/model.bin"))
 
 
 @pytest.mark.timeout(900)

@@ -1,8 +1,12 @@
 """OpenAI's real Whisper weights in the form that faster-whisper loads, made without torch."""
 
+import hashlib
 import json
 import shutil
+from contextlib import asynccontextmanager
 from pathlib import Path
+
+from aiohttp import web
 
 FILES = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
 
@@ -14,6 +18,43 @@ def download(repository="openai/whisper-tiny"):
         name: Path(try_to_load_from_cache(repository, name) or hf_hub_download(repository, name))
         for name in FILES
     }
+
+
+@asynccontextmanager
+async def hub(repository, folder):
+    """The address of a model hub on loopback that has this folder as its one repository."""
+    commit, files = "1" * 40, list(Path(folder).iterdir())
+
+    async def info(request):
+        siblings = [{"rfilename": file.name} for file in files]
+        return web.json_response({"id": repository, "sha": commit, "siblings": siblings})
+
+    async def tree(request):
+        return web.json_response(
+            [
+                {"type": "file", "path": file.name, "size": file.stat().st_size, "oid": oid(file)}
+                for file in files
+            ]
+        )
+
+    def oid(file):
+        return hashlib.sha1(file.name.encode()).hexdigest()
+
+    async def resolve(request):
+        file = next(file for file in files if file.name == request.match_info["name"])
+        headers = {"X-Repo-Commit": commit, "ETag": oid(file)}
+        return web.Response(body=file.read_bytes(), headers=headers)
+
+    app = web.Application()
+    app.router.add_get(f"/api/models/{repository}/revision/main", info)
+    app.router.add_get(f"/api/models/{repository}/tree/{commit}", tree)
+    app.router.add_get(f"/{repository}/resolve/{commit}/{{name}}", resolve)
+    await (runner := web.AppRunner(app)).setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
 
 
 def convert(files, folder):
@@ -28,7 +69,8 @@ def convert(files, folder):
     def tensor(name):
         entry = index[f"model.{name}"]
         assert entry["dtype"] == "F32"
-        return np.frombuffer(body[slice(*entry["data_offsets"])], "<f4").reshape(entry["shape"])
+        values = np.frombuffer(body[slice(*entry["data_offsets"])], "<f4")
+        return values.reshape(entry["shape"]).copy()  # quantising works in place
 
     def linear(target, *names):
         """CTranslate2 stacks projections that share an input. Whisper's keys have no bias."""
@@ -64,7 +106,7 @@ def convert(files, folder):
     linear(spec.encoder.conv1, "encoder.conv1")
     linear(spec.encoder.conv2, "encoder.conv2")
     spec.decoder.embeddings.weight = tensor("decoder.embed_tokens.weight")
-    spec.decoder.projection.weight = spec.decoder.embeddings.weight
+    spec.decoder.projection.weight = tensor("decoder.embed_tokens.weight")
 
     ids = tokenizer["model"]["vocab"] | {t["content"]: t["id"] for t in tokenizer["added_tokens"]}
     spec.register_vocabulary(sorted(ids, key=ids.get))
