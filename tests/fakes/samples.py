@@ -21,7 +21,9 @@ def pdf(*pages, password=None):
 
     writer, font = PdfWriter(), named(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
     for text in pages:
-        drawn = text if isinstance(text, bytes) else f"BT /F 12 Tf 72 720 Td ({text}) Tj ET".encode()
+        drawn = (
+            text if isinstance(text, bytes) else f"BT /F 12 Tf 72 720 Td ({text}) Tj ET".encode()
+        )
         stream = StreamObject()
         stream.set_data(zlib.compress(drawn))
         stream.update(named(Filter="/FlateDecode"))
@@ -48,7 +50,10 @@ def voice_note(words):
 
     command = ["espeak-ng", "--stdout", "-v", "en-us", "-s", "140", "-a", "100" if words else "0"]
     wave = subprocess.run([*command, words or "nothing at all"], capture_output=True, check=True)
-    with av.open(io.BytesIO(wave.stdout)) as source, av.open(ogg := io.BytesIO(), "w", "ogg") as out:
+    with (
+        av.open(io.BytesIO(wave.stdout)) as source,
+        av.open(ogg := io.BytesIO(), "w", "ogg") as out,
+    ):
         stream = out.add_stream("libopus", rate=48_000, layout="mono")
         for frame in [*source.decode(audio=0), None]:
             out.mux(stream.encode(frame))

@@ -113,6 +113,9 @@ async def test_the_converted_model_answers_and_prints_nothing(local, small_file,
         *(provider.complete(Request(chat("What is the capital of France?"), 30)) for _ in range(3))
     )
     overflow = await failure(provider, chat("word " * 600))
+    shown = []
+    streamed = await provider.complete(Request(chat("Name a fruit."), 10, on_text=shown.append))
+    assert "".join(shown) == streamed.text
     assert (info.window, info.supports_tools, info.summary_slots) == (512, False, 1)
     assert any("Paris" in answer.text for answer in answers)
     assert all(answer.usage.input_tokens > 10 for answer in answers)
