@@ -33,7 +33,7 @@ async def result(world, name, user=ADMIN, **arguments):
 
 
 async def test_the_prompt_and_the_default_tools_stay_under_1500_tokens(world):
-    await world.start()
+    await world.start(profile={"compact_context": False})  # the longer prompt
     await world.say("hi")
     assert {"send_file", "web_fetch"} <= set(world.last.tools)
     assert not {"exec", "web_search"} & set(world.last.tools)
@@ -95,6 +95,21 @@ async def test_exec_runs_env(world, sandboxed, monkeypatch):
         assert secret not in text
 
 
+async def test_without_a_sandbox_env_waits_for_an_admins_button(world, tmp_path, monkeypatch):
+    await use_sandbox(False, tmp_path, monkeypatch)
+    monkeypatch.setenv("OPENAI_API_KEY", "do-not-show")
+    world.model.respond = calling(("exec", {"command": "touch ran; env"}))
+    await world.start(tools=EXEC)
+    await world.post("go", user=MEMBER)
+    question = await until(lambda: next((s for s in world.telegram.sent if s.buttons), None))
+    assert question.chat == ADMIN
+    assert not (folder(world, MEMBER) / "ran").exists()
+    world.telegram.press(question.buttons[0][0])
+    await until(lambda: "done" in world.telegram.texts(MEMBER))
+    assert "PATH=" in world.last.messages[-1].text
+    assert "do-not-show" not in world.last.messages[-1].text
+
+
 async def test_stop_during_a_long_tool_call_ends_all_that_it_started(world, sandboxed):
     world.model.respond = calling(("exec", {"command": f"{LINGERS}; wait"}))
     await world.start(tools=EXEC)
@@ -131,7 +146,7 @@ async def test_a_hanging_mcp_server_holds_up_neither_the_start_a_chat_nor_anothe
     servers = {"hangs": {"command": SILENT, "connect_timeout": "1h"}, "sums": {"command": SERVER}}
     access = {"deny": ["mcp_sums__die"]}
     await world.start(mcp={"servers": servers}, agents={"default": {"tools": access}})
-    assert await world.say("hi", user=MEMBER) == ["re: hi"]
+    assert await world.say("hi") == ["re: hi"]
     await until(lambda: "sums is up" in caplog.text, 60)
     assert await result(world, "mcp_sums__add", a=2, b=3) == "5"
     assert "mcp_sums__die" not in world.last.tools
