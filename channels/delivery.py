@@ -29,6 +29,16 @@ class Delivery:
         self._channels = channels
         self._store = store
         self._clock = clock
+        self._under_way: set[str] = set()
+        self._previews = previews
+        if previews:
+            previews.outbox = self
+
+    def sending(self, session_id: str) -> bool:
+        return session_id in self._under_way or bool(self.lanes.waiting(session_id))
+
+    async def settled(self, session_id: str) -> None:
+        await self.lanes.settled(session_id)
 
     async def start(self) -> None:
         """Take up what an earlier run left. Call it before anything else writes to the outbox."""
@@ -57,6 +67,7 @@ class Delivery:
         message = queued.message
         pieces = _pieces(channel, message)
         sent = queued.pieces_sent
+        self._under_way.add(message.session_id)
         try:
             while sent < len(pieces):
                 await self._send(channel, queued, sent, pieces[sent], sent + 1 == len(pieces))
@@ -71,6 +82,10 @@ class Delivery:
             await insist(partial(store.mark_refused, queued.id, str(error)), clock)
         else:
             await insist(partial(store.mark_sent, queued.id), clock)
+        finally:
+            self._under_way.discard(message.session_id)
+            if self._previews:
+                self._previews.displaced(message.session_id)
 
     async def _send(
         self, channel: Channel, queued: Queued, number: int, piece: Piece, last: bool

@@ -1,12 +1,61 @@
-"""Showing that a slow reply is on its way."""
+"""Showing that a slow reply is on its way.
 
-from collections.abc import Callable, Iterator, Sequence
+A preview is disposable. The reply itself is a fresh send from the outbox, which never waits for
+anything here; the preview is withdrawn after it.
+"""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
 
-from channels.base import Channel
-from runtime.clock import Clock
+from channels.base import Channel, Previewing, SendLater, SendRefused
+from runtime.clock import Backoff, Clock
 from runtime.draft import Draft
-from runtime.store.base import Store
+from runtime.store.base import Store, StoreError
+
+log = logging.getLogger(__name__)
+
+SLOW_AFTER = 1.0
+EVERY = 1.5
+TYPING_RENEWED_AFTER = 4.0
+WITHDRAW_TRIES = 6
+CLOSE_GRACE = 2.0
+
+
+class Outbox(Protocol):
+    def sending(self, session_id: str) -> bool:
+        """Whether a real message for this chat is waiting or under way."""
+
+    async def settled(self, session_id: str) -> None:
+        """Wait until none is."""
+
+
+@dataclass(slots=True)
+class _Platform:
+    channel: Channel
+    calls: Previewing
+    typing_only: bool
+    standing: set[tuple[str, str]] = field(default_factory=set)  # session ids and handles
+
+    @property
+    def mark(self) -> str:
+        return f"previews:{self.channel.name}"
+
+
+@dataclass(slots=True)
+class _Turn:
+    platform: _Platform
+    session_id: str
+    draft: Draft = field(default_factory=Draft)
+    handles: list[str] = field(default_factory=list)  # the last is the one to replace
+    shown: str = ""
+    shown_at: float | None = None  # of the last sign of life, be it typing or a preview
+    calling: bool = False
+    over: bool = False
 
 
 class Previews:
@@ -19,13 +68,124 @@ class Previews:
         off: Sequence[str] = (),
     ) -> None:
         """The channels named in `off` show typing alone."""
+        self.outbox: Outbox | None = None
+        self._platforms = [
+            _Platform(c, c, c.name in off) for c in channels if isinstance(c, Previewing)
+        ]
+        self._store = store
+        self._clock = clock
+        self._tool_line = tool_line
+        self._turns: dict[str, _Turn] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
 
     async def start(self) -> None:
         """Remove the previews that an earlier run left."""
+        for platform in self._platforms:
+            marks = await self._store.marks(platform.mark)
+            for session_id, handle in json.loads(marks.get(platform.mark, "[]")):
+                platform.standing.add((session_id, handle))
+                self._spawn(self._withdraw(platform, session_id, handle))
 
     @contextmanager
     def following(self, session_id: str) -> Iterator[Draft]:
         """It spans a turn, whose reply is in the outbox by the end."""
-        yield Draft()
+        platform = next((p for p in self._platforms if p.channel.owns(session_id)), None)
+        if platform is None:
+            yield Draft()
+            return
+        turn = self._turns[session_id] = _Turn(platform, session_id)
+        follower = self._spawn(self._follow(turn, self._clock.now() + SLOW_AFTER))
+        try:
+            yield turn.draft
+        finally:
+            turn.over = True
+            self._turns.pop(session_id, None)
+            if not turn.calling:  # a call that is cut off may leave a message with no handle
+                follower.cancel()
+            if turn.calling or turn.handles:
+                self._spawn(self._retire(turn, follower))
 
-    async def close(self) -> None: ...
+    def displaced(self, session_id: str) -> None:
+        """A real message in mid-turn ends the typing status, and a draft on Telegram."""
+        if (turn := self._turns.get(session_id)) and turn.shown_at is not None:
+            turn.shown, turn.shown_at = "", 0.0
+
+    async def close(self) -> None:
+        """What cannot be withdrawn in time is left to the next start."""
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=CLOSE_GRACE)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _follow(self, turn: _Turn, due: float) -> None:
+        try:
+            while not turn.over:
+                await self._clock.sleep_until(due)
+                now = self._clock.now()
+                due = now + EVERY
+                if not (self.outbox and self.outbox.sending(turn.session_id)):
+                    await self._show(turn, now)
+        except (SendLater, SendRefused) as error:
+            log.info("%s: no more previews in this turn: %s", turn.session_id, error)
+        except Exception:
+            log.exception("%s: a preview failed", turn.session_id)
+
+    async def _show(self, turn: _Turn, now: float) -> None:
+        """At most one call: a preview that grows is sign of life enough."""
+        draft, platform = turn.draft, turn.platform
+        text = f"{draft.text}\n\n{self._tool_line(draft.tools)}" if draft.tools else draft.text
+        news = text.strip() not in ("", turn.shown) and not platform.typing_only
+        if news and turn.shown_at is not None and await self._preview(turn, text):
+            turn.shown, turn.shown_at = text.strip(), now
+        elif not turn.over and now - (turn.shown_at or 0.0) >= TYPING_RENEWED_AFTER:
+            turn.shown_at = now
+            await platform.calls.show_typing(turn.session_id)
+
+    async def _preview(self, turn: _Turn, text: str) -> bool:
+        platform, current = turn.platform, "".join(turn.handles[-1:])
+        tail = platform.channel.render(text)[-1]
+        turn.calling = True
+        try:
+            handle = await platform.calls.preview(turn.session_id, tail, current)
+        finally:
+            turn.calling = False
+        if handle and handle != current:
+            turn.handles.append(handle)
+            platform.standing.add((turn.session_id, handle))
+            await self._save(platform)
+        return handle is not None
+
+    async def _retire(self, turn: _Turn, follower: asyncio.Task[None]) -> None:
+        await asyncio.wait([follower])
+        for handle in turn.handles:
+            await self._withdraw(turn.platform, turn.session_id, handle)
+
+    async def _withdraw(self, platform: _Platform, session_id: str, handle: str) -> None:
+        backoff = Backoff(self._clock)
+        for _ in range(WITHDRAW_TRIES):
+            if self.outbox:
+                await self.outbox.settled(session_id)
+            try:
+                await platform.calls.withdraw(session_id, handle)
+            except SendLater as error:
+                log.warning("%s: a preview is not withdrawn yet: %s", session_id, error)
+                await backoff.pause(error.retry_after or 0)
+                continue
+            except SendRefused as error:
+                log.info("%s: a preview cannot be withdrawn: %s", session_id, error)
+            platform.standing.discard((session_id, handle))
+            await self._save(platform)
+            return
+
+    async def _save(self, platform: _Platform) -> None:
+        try:
+            await self._store.set_marks({platform.mark: json.dumps(sorted(platform.standing))})
+        except StoreError as error:
+            log.warning("A crash now could leave a preview behind: %s", error)
