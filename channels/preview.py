@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 SLOW_AFTER = 1.0
 EVERY = 1.5
 TYPING_RENEWED_AFTER = 4.0
+REDRAWN_AFTER = 24.0  # a draft on Telegram fades after thirty seconds
 WITHDRAW_TRIES = 6
 CLOSE_GRACE = 2.0
 
@@ -53,7 +54,9 @@ class _Turn:
     draft: Draft = field(default_factory=Draft)
     handles: list[str] = field(default_factory=list)  # the last is the one to replace
     shown: str = ""
-    shown_at: float | None = None  # of the last sign of life, be it typing or a preview
+    fades_at: float = 0.0  # when to show it again, changed or not
+    typing_due: float = 0.0
+    typed: bool = False
     calling: bool = False
     over: bool = False
 
@@ -107,8 +110,8 @@ class Previews:
 
     def displaced(self, session_id: str) -> None:
         """A real message in mid-turn ends the typing status, and a draft on Telegram."""
-        if (turn := self._turns.get(session_id)) and turn.shown_at is not None:
-            turn.shown, turn.shown_at = "", 0.0
+        if turn := self._turns.get(session_id):
+            turn.fades_at = turn.typing_due = 0.0
 
     async def close(self) -> None:
         """What cannot be withdrawn in time is left to the next start."""
@@ -141,11 +144,16 @@ class Previews:
         """At most one call: a preview that grows is sign of life enough."""
         draft, platform = turn.draft, turn.platform
         text = f"{draft.text}\n\n{self._tool_line(draft.tools)}" if draft.tools else draft.text
-        news = text.strip() not in ("", turn.shown) and not platform.typing_only
-        if news and turn.shown_at is not None and await self._preview(turn, text):
-            turn.shown, turn.shown_at = text.strip(), now
-        elif not turn.over and now - (turn.shown_at or 0.0) >= TYPING_RENEWED_AFTER:
-            turn.shown_at = now
+        text = "" if platform.typing_only or not turn.typed else text.rstrip()
+        if (
+            text
+            and (text != turn.shown or now >= turn.fades_at)
+            and await self._preview(turn, text)
+        ):
+            turn.shown, turn.fades_at = text, now + REDRAWN_AFTER
+            turn.typing_due = now + TYPING_RENEWED_AFTER
+        elif not turn.over and now >= turn.typing_due:
+            turn.typed, turn.typing_due = True, now + TYPING_RENEWED_AFTER
             await platform.calls.show_typing(turn.session_id)
 
     async def _preview(self, turn: _Turn, text: str) -> bool:

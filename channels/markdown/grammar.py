@@ -5,7 +5,7 @@ from functools import cache
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
 DEEPEST = 20  # the parser skips whatever is nested deeper
@@ -13,6 +13,7 @@ DEEPEST = 20  # the parser skips whatever is nested deeper
 _SAFE_URL = re.compile(r"(?i)https?://(?:[a-z0-9-]+\.)+[a-z0-9-]{2,}(?::[0-9]{1,5})?(?:[/?#]\S*)?")
 _ESCAPE = re.compile(r"\\[*_`~|#>$+-]|(?<=[0-9])\\\.")
 _IN_PATH = re.compile(r"(?:\b[A-Za-z]:|\\|\\[._]*[^\W_][^\\\n]*)\Z")
+_CJK_BOLD = re.compile(r"(?<=[^\s*])\*\*(?=[^\s*])(?:(?<=[⺀-힣！-｠]..)|(?=[⺀-힣！-｠]))")
 _QUOTE = re.compile(r">>?(?!\S)")
 
 
@@ -23,6 +24,7 @@ def parser() -> MarkdownIt:
     md.disable(["autolink", "entity", "lheading", "newline", "reference"])
     md.validateLink = lambda url: bool(_SAFE_URL.fullmatch(url))  # type: ignore[method-assign]
     md.inline.ruler.before("escape", "backslash", _backslash)
+    md.inline.ruler.at("emphasis", _emphasis)
     md.block.ruler.at("table", _table, {"alt": ["paragraph"]})
     md.block.ruler.at("blockquote", _quote, {"alt": ["paragraph", "blockquote", "list"]})
     return md
@@ -68,6 +70,16 @@ def _backslash(state: StateInline, silent: bool) -> bool:
         state.push("text", "", 0).content = "\\"
     state.pos += 1
     return True
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space after `**注意：**`, which these scripts do not write."""
+    start = state.pos
+    found = emphasis.tokenize(state, silent)
+    if found and _CJK_BOLD.match(state.src, start):
+        for delimiter in state.delimiters[-2:]:
+            delimiter.open = delimiter.close = True
+    return found
 
 
 def _line(state: StateBlock, number: int) -> str:

@@ -14,6 +14,12 @@ from tests.channels.discord_display import displayed
 LINKS = "\n".join(f"- [page {n}](https://example.com/{n})" for n in range(150))
 
 
+@pytest.fixture(autouse=True)
+def no_failure_hides_behind_the_fallback(caplog):
+    yield
+    assert not caplog.get_records("call")
+
+
 def units(text):
     return len(text.encode("utf-16-le")) // 2
 
@@ -189,6 +195,12 @@ def test_inline_styles(show):
         *[("bold", "b"), ("italic", "i"), ("italic", "j"), ("strikethrough", "s")],
         *[("code", "a*b*"), ("https://a.bc/d", "l"), ("bold", "F")],
     ]
+
+
+@both
+def test_bold_needs_no_spaces_in_cjk_text(show):
+    shown = show("**注意：**请看**「文档」**吧")
+    assert shown == [("注意：请看「文档」吧", [("bold", "注意："), ("bold", "「文档」")])]
 
 
 @both

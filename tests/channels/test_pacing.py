@@ -76,3 +76,11 @@ async def test_pauses_double_up_to_a_cap_and_start_over():
     await backoff.pause()
     await backoff.pause(at_least=60)
     assert clock.sleeps == [1, 2, 4, 5, 5, 1, 60]
+
+
+async def test_spare_turns_never_make_two_real_sends_wait():
+    clock, rate = FakeClock(), Rate(interval=4, burst=5)
+    pacer = Pacer(clock, Rate(interval=0.25, burst=10))
+    assert [pacer.spare(1, rate) for _ in range(5)] == [True, True, True, False, False]
+    await send(pacer, [1, 1], rate)
+    assert clock.sleeps == []
