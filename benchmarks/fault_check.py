@@ -68,18 +68,18 @@ def judge(record: Record) -> Counter[str]:
     for posts in chats.values():
         order: list[tuple[int, int]] = []
         for previous, post in zip([None, *posts], posts, strict=False):
-            piece = _identify(post, record)
+            pieces = _identify(post, record)
             if is_set_aside(post):
                 counts["set aside"] += 1
-            elif piece is None:
-                counts["notices" if post.silent else "unexpected replies"] += 1
-            elif record.asked[piece[0]].chat != post.chat:
+            elif post.silent or not pieces:
+                counts["notices and previews" if post.silent else "unexpected replies"] += 1
+            elif any(record.asked[number].chat != post.chat for number, _ in pieces):
                 counts["replies in the wrong chat"] += 1
-            elif piece in arrived:
+            elif arrived.intersection(pieces):
                 counts[_duplicate(previous, post, record)] += 1
             else:
-                arrived.add(piece)
-                order.append(piece)
+                arrived.update(pieces)
+                order += pieces
         counts["replies out of order"] += sum(later < earlier for earlier, later in pairwise(order))
     got = Counter(number for number, _ in arrived)
     for number, asked in enumerate(record.asked):
@@ -95,13 +95,16 @@ def violations(counts: Counter[str]) -> dict[str, int]:
     return {name: counts[name] for name in VIOLATIONS if counts[name]}
 
 
-def _identify(post: Post, record: Record) -> tuple[int, int] | None:
-    """The message and piece that this is, to the letter."""
-    if not (found := _PIECE.match(post.text)):
-        return None
-    number, piece = int(found[1]), int(found[2])
-    due = record.asked[number].pieces if number < len(record.asked) else ()
-    return (number, piece) if post.text in due else None
+def _identify(post: Post, record: Record) -> list[tuple[int, int]]:
+    """The messages and pieces that it is made of, to the letter; none if it holds anything else."""
+    pieces = []
+    for text in post.text.split("\n\n"):
+        found = _PIECE.match(text)
+        number, piece = (int(found[1]), int(found[2])) if found else (len(record.asked), 0)
+        if number >= len(record.asked) or text not in record.asked[number].pieces:
+            return []
+        pieces.append((number, piece))
+    return pieces
 
 
 def _duplicate(previous: Post | None, post: Post, record: Record) -> str:

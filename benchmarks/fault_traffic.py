@@ -119,16 +119,18 @@ class Traffic:
             self.summaries += 1
             await asyncio.sleep(0.1)
             return SUMMARY
-        number = int(re.findall(r"question (\d+)", said(seen))[-1])
-        await asyncio.sleep(Random(f"model {self._seed} {number}").uniform(0, 0.1))
-        last = seen.messages[-1]
+        numbers = [int(n) for n in re.findall(r"question (\d+)", said(seen))]  # joined, if several
+        await asyncio.sleep(Random(f"model {self._seed} {numbers[-1]}").uniform(0, 0.1))
+        last, with_tool = seen.messages[-1], [n for n in numbers if n in self._with_tool]
         if last.role == "tool":
             if last.text.startswith("Edited"):
-                self._record.confirmed.add(number)
-        elif number in self._with_tool:  # asked for whenever the turn shows no such call yet
-            edit = {"path": "ledger.txt", "old_text": END, "new_text": f"{number}\n{END}"}
-            return Answer(calls=[("edit_file", edit)])
-        return "\n\n".join(self._record.asked[number].pieces)
+                self._record.confirmed.update(with_tool)
+        elif with_tool:  # asked for whenever the turn shows no such call yet
+            lines = "\n".join([*map(str, with_tool), END])
+            return Answer(
+                calls=[("edit_file", {"path": "ledger.txt", "old_text": END, "new_text": lines})]
+            )
+        return "\n\n".join(piece for n in numbers for piece in self._record.asked[n].pieces)
 
     def _repertoire(self) -> list[tuple[str, Callable[[], None]]]:
         model, tg, dc = self._world.model, self._world.telegram, self._world.discord

@@ -102,7 +102,11 @@ class Run:
         """Wait for the last piece of every reply that is due by now."""
         due = {asked.pieces[-1] for asked in self.record.asked}
         platforms = self._world.telegram, self._world.discord
-        await self._until(lambda: due <= {s.text for p in platforms for s in p.sent}, step=0.2)
+
+        def arrived() -> set[str]:
+            return {piece for p in platforms for s in p.sent for piece in s.text.split("\n\n")}
+
+        await self._until(lambda: due <= arrived(), step=0.2)
 
     async def _until(self, condition: Callable[[], bool], step: float = 0.01) -> None:
         """Gives up quietly: what did not happen shows in the verdict."""

@@ -75,7 +75,7 @@ async def test_a_chat_is_answered_in_order_while_others_go_on(world):
     assert world.telegram.texts(ADMIN) == []
     gate.opened.set()
     await world.daemon.settled()
-    assert world.telegram.texts(ADMIN) == ["re: 0", "re: 1", "re: 2"]
+    assert world.telegram.texts(ADMIN) == ["re: 0", "re: 1\n\n2"]
 
 
 async def test_the_global_limit_holds_turns_back_but_not_commands(world):

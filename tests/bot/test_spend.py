@@ -86,7 +86,8 @@ async def test_a_stopped_call_counts(world):
 
 
 async def test_admins_are_warned_at_80_percent_once_a_day(world):
-    await world.start(limits={"daily_tokens_per_user": 2400})
+    no_tools = {"default": {"tools": {"deny": ["*"]}}}  # so that only the messages count
+    await world.start(limits={"daily_tokens_per_user": 1350}, agents=no_tools)
     await world.say("hi", user=MEMBER)
     assert world.telegram.texts(ADMIN) == []
     await world.say(BIG, user=MEMBER)

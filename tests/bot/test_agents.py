@@ -1,0 +1,168 @@
+"""Personas, skills, subagents and /model."""
+
+import json
+
+import pytest
+
+from bot import texts
+from bot.persona import read_skills
+from runtime.context.estimate import estimate_tokens
+from tests.fakes.model import Answer
+from tests.fakes.openai_api import FakeOpenAI
+from tests.fakes.waiting import until
+from tests.world import ADMIN, GROUP, MEMBER, Gate, calling, everything, said
+
+SKILL = "---\nname: brew\ndescription: Making coffee\n---\n\nGrind finely. See doses.md."
+
+
+def skill(world, text=SKILL, name="brew"):
+    folder = world.folder / "persona" / "skills" / name
+    folder.mkdir(parents=True)
+    (folder / "SKILL.md").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
+async def result(world, tool, **arguments):
+    world.model.respond = calling((tool, arguments))
+    await world.say("go")
+    return world.last.messages[-1].text
+
+
+@pytest.mark.parametrize("compact", [True, False])
+async def test_the_default_prompt_and_tools_stay_under_1500_tokens(world, compact):
+    skill(world)
+    persona = {"default": {"persona_dir": str(world.folder / "persona")}}
+    await world.start(agents=persona, profile={"compact_context": compact})
+    await world.say("hi")
+    assert set(world.last.tools) == {
+        *("read_file", "write_file", "edit_file", "list_files", "send_file", "search_history"),
+        *("read_history", "remember", "schedule", "web_fetch", "load_skill", "subagent"),
+        "delete_file",
+    }
+    sent = json.dumps(world.last.body["tools"], separators=(",", ":"))
+    assert estimate_tokens(world.last.system, sent) < 1500
+
+
+async def test_a_skill_is_loaded_in_layers(world):
+    folder = skill(world)
+    (folder / "doses.md").write_text("18 g")
+    (folder / ".env").write_text("hidden")
+    (folder / "out.md").symlink_to(world.config_file())
+    await world.start(agents={"default": {"persona_dir": str(world.folder / "persona")}})
+    await world.say("hi")
+    assert "- brew: Making coffee" in world.last.system
+    assert "Grind" not in world.last.system + everything(world.last)
+    body = await result(world, "load_skill", name="Brew")
+    assert body == "Grind finely. See doses.md.\n\nFurther files: doses.md."
+    assert await result(world, "load_skill", name="brew", file="doses.md") == "18 g"
+    for file in (".env", "out.md", "../../../config.toml", "/etc/hostname"):
+        assert "no such file" in await result(world, "load_skill", name="brew", file=file)
+    assert "Skills: brew" in await result(world, "load_skill", name="../brew")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\ndescription: >\n  Use when:\n  brewing\n---\nBody",
+        "---\ndescription: Use when: brewing\n---\nBody",
+        '---\r\ndescription: "Use when: brewing"\r\n---\r\nBody'.encode("utf-16"),
+        "# Use when: brewing\nBody",
+    ],
+)
+async def test_skills_are_read_as_people_write_them(world, text, caplog):
+    skill(world, text)
+    skill(world, "---\ndescription: nothing\n---\n", "empty")
+    (read,) = read_skills(world.folder / "persona")
+    assert read.description == "Use when: brewing"
+    assert read.body.endswith("Body")
+    assert "empty/SKILL.md is left out: it has no instructions" in caplog.text
+
+
+async def test_agents_are_chosen_per_channel_and_per_chat(world):
+    agents = {name: {"system_prompt": f"You are {name}."} for name in ("desk", "poet")}
+    chats = {f"telegram:{MEMBER}": {"agent": "poet"}}
+    await world.start(agents=agents, chats=chats, channels={"telegram": {"agent": "desk"}})
+    for user, name in ((ADMIN, "desk"), (MEMBER, "poet")):
+        await world.say("hi", user=user)
+        assert world.last.system == f"You are {name}."
+
+
+def delegating(helper):
+    parent = calling(("subagent", {"task": "the task"}))
+    return lambda seen: helper(seen) if said(seen) == "the task" else parent(seen)
+
+
+async def test_a_subagent_has_the_files_and_slot_of_its_chat_but_not_its_history(any_world):
+    world = any_world
+    world.put_file("a.txt", "forty-two")
+    world.model.respond = delegating(calling(("read_file", {"path": "a.txt"}), then="It is 42."))
+    await world.start(limits={"max_concurrent_turns": 1})
+    assert await world.say("a private remark") == ["done"]
+    _, _, helper, parent = world.model.requests
+    assert helper.messages[-1].text == "forty-two"
+    assert "private" not in everything(helper)
+    assert not {"subagent", "schedule", "remember", "search_history"} & set(helper.tools)
+    assert parent.messages[-1].text == "It is 42."
+    assert "forty-two" not in everything(parent)
+    chat = f"telegram:{ADMIN}"
+    assert world.rows("SELECT session_id, person, calls FROM usage") == [(chat, chat, 4)]
+
+
+async def test_a_subagent_cannot_nest_or_gain_rights_and_is_on_the_raw_path(world):
+    calls = [("subagent", {"task": "deeper"}), ("list_files", {})]
+    world.model.respond = delegating(calling(*calls, ("list_files", {})))
+    agents = {"default": {"tools": {"admin_only": ["list_*"]}}}
+    await world.start(agents=agents, profile={"max_history_messages": 4})
+    assert await world.say("go", user=MEMBER) == ["done"]
+    nested, listed = (seen.messages[-1].text for seen in world.model.requests[2:4])
+    assert nested.startswith("There is no tool named subagent")
+    assert "for admins" in listed
+    assert [m.role for m in world.model.requests[4].messages] == ["user", "assistant", "tool"]
+    assert world.events("history_trimmed") == []
+
+
+async def test_a_failed_subagent_is_an_error_result_and_stop_ends_a_running_one(world):
+    world.model.respond = delegating(lambda _: Answer(""))
+    await world.start()
+    assert await world.say("go") == ["done"]
+    assert world.last.messages[-1].text.startswith("The subagent failed (empty)")
+    world.model.respond = gate = Gate(lambda seen: said(seen) == "the task", delegating(None))
+    await world.post("again")
+    await gate.reached()
+    assert await world.say("/stop") == [texts.STOPPED]
+
+
+@pytest.fixture
+async def other():
+    async with FakeOpenAI() as fake:
+        fake.respond = lambda _: "from the other"
+        fake.keys = {"kind": "openai", "model": fake.model, "base_url": fake.base_url}
+        fake.keys["api_key"] = fake.api_key
+        yield fake
+
+
+async def test_model_switches_one_chat_for_good_and_keeps_its_history(claude_world, other):
+    world = claude_world
+    await world.start(providers={"Cheap": other.keys})
+    await world.say("my word is plum")
+    assert (await world.say("/model"))[0].startswith("● main: ")
+    world.telegram.press("Cheap")
+    await until(lambda: "now uses Cheap" in world.telegram.sent[-1].text)
+    assert await world.say("hi") == ["from the other"]
+    assert "plum" in everything(other.requests[-1])
+    await world.say("/new")
+    await world.restart()
+    assert await world.say("hi") == ["from the other"]
+    assert await world.say("hi", user=MEMBER) == ["re: hi"]
+    await world.say("/model main")
+    assert await world.say("hi") == ["re: hi"]
+
+
+async def test_model_offers_only_the_choices_and_survives_one_that_cannot_start(world, other):
+    broken = {"kind": "local", "model": str(world.folder / "missing.gguf")}
+    agents = {"default": {"choices": ["broken"]}}
+    await world.start(providers={"dear": other.keys, "broken": broken}, agents=agents)
+    assert await world.say("/model dear") == [texts.no_such_model(["main", "broken"])]
+    assert await world.say("/model broken") == [texts.model_failed("broken")]
+    assert "admins" in (await world.say("/model main", user=MEMBER, chat=GROUP))[0]
+    assert await world.say("hi") == ["re: hi"]

@@ -1,0 +1,96 @@
+"""SIGHUP."""
+
+import signal
+
+import pytest
+
+from bot.config.load import settings_from
+from runtime.errors import StartError
+from tests.fakes.waiting import until
+from tests.process import spawned
+from tests.world import ADMIN, GROUP, MEMBER, STRANGER, Gate, everything
+
+HOOK = {"event": "pre_compact", "command": ["true"]}
+
+
+async def reload(world, **options):
+    await world.daemon.reload(settings_from(world.config(**options)))
+
+
+async def test_access_lists_and_admins_change_at_once(world):
+    await world.start()
+    await reload(
+        world, admins=[f"telegram:{STRANGER}"], channels={"telegram": {"allow_from": [ADMIN]}}
+    )
+    assert "not allowed" in (await world.say("hi", user=MEMBER))[0]
+    assert "admins" in (await world.say("/new", chat=GROUP))[0]
+    assert "afresh" in (await world.say("/new", user=STRANGER, chat=GROUP))[0]
+
+
+async def test_a_chat_in_memory_takes_the_new_agent_and_profile_after_its_turn(claude_world):
+    world = claude_world
+    await world.start()
+    await world.talk(3)
+    world.model.respond = gate = Gate(lambda seen: True)
+    await world.post("held")
+    await gate.reached()
+    agents = {"poet": {"system_prompt": "Rhyme.", "tools": {"allow": ["read_file"]}}}
+    profile = {"max_history_messages": 4, "compaction": {"strategy": "off"}}
+    await reload(
+        world, agents=agents, profile=profile, chats={f"telegram:{ADMIN}": {"agent": "poet"}}
+    )
+    gate.opened.set()
+    await world.daemon.settled()
+    await world.say("next")
+    assert (world.last.system, world.last.tools) == ("Rhyme.", ["read_file"])
+    assert "held" in everything(world.last)
+    assert "turn 0" not in everything(world.last)
+
+
+async def test_jobs_come_and_go(world):
+    def job(name):
+        return {"name": name, "every": "1h", "prompt": name, "deliver_to": f"telegram:{ADMIN}"}
+
+    await world.start(jobs=[job("old")])
+    await reload(world, jobs=[job("new")])
+    await until(lambda: world.clock.alarms)
+    world.clock.advance(3600)
+    await until(lambda: world.telegram.sent)
+    assert "new" in (listed := (await world.say("/jobs"))[-1])
+    assert "old" not in listed
+    assert world.telegram.texts(ADMIN)[0] == "re: new"
+
+
+async def test_an_agent_that_cannot_be_built_changes_nothing(world):
+    (world.folder / "SOUL.md").write_bytes(b"\xff\xff\xff")
+    await world.start()
+    with pytest.raises(StartError, match=r"SOUL\.md"):
+        await reload(world, admins=[], agents={"default": {"persona_dir": str(world.folder)}})
+    assert await world.say("hi") == ["re: hi"]
+
+
+async def test_a_removed_channel_lets_nobody_in_until_the_restart(world, caplog):
+    await world.start()
+    await reload(world, platforms=())
+    assert "not allowed" in (await world.say("hi", user=MEMBER))[0]
+    assert "changes to channels take effect only at a restart" in caplog.text
+
+
+async def test_the_signal_reloads_and_a_bad_file_is_explained_and_ignored(world):
+    async def logged(words):
+        for _ in range(100):
+            if words in (line := (await process.stderr.readline()).decode()):
+                return line
+        raise AssertionError(f"never logged: {words}")
+
+    async with spawned("run", "--config", world.config_file()) as process:
+        await logged("connected as")
+        world.config_file(channels={"telegram": {"alow_from": [1]}})
+        process.send_signal(signal.SIGHUP)
+        await logged("Keeping the running configuration")
+        assert 'Did you mean "allow_from"' in await logged("alow_from")
+        assert await world.ask("hi", user=MEMBER) == "re: hi"
+        world.config_file(channels={"telegram": {"allow_from": [STRANGER]}}, hooks=[HOOK])
+        process.send_signal(signal.SIGHUP)
+        await logged("changes to hooks take effect only at a restart")
+        assert await world.ask("hi", user=STRANGER) == "re: hi"
