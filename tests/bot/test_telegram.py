@@ -4,14 +4,17 @@ Downtime, an unparsable update and a second poller are in test_platform_faults.p
 """
 
 import asyncio
+import re
 
 import pytest
 
+from bot import texts
 from bot.commands import COMMANDS
 from bot.config.load import settings_from
 from bot.daemon import Daemon
+from tests.fakes.samples import picture
 from tests.fakes.waiting import until
-from tests.world import ADMIN, GROUP, STRANGER, everything, free_port
+from tests.world import ADMIN, GROUP, MEMBER, STRANGER, everything, free_port
 
 OLD, NEW = -500, -100777
 JOB = {"name": "digest", "every": "1h", "prompt": "news", "deliver_to": f"telegram:{OLD}"}
@@ -80,6 +83,70 @@ async def test_late_news_of_a_move_hides_no_history(world, topic):
     assert await run_job(world) == NEW
     await world.say(f"{tg.mention} when?", chat=NEW, topic=topic)
     assert "we meet on Friday" in everything(world.last)
+
+
+async def one_by_one(world, parts):
+    """Each part is a poll of its own, and comes while the daemon waits for more."""
+    clock, skipping = world.clock, world.clock.sleep
+    clock.sleep = lambda seconds: clock.sleep_until(clock.now() + seconds)
+    for text, fields in parts:
+        await world.post(text, **fields)
+        clock.advance(1)
+    clock.sleep = skipping
+    clock.advance(10)
+    await world.daemon.settled()
+
+
+@pytest.mark.parametrize("chat", [ADMIN, GROUP])
+async def test_three_album_photos_that_download_seconds_apart_are_one_turn(world, chat):
+    async def slowly(data):
+        world.clock.advance(5)
+
+    tg = world.telegram
+    tg.before_download = slowly
+    await world.start()
+    item = {"photo": picture("JPEG"), "album": "trip", "chat": chat}
+    await one_by_one(world, [(text, item) for text in (None, f"{tg.mention} which?", None)])
+    [request] = world.model.requests
+    assert (request.messages[-1].images, tg.texts(chat)) == (3, ["re: which?"])
+
+
+@pytest.mark.parametrize("chat", [ADMIN, GROUP])
+async def test_a_paste_that_telegram_split_in_three_is_one_turn(world, chat):
+    await world.start()
+    pieces = [f"{world.telegram.mention} " + "one " * 1020, "two " * 1024, "three"]
+    await one_by_one(world, [(piece, {"chat": chat}) for piece in pieces])
+    [request] = world.model.requests
+    words = ["one"] * 1020 + ["two"] * 1024 + ["three"]
+    assert request.messages[-1].text.split()[-len(words) :] == words
+
+
+async def test_a_button_acts_with_the_rights_of_whoever_presses_it(world):
+    tg = world.telegram
+    await world.start(**allowing(GROUP))
+    await world.say(f"{tg.mention} hi", chat=GROUP)
+    await world.say("/forget", chat=GROUP)
+    for user, erased in ((MEMBER, False), (ADMIN, True)):
+        tg.press(texts.FORGET_CHOICES[0].label, user)
+        await answered(world)
+        assert (tg.texts(GROUP)[-1] == texts.FORGOTTEN, not world.kinds()) == (erased, erased)
+
+
+@pytest.mark.parametrize("chat", [ADMIN, GROUP])
+async def test_a_forwarded_or_edited_command_does_not_run(world, chat):
+    await world.start()
+    await world.say("hello", chat=chat)
+    world.telegram.edit("/new")
+    await world.say("/new", chat=chat, forward_from="Ada")
+    assert "reset" not in world.kinds()
+    assert len(world.rows("SELECT 1 FROM transcript WHERE text LIKE '%/new%'")) >= 2
+
+
+async def test_a_stranger_is_paired_as_the_manual_says(world):
+    await world.start()
+    [refusal] = await world.say("hi", user=STRANGER)
+    await world.say(re.search(r"/approve \S+", refusal)[0])
+    assert await world.say("hi", user=STRANGER) == ["re: hi"]
 
 
 async def test_two_bots_that_mention_each_other_start_nothing(world):
