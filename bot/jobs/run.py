@@ -96,10 +96,9 @@ class Runner:
                 raise Deleted
 
         account = job.session_id if job.maker else name
-        agent = self.agents[task.agent or self.people.settings.agent_of(job.session_id)]
         context = ToolContext(services.workspace(account), caller=caller, host=services.host)
         payer = Payer(account, Purpose.JOB, job.maker)
-        steps = _Steps(name, agent, context, zone, services.clock, payer)
+        steps = _Steps(name, await self._agent(job), context, zone, services.clock, payer)
         steps.before_tools = before_tools
         if task.persistent:
             earlier = await insist(lambda: store.history(job.id), services.clock)
@@ -110,6 +109,13 @@ class Runner:
         kept = [without_bound_reasoning(entry) for entry in steps.history.to_runtime_entries()]
         state = State.SILENT if is_silent(text) else State.OK
         return Result(state, text, kept if task.persistent else None)
+
+    async def _agent(self, job: Job) -> Agent:
+        services, chat = self.services, job.session_id
+        if job.maker and services.refresh:  # with the provider that /model chose
+            stored = await insist(lambda: services.store.load(chat), services.clock)
+            return (await services.refresh(chat, stored.state.provider)).agent
+        return self.agents[job.task.agent or self.people.settings.agent_of(chat)]
 
 
 def is_silent(text: str) -> bool:

@@ -28,7 +28,7 @@ WRITE = ("write_file", {"path": "a", "content": "b"})
 
 
 async def reload(world, *jobs):
-    await world.daemon._jobs.reconfigure(settings_from(world.config(jobs=list(jobs))))
+    await world.daemon.reload(settings_from(world.config(jobs=list(jobs))))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from tests.bot.jobs.harness import (
     start,
     states,
 )
+from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, MEMBER, Gate, calling, everything
 
@@ -131,6 +132,17 @@ async def test_a_job_has_its_chats_agent_workspace_and_bill(world):
     ]
 
 
+async def test_a_job_follows_its_chat_to_another_model(world):
+    async with FakeOpenAI() as other:
+        other.respond = lambda seen: "from the other"
+        keys = world.config()["providers"]["main"] | {"base_url": other.base_url}
+        await start(world, providers={"other": keys})
+        await schedule(world, delay="2m")
+        await world.say("/model other")
+        await passing(world, 120)
+    assert world.telegram.texts(ADMIN)[-1] == "from the other"
+
+
 async def test_a_job_has_its_makers_rights_as_they_are_when_it_runs(world):
     options = {"agents": {"default": {"tools": {"admin_only": ["write_file"]}}}}
     await start(world, **options, admins=[f"telegram:{MEMBER}"])
@@ -139,12 +151,12 @@ async def test_a_job_has_its_makers_rights_as_they_are_when_it_runs(world):
     await passing(world, HOUR)
     assert "is for admins" not in everything(world.last)
 
-    world.daemon._parts.reconfigure(settings_from(world.config(**options)))
+    await world.daemon.reload(settings_from(world.config(**options)))
     await passing(world, HOUR)
     assert "is for admins" in everything(world.last)
 
     shut_out = world.config(**options, channels={"telegram": {"allow_from": []}})
-    world.daemon._parts.reconfigure(settings_from(shut_out))
+    await world.daemon.reload(settings_from(shut_out))
     await passing(world, HOUR)
     assert states(world) == ["ok", "ok", "skipped"]
     assert world.telegram.texts(MEMBER) == ["done"] * 3
