@@ -1,8 +1,77 @@
 """`longthread init`."""
 
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
 import click
+
+from bot.config.files import ConfigError
+from bot.config.keys import expanded
+from bot.config.load import CONFIG_VARIABLE, USUAL_FILE
+from bot.config.starter import render, write
+from channels.console import printable
+
+KINDS = click.Choice(["anthropic", "openai-responses", "openai", "local"], case_sensitive=False)
 
 
 @click.command()
-def init() -> None:
-    """Write a first configuration."""
+@click.option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help=f"Default: {USUAL_FILE}")
+@click.option("--telegram-token", envvar="TELEGRAM_BOT_TOKEN", show_envvar=True)
+@click.option("--discord-token", envvar="DISCORD_BOT_TOKEN", show_envvar=True)
+@click.option("--provider", type=KINDS, help="openai is any compatible server.")
+@click.option("--model", help="Default: the vendor's usual one.")
+@click.option("--api-key", help="Default: ANTHROPIC_API_KEY or OPENAI_API_KEY, for that vendor.")
+@click.option("--base-url", metavar="URL", help="The provider's address, if not the vendor's.")
+@click.option("--timezone", metavar="ZONE", help="As in Europe/Lisbon.")
+@click.option("--admin", multiple=True, metavar="PERSON", help="As in telegram:1001. Repeatable.")
+@click.option("--data-dir", metavar="FOLDER", help="Where chats are kept.")
+@click.option("--port", type=click.IntRange(1, 65535), help="The gateway's.")
+@click.option("--proxy", metavar="URL", help="For the platforms and the provider.")
+@click.option("--telegram-url", metavar="URL", help="Another Bot API server.")
+@click.option("--discord-url", metavar="URL", help="Another address for Discord's REST API.")
+@click.option("--discord-gateway-url", metavar="URL", help="Another address for its gateway.")
+@click.option("--no-input", is_flag=True, help="Ask nothing, as when there is no terminal.")
+@click.option("--no-check", is_flag=True, help="Contact nothing.")
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+def init(config: str | None, no_input: bool, no_check: bool, force: bool, **given: Any) -> None:
+    """Write a first configuration. On a terminal, it asks for what no option gives."""
+    from bot.cli.interview import Interview  # it loads the platforms' libraries
+
+    asks = sys.stdin.isatty() and not no_input
+    named = expanded(config or USUAL_FILE).absolute()
+    try:
+        path = Path(os.path.realpath(named))
+        replace = force or not path.exists()
+        if path.exists() and not path.is_file():
+            raise click.UsageError(f"{named} is not a file. Name one with --config.")
+        if not (replace or (asks and click.confirm(f"{named} exists. Replace it?"))):
+            raise click.ClickException(f"{named} exists, and is unchanged. --force replaces it.")
+        if not (asks or no_input or any(given.values())):
+            raise click.UsageError("There is no terminal to ask on. Give the answers as options.")
+        interview = Interview(given, asks=asks, checks=not no_check)
+        settings = write(path, render(interview.tables()))
+    except ConfigError as error:
+        click.echo(f"Nothing was written:\n{printable(str(error))}", err=True)
+        sys.exit(2)
+    except OSError as error:
+        raise click.ClickException(f"Cannot write {named}: {error.strerror}.") from None
+    found_unaided = named == expanded(os.environ.get(CONFIG_VARIABLE) or USUAL_FILE).absolute()
+    option = "" if found_unaided else f" --config {shlex.quote(str(named))}"
+    steps = [*interview.steps, f"Check everything: longthread doctor{option}"]
+    if not settings.channels.configured():
+        steps.append(f"Chat on the console: longthread run{option}")
+    else:
+        steps += [
+            f"Start the daemon: longthread run{option}",
+            f"Send a direct message to {' or '.join(interview.bots) or 'the bot'}. "
+            "It gives anyone it does not know a code.",
+            f"In another terminal, let them in: longthread pairing approve CODE{option}",
+            "To be an admin, put the id that this prints into `admins` in the file, and restart "
+            "the daemon or send it SIGHUP.",
+        ]
+    click.echo(f"\nWrote {named}, which only you can read. Next:")
+    for number, step in enumerate(steps, 1):
+        click.echo(printable(f"  {number}. {step}"))

@@ -1,9 +1,14 @@
 """What a valid configuration amounts to, for `config check`."""
 
+import sys
 from collections.abc import Iterator
 
 from bot.config.settings import Settings
 from channels.settings import DiscordSettings
+from runtime.context.compaction import Thresholds
+from runtime.context.limits import Limits
+from runtime.context.profile import Profile
+from runtime.context.view import View
 from runtime.providers.settings import DEFAULT_LOCAL_MODEL
 
 
@@ -19,9 +24,9 @@ def report(settings: Settings) -> Iterator[str]:
     for name, profile in settings.runtime_profiles.items():
         yield (
             f"profile {name}: at most {profile.structured_cap} messages in chats and "
-            f"{profile.raw_cap} in jobs, {profile.tool_iterations} tool iterations, "
-            f"compaction {profile.compaction.strategy}"
+            f"{profile.raw_cap} in jobs, {profile.tool_iterations} tool iterations"
         )
+        yield from (f"  {line}" for line in _limits(profile))
     for name, channel in settings.channels.configured().items():
         roles = (
             f", roles {_listed(channel.allow_roles)}"
@@ -37,6 +42,33 @@ def report(settings: Settings) -> Iterator[str]:
     for job in settings.all_jobs:
         when = f"every {job.every:g} s" if job.every else job.cron or job.at
         yield f"job {job.name}: {when}, to {job.deliver_to}"
+
+
+def _limits(profile: Profile) -> Iterator[str]:
+    budget, rules = profile.budget(sys.maxsize), profile.compaction
+    tokens = "what the window allows"
+    tokens = tokens if budget == sys.maxsize else f"{budget} tokens, or less in a smaller window"
+    results = profile.max_tool_result_chars
+    yield f"both: a budget of {tokens}"
+    yield f"both: tool results {f'cut at {results} characters' if results else 'of any length'}"
+    yield (
+        f"chats (structured path): whole turns are trimmed to {1 - profile.trim_headroom:.0%} "
+        f"of the cap of {profile.structured_cap} or of the budget"
+    )
+    if rules.strategy == "off":
+        yield "chats: no compaction"
+    else:
+        due = Thresholds.of(View(), Limits(profile, budget, budget, floor=0))
+        fixed = rules.threshold_tokens or rules.strategy == "rules"
+        size = f"{due.tokens} tokens" if fixed else "75% of the free budget"
+        yield (
+            f"chats: compaction by {rules.strategy} at {due.messages} messages or {size}, "
+            f"keeping the last {min(rules.recent_keep, profile.structured_cap)} messages"
+        )
+    yield (
+        f"jobs and ask (raw path): single messages are dropped at the cap of {profile.raw_cap} "
+        "or at the budget, with no summary"
+    )
 
 
 def _listed(ids: frozenset[str]) -> str:
