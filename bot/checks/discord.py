@@ -52,7 +52,7 @@ async def application(keys: DiscordSettings) -> Application:
             if response.status == 401:
                 raise Failed(
                     "Discord rejected the token.",
-                    "Use Reset Token on the Bot page of the Developer Portal, and copy the new one.",
+                    "Use Reset Token on the Bot page of the Developer Portal for a new one.",
                 )
             if response.status != 200:
                 raise Failed(f"Discord's address answered HTTP {response.status}.", _UNREACHED)

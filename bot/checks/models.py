@@ -96,7 +96,10 @@ async def check_budget(
     name: str, settings: Settings, infos: Mapping[str, ModelInfo], more: Sequence[Tool[Any]]
 ) -> AsyncIterator[Finding]:
     agent = settings.agents[name]
-    keys, profile = settings.providers[agent.provider], settings.runtime_profiles[agent.runtime_profile]
+    keys, profile = (
+        settings.providers[agent.provider],
+        settings.runtime_profiles[agent.runtime_profile],
+    )
     info = infos.get(agent.provider) or ModelInfo("", keys.context_window, keys.max_output_tokens)
     prompt, tools = equipment(settings, name, more, with_tools=info.supports_tools)
     unstarted = build_provider(agent.provider, keys, settings.data_dir)

@@ -10,6 +10,8 @@ from telegram.error import Conflict, InvalidToken, TelegramError
 from bot.checks import Failed, Finding, failure, ok, warning
 from channels.settings import TelegramSettings
 from channels.telegram.request import AiohttpRequest
+from channels.telegram.webhook import _MARK, _digest
+from runtime.store.base import Store
 
 _LISTEN = 4  # seconds; a rival whose poll we cut off comes back sooner, and cuts off ours
 
@@ -37,7 +39,9 @@ async def username(keys: TelegramSettings) -> str:
         return (await bot.get_me()).username or ""
 
 
-async def check(keys: TelegramSettings, running: Callable[[], bool]) -> AsyncIterator[Finding]:
+async def check(
+    keys: TelegramSettings, store: Store, running: Callable[[], bool]
+) -> AsyncIterator[Finding]:
     async with _connected(keys) as bot:
         me = await bot.get_me()
         yield ok(f"The token is that of @{me.username}.")
@@ -50,7 +54,9 @@ async def check(keys: TelegramSettings, running: Callable[[], bool]) -> AsyncIte
                 "choose Disable, and add the bot to the group again.",
             )
         hook = await bot.get_webhook_info()
-        if hook.url:
+        if not keys.webhook and _digest(hook.url) == (await store.marks(_MARK)).get(_MARK):
+            yield ok("The webhook of an earlier run is set, and the next start removes it.")
+        elif hook.url:
             yield _webhook(hook, keys)
         elif running():  # a poll of ours would cut off the daemon's, which reports rivals itself
             yield ok("No webhook is set.")

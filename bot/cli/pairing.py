@@ -1,8 +1,101 @@
 """`longthread pairing`."""
 
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+from typing import TypeVar
+
 import click
+
+from bot.cli.base import configured
+from bot.cli.data import has_database, opened_store
+from bot.cli.session_text import moment
+from bot.config.settings import Settings
+from bot.gateway import client
+from bot.pairing import Door
+from runtime.clock import SystemClock
+from runtime.errors import StartError
+from runtime.store.pairings import Pairing
+
+T = TypeVar("T")
 
 
 @click.group()
 def pairing() -> None:
     """List, approve and revoke pairings."""
+
+
+@pairing.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@configured
+def list_(settings: Settings, as_json: bool) -> None:
+    """Show who waits for approval, and who was approved."""
+    found = _at_door(settings, Door.all) or []
+    if as_json:
+        click.echo(json.dumps([asdict(each) for each in found], indent=2))
+    elif not found:
+        click.echo("Nobody is waiting or paired. A stranger gets a code by writing to the bot.")
+    else:
+        width = max(len(each.person) for each in found)
+        click.echo(f"STATE    CODE    {'PERSON':{width}}  {'SINCE':19}  NAME")
+        for each in found:
+            state = "paired   -     " if each.approved_at else f"waiting  {each.code}"
+            since = moment(each.approved_at or each.asked_at, settings.timezone)
+            click.echo(f"{state}  {each.person:{width}}  {since}  {_name(each)}")
+
+
+@pairing.command()
+@click.argument("code")
+@configured
+def approve(settings: Settings, code: str) -> None:
+    """Let in the person who was given CODE."""
+    code, told = code.strip().upper(), "They have been told."
+    waiting = (each for each in _at_door(settings, Door.all) or [] if not each.approved_at)
+    if asked := next((each for each in waiting if each.code == code), None):
+        try:
+            asyncio.run(client.call(settings, "pairing/approve", code=code))
+        except client.NotRunning:
+            asked = _at_door(settings, lambda door: door.approve(code))
+            told = "They will be told when the daemon starts."
+    if not asked:
+        raise StartError(
+            f"No request in {settings.data_dir} has that code. A code lasts an hour, and "
+            "`longthread pairing list` shows those that wait."
+        )
+    click.echo(f"Approved {asked.person}, {_name(asked)}. {told}")
+    if not settings.admins:
+        click.echo(
+            f'There is no admin yet. If this is you, set admins = ["{asked.person}"] in the '
+            "configuration, and restart the daemon or send it SIGHUP."
+        )
+
+
+@pairing.command()
+@click.argument("person")
+@configured
+def revoke(settings: Settings, person: str) -> None:
+    """Shut out a paired PERSON, such as telegram:1001. Given a code, drop that request."""
+    if not (gone := _at_door(settings, lambda door: door.revoke(person))):
+        raise StartError(
+            "There is no such pairing. Name a person, as in telegram:1001, or a code; "
+            "`longthread pairing list` shows both."
+        )
+    click.echo(f"Revoked {gone.person}, {_name(gone)}.")
+    platform, _, user = gone.person.partition(":")
+    keys = settings.channels.configured().get(platform)
+    if gone.person in settings.admins or (keys and keys.allow_from & {user, "*"}):
+        click.echo("The configuration still allows them, by admins or allow_from.")
+
+
+def _at_door(settings: Settings, act: Callable[[Door], Awaitable[T]]) -> T | None:
+    async def run() -> T:
+        async with opened_store(settings) as store:
+            return await act(Door(store, SystemClock()))
+
+    return asyncio.run(run()) if has_database(settings) else None
+
+
+def _name(entry: Pairing) -> str:
+    """A stranger chose it. `repr` escapes whatever could steer a terminal or reorder its line."""
+    return repr(entry.name)

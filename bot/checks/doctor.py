@@ -1,0 +1,156 @@
+"""Every check, run at once, so that none waits for another or fails with it."""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, suppress
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from bot.checks import (
+    MODEL_PATIENCE,
+    PATIENCE,
+    Failed,
+    Finding,
+    discord,
+    failure,
+    host,
+    models,
+    ok,
+    showable,
+    telegram,
+    warning,
+)
+from bot.cli.data import has_database, opened_store
+from bot.config.settings import Settings
+from bot.jobs.timetable import Timetable
+from bot.jobs.tool import job_tools
+from bot.people import People
+from runtime.clock import SystemClock
+from runtime.errors import StartError
+from runtime.providers.base import ModelInfo
+from runtime.store.base import Store
+from runtime.tools.mcp import McpServers
+
+Check = AsyncIterator[Finding]
+
+
+async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Finding]]:
+    """Each finding, with the name of its check."""
+    clock, secrets = SystemClock(), list(settings.secrets())
+    infos: dict[str, ModelInfo] = {}
+    async with AsyncExitStack() as stack:
+        store = await _some_store(settings, stack)
+        timetable = Timetable(settings, People(settings, store), store, clock)
+        servers = McpServers(settings.mcp, clock)
+        stack.push_async_callback(servers.close)
+        servers.start()
+        quick = {
+            "config": host.check_file(file, settings),
+            "store": host.check_store(settings),
+            "gateway": host.check_gateway(settings),
+            **_platforms(settings, store),
+            "access": _access(settings),
+            "sandbox": host.check_sandbox(settings),
+            "extras": host.check_extras(settings),
+            "jobs": _jobs(timetable),
+        }
+        slow = {
+            f"provider {n}": models.check_provider(n, settings, infos) for n in settings.providers
+        }
+        slow["mcp"] = _servers(servers)
+        first, second = await asyncio.gather(run(quick, PATIENCE), run(slow, MODEL_PATIENCE))
+        # These use the windows and the tools that were found, and do without the rest.
+        tools = [*job_tools(timetable), *servers.tools]
+        budgets = {
+            f"agent {n}": models.check_budget(n, settings, infos, tools) for n in settings.agents
+        }
+        found = first + second + await run(budgets, PATIENCE)
+    return [
+        (
+            name,
+            Finding(f.status, showable(f.text, secrets), f.remedy and showable(f.remedy, secrets)),
+        )
+        for name, f in found
+    ]
+
+
+async def run(checks: Mapping[str, Check], seconds: float) -> list[tuple[str, Finding]]:
+    """A check that hangs or crashes keeps what it had found, and adds a failure."""
+
+    async def one(name: str, check: Check) -> list[tuple[str, Finding]]:
+        found = []
+        try:
+            async with asyncio.timeout(seconds):
+                async for finding in check:
+                    found.append(finding)
+        except Failed as error:
+            found.append(error.finding)
+        except StartError as error:
+            found.append(failure("It cannot be checked.", str(error)))
+        except TimeoutError:
+            remedy = "Check the network, any proxy, and that the server is up."
+            found.append(failure(f"There was no answer in {seconds:g} s.", remedy))
+        except Exception as error:
+            remedy = "Mend the other failures; if this one stays, report it as a bug."
+            found.append(failure(f"The check broke off ({type(error).__name__}: {error}).", remedy))
+        return [(name, finding) for finding in found]
+
+    results = await asyncio.gather(*(one(*named) for named in checks.items()))
+    return [item for result in results for item in result]
+
+
+async def _some_store(settings: Settings, stack: AsyncExitStack) -> Store:
+    """An empty one stands in for a missing or damaged one, which the store's check reports."""
+    with suppress(StartError):
+        if has_database(settings):
+            return await stack.enter_async_context(opened_store(settings))
+    elsewhere = {"data_dir": Path(stack.enter_context(tempfile.TemporaryDirectory()))}
+    return await stack.enter_async_context(opened_store(settings.model_copy(update=elsewhere)))
+
+
+def _platforms(settings: Settings, store: Store) -> dict[str, Check]:
+    checks = {}
+    if keys := settings.channels.telegram:
+        checks["telegram"] = telegram.check(keys, store, lambda: host.is_running(settings))
+    if settings.channels.discord:
+        checks["discord"] = discord.check(settings.channels.discord)
+    return checks
+
+
+async def _access(settings: Settings) -> Check:
+    if not settings.channels.configured():
+        yield ok("No platform is configured, so `longthread run` is a console chat.")
+    elif settings.admins:
+        yield ok(f"The admins are {', '.join(sorted(settings.admins))}.")
+    else:
+        yield warning(
+            "There is no admin, so nobody can approve others from a chat or is told of failures.",
+            'Write to the bot to learn your id, and set it, as in admins = ["telegram:1001"].',
+        )
+
+
+async def _servers(servers: McpServers) -> Check:
+    await servers.settled()
+    for name, problem in servers.problems.items():
+        if problem:
+            remedy = f"Check the command or url in [mcp.servers.{name}], and try it by hand."
+            yield failure(f"The server {name} cannot be used: {problem}.", remedy)
+        else:
+            yield ok(f"The server {name} answers.")
+
+
+async def _jobs(timetable: Timetable) -> Check:
+    jobs = await timetable.overview()
+    if not jobs:
+        yield ok("There are none.")
+    for job in jobs:
+        why = f"`longthread jobs list` shows its runs. In its chat, send /jobs resume {job.id}"
+        if job.paused:
+            yield warning(f"{job.id} is paused, after {job.failures} failure(s) in a row.", why)
+        elif job.next_run:
+            when = datetime.fromtimestamp(job.next_run, ZoneInfo(job.timezone))
+            yield ok(f"{job.id} next runs on {when:%a %Y-%m-%d %H:%M} {job.timezone}.")
+        elif not job.maker:
+            yield warning(f"{job.id} will not run again.", "Change its `at`, or remove the job.")
