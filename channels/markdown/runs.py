@@ -39,7 +39,7 @@ def units(text: str) -> int:
 
 
 def cut(runs: Sequence[Run], limit: int, write: Write) -> list[Piece]:
-    """Each piece is as long as fits, back to the best break. The space between pieces goes."""
+    """Each piece is about as long as fits, and ends at a break. The space between pieces goes."""
     text = "".join(run.text for run in runs).rstrip()
     starts = [0, *accumulate(len(run.text) for run in runs)]
 
@@ -50,9 +50,9 @@ def cut(runs: Sequence[Run], limit: int, write: Write) -> list[Piece]:
         if end < len(text):
             end = best_cut(text, start, end)
             last = run_at(end)
-            whole = len(runs[last].text) < limit * 0.9
-            if runs[last].style.fence is not None and whole and starts[last] > start:
-                end = starts[last]  # a block that fits in one message is not spread over two
+            style, small = runs[last].style, len(runs[last].text) < limit * 0.9
+            if (style.url or style.code or style.fence is not None) and small:
+                end = starts[last] if starts[last] > start else end  # it goes whole in the next
         end = start + len(text[start:end].rstrip())
         first = run_at(start)
         if runs[first].style.fence is not None:  # its first line keeps the indentation
@@ -73,7 +73,7 @@ def cut(runs: Sequence[Run], limit: int, write: Write) -> list[Piece]:
         high = min(len(text), start + limit, starts[min(run_at(start) + _MOST_RUNS, len(runs))])
         end, piece = start + 1, Piece(text[start])  # should the limit leave no room for markup
         reach = high
-        while low < high:
+        while high - low > (low - start) // 8:  # a search, which stops once it is nearly full
             stop, written = attempt(start, reach)
             if written:
                 low, end, piece = reach, stop, written
