@@ -11,7 +11,7 @@ run: $(VENV)/.local
 	@exec $(BIN)/longthread run $(if $(CONFIG),--config "$(CONFIG)")
 
 test: $(VENV)/.$(EVERYTHING)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: $(VENV)/.$(EVERYTHING)
 	$(BIN)/ruff check

@@ -133,7 +133,6 @@ class Daemon:
         self._gateway = None if self._console_only else Gateway(settings, clock, self._health)
         self._outlets = [*self._channels, *(self._gateway.channels if self._gateway else ())]
         self._parts = Parts(settings, self._store, clock, self._outlets)
-        stack.push_async_callback(self._parts.intake.close)
         await self._parts.people.load()
         if self._gateway:
             await stack.enter_async_context(self._gateway.listening())

@@ -6,6 +6,7 @@ from bot.access import is_admin
 from bot.config.settings import Settings
 from bot.metering import admin_chats
 from channels.settings import EVERYONE, DiscordSettings
+from channels.telegram.moves import Moves
 from runtime.store.base import Store
 from runtime.tools.base import Caller
 
@@ -50,9 +51,10 @@ class People:
         if isinstance(channel, DiscordSettings):
             by_place = bool(channel.allow_chats or channel.allow_roles)
         else:
-            by_place = not channel.allow_chats.isdisjoint(
-                (EVERYONE, caller.session_id.split(":")[1])
-            )
+            moves, chat = Moves(self._store), int(caller.session_id.split(":")[1])
+            await moves.load()
+            ids = EVERYONE, str(chat), str(moves.present_id(chat))
+            by_place = not channel.allow_chats.isdisjoint(ids)
         return (
             not channel.allow_from.isdisjoint((EVERYONE, user))
             or (caller.in_group and by_place)

@@ -1,7 +1,8 @@
 """The values that travel between a chat, the transcript and a model."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from runtime.context.estimate import IMAGE_TOKENS, estimate_tokens, well_formed
@@ -79,6 +80,11 @@ class Attachment:
     name: str = ""
     media_type: str = ""
     size: int = 0  # in bytes; 0 if the platform did not say
+    replied_to: bool = field(default=False, compare=False)  # so it may be someone else's
+
+
+def of_replied_to(attachments: Iterable[Attachment]) -> tuple[Attachment, ...]:
+    return tuple(replace(attachment, replied_to=True) for attachment in attachments)
 
 
 @dataclass(frozen=True, slots=True)

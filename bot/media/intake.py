@@ -51,9 +51,6 @@ class Intake:
             await insist(lambda: services.store.accept([], [told]), services.clock)
         return replace(message, text=opening.text, images=tuple(opening.images), attachments=())
 
-    async def close(self) -> None:
-        """Each process and connection ends with the turn that needed it, so none is left here."""
-
     async def _fetch(self, attachment: Attachment, chat: Chat) -> bytes:
         channel = next((channel for channel in self._channels if channel.owns(chat.id)), None)
         limit, backoff = self.settings.media.max_file_mb * 1_000_000, Backoff(chat.services.clock)

@@ -75,6 +75,8 @@ class Opening:
             self._check_speech()
 
     async def add(self, attachment: Attachment, data: bytes) -> None:
+        if attachment.replied_to:
+            self._parts.append(texts.came_with_the_quote(texts.label(attachment)))
         kind = formats.sniff(data)
         heard = attachment.kind is Media.VOICE or attachment.media_type.startswith("audio/")
         if not data:

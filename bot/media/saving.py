@@ -2,11 +2,8 @@
 
 import os
 import re
-import secrets
 import unicodedata
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -36,27 +33,11 @@ def save(workspace: Workspace, name: str, contents: Mapping[str, bytes]) -> str:
             break
         name = f"{first.stem}-{number}{first.suffix}"
     workspace.check_room(sum(footprint(len(data)) for data in missing.values()))
-    with workspace.opened(folder, create=True) as descriptor:
-        for file, data in missing.items():
-            _write(file.name, data, descriptor)
+    for file, data in missing.items():
+        workspace.write(file, data)
     return f"{FOLDER}/{name}"
 
 
 def _holds(file: Path, data: bytes) -> bool:
     plain = file.is_file() and not file.is_symlink()
     return plain and file.stat().st_size == len(data) and file.read_bytes() == data
-
-
-def _write(name: str, data: bytes, folder: int) -> None:
-    """In one step, so that a crash leaves no half of a file under its name."""
-    opener = partial(os.open, mode=0o600, dir_fd=folder)
-    draft = f".{secrets.token_hex(8)}"
-    try:
-        with open(draft, "xb", opener=opener) as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft, dir_fd=folder)

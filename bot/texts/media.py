@@ -75,6 +75,10 @@ def sender_was_told(problem: str) -> str:
     return f"[You have already told the sender: {problem}]"
 
 
+def came_with_the_quote(what: str) -> str:
+    return f"[Not from this message, but from the one that it replies to: {what}.]"
+
+
 def spoken(text: str) -> str:
     return f"[A voice message, transcribed automatically:]\n{text}"
 

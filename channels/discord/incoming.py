@@ -9,7 +9,7 @@ from channels.base import Incoming
 from channels.discord.attachments import attachments_of, is_video
 from channels.split import without_mention
 from runtime.context.estimate import well_formed
-from runtime.messages import Inbound
+from runtime.messages import Inbound, of_replied_to
 
 _MENTION = re.compile(r"<(@&|@|#)!?([0-9]{1,20})>")
 _ADDRESSED_COMMAND = re.compile(r"(/\w+)(<@[!&]?[0-9]+>)")
@@ -51,7 +51,10 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         addressed=not in_group or mentioned or (quoted is not None and quoted.author.id == me),
         in_group=in_group,
         quoted=_text(quoted.content, quoted) if quoted else "",
-        attachments=(*attachments_of(message), *(attachments_of(quoted) if quoted else ())),
+        attachments=(
+            *attachments_of(message),
+            *of_replied_to(attachments_of(quoted) if quoted else ()),
+        ),
     )
     return Incoming(
         inbound,

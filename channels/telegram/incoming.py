@@ -11,7 +11,7 @@ from channels.base import Incoming
 from channels.split import without_mention
 from channels.telegram import content
 from runtime.context.estimate import well_formed
-from runtime.messages import Inbound
+from runtime.messages import Inbound, of_replied_to
 
 GENERAL_TOPIC = 1  # Telegram refuses this id on a send: General is the chat itself
 
@@ -62,7 +62,7 @@ def read_update(
         addressed=not in_group or mentioned or _replies_to(message, me),
         in_group=in_group,
         quoted=_quoted(message),
-        attachments=files + (content.attachments(replied_to) if replied_to else ()),
+        attachments=files + of_replied_to(content.attachments(replied_to) if replied_to else ()),
         continued=bool(message.media_group_id) or units >= _LIKE_A_PIECE,
     )
     incoming = Incoming(inbound, places, attachment=unopened, forwarded_from=origin)

@@ -2,12 +2,9 @@
 
 import asyncio
 import os
-import secrets
 import shutil
 import stat
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -84,25 +81,14 @@ def _text(path: str, workspace: Workspace) -> str:
 
 
 def _save(path: str, workspace: Workspace, text: str) -> None:
-    """Replace the file in one step, so that a crash leaves the old text or the new."""
-    file, data, draft = workspace.locate(path), text.encode(), f".{secrets.token_hex(8)}"
+    file, data = workspace.locate(path), text.encode()
     if file.is_dir():
         raise ToolError(f"{path!r} is a folder.")
     old = file.lstat() if file.is_file() else None
     new_folders = sum(not folder.exists() for folder in file.parents)
     freed = footprint(old.st_size) if old else 0
     workspace.check_room(footprint(len(data)) + new_folders * BLOCK - freed)
-    with workspace.opened(file.parent, create=True) as folder:
-        opener = partial(os.open, mode=old.st_mode & 0o777 if old else 0o600, dir_fd=folder)
-        try:
-            with open(draft, "xb", opener=opener) as stream:
-                stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
-            os.replace(draft, file.name, src_dir_fd=folder, dst_dir_fd=folder)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(draft, dir_fd=folder)
+    workspace.write(file, data, old.st_mode & 0o777 if old else 0o600)
 
 
 def _read(arguments: Read, workspace: Workspace) -> str:

@@ -1,10 +1,12 @@
 """A session's own folder."""
 
 import os
+import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -64,6 +66,20 @@ class Workspace:
             yield descriptor
         finally:
             os.close(descriptor)
+
+    def write(self, file: Path, data: bytes, mode: int = 0o600) -> None:
+        """Replace a file that `locate` gave in one step, so that a crash leaves no half of it."""
+        draft = f".{secrets.token_hex(8)}"
+        with self.opened(file.parent, create=True) as folder:
+            try:
+                with open(draft, "xb", opener=partial(os.open, mode=mode, dir_fd=folder)) as stream:
+                    stream.write(data)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                os.replace(draft, file.name, src_dir_fd=folder, dst_dir_fd=folder)
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(draft, dir_fd=folder)
 
     def used(self) -> int:
         """The bytes that count against the quota. It blocks."""

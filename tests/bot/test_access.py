@@ -104,10 +104,10 @@ async def test_over_the_rate_limit_messages_wait_as_context(world):
 
 async def test_what_is_not_text_gets_a_plain_answer(world):
     await world.start()
-    photo = [{"file_id": "a", "file_unique_id": "a", "width": 1, "height": 1}]
-    assert await world.say(None, photo=photo) == [texts.unreadable("photo")]
-    await world.say("what is this?", photo=photo)
-    assert "photo is not shown" in world.last.messages[-1].text
+    video = {"file_id": "a", "file_unique_id": "a", "width": 1, "height": 1, "duration": 1}
+    assert await world.say(None, video=video) == [texts.unreadable("video")]
+    await world.say("what is this?", video=video)
+    assert "video is not shown" in world.last.messages[-1].text
 
 
 async def test_stop_works_at_the_rate_limit_but_cannot_flood_a_chat(world):

@@ -116,3 +116,11 @@ async def test_what_a_group_posts_among_itself_is_noted_and_not_fetched(world):
     await world.say(f"{world.telegram.mention} hi", chat=GROUP)
     assert "[Posted a file “plan.txt”, which you have not opened.]" in everything(world.last)
     assert not [*world.data.glob("workspaces/*/**/*.txt")]
+
+
+async def test_a_file_that_is_replied_to_is_opened_and_not_taken_for_the_askers(world):
+    await world.start()
+    await world.say(None, user=MEMBER, chat=GROUP, document=("plan.txt", b"noon", "text/plain"))
+    await world.say(f"{world.telegram.mention} when?", chat=GROUP, reply_to=world.telegram.said[-1])
+    assert "from the one that it replies to: the file “plan.txt”" in said(world.last)
+    assert said(world.last).endswith("> noon")
