@@ -1,19 +1,19 @@
 """What the gateway reaches of a running daemon."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from bot.agents import Agents
 from bot.dispatch import Dispatcher
 from bot.jobs.scheduler import Jobs
 from channels.base import Receive
-from runtime.agent import Agent
 from runtime.services import Services
 from runtime.sessions import Sessions
 
 
 @dataclass(frozen=True, slots=True)
 class Backend:
-    agents: Mapping[str, Agent]
+    agents: Agents
     services: Services
     sessions: Sessions
     dispatcher: Dispatcher  # `dispatcher.parts.settings` is the configuration as it is now

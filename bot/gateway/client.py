@@ -5,6 +5,7 @@ from typing import Any
 import aiohttp
 
 from bot.config.settings import Settings
+from bot.gateway.rpc import NOT_READY
 from bot.gateway.token import held, token_of
 from runtime.errors import StartError
 
@@ -19,7 +20,7 @@ async def call(settings: Settings, method: str, **params: object) -> Any:
     if held(settings.data_dir, "daemon") is None:
         raise NotRunning
     if not (address := held(settings.data_dir, "gateway")):
-        raise StartError("The daemon is starting or stopping. Try again in a moment.")
+        raise StartError(NOT_READY)
     headers = {"Authorization": f"Bearer {token_of(settings)}"}
     try:
         async with (
@@ -29,7 +30,9 @@ async def call(settings: Settings, method: str, **params: object) -> Any:
             await socket.send_json({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
             answer = await socket.receive()
     except (aiohttp.ClientError, TimeoutError) as error:
-        if getattr(error, "status", 0) == 401:
+        if (status := getattr(error, "status", 0)) == 503:
+            raise StartError(NOT_READY) from None
+        if status == 401:
             raise StartError(
                 "The daemon refused the gateway's token. If that was changed, restart the daemon."
             ) from None

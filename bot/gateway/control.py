@@ -1,26 +1,49 @@
-"""The methods that change something live, other than a chat."""
+"""The methods for jobs, pairing and spend."""
 
-from dataclasses import asdict
+from datetime import datetime, timedelta
 
 from bot.gateway.backend import Backend
+from bot.gateway.reading import PAGE
 from bot.gateway.rpc import Refused
+
+MOST_DAYS = 90
+CHATS_A_DAY = 10
+
+
+async def jobs(backend: Backend, offset: int = 0) -> object:
+    listed = await backend.dispatcher.parts.timetable.overview()
+    return {"jobs": listed[offset : offset + PAGE], "total": len(listed)}
 
 
 async def run_job(backend: Backend, name: str) -> object:
+    """It answers with the run, once that has ended."""
     try:
-        await backend.jobs.run_now(name)  # type: ignore[attr-defined]
+        return await backend.jobs.run_now(name)
     except LookupError as error:
         raise Refused(404, str(error.args[0]) if error.args else "There is no such job.") from None
-    return {"name": name}
+
+
+async def pairings(backend: Backend) -> object:
+    return await backend.dispatcher.parts.door.all()
 
 
 async def approve(backend: Backend, code: str) -> object:
     if not (pairing := await backend.dispatcher.parts.door.approve(code)):
         raise Refused(404, "No request with that code is waiting. A code lasts an hour.")
-    return asdict(pairing)
+    return pairing
 
 
 async def revoke(backend: Backend, person: str) -> object:
     if not (pairing := await backend.dispatcher.parts.door.revoke(person)):
         raise Refused(404, "That person is not paired, and has no request waiting.")
-    return asdict(pairing)
+    return pairing
+
+
+async def usage(backend: Backend, days: int = 14) -> object:
+    """A day at a time, so that the chats' commits get in between."""
+    if not 1 <= days <= MOST_DAYS:
+        raise Refused(400, f"days must be from 1 to {MOST_DAYS}.")
+    services, zone = backend.services, backend.dispatcher.parts.settings.timezone
+    today = datetime.fromtimestamp(services.clock.now(), zone).date()
+    dates = [today - timedelta(days=back) for back in reversed(range(days))]
+    return [{"day": day, **await services.store.ledger.daily(day, CHATS_A_DAY)} for day in dates]

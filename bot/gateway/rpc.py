@@ -6,6 +6,7 @@ import json
 import logging
 import math
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import asdict, is_dataclass
 from typing import Any
 
 from runtime.context.estimate import well_formed
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD = -32700, -32600, -32601
 INVALID_PARAMS, INTERNAL_ERROR, REFUSED = -32602, -32603, -32000
 LARGEST_BATCH = 100
+NOT_READY = "The daemon is starting or stopping. Try again in a moment."
 UNEXPECTED = "Something went wrong. The daemon's log says what."
 
 Method = Callable[..., Awaitable[object]]
@@ -29,7 +31,11 @@ class Refused(Exception):
 
 
 def encode(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), default=str)
+    return json.dumps(value, separators=(",", ":"), default=_plain)
+
+
+def _plain(value: Any) -> object:
+    return asdict(value) if is_dataclass(type(value)) else str(value)
 
 
 def decode(text: str | bytes) -> Any:
@@ -63,7 +69,7 @@ async def invoke(method: Method, params: list[object] | dict[str, object]) -> ob
             shape = "a string" if isinstance("", kind) else "a whole number, 0 or more"
             raise Refused(400, f"{name} must be {shape}.")
         bound.arguments[name] = well_formed(value) if isinstance(value, str) else value
-    return await method(*bound.args)
+    return await method(*bound.args, **bound.kwargs)
 
 
 async def answer(text: str | bytes, methods: Mapping[str, Method]) -> str | None:

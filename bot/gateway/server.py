@@ -1,33 +1,66 @@
 """The gateway's life, and its routes."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime
 from functools import partial
+from typing import Any
+from urllib.parse import quote
 
 from aiohttp import web
 
 from bot.config.settings import Settings
-from bot.gateway import Health, control, rpc, serving
+from bot.gateway import Health, control, reading, rpc, serving
 from bot.gateway.backend import Backend
+from bot.gateway.channel import ApiChannel, kept_file
+from bot.gateway.chats import Chats, api_session
 from bot.gateway.connection import LARGEST_REQUEST, Connection
-from bot.gateway.guard import Guard, add_headers
-from bot.gateway.token import announcing, token_of
+from bot.gateway.guard import STATIC, Guard, add_headers
+from bot.gateway.metrics import CONTENT_TYPE, Metrics
+from bot.gateway.token import announcing, token_file, token_of
 from bot.gateway.updates import Updates
 from channels.base import Channel
 from runtime.clock import Clock
+from runtime.store.base import StoreError
+from runtime.store.ledger import Payer, Purpose
+
+log = logging.getLogger(__name__)
+
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_METHODS: dict[str, Callable[..., Awaitable[object]]] = {
+    "session/list": reading.sessions,
+    "session/view": reading.view,
+    "session/sizes": reading.sizes,
+    "session/transcript": reading.transcript,
+    "session/messages": reading.messages,
+    "jobs/list": control.jobs,
+    "jobs/run": control.run_job,
+    "pairing/list": control.pairings,
+    "pairing/approve": control.approve,
+    "pairing/revoke": control.revoke,
+    "usage/days": control.usage,
+}
 
 
 class Gateway:
     def __init__(self, settings: Settings, clock: Clock, health: Health) -> None:
-        self.channels: list[Channel] = []  # the one that owns `api:` sessions
         self.app = web.Application(client_max_size=LARGEST_REQUEST)
         self._settings = settings
         self._clock = clock
         self._health = health
         self._updates = Updates()
-        self._methods: dict[str, rpc.Method] = {}
+        self._metrics = Metrics()
+        self._channel = ApiChannel(self._updates, clock)
+        self._running: tuple[Backend, Chats] | None = None
         self._connections: set[Connection] = set()
+        self.channels: list[Channel] = [self._channel]
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
@@ -36,27 +69,99 @@ class Gateway:
         guard = Guard(token_of(settings, create=True), settings.gateway.origins, self._clock)
         app.middlewares.append(guard.check)
         app.on_response_prepare.append(add_headers)
+        app.router.add_get("/", _static)
+        app.router.add_get(r"/static/{name:[a-z]+\.(css|js|svg)}", _static)
+        app.router.add_post("/sign-in", guard.sign_in)
+        app.router.add_post("/sign-out", guard.sign_out)
+        app.router.add_get("/metrics", self._scrape)
         app.router.add_get("/rpc", self._rpc)
+        app.router.add_post("/v1/chat", self._chat)
+        app.router.add_get("/v1/files/{session_id}/{name}", self._file)
         async with serving(settings.gateway, self._health, app) as address:
             with announcing(settings.data_dir, address):
+                kept = "gateway.token" if settings.gateway.token else token_file(settings)
+                log.info("The dashboard is at %s, and its token is in %s", address, kept)
                 yield
 
     def attach(self, backend: Backend) -> None:
         """The daemon has started."""
+        backend.services.events.watch(self._metrics.count)
         backend.services.events.watch(self._updates.publish)
-        self._methods = {
-            "jobs/run": partial(control.run_job, backend),
-            "pairing/approve": partial(control.approve, backend),
-            "pairing/revoke": partial(control.revoke, backend),
-        }
+        self._channel.attach(backend.services)
+        self._running = backend, Chats(backend, self._channel, self._updates)
 
     async def detach(self) -> None:
         """The daemon is about to stop."""
+        (_, chats), self._running = self._ready(), None
+        await chats.close()
         await asyncio.gather(*(connection.close() for connection in self._connections))
 
+    def _ready(self) -> tuple[Backend, Chats]:
+        if not self._running:
+            raise rpc.Refused(503, rpc.NOT_READY)
+        return self._running
+
     async def _rpc(self, request: web.Request) -> web.StreamResponse:
-        self._connections.add(connection := Connection(request, self._methods, self._updates))
+        backend, chats = self._ready()
+        methods: dict[str, rpc.Method] = {
+            "session/prompt": chats.prompt,
+            "session/cancel": chats.cancel,
+            **{name: partial(method, backend) for name, method in _METHODS.items()},
+            "daemon/status": self._status,
+        }
+        self._connections.add(connection := Connection(request, methods, self._updates))
         try:
             return await connection.serve()
         finally:
             self._connections.remove(connection)
+
+    async def _chat(self, request: web.Request) -> web.Response:
+        if not isinstance(body := rpc.decode(await request.read()), dict):
+            raise rpc.Refused(400, 'Send an object, such as {"message": "Hello"}.')
+        return web.json_response(await rpc.invoke(self._ready()[1].prompt, body), dumps=rpc.encode)
+
+    async def _file(self, request: web.Request) -> web.StreamResponse:
+        """Always as a download: a model wrote it, so it must never run as a page of ours."""
+        session_id, name = api_session(request.match_info["session_id"]), request.match_info["name"]
+        workspace = self._ready()[0].services.workspace(session_id)
+        if (data := await asyncio.to_thread(kept_file, workspace, name)) is None:
+            raise rpc.Refused(404, "There is no such file.")
+        headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+        return web.Response(body=data, content_type="application/octet-stream", headers=headers)
+
+    async def _status(self) -> dict[str, Any]:
+        """Each channel and server has its problem, or None. What cannot be read is left empty."""
+        channels = await self._health()
+        status: dict[str, Any] = {"store": channels.pop("store"), "channels": channels}
+        status |= {"mcp_servers": {}, "queues": {}, "today": {}}
+        if self._running:
+            backend, chats = self._running
+            store, zone = backend.services.store, self._settings.timezone
+            status["mcp_servers"] = backend.agents.servers.problems
+            with suppress(StoreError):
+                inbox, outbox = await store.archive.backlog()
+                status["queues"] = {"inbox": inbox, "outbox": outbox, "api": chats.waiting.total()}
+                today = datetime.fromtimestamp(self._clock.now(), zone).date()
+                *_, spent = await store.ledger.spent(today, Payer("", Purpose.TURN))
+                status["today"] = {"tokens": spent.tokens, "cost": spent.cost}
+        return status
+
+    async def _scrape(self, _: web.Request) -> web.Response:
+        status = await self._status()
+        gauges = {
+            "channel_up": {name: not problem for name, problem in status["channels"].items()},
+            "mcp_server_up": {name: not problem for name, problem in status["mcp_servers"].items()},
+            "store_up": {"sqlite": not status["store"]},
+            "queue_depth": status["queues"],
+            "spent_today": status["today"],
+        }
+        return web.Response(
+            body=self._metrics.render(gauges), headers={"Content-Type": CONTENT_TYPE}
+        )
+
+
+async def _static(request: web.Request) -> web.StreamResponse:
+    path = STATIC / request.match_info.get("name", "index.html")
+    if not path.is_file():
+        raise rpc.Refused(404, "There is no such file.")
+    return web.FileResponse(path, headers={"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8"})

@@ -66,6 +66,17 @@ class Archive(Protocol):
     async def sessions(self) -> list[Listed]:
         """The most recently active first."""
 
+    async def browse(self, holding: str, skip: int, most: int) -> tuple[list[Listed], int]:
+        """A page of the sessions whose id holds this text, and how many of them there are."""
+
+    async def latest_events(
+        self, session_id: str, types: Sequence[str], before: int | None, most: int
+    ) -> dict[int, PastEvent]:
+        """By id, oldest first: the newest of these types that lie before an id."""
+
+    async def backlog(self) -> tuple[int, int]:
+        """How many messages wait for an answer, and how many to be sent."""
+
     async def snapshot(self, session_id: str) -> Snapshot:
         """An unknown session is an empty one."""
 

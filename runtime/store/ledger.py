@@ -62,3 +62,6 @@ class Ledger(Protocol):
 
     async def report(self, first: date, last: date) -> dict[str, list[Line]]:
         """The days' sums, split in several ways, largest first."""
+
+    async def daily(self, day: date, most: int) -> dict[str, list[Line]]:
+        """One day's sums by provider and by purpose, and its costliest few chats."""

@@ -1,7 +1,7 @@
 """Whole sessions on SQLite."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -67,6 +67,31 @@ class SqliteArchive:
     async def sessions(self) -> list[Listed]:
         return await self._database.submit(_sessions)
 
+    async def browse(self, holding: str, skip: int, most: int) -> tuple[list[Listed], int]:
+        return await self._database.submit(lambda db: _browse(db, holding, skip, most))
+
+    async def latest_events(
+        self, session_id: str, types: Sequence[str], before: int | None, most: int
+    ) -> dict[int, PastEvent]:
+        query = (
+            f"SELECT id, {_EVENT_COLUMNS} FROM events WHERE session_id = ? AND id < ?"
+            " AND type IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT ?"
+        )
+        values = session_id, 2**62 if before is None else before, codec.to_json(types), most
+        rows = await self._database.submit(lambda db: db.execute(query, values).fetchall())
+        return {
+            number: PastEvent(at, trace_id, kind, json.loads(data))
+            for number, at, trace_id, kind, data in reversed(rows)
+        }
+
+    async def backlog(self) -> tuple[int, int]:
+        query = (
+            "SELECT (SELECT count(*) FROM inbox WHERE NOT done),"
+            " (SELECT count(*) FROM outbox WHERE refused IS NULL)"
+        )
+        inbox, outbox = await self._database.submit(lambda db: db.execute(query).fetchone())
+        return inbox, outbox
+
     async def snapshot(self, session_id: str) -> Snapshot:
         return await self._database.submit(lambda db: _snapshot(db, session_id))
 
@@ -125,6 +150,20 @@ def _sessions(db: Connection) -> list[Listed]:
     extents = {name: _extent(db, "transcript", name) for (name,) in db.execute(query).fetchall()}
     listed = [Listed(name, extent.count, extent.last_at) for name, extent in extents.items()]
     return sorted(listed, key=lambda session: -(session.last_at or 0))
+
+
+def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[Listed], int]:
+    """Ids run without gaps, so no transcript is counted: each session costs a look-up or three."""
+    found = "FROM sessions s WHERE instr(lower(session_id), lower(?))"
+    of_it = "FROM transcript WHERE session_id = s.session_id"
+    rows = db.execute(
+        f"SELECT session_id, coalesce((SELECT max(id) {of_it}) - (SELECT min(id) {of_it}) + 1, 0),"
+        f" last_at FROM (SELECT session_id, (SELECT at {of_it} ORDER BY id DESC) AS last_at {found}"
+        " ORDER BY last_at DESC, session_id LIMIT ? OFFSET ?) s ORDER BY last_at DESC, session_id",
+        (holding, most, skip),
+    ).fetchall()
+    (count,) = db.execute(f"SELECT count(*) {found}", (holding,)).fetchone()
+    return [Listed(*row) for row in rows], count
 
 
 def _snapshot(db: Connection, session_id: str) -> Snapshot:

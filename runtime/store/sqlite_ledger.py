@@ -41,17 +41,29 @@ class SqliteLedger:
         return await self._database.submit(read)
 
     async def report(self, first: date, last: date) -> dict[str, list[Line]]:
-        def split(db: Connection, name: str, rows: str) -> list[Line]:
-            query = (
-                f"SELECT {name}, {', '.join(f'sum({column})' for column in _SUMS)} FROM usage"
-                f" WHERE day BETWEEN ? AND ? AND {rows} GROUP BY 1"
-                " ORDER BY sum(cost) DESC, sum(input_tokens) DESC"
-            )
-            return [Line(*row) for row in db.execute(query, (str(first), str(last)))]
-
         return await self._database.submit(
-            lambda db: {title: split(db, *how) for title, how in _SPLITS.items()}
+            lambda db: {title: _split(db, first, last, *how) for title, how in _SPLITS.items()}
         )
+
+    async def daily(self, day: date, most: int) -> dict[str, list[Line]]:
+        names = {"providers": "provider", "purposes": "purpose", "chats": "session_id"}
+        return await self._database.submit(
+            lambda db: {
+                title: _split(db, day, day, name, "1", most if title == "chats" else -1)
+                for title, name in names.items()
+            }
+        )
+
+
+def _split(
+    db: Connection, first: date, last: date, name: str, rows: str, most: int = -1
+) -> list[Line]:
+    query = (
+        f"SELECT {name}, {', '.join(f'sum({column})' for column in _SUMS)} FROM usage"
+        f" WHERE day BETWEEN ? AND ? AND {rows} GROUP BY 1"
+        " ORDER BY sum(cost) DESC, sum(input_tokens) DESC LIMIT ?"
+    )
+    return [Line(*row) for row in db.execute(query, (str(first), str(last), most))]
 
 
 def _accounts(payer: Payer) -> tuple[str, str, str]:

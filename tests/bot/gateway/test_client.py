@@ -19,7 +19,7 @@ PERSON = f"telegram:{STRANGER}"
 
 async def knock(world, name="Sam"):
     store = await SqliteStore.open(world.data / "longthread.db", world.clock)
-    request, _ = await Door(store, world.clock).knock(Inbound("k", PERSON, PERSON, name, "hi", 0))
+    request = await Door(store, world.clock).knock(Inbound("k", PERSON, PERSON, name, "hi", 0))
     await store.close()
     return request.code
 

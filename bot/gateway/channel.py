@@ -1,0 +1,134 @@
+"""The channel of the `api:` sessions.
+
+No platform keeps these chats, so each message in them is stored as an event of its session. It can
+then be read at any time, and /forget and retention erase it with the rest.
+"""
+
+import asyncio
+import os
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.gateway.updates import Updates
+from bot.media import saving
+from bot.texts import gateway as texts
+from channels.base import MAX_FILE_BYTES, Piece, Receive, SendLater, Span
+from runtime.clock import Clock
+from runtime.events import Event, Occurrence
+from runtime.messages import Button, File
+from runtime.services import Services
+from runtime.store.base import Change, StoreError
+from runtime.tools.workspace import OutsideWorkspace, Workspace, WorkspaceFull
+
+
+@dataclass(frozen=True, slots=True)
+class Message(Event):
+    type = "message"
+    key: str  # the same if a crash makes it repeat
+    role: str  # "user", "bot" or "notice"
+    text: str
+    buttons: tuple[Button, ...] = ()
+    file: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Preview(Event):
+    """The reply so far. It is not stored, and an empty one ends it."""
+
+    type = "preview"
+    text: str
+
+
+class ApiChannel:
+    name = "api"
+    problem = None
+
+    def __init__(self, updates: Updates, clock: Clock) -> None:
+        self._updates = updates
+        self._clock = clock
+        self._attached = asyncio.Event()
+
+    def attach(self, services: Services) -> None:
+        self._services = services
+        self._attached.set()
+
+    def owns(self, session_id: str) -> bool:
+        return session_id.startswith("api:")
+
+    async def run(self, receive: Receive) -> None:
+        """Its messages come in with the gateway's requests."""
+
+    def split(self, text: str) -> list[str]:
+        return [text]
+
+    def render(self, markdown: str) -> list[Piece]:
+        return [Piece(markdown)]
+
+    async def record(self, session_id: str, message: Message) -> None:
+        """Raises `StoreError`. It bypasses the event stream, which is logged."""
+        item = Occurrence(session_id, self._clock.now(), "", message)
+        await self._services.store.commit(Change(session_id, events=[item]))
+        self._updates.publish(item)
+
+    async def send(
+        self,
+        session_id: str,
+        text: str,
+        *,
+        silent: bool,
+        key: str,
+        spans: Sequence[Span] = (),
+        buttons: Sequence[Button] = (),
+    ) -> None:
+        await self._post(session_id, Message(key, "notice" if silent else "bot", text, (*buttons,)))
+
+    async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
+        await self._attached.wait()
+        try:
+            name = await asyncio.to_thread(_keep, file, self._services.workspace(session_id))
+        except (OSError, OutsideWorkspace, WorkspaceFull) as error:
+            name, caption = "", f"{caption}\n{texts.file_not_kept(file.name, error)}".lstrip()
+        await self._post(session_id, Message(key, "bot", caption, file=name))
+
+    async def show_typing(self, session_id: str) -> None:
+        """A caller knows that its prompt is unanswered."""
+
+    async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
+        if not self._updates.heard(session_id):
+            return None
+        self._updates.publish(Occurrence(session_id, self._clock.now(), "", Preview(piece.text)))
+        return handle or uuid.uuid4().hex
+
+    async def withdraw(self, session_id: str, handle: str) -> None:
+        await self.preview(session_id, Piece(""), handle)
+
+    async def close(self) -> None:
+        """The sockets belong to the gateway."""
+
+    async def _post(self, session_id: str, message: Message) -> None:
+        await self._attached.wait()  # what an earlier run left is sent before that
+        try:
+            await self.record(session_id, message)
+        except StoreError as error:
+            raise SendLater(str(error)) from None
+
+
+def _keep(file: File, workspace: Workspace) -> str:
+    path = saving.save(workspace, saving.safe_name(file.name, "file"), {"": file.data})
+    return path.removeprefix(f"{saving.FOLDER}/")
+
+
+def kept_file(workspace: Workspace, name: str) -> bytes | None:
+    """A file that a message names. It blocks, and follows no link that a command may have made."""
+    if "/" in name or not workspace.root.is_dir():
+        return None
+    with suppress(OutsideWorkspace, OSError, ValueError):
+        with workspace.opened(workspace.locate(saving.FOLDER)) as folder:
+            descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        try:
+            return os.read(descriptor, MAX_FILE_BYTES)
+        finally:
+            os.close(descriptor)
+    return None

@@ -1,0 +1,172 @@
+"""Prompts: a message in, and the reply to just that message out."""
+
+import asyncio
+import logging
+import re
+import uuid
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from bot import texts
+from bot.commands import COMMANDS, parse_command
+from bot.config.fields import NAME
+from bot.gateway.backend import Backend
+from bot.gateway.channel import ApiChannel, Message
+from bot.gateway.rpc import Refused
+from bot.gateway.updates import Update, Updates
+from bot.narrator import reply_text
+from bot.reception import MOST_CHARS
+from channels.base import Incoming
+from runtime.loop import EXPECTED_FAILURES
+from runtime.messages import Inbound
+from runtime.one_shot import OneShot
+from runtime.spend import CapReached
+from runtime.store.base import Queued, StoreError
+from runtime.tools.base import ToolContext
+from runtime.trace import current_trace, tracing
+
+log = logging.getLogger(__name__)
+
+ONE_SHOT = "job:@api"  # no configured job can have this name
+MOST_WAITING = 32  # prompts, per session
+
+
+@dataclass(slots=True)
+class Answer:
+    session_id: str | None
+    reply: str = ""
+    events: list[Update] = field(default_factory=list)  # of this turn
+    messages: list[Update] = field(default_factory=list)  # all that the bot posted meanwhile
+
+
+def api_session(name: str) -> str:
+    if re.fullmatch(f"(api:)?{NAME}", name):
+        return f"api:{name.removeprefix('api:')}"
+    raise Refused(
+        400,
+        'session_id must be "api:" and a name of up to 64 letters, digits, dots, dashes and '
+        "underscores. Other sessions can be read, but not prompted.",
+    )
+
+
+class Chats:
+    def __init__(self, backend: Backend, channel: ApiChannel, updates: Updates) -> None:
+        self.waiting: Counter[str] = Counter()
+        self._backend = backend
+        self._channel = channel
+        self._updates = updates
+        self._turns: dict[str, asyncio.Lock] = {}
+        self._open: dict[str, Answer] = {}  # by trace id
+        self._tasks: set[asyncio.Task[Answer]] = set()
+        backend.services.store.watch_outbox(self._posted)
+
+    async def prompt(self, session_id: str | None = None, message: str = "") -> Answer:
+        if not message.strip():
+            raise Refused(400, "message is missing or empty.")
+        if len(message) > MOST_CHARS:
+            raise Refused(413, f"message is longer than {MOST_CHARS:,} characters.")
+        task = asyncio.create_task(
+            self._once(message)
+            if session_id is None
+            else self._say(api_session(session_id), message)
+        )
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        await asyncio.wait([task])
+        if task.cancelled():
+            raise Refused(503, "The daemon is stopping. A turn that it had begun resumes later.")
+        try:
+            return task.result()
+        except StoreError as error:
+            raise Refused(503, f"The message was not taken. {error}") from None
+
+    async def cancel(self, session_id: str) -> object:
+        answer = await self.prompt(session_id, "/stop")
+        return {"session_id": answer.session_id, "cancelled": answer.reply == texts.STOPPED}
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _once(self, text: str) -> Answer:
+        services, settings = self._backend.services, self._backend.dispatcher.parts.settings
+        agent = self._backend.agents[settings.agent_of("api:")]
+        context = ToolContext(services.workspace(ONE_SHOT))
+        run = OneShot(ONE_SHOT, agent, context, settings.timezone, services.clock)
+        try:
+            async with services.turn_slots:
+                return Answer(None, reply_text(await run.ask(text)))
+        except EXPECTED_FAILURES as error:
+            log.error("%s: failed: %r", ONE_SHOT, error)
+            status = 429 if isinstance(error, CapReached) else 502
+            raise Refused(status, texts.failure(error)) from None
+
+    async def _say(self, session_id: str, text: str) -> Answer:
+        key, now = f"api:{uuid.uuid4()}", self._backend.services.clock.now()
+        message, shown = (
+            Inbound(key, session_id, session_id, "", text, now),
+            Message(key, "user", text),
+        )
+        command = COMMANDS.get(parse_command(text)[0])
+        if command and command.at_once:
+            await self._channel.record(session_id, shown)
+            return await self._exchange(message, at_once=True)
+        async with self._queued(session_id) as turn:
+            await self._channel.record(session_id, shown)
+            async with turn:  # one at a time, or the dispatcher would answer several in one turn
+                await self._backend.settled(session_id)
+                return await self._exchange(message, at_once=False)
+
+    @asynccontextmanager
+    async def _queued(self, session_id: str) -> AsyncIterator[asyncio.Lock]:
+        if self.waiting[session_id] >= MOST_WAITING:
+            raise Refused(429, f"{MOST_WAITING} prompts are waiting in this session already.")
+        self.waiting[session_id] += 1
+        try:
+            yield self._turns.setdefault(session_id, asyncio.Lock())
+        finally:
+            self.waiting[session_id] -= 1
+            if not self.waiting[session_id]:
+                del self.waiting[session_id], self._turns[session_id]
+
+    async def _exchange(self, message: Inbound, *, at_once: bool) -> Answer:
+        session_id, trace_id = message.session_id, message.trace_id
+        answer, delivered = Answer(session_id), asyncio.Event()
+
+        def listen(update: Update) -> None:
+            if update["trace_id"] == trace_id:
+                answer.events.append(update)
+            elif update["type"] == Message.type and update["role"] != "user":
+                answer.messages.append(update)
+                if at_once and update["text"] == answer.reply:
+                    delivered.set()
+
+        async def settle() -> None:
+            await self._backend.dispatcher.settled(message.key)  # /stop has a lane of its own
+            await self._backend.settled(session_id)
+            delivered.set()
+
+        self._open[trace_id] = answer
+        self._updates.add(session_id, listen)
+        try:
+            with tracing(session_id, trace_id):
+                await self._backend.receive([Incoming(message)])
+            async with asyncio.TaskGroup() as tasks:  # what acts at once waits for no turn
+                settling = tasks.create_task(settle())
+                await delivered.wait()
+                settling.cancel()
+        finally:
+            self._updates.remove(session_id, listen)
+            del self._open[trace_id]
+        return answer
+
+    def _posted(self, queued: Queued) -> None:
+        """It runs in the context of whoever committed the post, so a reminder is never a reply."""
+        trace = current_trace.get() if self._open else None
+        if trace and (answer := self._open.get(trace.trace_id)):
+            post = queued.message
+            if post.session_id == answer.session_id and not post.silent:
+                answer.reply = post.text

@@ -1,0 +1,32 @@
+// What each event that changes a view is called, and what it did.
+
+import { count, counted } from "./dom.js";
+
+const pruned = (what) => (event) => ["prune", `${what} in ${counted(event.messages, "message")}`];
+
+const CHANGES = {
+  compact_completed: (event) => [
+    "compaction",
+    `Summarised ${counted(event.summarized_turns, "turn")}, kept ${event.kept_turns}`,
+  ],
+  history_trimmed: (event) => [
+    "trim",
+    `Dropped ${counted(event.dropped_turns, "turn")} (${String(event.reason).replace("_", " ")})`,
+  ],
+  context_pruned: pruned("Shortened tool results"),
+  microcompact_boundary: pruned("Cleared tool results"),
+  images_dropped: pruned("Dropped images"),
+  session_reset: () => ["reset", "Began anew with /new"],
+  rewind_triggered: (event) => ["reset", `Rewound to ${event.to}`],
+};
+
+// Its kind and words, if it is a change, and the view's sizes that it tells of, in order.
+export function describe(event) {
+  const sizes = [
+    event.tokens_before ?? event.pre_compact_token_count,
+    event.tokens_after ?? event.post_compact_token_count ?? event.view_tokens,
+  ].filter(Number.isFinite);
+  const [kind, words] = CHANGES[event.type]?.(event) ?? [];
+  const effect = sizes.length > 1 ? `: ${sizes.map(count).join(" → ")} tokens` : "";
+  return { at: event.at, sizes, kind, words: words && words + effect };
+}

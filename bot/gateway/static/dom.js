@@ -1,0 +1,100 @@
+// Building the page. A string only ever becomes a text node, and the CSP forbids any other way.
+
+function build(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.assign(node.style, value);
+    else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
+  }
+  node.append(...present(children));
+  return node;
+}
+
+const present = (children) => [children].flat(Infinity).filter((child) => child || child === 0);
+
+export const el = (tag, attributes = {}, ...children) =>
+  build(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+// A part that `show(data)` redraws only if the data changed, keeping the keyboard's place.
+export function region(draw, attributes = {}) {
+  const node = el("div", attributes);
+  const stops = () => [...node.querySelectorAll("a, button, summary")];
+  let shown;
+  node.show = (data) => {
+    if (shown === (shown = JSON.stringify(data))) return;
+    const focused = stops().indexOf(document.activeElement);
+    node.replaceChildren(...present(draw(data)));
+    stops()[focused]?.focus({ preventScroll: true });
+  };
+  return node;
+}
+
+export function report(error) {
+  const problem = document.getElementById("problem");
+  problem.textContent = error?.message ?? "";
+  problem.hidden = !error;
+}
+
+export function button(label, act, attributes = {}) {
+  async function onclick() {
+    if (node.ariaBusy) return;
+    node.ariaBusy = "true";
+    report(null);
+    await Promise.resolve().then(act).catch(report);
+    node.ariaBusy = null;
+  }
+  const node = el("button", { type: "button", onclick, ...attributes }, label);
+  return node;
+}
+
+export const card = (title, ...children) =>
+  el("section", { class: "card" }, title && el("h2", {}, title), children);
+export const muted = (...children) => el("p", { class: "muted" }, children);
+export const badge = (text, tone = "") => el("span", { class: `badge ${tone}` }, text);
+export const text = (words) => el("div", { class: "text", dir: "auto" }, words);
+export const sessionLink = (id) => el("a", { href: `#/sessions/${encodeURIComponent(id)}` }, id);
+
+export const figures = (named) =>
+  el("dl", { class: "figures" }, Object.entries(named).map(([name, value]) =>
+    el("div", { class: "card" }, el("dt", {}, name), el("dd", {}, value))));
+
+// A heading that starts with ">" is of a column of numbers.
+export function table(headings, rows, whenEmpty) {
+  if (!rows.length) return muted(whenEmpty);
+  const cell = (tag, column, content) =>
+    el(tag, { class: headings[column].startsWith(">") && "number" }, content);
+  return el("div", { class: "scrolls" }, el("table", {},
+    el("thead", {}, el("tr", {}, headings.map((name, n) => cell("th", n, name.replace(">", ""))))),
+    el("tbody", {}, rows.map((row) => el("tr", {}, row.map((value, n) => cell("td", n, value)))))));
+}
+
+const PAGE = 50;
+
+export function offsetPager(offset, total, go) {
+  return (offset > 0 || total > PAGE) && el("div", { class: "row pager" },
+    button("Previous", () => go(Math.max(0, offset - PAGE)), { disabled: !offset }),
+    muted(`${count(offset + 1)}–${count(Math.min(offset + PAGE, total))} of ${count(total)}`),
+    button("Next", () => go(offset + PAGE), { disabled: offset + PAGE >= total }));
+}
+
+// Pages back in time. `trail` holds the `before` of each page that was turned to.
+export function timePager(trail, before, refresh) {
+  const turn = (change) => () => {
+    change();
+    return refresh();
+  };
+  return Boolean(before || trail.length) && el("div", { class: "row pager" },
+    button("Older", turn(() => trail.push(before)), { disabled: !before }),
+    button("Newer", turn(() => trail.pop()), { disabled: !trail.length }));
+}
+
+export const count = (number) => number.toLocaleString();
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const money = (amount) => amount.toFixed(amount && amount < 1 ? 4 : 2);
+export const share = (part, whole) => (whole ? `${Math.round((100 * part) / whole)}%` : "–");
+
+const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+export const moment = (at) => (at == null ? "–" : MOMENT.format(at * 1000));
