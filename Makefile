@@ -4,7 +4,7 @@ CONFIG ?= $(wildcard config.toml)
 BIN := $(VENV)/bin
 EVERYTHING := local,documents,mcp,voice,dev
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 # Set-up writes to standard error, so that a piped chat's output is the replies alone.
 run: $(VENV)/.local
@@ -18,6 +18,10 @@ lint: $(VENV)/.$(EVERYTHING)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Options go in BENCH, such as BENCH="--only cpu --peers longthread". --help lists them.
+bench: $(VENV)/.dev
+	@$(BIN)/python -m benchmarks.bench $(BENCH)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Longthread needs Python 3.11 or newer. Try: make PYTHON=python3.11")'

@@ -1,0 +1,187 @@
+"""A Telegram and a model on loopback, lean enough for 10,000 chats, and the record of both.
+
+Each message ends in a reference. The model gives the reply prepared for it, and the message
+counts as answered only once that whole reply has been posted in its own chat.
+"""
+
+import asyncio
+import json
+import re
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any, Self
+
+from aiohttp import web
+
+from benchmarks.bench.billing import Bill, blocks, tokens
+from benchmarks.bench.talk import summaries
+
+TOKEN = "123456:benchmark"
+MODEL = "bench-model"
+SUMMARY_HELD = 3.0  # seconds
+_ME = {"id": 123456, "is_bot": True, "first_name": "Bench", "username": "bench_bot"}
+_SUMMARY_REQUESTS = ("Write a summary", "Create a compact replacement checkpoint")
+_REFERENCE, _RECEIPT = re.compile(r"\bRef(\d+)\."), re.compile(r"\bAck(\d+)\.")
+
+
+@dataclass(slots=True)
+class Exchange:
+    number: int
+    chat: int
+    text: str
+    reply: str
+    answered: asyncio.Future[float]  # with the moment
+
+
+class Stage:
+    """With `billed`, requests are charged, and each summary is held to see who waits for it."""
+
+    def __init__(self, *, billed: bool = False) -> None:
+        self.bill = Bill() if billed else None
+        self.open: dict[int, Exchange] = {}
+        self.answered = self.calls = self.summaries = self.waited = 0
+        self.polled = asyncio.Event()
+        self._numbers = count(1)
+        self._message_ids = count(1)
+        self._updates: deque[dict[str, Any]] = deque()
+        self._news = asyncio.Event()
+        self._progress = asyncio.Event()
+        self._newest_asked = self._newest_answered = 0
+        self._summaries = summaries()
+
+    async def __aenter__(self) -> Self:
+        app = web.Application(client_max_size=2**26)
+        app.router.add_route("*", f"/bot{TOKEN}/{{method}}", self._telegram)
+        app.router.add_post("/v1/chat/completions", self._complete)
+        self._runner = web.AppRunner(
+            app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True
+        )
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._runner.cleanup()
+
+    def prepare(self, chat: int, text: str, reply: str) -> Exchange:
+        self._newest_asked = n = next(self._numbers)
+        answered = asyncio.get_running_loop().create_future()
+        self.open[n] = Exchange(n, chat, f"{text} Ref{n}.", f"{reply} Ack{n}.", answered)
+        return self.open[n]
+
+    async def ask(self, chat: int, text: str, reply: str) -> float:
+        """Say something in a private chat. Returns the seconds until its reply was posted."""
+        exchange = self.prepare(chat, text, reply)
+        person = {"id": chat, "is_bot": False, "first_name": "Sam"}
+        message = self._message(chat, exchange.text, person)
+        self._updates.append({"update_id": exchange.number, "message": message})
+        self._news.set()
+        began = time.perf_counter()
+        return await exchange.answered - began
+
+    def posted(self, chat: int, text: str) -> None:
+        for number in _RECEIPT.findall(text):
+            exchange = self.open.get(int(number))
+            if exchange and exchange.chat == chat and exchange.reply in text:
+                del self.open[exchange.number]
+                self.answered += 1
+                self._newest_answered = exchange.number
+                self._progress.set()
+                if not exchange.answered.done():
+                    exchange.answered.set_result(time.perf_counter())
+
+    def forget_poller(self) -> None:
+        """Between two processes. The first may have ended before it confirmed its last update."""
+        self._updates.clear()
+        self.polled.clear()
+
+    def _message(self, chat: int, text: str, author: dict[str, Any]) -> dict[str, Any]:
+        place = {"id": chat, "type": "private", "first_name": "Sam"}
+        ids = {"message_id": next(self._message_ids), "date": int(time.time())}
+        return ids | {"chat": place, "from": author, "text": text}
+
+    async def _telegram(self, request: web.Request) -> web.Response:
+        is_json = request.content_type == "application/json" and request.can_read_body
+        given = await request.json() if is_json else await request.post()
+        result: object = True
+        match request.match_info["method"].lower():
+            case "getupdates":
+                result = await self._poll(given)
+            case "sendmessage" | "editmessagetext":
+                chat, text = int(given["chat_id"]), given["text"]
+                self.posted(chat, text)
+                result = self._message(chat, text, _ME)
+            case "getme":
+                result = _ME
+            case "getwebhookinfo":
+                result = {"url": "", "has_custom_certificate": False, "pending_update_count": 0}
+        return web.json_response({"ok": True, "result": result})
+
+    async def _poll(self, given: Any) -> list[dict[str, Any]]:
+        self.polled.set()
+        offset = int(given.get("offset") or 0)
+        while self._updates and self._updates[0]["update_id"] < offset:
+            self._updates.popleft()
+        if not self._updates:
+            self._news.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(float(given.get("timeout") or 0)):
+                    await self._news.wait()
+        return list(islice(self._updates, int(given.get("limit") or 100)))
+
+    async def _complete(self, request: web.Request) -> web.Response:
+        body = await request.json()
+        prompt = blocks(body)
+        self.calls += 1
+        read = self.bill.charge(prompt) if self.bill else 0
+        if prompt[-1][1].startswith(_SUMMARY_REQUESTS):
+            text = await self._summarise()
+        else:
+            # The highest, because recalled passages bring older references along.
+            asked = (_REFERENCE.findall(text) for role, text in prompt[::-1] if role == "user")
+            exchange = self.open.get(max(map(int, next(filter(None, asked), ["0"]))))
+            text = exchange.reply if exchange else "I have answered that."
+        size = sum(tokens(text) for _, text in prompt)
+        usage = {
+            "prompt_tokens": size,
+            "completion_tokens": tokens(text),
+            "total_tokens": size + tokens(text),
+            "prompt_tokens_details": {"cached_tokens": read},
+        }
+        return _completion(text, usage, streamed=body.get("stream", False))
+
+    async def _summarise(self) -> str:
+        self.summaries += 1
+        if self.bill:
+            asked_before = self._newest_asked
+            try:
+                async with asyncio.timeout(SUMMARY_HELD):
+                    while self._newest_answered <= asked_before:
+                        self._progress.clear()
+                        await self._progress.wait()
+            except TimeoutError:
+                self.waited += len(self.open)
+        return next(self._summaries)
+
+
+def _completion(text: str, usage: dict[str, Any], *, streamed: bool) -> web.Response:
+    """At once and in one piece."""
+    head = {"id": "answer", "created": 0, "model": MODEL}
+    said = {"role": "assistant", "content": text}
+    if not streamed:
+        choices = [{"index": 0, "message": said, "finish_reason": "stop"}]
+        return web.json_response(
+            head | {"object": "chat.completion", "choices": choices, "usage": usage}
+        )
+    head["object"] = "chat.completion.chunk"
+    chunks = (
+        {"choices": [{"index": 0, "delta": said, "finish_reason": None}]},
+        {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]},
+        {"choices": [], "usage": usage},
+    )
+    events = "".join(f"data: {json.dumps(head | chunk)}\n\n" for chunk in chunks)
+    return web.Response(text=f"{events}data: [DONE]\n\n", content_type="text/event-stream")
