@@ -42,7 +42,7 @@ async def test_a_reminder_survives_a_kill_before_its_time_and_one_in_mid_run(wor
 async def test_a_console_chats_job_runs_in_its_own_process_and_no_other_does(world):
     world.model.respond = reminding("1s")
     await start(world, HOURLY)
-    await passing(world)
+    await until(lambda: world.clock.now() + 3600 in world.clock.alarms.values())
     world.change("UPDATE jobs SET next_at = 1e9")  # long due, and the daemon has not noticed
     async with spawned("chat", "--config", world.config_file(jobs=[HOURLY]), stdin=PIPE) as chat:
         chat.stdin.write(b"remind me\n")
