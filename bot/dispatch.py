@@ -55,10 +55,10 @@ class Dispatcher:
 
     async def start(self) -> None:
         """Take up what an earlier run left."""
-        self._submit(await self._services.store.unfinished())
+        self.submit(await self._services.store.unfinished())
 
     async def accept(self, messages: Sequence[Inbound], outbound: Sequence[Outbound]) -> None:
-        self._submit(await self._services.store.accept(messages, outbound))
+        self.submit(await self._services.store.accept(messages, outbound))
 
     def waiting(self, session_id: str) -> int:
         return self._in_order.waiting(session_id)
@@ -75,7 +75,8 @@ class Dispatcher:
         await self._in_order.close(grace)
         await self._at_once.close()
 
-    def _submit(self, messages: Sequence[Inbound]) -> None:
+    def submit(self, messages: Sequence[Inbound]) -> None:
+        """Queue messages that are in the inbox."""
         busy = {m.session_id for m in messages if self._in_order.is_busy(m.session_id)}
         # A message of a channel that is not running waits in the store.
         for message in messages:

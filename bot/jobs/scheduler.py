@@ -166,7 +166,7 @@ class Jobs:
         outcome = outcome_of(job, run, result, self._admins, self._clock.now())
         ended = await self._insist(self._store.finish, run.id, outcome)
         if ended and outcome.context:
-            self._dispatcher._submit([outcome.context])
+            self._dispatcher.submit([outcome.context])
         return ended
 
     async def _settle(self, refusal: Refusal) -> None:
