@@ -14,7 +14,7 @@ from bot.commands import COMMANDS, parse_command
 from bot.config.fields import NAME
 from bot.gateway.backend import Backend
 from bot.gateway.channel import ApiChannel, Message
-from bot.gateway.rpc import Refused
+from bot.gateway.rpc import NOT_READY, Refused
 from bot.gateway.updates import Update, Updates
 from bot.narrator import reply_text
 from bot.reception import MOST_CHARS
@@ -60,9 +60,12 @@ class Chats:
         self._turns: dict[str, asyncio.Lock] = {}
         self._open: dict[str, Answer] = {}  # by trace id
         self._tasks: set[asyncio.Task[Answer]] = set()
+        self._closed = False
         backend.services.store.watch_outbox(self._posted)
 
     async def prompt(self, session_id: str | None = None, message: str = "") -> Answer:
+        if self._closed:
+            raise Refused(503, NOT_READY)
         if not message.strip():
             raise Refused(400, "message is missing or empty.")
         if len(message) > MOST_CHARS:
@@ -76,7 +79,7 @@ class Chats:
         task.add_done_callback(self._tasks.discard)
         await asyncio.wait([task])
         if task.cancelled():
-            raise Refused(503, "The daemon is stopping. A turn that it had begun resumes later.")
+            raise Refused(503, "The daemon is stopping. It will finish a chat's turn that had begun.")
         try:
             return task.result()
         except StoreError as error:
@@ -87,6 +90,7 @@ class Chats:
         return {"session_id": answer.session_id, "cancelled": answer.reply == texts.STOPPED}
 
     async def close(self) -> None:
+        self._closed = True
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

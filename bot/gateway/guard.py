@@ -86,8 +86,8 @@ class Guard:
             return _error(refusal.status, str(refusal))
         except web.HTTPError as error:
             return _error(error.status, error.text or error.reason)
-        except ConnectionError:
-            return _error(400, "The request was cut off.")
+        except (ConnectionError, web.RequestPayloadError):
+            return _error(400, "The request's body is cut off or malformed.")
         except Exception:
             log.exception("A request to the gateway failed")
             return _error(500, UNEXPECTED)

@@ -10,6 +10,7 @@ const SHAPES = {
   prune: "M-4.5 0a4.5 4.5 0 1 0 9 0 4.5 4.5 0 1 0-9 0",
   reset: "M-4.5-4.5h9v9h-9z",
 };
+const edge = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "numeric", minute: "numeric" });
 const short = new Intl.NumberFormat([], { notation: "compact", maximumFractionDigits: 1 });
 
 export const symbol = (kind) =>
@@ -56,6 +57,6 @@ export function chart(steps, budget, width) {
     svg("polygon", { points: `${points.join(" ")} ${floor}` }),
     svg("polyline", { points: points.join(" ") }),
     steps.map((step, n) => (step.kind ? mark : turn)(step, n)),
-    label(moment(steps[0].at), LEFT, HEIGHT - 6, "start"),
-    label(moment(steps.at(-1).at), width - RIGHT, HEIGHT - 6, "end"));
+    label(edge.format(steps[0].at * 1000), LEFT, HEIGHT - 6, "start"),
+    label(edge.format(steps.at(-1).at * 1000), width - RIGHT, HEIGHT - 6, "end"));
 }

@@ -18,11 +18,11 @@ export default function jobs() {
       job.paused && badge("paused", "warn"),
       job.failures > 0 && badge(`${counted(job.failures, "failure")} in a row`, "bad"),
       button("Run now", () => run(job), { class: "end", "aria-label": `Run ${job.id} now` })),
-    muted(`${job.schedule} (${job.timezone}) · to `, sessionLink(job.chat),
+    muted(`${job.schedule} · to `, sessionLink(job.chat),
       job.maker && ` · made by ${job.maker}`, job.next_run && ` · next ${moment(job.next_run)}`),
     el("blockquote", {}, text(job.prompt)),
-    el("div", { class: "runs" }, table(["Started", "Run", "Delivery", "Result"],
-      job.runs.map((one) => [moment(one.started), state(one.state), state(one.delivery), text(one.text)]),
+    el("div", { class: "runs" }, table(["Due", "Run", "Delivery", "Result"],
+      job.runs.map((one) => [moment(one.slot ?? one.started), state(one.state), state(one.delivery), text(one.text)]),
       "It has not run yet.")));
   const list = region((page) => [
     page.total ? page.jobs.map(show) :

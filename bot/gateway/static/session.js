@@ -7,7 +7,12 @@ import {
 } from "./dom.js";
 import { call } from "./rpc.js";
 
-const KINDS = { assistant: "bot", tool_result: "tool", context: "overheard", user: "" };
+const LABELS = {
+  user: (who) => who,
+  assistant: () => "bot",
+  tool_result: (who) => `result of ${who}`,
+  context: (who) => `${who}, as context`,
+};
 
 function parts(view) {
   const filled = Object.entries(view.parts)
@@ -35,7 +40,7 @@ function entry({ id, at, kind, who, place, images, cut, text: words }) {
   const seen = place === "in view" || place === "waiting";
   return el("li", { class: `entry ${kind} ${seen ? "" : "gone"}` },
     el("div", { class: "row muted" },
-      el("b", {}, kind === "assistant" ? "" : who, " ", KINDS[kind] ?? kind),
+      el("b", { title: who }, LABELS[kind]?.(who) ?? kind),
       place !== "in view" && badge(place),
       el("span", { class: "end" }, `${moment(at)} · #${id}`)),
     text(words),

@@ -59,8 +59,13 @@ export default function spend() {
     ];
   }, { class: "stacked" });
 
+  // Only today can change, so the other days are read once.
+  let days = [];
   async function refresh() {
-    body.show(await call("usage/days", { days: Number(span.value) }));
+    const [today] = await call("usage/days", { days: 1 });
+    const known = days.length === Number(span.value) && days.at(-1).day === today.day;
+    days = known ? days.with(-1, today) : await call("usage/days", { days: Number(span.value) });
+    body.show(days);
   }
 
   return { title: "Spend", nodes: [el("div", { class: "row" }, el("h1", {}, "Spend"), span), body], refresh };

@@ -106,6 +106,33 @@ async def test_cancel_and_status_get_ahead_of_the_queue(api):
     assert (await socket.refusal("session/cancel", session_id="telegram:1"))["code"] == -32602
 
 
+async def test_a_cancel_on_the_heels_of_its_prompt_stops_it(api, world):
+    world.model.respond = gate = Gate(lambda _: True)
+    await api.start()
+    socket = await api.connect()
+    number = await socket.send("session/prompt", session_id="api:test", message="slow")
+    assert (await socket.call("session/cancel", session_id="api:test"))["cancelled"]
+    assert (await socket.result(number))["events"][-1]["outcome"] == "stopped"
+    gate.opened.set()
+
+
+async def test_prompts_are_answered_after_their_socket_has_gone(api, world):
+    gate, socket, _ = await hold(api)
+    await socket.send("session/prompt", session_id="api:test", message="next")
+    await socket.socket.close()
+    gate.opened.set()
+    await until(lambda: "re: next" in [message["text"] for message in world.events("message")])
+
+
+async def test_a_file_that_does_not_fit_is_reported(api, world):
+    await api.start(tools={"workspace_quota_mb": 1})
+    await api.chat("hello")
+    (folder := world.data / "workspaces/api%3Atest").mkdir(parents=True, exist_ok=True)
+    (folder / "large").write_bytes(bytes(1_000_000))
+    (message,) = (await api.chat("/export"))["messages"]
+    assert (message["file"], message["text"][-18:]) == ("", "workspace is full.")
+
+
 async def test_a_post_during_a_turn_is_not_taken_for_the_reply(api, world):
     _, socket, number = await hold(api)
     await world.daemon._store.accept([], [Outbound("api:test", "Time for tea", markdown=True)])
