@@ -79,7 +79,9 @@ class Chats:
         task.add_done_callback(self._tasks.discard)
         await asyncio.wait([task])
         if task.cancelled():
-            raise Refused(503, "The daemon is stopping. It will finish a chat's turn that had begun.")
+            raise Refused(
+                503, "The daemon is stopping. It will finish a chat's turn that had begun."
+            )
         try:
             return task.result()
         except StoreError as error:
