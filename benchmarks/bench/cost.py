@@ -16,6 +16,7 @@ WINDOW = 32_000
 BURST, GAP = 4, 900  # turns between two silences, and a silence's seconds
 FILE_CHARS = 6_000, 12_000, 18_000
 _VARIANTS = {
+    "no automatic recall": {"recall": {"auto": False}},
     "no compaction": {"compaction": {"strategy": "off"}},
     "`trim_headroom = 0` and no compaction": {
         "trim_headroom": 0,
