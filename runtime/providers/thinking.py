@@ -4,33 +4,56 @@ import re
 from dataclasses import replace
 
 from runtime.providers.answer import Ending, PartialCall, conclude
-from runtime.providers.base import Completion, OnText, Request
+from runtime.providers.base import Completion, OnText, Provider, Request
 from runtime.providers.wrapper import Wrapper
 
 _OPEN, _CLOSE = "<think>", "</think>"
 _THOUGHTS = re.compile(rf"\s*(?:{_OPEN}.*?(?:{_CLOSE}\s*|\Z))+", re.DOTALL)
+_SENTENCE_ENDS = "\n.!?。！？"
+
+
+def _opened_by_template(text: str) -> bool:
+    """Whether it has a closing tag alone, where a thought would end, and not as a word or code."""
+    before, closed, _ = text.partition(_CLOSE)
+    in_code = before.count("```") % 2
+    return bool(closed) and before[-1:] in _SENTENCE_ENDS and _OPEN not in before and not in_code
 
 
 class ThinkGuard(Wrapper):
+    """Some chat templates put the opening tag in the prompt, so the answer has only the other.
+
+    A stream cannot tell that in time, so it goes by the last answer.
+    """
+
+    def __init__(self, inner: Provider) -> None:
+        super().__init__(inner)
+        self._starts_inside = False
+
     async def complete(self, request: Request) -> Completion:
         if request.on_text:
-            request = replace(request, on_text=AfterThoughts(request.on_text).feed)
+            screen = AfterThoughts(request.on_text, inside=self._starts_inside)
+            request = replace(request, on_text=screen.feed)
         answer = await self._inner.complete(request)
-        if not (thoughts := _THOUGHTS.match(answer.text)):
+        # One that is cut off before any tag says nothing new: it is a thought if the last was.
+        if not answer.cut_off or _CLOSE in answer.text:
+            self._starts_inside = _opened_by_template(answer.text)
+        whole = _OPEN * self._starts_inside + answer.text
+        if not (thoughts := _THOUGHTS.match(whole)):
             return answer
         calls = [PartialCall(call.id, call.name, [call.arguments]) for call in answer.tool_calls]
         ending = Ending.OUTPUT_LIMIT if answer.cut_off else Ending.COMPLETE
-        text = answer.text[thoughts.end() :]
+        text = whole[thoughts.end() :]
         return conclude(request, ending, text, calls, answer.usage, answer.reasoning)
 
 
 class AfterThoughts:
     """The same rule for a stream, where a tag can be split anywhere."""
 
-    def __init__(self, show: OnText) -> None:
+    def __init__(self, show: OnText, *, inside: bool = False) -> None:
         self._show = show
         self._held = ""
-        self._inside = self._thought = self._answering = False
+        self._inside = self._thought = inside
+        self._answering = False
 
     def feed(self, text: str) -> None:
         if self._answering:

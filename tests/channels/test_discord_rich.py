@@ -10,7 +10,7 @@ from channels.base import FetchFailed, Fetching, Piece, Previewing, SendLater, S
 from runtime.messages import Media
 from tests.channels.discord_harness import CHANNEL
 from tests.fakes.discord_api import FakeDiscord
-from tests.fakes.proxy import PASSWORD, FakeProxy
+from tests.fakes.proxy import PASSWORD, SCHEMES, FakeProxy
 from tests.fakes.waiting import until
 
 ME = FakeDiscord.mention
@@ -223,8 +223,9 @@ async def test_a_429_on_a_preview_is_not_slept_through_and_holds_up_no_send(dc, 
     assert (raised.value.retry_after, dc.texts(dc.channel)) == (29, ["hi"])
 
 
-async def test_everything_goes_through_the_proxy(dc, start):
-    async with FakeProxy() as proxy:
+@pytest.mark.parametrize("scheme", SCHEMES)
+async def test_everything_goes_through_the_proxy(dc, start, scheme):
+    async with FakeProxy(scheme) as proxy:
         bot = start(proxy=proxy.url)
         async with bot.running():
             await dc.say("", files=[PHOTO])
@@ -235,8 +236,9 @@ async def test_everything_goes_through_the_proxy(dc, start):
         assert len(proxy.targets) == len(dc.peers) > 1
 
 
-async def test_a_proxy_that_refuses_is_an_outage_and_is_not_gone_around(dc, start, caplog):
-    async with FakeProxy() as proxy:
+@pytest.mark.parametrize("scheme", SCHEMES)
+async def test_a_proxy_that_refuses_is_an_outage_and_is_not_gone_around(dc, start, caplog, scheme):
+    async with FakeProxy(scheme) as proxy:
         bot = start(proxy=proxy.url.replace("bot:", "nobody:"))
         async with bot.running():
             await until(lambda: "the proxy failed" in bot.channel.problem)

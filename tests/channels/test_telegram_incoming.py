@@ -11,7 +11,7 @@ from channels.base import FetchFailed, MenuItem, TooLarge
 from runtime.messages import Attachment, Button, Media
 from runtime.store.base import StoreError
 from tests.channels import telegram_harness as harness
-from tests.fakes.proxy import PASSWORD, FakeProxy
+from tests.fakes.proxy import PASSWORD, SCHEMES, FakeProxy
 from tests.fakes.waiting import until
 
 tg, start, bot = harness.tg, harness.start, harness.bot
@@ -267,8 +267,9 @@ async def test_the_menu_is_set_and_its_failure_is_harmless(tg, start):
     assert tg.commands == [("status", ("word " * 51).strip())]
 
 
-async def test_everything_goes_through_the_proxy(tg, start):
-    async with FakeProxy() as proxy:
+@pytest.mark.parametrize("scheme", SCHEMES)
+async def test_everything_goes_through_the_proxy(tg, start, scheme):
+    async with FakeProxy(scheme) as proxy:
         bot = start(proxy=proxy.url)
         tg.say(None, voice=b"ogg")
         [incoming] = await bot.heard()
@@ -277,9 +278,10 @@ async def test_everything_goes_through_the_proxy(tg, start):
         await bot.channel.close()
 
 
-async def test_a_proxy_that_refuses_is_named_and_not_bypassed(tg, start, caplog):
-    async with FakeProxy() as proxy:
-        bot = start(proxy=proxy.url.replace(PASSWORD, "wr0ng-word"))
+@pytest.mark.parametrize("scheme", SCHEMES)
+async def test_a_proxy_that_refuses_is_named_and_not_bypassed(tg, start, caplog, scheme):
+    async with FakeProxy(scheme) as proxy:
+        bot = start(proxy=proxy.url.replace(f"bot:{PASSWORD}", "nobody:wr0ng-word"))
         async with bot.running():
             await until(lambda: bot.clock.sleeps)
             assert "the proxy failed" in bot.channel.problem

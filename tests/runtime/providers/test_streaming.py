@@ -11,7 +11,7 @@ from runtime.providers.base import Fault, ProviderError
 from runtime.providers.prompt_tools.markup import BeforeMarkup, read_answer
 from runtime.providers.thinking import AfterThoughts
 from tests.fakes.model import Answer, Paced
-from tests.fakes.proxy import PASSWORD, FakeProxy
+from tests.fakes.proxy import PASSWORD, SCHEMES, FakeProxy
 from tests.runtime.providers.chat import ask, chat, failure, step
 
 CALL = '<use_tool name="read_file">{"path": "a"}</use_tool>'
@@ -45,12 +45,28 @@ async def test_text_is_shown_while_the_answer_is_still_open(model, connect, tool
         ("Use <think>x</think> tags.", None),
         ("```\n<think>x</think>\n```", None),
         ("  <thinker> is a word", None),
+        ("It ends with </think> or `</think>`.", None),
+        ("Like this:\n```\n</think>\n```", None),
+        ("So: <think>\nHm.\n</think>", None),
     ],
 )
 async def test_only_an_opening_think_block_is_left_out(model, provider, written, kept):
     model.respond = lambda _: Paced(*written)
     shown, answer = await streamed(provider)
     assert shown == answer.text == (kept or written)
+
+
+@pytest.mark.parametrize(
+    "thought", ["Hm.\n</think>\n\n", "Hm.</think>", "</think>", "嗯。</think>"]
+)
+async def test_a_thought_that_the_template_opened_is_left_out(model, provider, thought):
+    model.respond = lambda _: Paced(*f"{thought}Yes.")
+    assert (await ask(provider)).text == "Yes."
+    shown, answer = await streamed(provider)  # by now it is expected
+    assert shown == answer.text == "Yes."
+    model.respond = lambda _: "No thought."
+    assert (await ask(provider)).text == "No thought."
+    assert (await streamed(provider))[0] == "No thought."
 
 
 @pytest.mark.parametrize("cut_off", [False, True])
@@ -106,8 +122,9 @@ def test_a_stream_shows_the_start_of_the_prose_and_no_tag(text, cuts):
     assert shown == prose or prose != text + "."
 
 
-async def test_calls_go_through_the_proxy(model, connect):
-    async with FakeProxy() as proxy:
+@pytest.mark.parametrize("scheme", SCHEMES)
+async def test_calls_go_through_the_proxy(model, connect, scheme):
+    async with FakeProxy(scheme) as proxy:
         assert (await ask(connect(model, proxy=proxy.url))).text == "echo: hello"
         assert len(proxy.targets) == 1
         error = await failure(connect(model, proxy=proxy.url.replace("bot:", "other:")))
