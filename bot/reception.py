@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot import texts
@@ -35,7 +35,7 @@ class Reception:
     async def receive(self, batch: Sequence[Incoming]) -> None:
         verdicts: list[Inbound | Outbound] = []
         async with self._in_order:
-            for incoming in batch:
+            for incoming in _with_comments_tied(batch):
                 sender = incoming.message.sender
                 if is_allowed(incoming, self.settings) or await self._door.admits(sender):
                     verdicts += self._judge(incoming)
@@ -71,6 +71,9 @@ class Reception:
         if incoming.attachment and not command:
             text = texts.with_unread_attachment(message.text, incoming.attachment)
             message = replace(message, text=text)
+        if incoming.quoted_attachment and not command:
+            note = texts.posted(incoming.quoted_attachment, "")
+            message = replace(message, quoted=f"{note}\n{message.quoted}".rstrip())
         answers_all = (
             not called
             and not message.text.startswith("/")
@@ -78,6 +81,9 @@ class Reception:
             and not self.settings.chat(message.session_id).require_mention
         )
         message = replace(message, addressed=called or answers_all)
+        if not message.addressed:  # or it would be noted as this sender's
+            own = tuple(item for item in message.attachments if not item.replied_to)
+            message = replace(message, attachments=own)
         if excess := self._excess(message, command):
             log.warning("%s: refused a message: %s", message.session_id, excess)
             return self._refuse(message, excess) if message.addressed else []
@@ -96,12 +102,28 @@ class Reception:
     def _too_fast(self, message: Inbound, command: str) -> bool:
         # /stop is counted apart, so that it still works for someone at the limit.
         account = f"{message.sender} stop" if command == "stop" else message.sender
+        if message.continued and not command:  # the parts of one second are one turn, so count once
+            message = replace(message, key=message.session_id)
         exempt = is_admin(message.sender, self.settings)
         return not exempt and not self._rate.admits(account, message)
 
     def _refuse(self, message: Inbound, text: str) -> list[Inbound | Outbound]:
         news = self._refusals.admits(f"{message.sender} {message.session_id} {text}", message)
         return [Outbound(message.session_id, text)] if news else []
+
+
+def _with_comments_tied(batch: Sequence[Incoming]) -> Iterator[Incoming]:
+    """Telegram sends a comment just ahead of the forwards that it is about, and marks no link."""
+    forwards = {
+        (each.message.session_id, each.message.sender, each.message.at - lead)
+        for each in batch
+        if each.forwarded_from
+        for lead in (0, 1)  # its dates are whole seconds
+    }
+    for each in batch:
+        message = each.message
+        tied = (message.session_id, message.sender, message.at) in forwards
+        yield replace(each, message=replace(message, continued=True)) if tied else each
 
 
 def _labelled(incoming: Incoming) -> Inbound:

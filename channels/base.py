@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 from runtime.messages import Attachment, Button, File, Inbound
 
 MAX_FILE_BYTES = 10_000_000  # what every platform takes
+DRAFT = "draft"  # how the handle of a preview starts if it is not a message
 UNSTORED = "its messages cannot be stored; retrying"
 
 
@@ -18,6 +19,7 @@ class Incoming:
     places: tuple[str, ...] = ()  # bare ids, innermost first: thread, channel, server; or the chat
     roles: tuple[str, ...] = ()
     attachment: str = ""  # what came with it that nothing here can open, such as "video"
+    quoted_attachment: str = ""  # the same, of the message that it replies to
     forwarded_from: str = ""  # who wrote it, if the sender only passed it on
     edited_after: float | None = None  # it is an edit, made this many seconds after the message
 
@@ -131,10 +133,12 @@ class Previewing(Protocol):
     async def show_typing(self, session_id: str) -> None:
         """It shows for five seconds at least."""
 
-    async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
+    async def preview(
+        self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
+    ) -> str | None:
         """Show a preview without a sound, or replace the one that `handle` names.
 
-        Returns its handle, or None if there was no capacity.
+        A `lasting` one is never a draft. Returns its handle, or None if there was no capacity.
         """
 
     async def withdraw(self, session_id: str, handle: str) -> None:

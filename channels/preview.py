@@ -7,12 +7,14 @@ anything here; the preview is withdrawn after it.
 import asyncio
 import json
 import logging
+import math
+import re
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from channels.base import Channel, Previewing, SendLater, SendRefused
+from channels.base import DRAFT, Channel, Previewing, SendLater, SendRefused
 from runtime.clock import Backoff, Clock
 from runtime.draft import Draft
 from runtime.store.base import Store, StoreError
@@ -22,9 +24,11 @@ log = logging.getLogger(__name__)
 SLOW_AFTER = 1.0
 EVERY = 1.5
 TYPING_RENEWED_AFTER = 4.0
-REDRAWN_AFTER = 24.0  # a draft on Telegram fades after thirty seconds
+DRAFT_FOR = 10.0  # no longer: under a draft, Telegram for Android cannot send even /stop
+LONG = 10_000  # characters, which take too long to render between other chats' work
 WITHDRAW_TRIES = 6
 CLOSE_GRACE = 2.0
+_HALF_A_PAIR = re.compile(r"[\ud800-\udbff]\Z")  # the next chunk has the character's other half
 
 
 class Outbox(Protocol):
@@ -54,11 +58,15 @@ class _Turn:
     draft: Draft = field(default_factory=Draft)
     handles: list[str] = field(default_factory=list)  # the last is the one to replace
     shown: str = ""
-    fades_at: float = 0.0  # when to show it again, changed or not
+    draft_until: float = math.inf
     typing_due: float = 0.0
     typed: bool = False
     calling: bool = False
     over: bool = False
+
+    @property
+    def has_draft(self) -> bool:
+        return bool(self.handles) and self.handles[-1].startswith(DRAFT)
 
 
 class Previews:
@@ -111,7 +119,9 @@ class Previews:
     def displaced(self, session_id: str) -> None:
         """A real message in mid-turn ends the typing status, and a draft on Telegram."""
         if turn := self._turns.get(session_id):
-            turn.fades_at = turn.typing_due = 0.0
+            turn.typing_due = 0.0
+            if turn.has_draft:
+                turn.shown = ""
 
     async def close(self) -> None:
         """What cannot be withdrawn in time is left to the next start."""
@@ -144,24 +154,23 @@ class Previews:
         """At most one call: a preview that grows is sign of life enough."""
         draft, platform = turn.draft, turn.platform
         text = f"{draft.text}\n\n{self._tool_line(draft.tools)}" if draft.tools else draft.text
-        text = "" if platform.typing_only or not turn.typed else text.rstrip()
-        if (
-            text
-            and (text != turn.shown or now >= turn.fades_at)
-            and await self._preview(turn, text)
-        ):
-            turn.shown, turn.fades_at = text, now + REDRAWN_AFTER
+        text = "" if platform.typing_only or not turn.typed else _HALF_A_PAIR.sub("", text).rstrip()
+        lasting = now >= turn.draft_until
+        due = text and (text != turn.shown or (lasting and turn.has_draft))
+        if due and await self._preview(turn, text, lasting):
+            turn.shown, turn.draft_until = text, min(turn.draft_until, now + DRAFT_FOR)
             turn.typing_due = now + TYPING_RENEWED_AFTER
         elif not turn.over and now >= turn.typing_due:
             turn.typed, turn.typing_due = True, now + TYPING_RENEWED_AFTER
             await platform.calls.show_typing(turn.session_id)
 
-    async def _preview(self, turn: _Turn, text: str) -> bool:
+    async def _preview(self, turn: _Turn, text: str, lasting: bool) -> bool:
         platform, current = turn.platform, "".join(turn.handles[-1:])
-        tail = platform.channel.render(text)[-1]
+        render = platform.channel.render
+        tail = (await asyncio.to_thread(render, text) if len(text) > LONG else render(text))[-1]
         turn.calling = True
         try:
-            handle = await platform.calls.preview(turn.session_id, tail, current)
+            handle = await platform.calls.preview(turn.session_id, tail, current, lasting=lasting)
         finally:
             turn.calling = False
         if handle and handle != current:

@@ -123,7 +123,9 @@ class DiscordChannel:
             if self._spare(-channel):
                 await client.direct(Route("POST", "/channels/{id}/typing", id=channel))
 
-    async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
+    async def preview(
+        self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
+    ) -> str | None:
         async with self._reaching(session_id) as (client, channel):
             if not self._spare(channel):
                 return None

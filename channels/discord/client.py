@@ -16,7 +16,7 @@ from runtime.proxy import connector
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)
 OUTAGES = (OSError, aiohttp.ClientError, discord.HTTPException, discord.RateLimited, *UNREADABLE)
 NO_PINGS: dict[str, Any] = {"allowed_mentions": {"parse": []}}
-_FORWARDED = ("content", "attachments", "sticker_items", "mentions")
+_FORWARDED = ("content", "attachments", "embeds", "sticker_items", "mentions")
 _OPENING_TOO_FAST = 40003  # of direct chats; it passes, though it is no 429
 
 
@@ -132,13 +132,15 @@ class Client(discord.Client):
 
 
 def _opened(raw: Any) -> Any:
-    """A forward has no content of its own, so it takes that of the message in it."""
+    """A forward or a thread's starter has no content, so it takes that of the message in it."""
+    inner = {}
     if quoted := raw.get("referenced_message"):
         raw = raw | {"referenced_message": _opened(quoted)}
+        if raw["type"] == discord.MessageType.thread_starter_message.value:
+            inner = raw["referenced_message"]
     if snapshots := raw.get("message_snapshots"):
         inner = snapshots[0]["message"]
-        raw = raw | {key: inner[key] for key in _FORWARDED if key in inner}
-    return raw
+    return raw | {key: inner[key] for key in _FORWARDED if key in inner}
 
 
 def describe(error: Exception) -> str:

@@ -13,7 +13,8 @@ from runtime.messages import Inbound, of_replied_to
 
 _MENTION = re.compile(r"<(@&|@|#)!?([0-9]{1,20})>")
 _ADDRESSED_COMMAND = re.compile(r"(/\w+)(<@[!&]?[0-9]+>)")
-_SPOKEN = (discord.MessageType.default, discord.MessageType.reply)
+_STARTER = discord.MessageType.thread_starter_message  # it shows what a thread was started from
+_SPOKEN = (discord.MessageType.default, discord.MessageType.reply, _STARTER)
 _EMOJI = re.compile(r"<a?(:\w+:)[0-9]{1,20}>")
 _UNNAMED = "someone"  # Discord does not say who wrote a forwarded message
 
@@ -26,15 +27,15 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
     # Discord offers the bot's managed role under the bot's own name, so people pick either.
     role = message.guild.self_role if message.guild else None
     names = [f"<@{me}>", f"<@!{me}>", *([role.mention] if role else [])]
-    forwarded = bool(message.message_snapshots)
-    text = message.content if forwarded else _without_names(message.content, names)
+    forwarded = _forwarded_from(message)
+    text = _with_cards(message) if forwarded else _without_names(message.content, names)
     if text is None:
         return None
     text, unread = _text(text, message), _unread(message)
     if not (text or unread or message.attachments):
         if not forwarded:
             return None
-        unread = "forwarded message"  # of embeds alone
+        unread = "forwarded message"  # of nothing that has words
 
     in_group = not isinstance(message.channel, discord.DMChannel)
     by_role = role is not None and role in message.role_mentions
@@ -50,7 +51,7 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         at=message.created_at.timestamp(),
         addressed=not in_group or mentioned or (quoted is not None and quoted.author.id == me),
         in_group=in_group,
-        quoted=_text(quoted.content, quoted) if quoted else "",
+        quoted=_text(_with_cards(quoted), quoted) if quoted else "",
         attachments=(
             *attachments_of(message),
             *of_replied_to(attachments_of(quoted) if quoted else ()),
@@ -61,7 +62,8 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         places=_places(message),
         roles=tuple(str(held.id) for held in roles if not held.is_default()),
         attachment=unread,
-        forwarded_from=_UNNAMED if forwarded else "",
+        quoted_attachment=_unread(quoted) if quoted else "",
+        forwarded_from=forwarded,
     )
 
 
@@ -95,6 +97,22 @@ def _places(message: discord.Message) -> tuple[str, ...]:
 def _replied_to(message: discord.Message) -> discord.Message | None:
     quoted = message.reference.resolved if message.reference else None
     return quoted if isinstance(quoted, discord.Message) else None
+
+
+def _forwarded_from(message: discord.Message) -> str:
+    if message.type is _STARTER:
+        origin = _replied_to(message)
+        return well_formed(origin.author.display_name) if origin else _UNNAMED
+    return _UNNAMED if message.message_snapshots else ""
+
+
+def _with_cards(message: discord.Message) -> str:
+    """Bots and webhooks often say everything in embeds."""
+    lines = [message.content]
+    for card in (embed for embed in message.embeds if embed.type == "rich"):
+        lines += [card.title or "", card.description or ""]
+        lines += [f"{field.name}: {field.value}" for field in card.fields]
+    return "\n".join(filter(None, lines))
 
 
 def _text(content: str, message: discord.Message) -> str:

@@ -47,8 +47,8 @@ class TelegramChannel:
         self._bot = bot = self._request.bot()
         moves = Moves(store)
         self._calls = Calls(clock, moves, paced=settings.rate_limit)
-        self._previewer = Previewer(bot, self._calls)
         self._updates = Updates(bot, clock, moves, menu)
+        self._previewer = Previewer(bot, self._calls, self._updates.forums)
         self._source = (
             Webhook(settings.webhook, bot, clock, self._updates, store)
             if settings.webhook
@@ -128,8 +128,11 @@ class TelegramChannel:
     async def show_typing(self, session_id: str) -> None:
         await self._calls.make(session_id, self._previewer.type)
 
-    async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
-        return await self._calls.make(session_id, partial(self._previewer.show, piece, handle))
+    async def preview(
+        self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
+    ) -> str | None:
+        show = partial(self._previewer.show, piece, handle, lasting)
+        return await self._calls.make(session_id, show)
 
     async def withdraw(self, session_id: str, handle: str) -> None:
         await self._calls.make(session_id, lambda chat, topic: self._previewer.remove(handle))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from telegram import CallbackQuery, Message, MessageEntity, Update, User
 
 from channels.base import Incoming
+from channels.markdown.runs import units
 from channels.split import without_mention
 from channels.telegram import content
 from runtime.context.estimate import well_formed
@@ -50,7 +51,7 @@ def read_update(
     session_id, places = _whereabouts(message, first_ids or {})
     in_group = message.chat.type != "private"
     replied_to = _replied_to(message)
-    units = len(well_formed(message.text or "").encode("utf-16-le")) // 2
+    long = units(well_formed(message.text or "")) >= _LIKE_A_PIECE
     inbound = Inbound(
         # Update ids restart after a quiet week, and both kinds of id are counted per bot.
         key=f"telegram:{me.id}:{update.update_id}:{message.chat.id}:{message.message_id}",
@@ -63,9 +64,15 @@ def read_update(
         in_group=in_group,
         quoted=_quoted(message),
         attachments=files + of_replied_to(content.attachments(replied_to) if replied_to else ()),
-        continued=bool(message.media_group_id) or units >= _LIKE_A_PIECE,
+        continued=bool(message.media_group_id) or long,
     )
-    incoming = Incoming(inbound, places, attachment=unopened, forwarded_from=origin)
+    incoming = Incoming(
+        inbound,
+        places,
+        attachment=unopened,
+        quoted_attachment=content.unopened(replied_to) if replied_to else "",
+        forwarded_from=origin,
+    )
     return _as_edit(incoming, message, me) if update.edited_message else incoming
 
 

@@ -27,6 +27,7 @@ class Updates:
     def __init__(
         self, bot: Bot, clock: Clock, moves: Moves | None = None, menu: Sequence[MenuItem] = ()
     ) -> None:
+        self.forums: set[int] = set()  # the groups that had topics at their last message
         self._bot = bot
         self._clock = clock
         self._moves = moves or Moves()
@@ -77,6 +78,7 @@ class Updates:
         try:
             incoming = read_update(update, me, self._moves.first_ids, self._clock.now())
             if incoming and (message := update.message or update.edited_message):
+                (self.forums.add if message.chat.is_forum else self.forums.discard)(message.chat.id)
                 which = message.chat.id, message.message_id
                 before = texts.get(which, self._texts.get(which))
                 texts[which] = hash((incoming.message.text, incoming.message.addressed))

@@ -2,6 +2,9 @@
 
 import asyncio
 
+import pytest
+
+from bot import texts
 from bot.dispatch import WAIT_FOR_PARTS
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, MEMBER, Gate, calling, chatty, everything, said
@@ -20,8 +23,8 @@ async def during_a_turn(world, messages, respond=chatty, chat=None, **options):
 
 
 async def test_what_comes_during_a_turn_is_one_turn_up_to_a_command(world):
-    texts = ["a", "b", "/checkpoint", "c", "d"]
-    assert await during_a_turn(world, [(ADMIN, text) for text in texts]) == ["a\n\nb", "c\n\nd"]
+    lines = ["a", "b", "/checkpoint", "c", "d"]
+    assert await during_a_turn(world, [(ADMIN, text) for text in lines]) == ["a\n\nb", "c\n\nd"]
     assert world.rows("SELECT count(*) FROM inbox WHERE NOT done") == [(0,)]
 
 
@@ -124,3 +127,48 @@ async def test_a_file_that_is_replied_to_is_opened_and_not_taken_for_the_askers(
     await world.say(f"{world.telegram.mention} when?", chat=GROUP, reply_to=world.telegram.said[-1])
     assert "from the one that it replies to: the file “plan.txt”" in said(world.last)
     assert said(world.last).endswith("> noon")
+
+
+@pytest.mark.parametrize("chat", [None, GROUP])
+async def test_a_comment_and_the_forwards_behind_it_are_one_turn(world, chat):
+    """Telegram sends the comment first."""
+    await world.start()
+    world.telegram.say(f"{world.telegram.mention} true?", chat=chat)
+    world.telegram.say("cats fly", chat=chat, forward_from="Ann")
+    await world.say("dogs too", chat=chat, forward_from="Ann")
+    (seen,) = world.model.requests
+    assert said(seen).startswith("true?") and said(seen).endswith("> dogs too")
+
+
+async def test_an_earlier_question_is_no_comment_on_a_forward(world):
+    await world.start()
+    world.telegram.say("true?", date=int(world.telegram.now()) - 5)
+    await world.say("cats fly", forward_from="Ann")
+    assert len(world.model.requests) == 2
+
+
+async def test_what_is_sent_in_one_go_counts_once_toward_the_rate_limit(world):
+    world.telegram.now = world.clock.now
+    await world.start(limits={"messages_per_minute": 3})
+    for number in range(8):
+        world.telegram.say(f"part {number}", user=MEMBER, forward_from="Ann")
+    assert len(await world.say("the last", user=MEMBER, forward_from="Ann")) == 1
+    assert await world.say("well?", user=MEMBER) == ["re: well?"]
+    assert await world.say("and?", user=MEMBER) == ["re: and?"]
+    assert await world.say("more", user=MEMBER, forward_from="Ann") == [texts.SLOW_DOWN]
+
+
+async def test_who_replies_to_a_file_is_not_said_to_have_posted_it(world):
+    await world.start()
+    await world.say(None, user=MEMBER, chat=GROUP, document=("plan.txt", b"noon", "text/plain"))
+    await world.say("thanks", chat=GROUP, reply_to=world.telegram.said[-1])
+    await world.say(f"{world.telegram.mention} hi", chat=GROUP)
+    assert everything(world.last).count("[Posted a file") == 1
+
+
+async def test_a_question_about_a_video_says_that_it_was_not_opened(world):
+    await world.start()
+    video = {"file_id": "v", "file_unique_id": "v", "width": 1, "height": 1, "duration": 1}
+    await world.say(None, user=MEMBER, chat=GROUP, video=video)
+    await world.say(f"{world.telegram.mention} who?", chat=GROUP, reply_to=world.telegram.said[-1])
+    assert texts.posted("video", "") in everything(world.last)

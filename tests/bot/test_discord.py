@@ -99,3 +99,27 @@ async def test_a_pin_of_an_edited_message_is_not_stored_again(world, dc, answers
     await dc.update(pinned=True)
     await answers(await dc.say(f"{dc.mention} hi", channel=dc.channel))
     assert everything(world.last).count("hello") == 1
+
+
+async def test_a_thread_knows_the_message_that_it_was_started_from(world, dc, answers):
+    await dc.say("/new means a fresh start", 8, dc.channel, name="Ann")
+    await dc.say("", 7, dc.thread, reply_to=dc.said, type=21)
+    world.clock.advance(60)
+    assert await answers(await dc.say(f"{dc.mention} true?", 7, dc.thread)) == ["re: true?"]
+    assert "“Ann”:]" in everything(world.last)
+    assert "> /new means a fresh start" in everything(world.last)
+
+
+async def test_a_reply_to_another_bots_card_carries_its_words(world, dc, answers):
+    card = {"type": "rich", "title": "Build failed", "fields": [{"name": "Step", "value": "lint"}]}
+    unfurled = {"type": "link", "title": "A page's own title"}
+    await dc.say("", channel=dc.channel, author=OTHER_BOT, embeds=[card, unfurled])
+    await answers(await dc.say(f"{dc.mention} why?", channel=dc.channel, reply_to=dc.said))
+    assert "> Build failed\n> Step: lint\n" in everything(world.last)
+    assert "own title" not in everything(world.last)
+
+
+async def test_a_question_about_a_video_says_that_it_was_not_opened(world, dc, answers):
+    await dc.say("", 7, dc.channel, files=[("cat.mp4", b"film", "video/mp4")])
+    await answers(await dc.say(f"{dc.mention} who?", channel=dc.channel, reply_to=dc.said))
+    assert "[Posted a video, which you have not opened.]" in everything(world.last)

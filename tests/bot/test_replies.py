@@ -3,11 +3,12 @@
 import asyncio
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from bot import texts
-from channels.preview import EVERY
+from channels.preview import EVERY, LONG
 from tests.channels.discord_display import displayed
 from tests.fakes.model import Answer, Events, Paced
 from tests.fakes.waiting import until
@@ -84,7 +85,7 @@ async def chat(world, request):
     await world.start(platforms=[request.param])
     chat = Chat(world, request.param)
     yield chat
-    assert all("not modified" in reason for reason in chat.api.refused)
+    assert chat.api.refused == []
 
 
 async def test_tables_links_and_lookalikes_arrive_whole(world, chat):
@@ -154,7 +155,7 @@ async def test_a_preview_grows_and_then_gives_way_to_a_fresh_reply(world, chat):
     await until(lambda: not stored_previews(world))
 
 
-async def test_a_private_telegram_chat_gets_a_styled_draft_that_is_kept_up(world):
+async def test_a_private_telegram_chat_gets_a_styled_draft_that_outlasts_other_messages(world):
     await world.start()
     [gate] = streaming(world, "**One**", " two")
     await world.post("hi")
@@ -162,12 +163,47 @@ async def test_a_private_telegram_chat_gets_a_styled_draft_that_is_kept_up(world
     await ticking(world, lambda: drafts)
     assert (drafts[0].text, drafts[0].entities[0]["type"]) == ("One", "bold")
     await world.ask("/status")
+    await until(lambda: not world.rows("SELECT * FROM outbox"))
     await ticking(world, lambda: len(drafts) == 2)
-    await tick(world, 19)
-    assert [draft.text for draft in drafts] == ["One"] * 3  # before it fades at thirty seconds
     gate.set()
     await world.daemon.settled()
-    assert [sent.text for sent in world.telegram.visible(ADMIN)][1:] == ["One two"]
+    assert world.telegram.texts(ADMIN)[1:] == ["One two"]
+
+
+async def test_a_draft_gives_way_to_a_message_so_that_stop_can_be_sent(world):
+    """Telegram for Android disables the send button while a draft shows."""
+    await world.start()
+    tg, (first, _) = world.telegram, streaming(world, "One", " two", " three")
+    await world.post("hi")
+    await ticking(world, lambda: tg.drafts)
+    await tick(world, 8)
+    assert [(sent.text, sent.silent) for sent in tg.visible(ADMIN)] == [("One", True)]
+    first.set()
+    await tick(world, 30)
+    assert (len(tg.drafts), [edit.text for edit in tg.edits], tg.refused) == (1, ["One two"], [])
+    await world.post("/stop")
+    await until(lambda: [sent.text for sent in tg.visible(ADMIN)] == [texts.STOPPED])
+
+
+@pytest.mark.parametrize(("forum", "topic"), [(True, 1), (False, None)])
+async def test_typing_shows_in_a_forums_general_topic(world, forum, topic):
+    await world.start()
+    tg, [gate] = world.telegram, streaming(world, "One", " two")
+    tg.forums = {GROUP} if forum else set()
+    await world.post(f"{tg.mention} hi", chat=GROUP)
+    await ticking(world, lambda: tg.visible(GROUP))
+    gate.set()
+    await until(lambda: tg.deleted)
+    assert (tg.typing[0], tg.refused) == ((GROUP, topic), [])
+
+
+async def test_a_character_split_between_two_chunks_is_never_shown_broken(world, chat):
+    [gate] = streaming(world, "Hi \ud83d", "\ude00")
+    await chat.say("hi")
+    await ticking(world, lambda: chat.visible)
+    assert chat.visible == ["Hi"]
+    gate.set()
+    await chat.comes_to("Hi 😀")
 
 
 async def test_a_long_reply_previews_its_tail_and_ends_as_if_unstreamed(world, chat):
@@ -182,6 +218,15 @@ async def test_a_long_reply_previews_its_tail_and_ends_as_if_unstreamed(world, c
     streamed = chat.visible
     await chat.say("again")
     await chat.comes_to(*streamed, *streamed)
+
+
+async def test_a_long_preview_is_rendered_off_the_event_loop(world, chat):
+    streaming(world, "a " * LONG, "END")
+    await chat.say("hi")
+    await until(lambda: world.model.requests)
+    asyncio.get_running_loop().set_default_executor(pool := ThreadPoolExecutor())
+    await ticking(world, lambda: chat.visible)
+    assert pool._threads
 
 
 async def test_a_running_tool_is_named(world, chat):

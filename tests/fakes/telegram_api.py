@@ -94,6 +94,7 @@ class FakeTelegram:
         self.download_limit = 20_000_000
         self.now = time.time
         self.privacy = False  # on, it hides a group's talk, as Telegram does
+        self.forums = set()  # groups with topics
         self.missing = set()  # methods that this server is too old for, such as "sendMessageDraft"
         self.calls = []  # the name of every method called, getUpdates aside
         self.sent = []
@@ -257,10 +258,11 @@ class FakeTelegram:
 
     def _message(self, chat, author):
         self._message_ids[chat] += 1
+        forum = {"is_forum": True} if chat in self.forums else {}
         return {
             "message_id": 1000 + self._message_ids[chat],  # clear of the ids tests give to topics
             "date": int(self.now()),
-            "chat": {"id": chat, "type": "private" if chat > 0 else "supergroup"},
+            "chat": {"id": chat, "type": "private" if chat > 0 else "supergroup"} | forum,
             "from": author,
         }
 
@@ -404,7 +406,9 @@ class FakeTelegram:
     async def _send_action(self, params):
         if params.get("action") != "typing":
             raise _Refusal(400, "Bad Request: wrong parameter action in request")
-        self.typing.append(self._place(params))
+        chat, topic = int(params.get("chat_id", 0)), int(params.get("message_thread_id", 0))
+        general = chat in self.forums and topic == 1  # only this method takes General's id
+        self.typing.append((chat, topic) if general else self._place(params))
         return True
 
     async def _edit_text(self, params):
