@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,8 @@ from runtime.tools.settings import ToolAccess
 from runtime.tools.skills import listing, skill_tool
 
 log = logging.getLogger(__name__)
+
+MCP_WAIT = 10.0
 
 
 class Models:
@@ -87,6 +89,12 @@ class Agents(Mapping[str, Agent]):
         self._equipped = {}
         for name, agent in self.items():
             _announce(name, agent)
+
+    async def ready(self) -> None:
+        """Just after the start, wait a little for the MCP servers' tools."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(MCP_WAIT):
+                await self.servers.settled()
 
     async def on_provider(self, name: str, provider: str) -> Agent:
         """The agent with the provider that a chat chose. Raises `StartError`."""

@@ -47,7 +47,7 @@ class ToolHost:
             deadline.cancel()
             await asyncio.wait([deadline])
         if not verdict.done():
-            raise ToolError("No admin answered in time, so the command was not run.")
+            raise ToolError("No admin answered in time, so it was not run. Do not ask again.")
         if not verdict.result():
             raise ToolError("An admin refused the command. Do not try it another way.")
 

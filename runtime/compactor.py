@@ -10,7 +10,7 @@ from runtime.context.compaction import Plan, State, result
 from runtime.context.digest import digest
 from runtime.context.estimate import estimate_tokens
 from runtime.context.limits import total
-from runtime.context.summary import summary_entry, summary_text
+from runtime.context.summary import remembered, summary_entry, summary_text
 from runtime.events import CompactBoundary, CompactFailed, CompactSkipped, CompactStarted
 from runtime.hooks import HookEvent, run_hooks
 from runtime.messages import Entry, Kind
@@ -147,7 +147,10 @@ class Compactor:
         self.state = self.state.to(State.COMPLETED)
         chat.checkpoint("compaction")  # /summary undo finds it as the one just before the summary
         summary = chat.append(summary_entry(text, **chat.provenance("compaction")))
-        kept = notes.added(before.record.notes, self._facts, notes.room(chat.limits))
+        # What was a note once and is none now was deleted or replaced on purpose.
+        once = [*self._plan.view.record.notes, *remembered([*covered, *before.entries])]
+        facts = (fact for fact in self._facts if not notes.has(once, notes.one_line(fact)))
+        kept = notes.added(before.record.notes, facts, notes.room(chat.limits))
         chat.view = before.summarised(summary, through).with_notes(kept).showing_notes()
         edits.set_hook_context(chat, hook_output)
         chat.update(

@@ -1,7 +1,6 @@
 """What commands do to a chat between turns. The caller commits."""
 
 import asyncio
-import shutil
 from collections import deque
 from dataclasses import replace
 
@@ -149,8 +148,7 @@ async def leave_out(chat: Chat, message: Inbound) -> str:
 
 
 async def forget(chat: Chat) -> None:
-    if await asyncio.to_thread(chat.workspace.root.exists):
-        await asyncio.to_thread(shutil.rmtree, chat.workspace.root)
+    await asyncio.to_thread(chat.workspace.erase)
     chat.erase()
 
 

@@ -1,8 +1,10 @@
 """A run on the raw path: a job or `longthread ask`. Its history lasts as long as it does."""
 
 import logging
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import tzinfo
+from itertools import count
 from typing import Any
 
 from runtime.agent import Agent
@@ -18,18 +20,29 @@ from runtime.messages import Entry
 from runtime.providers.base import Completion, ProviderError
 from runtime.store.ledger import Payer, Purpose
 from runtime.tools.base import ToolContext, ToolError
+from runtime.tools.files import SEND_FILE
 from runtime.tools.subagent import SUBAGENT
 
 log = logging.getLogger(__name__)
 
+MOST_SUBAGENTS = 8  # per turn or run; each has a whole turn's tool iterations
+BeforeTools = Callable[[], Awaitable[None]] | None  # it raises to end the run
 
-def delegating(context: ToolContext, agent: Agent, payer: Payer, clock: Clock) -> ToolContext:
+
+def delegating(
+    context: ToolContext, agent: Agent, payer: Payer, clock: Clock, before_tools: BeforeTools = None
+) -> ToolContext:
     """With the means to run a subagent, which has the same caller, payer, files and turn slot."""
+    started = count()
 
     async def delegate(task: str) -> str:
+        if next(started) >= MOST_SUBAGENTS:
+            raise ToolError(f"A turn has at most {MOST_SUBAGENTS} subagents. Do the rest yourself.")
         helper = replace(agent, tools=agent.tools.without_chat(SUBAGENT.name))
         lent = ToolContext(context.workspace, caller=context.caller, host=context.host)
-        run = OneShot(payer.session_id, helper, lent, context.caller.zone, clock, payer)
+        run = OneShot(
+            payer.session_id, helper, lent, context.caller.zone, clock, payer, before_tools
+        )
         try:
             return (await run.ask(task)).text
         except EXPECTED_FAILURES as error:
@@ -50,10 +63,14 @@ class OneShot(Conversation):
         zone: tzinfo,
         clock: Clock,
         payer: Payer | None = None,
+        before_tools: BeforeTools = None,
     ) -> None:
-        agent = replace(agent, tools=agent.tools.without_chat())
+        unusable = [] if tool_context.host else [SEND_FILE.name]
+        agent = replace(agent, tools=agent.tools.without_chat(*unusable))
         history, payer = MessageHistory(agent.system_prompt), payer or Payer(name, Purpose.JOB)
-        super().__init__(agent, history, delegating(tool_context, agent, payer, clock), payer)
+        tool_context = delegating(tool_context, agent, payer, clock, before_tools)
+        super().__init__(agent, history, tool_context, payer)
+        self._before_tools = before_tools
         self._name = name
         self._zone = zone
         self._clock = clock
@@ -62,6 +79,11 @@ class OneShot(Conversation):
         preamble = stamp(self._clock.now(), "", self._zone)
         self.history.add_user(prompt, preamble=preamble, **self.provenance(self._name))
         return await run_turn(self)
+
+    async def run_tools(self, answer: Completion) -> None:
+        if self._before_tools:
+            await self._before_tools()
+        await super().run_tools(answer)
 
     def fit(self) -> None:
         limits, cap = self.limits, self.agent.profile.raw_cap

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
+from bot.agents import Agents
 from bot.jobs.slots import is_in_time
 from bot.narrator import reply_text
 from bot.people import People
@@ -14,16 +15,15 @@ from bot.texts import failure, job_speaker
 from bot.texts import jobs as texts
 from runtime.agent import Agent
 from runtime.clock import Clock
-from runtime.context.view import without_bound_reasoning
+from runtime.context.view import join_turns, split_turns, without_bound_reasoning
 from runtime.loop import EXPECTED_FAILURES
 from runtime.messages import Entry, Inbound, Outbound
 from runtime.one_shot import OneShot
-from runtime.providers.base import Completion
 from runtime.services import Services
 from runtime.store.base import insist
 from runtime.store.jobs import PAUSE_AT, Job, Outcome, Run, State
 from runtime.store.ledger import Payer, Purpose
-from runtime.tools.base import Caller, ToolContext
+from runtime.tools.base import Caller, ToolContext, ToolError
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +33,15 @@ MOST_RESTARTS = 2
 # Without it, "remind me to call" is answered with "I will remind you".
 DUE_NOW = (
     "This was scheduled earlier{due}, and its time has come. Deliver it now: your answer is "
-    "posted to the chat. If it is a reminder, give the reminder itself; do not offer to set one. "
-    "If it asks for news only and there is none, answer NO_REPLY.\n\n"
+    "posted to the chat. If it is a reminder, give the reminder itself; do not offer to set one."
+    "{quiet}\n\n"
 )
+# Not for a one-off, whose reminder would be lost to a model that took the hint.
+QUIET = " If it asks for news only and there is none, answer NO_REPLY."
+WATCHED_RUNS = 3  # kept of a chat's job; each is paid for again at every run
 
 
-class Deleted(Exception):
+class Deleted(ToolError):
     """The job was deleted while it ran."""
 
 
@@ -47,14 +50,6 @@ class Result:
     state: State
     text: str
     history: Sequence[Entry] | None = None
-
-
-class _Steps(OneShot):
-    before_tools: Callable[[], Awaitable[None]]
-
-    async def run_tools(self, answer: Completion) -> None:
-        await self.before_tools()
-        await super().run_tools(answer)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +61,8 @@ class Runner:
     async def perform(self, job: Job, run: Run | None = None) -> Result:
         """Without a `run`, nothing of it is recorded."""
         clock = self.services.clock
+        if isinstance(self.agents, Agents):
+            await self.agents.ready()
         try:
             async with self.services.turn_slots, deadline(clock, clock.now() + job.task.timeout):
                 return await self._ask(job, run)
@@ -85,28 +82,29 @@ class Runner:
         if job.maker:
             caller = self.people.caller(job.session_id, job.maker, task.in_group)
             if not await insist(lambda: self.people.still_allowed(caller), services.clock):
-                return Result(State.SKIPPED, texts.MAKER_SHUT_OUT)
+                return Result(State.SKIPPED, texts.shut_out(job))
             due = f" for {texts.local(run.slot, zone)}" if run and run.slot else ""
-            lead = DUE_NOW.format(due=due)
+            lead = DUE_NOW.format(due=due, quiet=QUIET if job.when.cron else "")
         else:  # only an admin can have written it
             caller = Caller(job.session_id, admin=True, zone=zone)
 
         async def before_tools() -> None:
             if run and not await insist(lambda: store.note_tools(run.id), services.clock):
-                raise Deleted
+                raise Deleted(texts.deleted(job))
 
         account = job.session_id if job.maker else name
         context = ToolContext(services.workspace(account), caller=caller, host=services.host)
         payer = Payer(account, Purpose.JOB, job.maker)
-        steps = _Steps(name, await self._agent(job), context, zone, services.clock, payer)
-        steps.before_tools = before_tools
+        agent = await self._agent(job)
+        steps = OneShot(name, agent, context, zone, services.clock, payer, before_tools)
         if task.persistent:
             earlier = await insist(lambda: store.history(job.id), services.clock)
             steps.history.replace_messages(earlier)
         answers = [await steps.ask(lead + prompt) for prompt in task.prompts]
         text = reply_text(answers[-1])
+        turns = split_turns(steps.history.to_runtime_entries())[-WATCHED_RUNS if job.maker else 0 :]
         # Signed reasoning would be void under tomorrow's system prompt or tools.
-        kept = [without_bound_reasoning(entry) for entry in steps.history.to_runtime_entries()]
+        kept = [without_bound_reasoning(entry) for entry in join_turns(turns)]
         state = State.SILENT if is_silent(text) else State.OK
         return Result(state, text, kept if task.persistent else None)
 
@@ -132,16 +130,20 @@ def may_repeat(job: Job, run: Run, now: float) -> bool:
 
 def outcome_of(job: Job, run: Run, result: Result, admins: Sequence[str], now: float) -> Outcome:
     state, text = result.state, result.text
+    if state is State.SKIPPED:  # its maker is shut out
+        pause = job.when.at is None
+        notices = [Outbound(chat, texts.not_run(job, text, pause)) for chat in admins]
+        return Outcome(state, text, job.failures, pause, notices=notices)
     failing = state in (State.FAILED, State.INTERRUPTED)
-    failures = job.failures + failing if failing or state is State.SKIPPED else 0
+    failures = job.failures + 1 if failing else 0
     pause = failing and failures >= PAUSE_AT
     outcome = Outcome(state, text, failures, pause, history=result.history)
     if pause or (failing and failures == TELL_AT):
         told = texts.keeps_failing(job, failures, text, pause)
         outcome = replace(outcome, notices=[Outbound(chat, told) for chat in admins])
     # A repeating job that a restart cut off will speak at its next slot.
-    if state is State.FAILED or (state is State.INTERRUPTED and job.when.at is not None):
-        text = texts.failed(job, text)
+    if pause or state is State.FAILED or (failing and job.when.at is not None):
+        text = texts.failed(job, text, pause and job.session_id not in admins)
     elif state is not State.OK:
         return outcome
     chat, name = job.session_id, f"job:{job.id}"

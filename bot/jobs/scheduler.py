@@ -26,7 +26,7 @@ from runtime.trace import tracing
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-AT_ONCE = 32  # so that eight o'clock's jobs leave turn slots for people
+AT_ONCE = 32  # and half the turn slots at most, so that eight o'clock's jobs leave some for people
 
 
 class Jobs:
@@ -49,7 +49,8 @@ class Jobs:
         self._timetable.runs_here = self._runs_here
         self._runner = Runner(agents, services, self._people)
         self._store, self._clock = services.store.jobs, services.clock
-        self._room = asyncio.Semaphore(AT_ONCE)
+        slots = settings.limits.max_concurrent_turns or 2 * AT_ONCE
+        self._room = asyncio.Semaphore(min(AT_ONCE, max(1, slots // 2)))
         self._preparing = asyncio.Lock()
         self._recovered = False
         self._changed = asyncio.Event()

@@ -100,11 +100,12 @@ class Timetable:
         live = [job for job in await self.all(caller.session_id) if job.next_at is not None]
         return texts.listing(live, caller.zone)
 
-    async def add(self, caller: Caller, prompt: str, when: When) -> str:
+    async def add(self, caller: Caller, prompt: str, when: When, *, watch: bool = False) -> str:
         """Make a job for the caller's chat, and confirm it. Raises `Refused`."""
         now, most = self.clock.now(), self.settings.limits.jobs_per_chat
-        # A reminder is better late than never.
-        task = Task((prompt,), TIMEOUT, CATCH_UP if when.cron else None, in_group=caller.in_group)
+        task = Task((prompt,), TIMEOUT, None, in_group=caller.in_group)  # better late than never
+        if when.cron:
+            task = replace(task, catch_up=CATCH_UP, persistent=watch)
         job = Job("", caller.session_id, caller.person, when, task, now)
         slots = list(islice(slots_after(job, now), 30))
         if not slots:
@@ -113,7 +114,7 @@ class Timetable:
             raise Refused(texts.too_often(SHORTEST_GAP))
         if not (made := await self._jobs.add(replace(job, next_at=slots[0]), most)):
             raise Refused(texts.too_many(most))
-        return texts.made(made, slots[:3])
+        return texts.made(made, [*islice(slots_after(made, now), 3)] or slots)
 
     async def change(self, caller: Caller, action: str, name: str, *, anywhere: bool) -> str:
         """Raises `Refused`. With `anywhere`, an admin reaches the jobs of other chats too."""

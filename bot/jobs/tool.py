@@ -4,7 +4,7 @@ import re
 from datetime import datetime, time, timedelta, tzinfo
 from typing import Any, Literal
 
-from pydantic import TypeAdapter, ValidationError, model_validator
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from bot.jobs.settings import cron_expression
 from bot.jobs.timetable import Refused, Timetable
@@ -23,21 +23,15 @@ DESCRIPTION = (
 
 
 class Order(Arguments):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
     action: Literal["add", "list", "pause", "resume", "delete"]
     prompt: str = ""
     cron: str = ""
     delay: str = ""
     at: str = ""
     id: str = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _as_text(cls, given: Any) -> Any:
-        """Models send null for what they leave out, and an id as a number."""
-        if not isinstance(given, dict):
-            return given
-        kept = {key: value for key, value in given.items() if value is not None}
-        return {k: str(v).strip() if isinstance(v, str | int) else v for k, v in kept.items()}
+    watch: bool = Field(False, description="runs see earlier runs, to report changes")
 
 
 def job_tools(timetable: Timetable) -> list[Tool[Any]]:
@@ -53,7 +47,8 @@ def job_tools(timetable: Timetable) -> list[Tool[Any]]:
             if not 0 < len(order.prompt) <= MOST_CHARS:
                 raise ToolError(f"Give a prompt of up to {MOST_CHARS} characters.")
             when = _when(order, timetable.clock.now(), caller.zone)
-            return f"{await timetable.add(caller, order.prompt, when)} Tell the user these times."
+            made = await timetable.add(caller, order.prompt, when, watch=order.watch)
+            return f"{made} Tell the user these times."
         except Refused as refusal:
             raise ToolError(str(refusal)) from None
 
@@ -71,15 +66,25 @@ def _when(order: Order, now: float, zone: tzinfo) -> When:
     try:
         if order.cron:
             return When(str(zone), cron=cron_expression(order.cron))
-        return When(str(zone), at=now + TypeAdapter(Duration).validate_python(order.delay))
+        return When(str(zone), at=now + _seconds(order.delay))
     except ValidationError:
         raise ToolError('delay must be like "45s", "2m", "1h30m" or "3d".') from None
     except ValueError as error:
         raise ToolError(f"cron {error}.") from None
 
 
+def _seconds(delay: str) -> float:
+    """A duration, also as "in 1 hour and 30 minutes", "2 weeks" or "PT45M"."""
+    text = re.sub(r"^(in|pt|\+)|and|,", " ", delay.lower())
+    text = re.sub(r"(?<![\d.])(\d{1,4}) ?w(eeks?)?\b", lambda weeks: f"{7 * int(weeks[1])}d", text)
+    text = re.sub(r"(sec(ond)?|min(ute)?|h(ou)?r|day)s?\b", lambda unit: unit[0][0], text)
+    return TypeAdapter[float](Duration).validate_python(" ".join(text.split()))
+
+
 def _moment(text: str, now: datetime) -> float:
     """A time of day alone is its next occurrence."""
+    if match := re.fullmatch(r"(0?[1-9]|1[0-2])(:\d\d)? ?([ap])m", text.lower()):
+        text = f"{int(match[1]) % 12 + 12 * (match[3] == 'p')}{match[2] or ':00'}"
     try:
         if match := re.fullmatch(r"(\d\d?):(\d\d)(?::(\d\d))?", text):
             hour, minute, second = map(int, match.groups("0"))

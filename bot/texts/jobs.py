@@ -10,7 +10,6 @@ from runtime.store.jobs import Job, When
 USAGE = "/jobs lists this chat's jobs. To change one: /jobs pause, resume or delete, and its id."
 NONE = "Nothing is scheduled in this chat. Ask me, as in “remind me every weekday at 8”."
 CUT_OFF = "A restart cut it off, and it was not run again."
-MAKER_SHUT_OUT = "Its maker may no longer use this bot."
 _ZONE_USAGE = "Name a zone or a large city, as in /tz Europe/Lisbon or /tz new york."
 
 
@@ -102,20 +101,32 @@ def timed_out(seconds: float) -> str:
     return f"It took longer than {span(seconds)} and was stopped."
 
 
-def failed(job: Job, reason: str) -> str:
+def shut_out(job: Job) -> str:
+    return f"Its maker {job.maker} may no longer use this bot."
+
+
+def _pausing(told: str, job: Job, pause: bool) -> str:
+    return f"{told}\n{paused(job)}" if pause else told
+
+
+def not_run(job: Job, reason: str, pause: bool) -> str:
+    return _pausing(f"⚠️ The job {job.id}, for {job.session_id}, was not run. {reason}", job, pause)
+
+
+def failed(job: Job, reason: str, pause: bool) -> str:
     """With its prompt, so that a reminder arrives even when no model answers."""
     prompt = f"\nIt was: {job.task.prompts[0]}" if job.maker else ""
-    return f"⚠️ The scheduled job {job.id} failed. {reason}{prompt}"
+    return _pausing(f"⚠️ The scheduled job {job.id} failed. {reason}{prompt}", job, pause)
 
 
 def keeps_failing(job: Job, times: int, reason: str, pause: bool) -> str:
     told = f"⚠️ The job {job.id}, for {job.session_id}, has failed {times} times in a row. {reason}"
-    return f"{told}\n{paused(job)}" if pause else told
+    return _pausing(told, job, pause)
 
 
 def undelivered(job: Job, reason: str, pause: bool) -> str:
     told = f"⚠️ The job {job.id} ran, but {job.session_id} did not take its message: {reason}"
-    return f"{told}\n{paused(job)}" if pause else told
+    return _pausing(told, job, pause)
 
 
 def your_zone(zone: tzinfo, now: float) -> str:

@@ -9,6 +9,7 @@ NOTE_CHARS = 400
 MOST_TOKENS = 2000
 MARKER = "[notes]"  # parts a summary from the facts that follow it
 MOST_FACTS = 5
+TOOL = "remember"
 
 
 def room(limits: Limits) -> int:

@@ -7,6 +7,7 @@ pins and the notes, which only /unpin and /memory remove.
 from collections.abc import Sequence
 from dataclasses import replace
 
+from runtime.context.summary import remembered
 from runtime.context.view import Checkpoint, Span, Turn, ViewRecord, end_of
 
 
@@ -27,7 +28,9 @@ def afresh(now: ViewRecord, marker: int) -> ViewRecord:
 
 
 def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:
-    """What was trimmed to make room for the turn comes back."""
+    """What was trimmed to make room for the turn comes back. A note that it made is shown."""
+    if now.notes != now.notes_shown and remembered(turn):
+        now = replace(now, notes_shown=now.notes, reasoning_after=end_of(turn))
     made_room = now.trimming_turn == turn[0].id
     return replace(
         now,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from runtime.context.notes import MARKER, MOST_FACTS
+from runtime.context.notes import MARKER, MOST_FACTS, TOOL, one_line
 from runtime.context.shorten import cut_to_chars
 from runtime.context.view import quote
 from runtime.messages import Entry, Kind, ToolCall
@@ -22,7 +22,8 @@ def instruction(max_chars: int, focus: str) -> Entry:
         "Leave out pinned text and recalled passages, which are kept elsewhere. "
         f"Use fewer than {max_chars} characters. Call no tool, and answer with the summary alone. "
         "Then, if the conversation holds facts that will still matter months from now and that "
-        f"your notes lack, add the line {MARKER} and up to {MOST_FACTS} of them, one per line."
+        f"are in neither your notes, the earlier summary nor a {TOOL} call, "
+        f"add the line {MARKER} and up to {MOST_FACTS} of them, one per line."
     )
     if focus:
         text += f"\nGive most room to this:\n{quote(focus)}"
@@ -80,12 +81,18 @@ def naming_files(entries: Iterable[Entry], summary: str) -> tuple[int, ...]:
     return tuple(
         entry.id
         for entry in entries
-        if any(path.strip("./") and path in summary for path in map(_path, entry.tool_calls))
+        if any(path.strip("./") and path in summary for path in map(_argument, entry.tool_calls))
     )
 
 
-def _path(call: ToolCall) -> str:
+def remembered(entries: Iterable[Entry]) -> list[str]:
+    """The notes that these messages asked for."""
+    calls = (call for entry in entries for call in entry.tool_calls if call.name == TOOL)
+    return [one_line(_argument(call, "note")) for call in calls]
+
+
+def _argument(call: ToolCall, name: str = "path") -> str:
     try:
-        return str(json.loads(call.arguments)["path"])
+        return str(json.loads(call.arguments)[name])
     except (ValueError, LookupError, TypeError, RecursionError):
         return ""

@@ -44,6 +44,14 @@ class Job:
     paused: bool = False
     failures: int = 0  # in a row
 
+    def repeats(self, other: "Job") -> bool:
+        """Whether it was asked for twice. The same delay gives a slightly later time each time."""
+        mine, theirs = (
+            (j.maker, j.task, j.paused, replace(j.when, at=None)) for j in (self, other)
+        )
+        apart = abs((self.when.at or 0) - (other.when.at or 0))
+        return mine == theirs and apart <= min(30, abs(self.since - other.since) + 1)
+
     def following(self, old: "Job | None") -> "Job":
         """A configured job, with what still holds of its stored state."""
         if old is None:

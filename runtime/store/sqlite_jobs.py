@@ -56,7 +56,7 @@ class SqliteJobs:
             live = "session_id = ? AND maker != '' AND next_at IS NOT NULL"
             others = list(rows.read_jobs(db, live, job.session_id))
             for other in others:
-                if replace(other, id=job.id, since=job.since, failures=0) == job:
+                if job.repeats(other):
                     return other
             if 0 < most <= len(others):
                 return None

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from runtime.messages import File
 from runtime.providers.base import ToolSpec
@@ -16,6 +16,14 @@ from runtime.transcript import Transcript
 
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        """Models send null for what they leave out. Only an MCP server may give it a meaning."""
+        if not isinstance(given, dict) or cls.model_config["extra"] == "allow":
+            return {} if given is None else given
+        return {key: value for key, value in given.items() if value is not None}
 
 
 A = TypeVar("A", bound=Arguments)

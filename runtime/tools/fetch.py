@@ -3,6 +3,7 @@
 import asyncio
 import re
 import socket
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -10,13 +11,15 @@ import aiohttp
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
+from runtime.process import inherited, running
+from runtime.tools import readable
 from runtime.tools.addresses import may_connect
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
-from runtime.tools.readable import decoded, main_text
 from runtime.tools.scheduler import Tags
 from runtime.tools.settings import FetchSettings
 
 MAX_REDIRECTS = 5
+MOST_PARSERS = 4  # each is a process
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Longthread)"}
 _UNTYPED = "application/octet-stream"
 _TEXT = re.compile(rf"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript)|{_UNTYPED}")
@@ -38,6 +41,7 @@ class Fetcher:
     def __init__(self, settings: FetchSettings, resolver: AbstractResolver | None = None) -> None:
         self._settings = settings
         self._resolver = resolver
+        self._parsers = asyncio.Semaphore(MOST_PARSERS)
 
     def tool(self) -> Tool[Fetch]:
         reads = Tags(read_only=True)
@@ -102,8 +106,21 @@ class Fetcher:
         body = await read_up_to(response, limit + 1) if _TEXT.fullmatch(kind) else None
         if body is None or (kind == _UNTYPED and b"\0" in body):
             raise ToolError(f"That is {kind}, not text.")
-        text = await asyncio.to_thread(decoded, body[:limit], response.charset)
+        text = await asyncio.to_thread(readable.decoded, body[:limit], response.charset)
         if "html" in kind or (kind == _UNTYPED and "<html" in text[:1000].lower()):
-            text = await asyncio.to_thread(main_text, text, str(response.url))
+            text = await self._main_text(text, response.url)
         cut = f"\n[Only the first {limit} bytes were read.]" if len(body) > limit else ""
         return (text.strip() or "(The page has no text. It may need JavaScript.)") + cut
+
+    async def _main_text(self, html: str, url: URL) -> str:
+        command = sys.executable, "-P", readable.__file__, str(int(self._settings.timeout) + 2)
+        environment = inherited("HOME", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH")
+        feed, most = f"{url}\n{html}".encode(errors="replace"), 4 * self._settings.max_bytes
+        async with (
+            self._parsers,
+            running(command, environment, most, feed=feed, with_errors=False) as child,
+        ):
+            await child.finished.wait()
+        if child.code and not child.flooded:
+            raise ToolError("The page's markup could not be read.")
+        return child.text

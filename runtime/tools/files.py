@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import stat
 from collections.abc import Callable
 from pathlib import PurePath
@@ -13,7 +12,7 @@ from pydantic import Field
 from runtime.messages import File
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
 from runtime.tools.scheduler import Tags
-from runtime.tools.workspace import BLOCK, Workspace, footprint
+from runtime.tools.workspace import BLOCK, Workspace, footprint, remove
 
 MAX_FILE_BYTES = 10_000_000
 
@@ -133,10 +132,7 @@ def _delete(arguments: AtPath, workspace: Workspace) -> str:
         raise ToolError("Name a file or folder inside the workspace.")
     # Only its folder is located, so a link is removed and not what it leads to.
     with workspace.opened(workspace.locate(str(path.parent))) as folder:
-        if stat.S_ISDIR(os.lstat(path.name, dir_fd=folder).st_mode):
-            shutil.rmtree(path.name, dir_fd=folder)
-        else:
-            os.unlink(path.name, dir_fd=folder)
+        remove(path.name, folder)
     return f"Deleted {arguments.path}."
 
 
@@ -150,12 +146,13 @@ async def _send(arguments: Send, context: ToolContext) -> str:
     return f"Sent {file.name}."
 
 
+# As a write, so that files arrive in the order that the model gave.
+SEND_FILE = Tool("send_file", "Send a file to the chat.", Send, _send, lambda _: WRITES)
 FILE_TOOLS = (
     _tool("read_file", "Read a text file in this chat's workspace.", Read, _read, READS),
     _tool("write_file", "Create or overwrite a text file there.", Write, _write, WRITES),
     _tool("edit_file", "Replace one exact passage in a file.", Edit, _edit, WRITES),
     _tool("list_files", "List a folder of the workspace.", List, _list, READS),
     _tool("delete_file", "Delete a file or folder.", AtPath, _delete, Tags(destructive=True)),
-    # As a write, so that files arrive in the order that the model gave.
-    Tool("send_file", "Send a file to the chat.", Send, _send, lambda _: WRITES, needs_chat=True),
+    SEND_FILE,
 )

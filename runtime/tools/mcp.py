@@ -69,7 +69,7 @@ class _Server:
             try:
                 await hold(self.name, self._settings, self._watch)
             except Lost as error:
-                self._report(str(error))
+                self._report(self._settings.masked(str(error)))
             await self._clock.sleep_until(self._clock.now() + self._pause)
             self._pause = min(self._pause * 2, LONGEST_PAUSE)
 
@@ -116,10 +116,13 @@ class _Server:
                 raise ToolError(f"The MCP server {self.name} is down. Try again later.")
             try:
                 async with asyncio.timeout(self._settings.timeout):
-                    return await self._link.call(offer.name, arguments.model_extra or {})
-            except Exception:
+                    text = await self._link.call(offer.name, arguments.model_extra or {})
+            except Exception as error:
                 self._suspect.set()
+                if isinstance(error, ToolError):
+                    raise ToolError(self._settings.masked(str(error))) from None
                 raise
+            return self._settings.masked(text)
 
         own = {key: value for key, value in offer.schema.items() if key not in _NOT_ON_TOP}
         tags = Tags(read_only=offer.read_only, concurrent_safe=offer.read_only)

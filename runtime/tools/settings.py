@@ -106,6 +106,17 @@ class McpServer(Section):
     timeout: Duration = 60.0
     connect_timeout: Duration = 30.0
 
+    def masked(self, text: str) -> str:
+        """Without its credentials. Its other values, such as paths, belong in its results."""
+        for name, given in (self.env | self.headers).items():
+            value = given.get_secret_value()
+            secrets = re.findall(r"://[^/]*?:([^/]+)@", value)  # a URL's password
+            if re.search("key|token|secret|pass|auth|cred|cookie|(^|_)pat$", name.lower()):
+                secrets += [value, re.sub(r"(?i)^(bearer|basic|token) +", "", value)]
+            for secret in secrets:
+                text = text.replace(secret, "[secret]") if len(secret) >= 6 else text
+        return text
+
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):

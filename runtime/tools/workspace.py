@@ -20,6 +20,36 @@ def footprint(size: int) -> int:
     return max(1, -(-size // BLOCK)) * BLOCK
 
 
+@contextmanager
+def _entered(name: str, outer: int | None) -> Iterator[tuple[int, list[str]]]:
+    """A folder's descriptor, and the names in it. The folder is removed afterwards."""
+    folder = os.open(name, _FOLDER, dir_fd=outer)
+    try:
+        yield folder, os.listdir(folder)  # noqa: PTH208 - a path could lead through a link
+    finally:
+        os.close(folder)
+    os.rmdir(name, dir_fd=outer)
+
+
+def _unlinked(name: str, folder: int | None) -> bool:
+    if not (is_folder := stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode)):
+        os.unlink(name, dir_fd=folder)
+    return not is_folder
+
+
+def remove(name: str, folder: int | None = None) -> None:
+    """Delete a file, a link or a tree. Not by `shutil.rmtree`, which fails on a deep one."""
+    if _unlinked(name, folder):
+        return
+    with _entered(name, folder) as (top, left):
+        while left:
+            if not _unlinked(entry := left.pop(), top):
+                with _entered(entry, top) as (inner, names):
+                    for held in names:  # it moves up, so the tree gets ever flatter
+                        left.append(secrets.token_hex(8))
+                        os.rename(held, left[-1], src_dir_fd=inner, dst_dir_fd=top)
+
+
 class OutsideWorkspace(Exception):
     pass
 
@@ -96,6 +126,12 @@ class Workspace:
                 needed = 0o700 if stat.S_ISDIR(facts.st_mode) else 0o400
                 if facts.st_mode & needed != needed:
                     Path(path).chmod(needed | 0o600)
+
+    def erase(self) -> None:
+        """It blocks."""
+        if self.root.exists():
+            self.unlock()  # a crash may have come between a command and this
+            remove(str(self.root))
 
     def _contents(self) -> Iterator[tuple[str, os.stat_result]]:
         """A folder comes before what it holds. Links are not followed."""

@@ -132,6 +132,19 @@ async def test_a_failed_subagent_is_an_error_result_and_stop_ends_a_running_one(
     assert await world.say("/stop") == [texts.STOPPED]
 
 
+async def test_a_turn_has_few_subagents_however_many_the_model_asks_for(world):
+    def respond(seen):
+        asking = said(seen) == "go" and seen.messages[-1].role == "user"
+        return Answer(calls=[("subagent", {"task": "the task"})] * 30) if asking else "done"
+
+    world.model.respond = respond
+    await world.start()
+    for turn in (1, 2):
+        await world.say("go")
+        assert sum(said(seen) == "the task" for seen in world.model.requests) == 8 * turn
+    assert "Do the rest yourself" in world.last.messages[-1].text
+
+
 @pytest.fixture
 async def other():
     async with FakeOpenAI() as fake:

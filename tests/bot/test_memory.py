@@ -1,5 +1,6 @@
 """Long-term notes, through the whole daemon."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,8 +8,20 @@ from bot import texts
 from runtime.context import notes
 from runtime.context.estimate import estimate_tokens
 from tests.bot.test_compaction import SMALL, summaries
+from tests.fakes.model import Answer
+from tests.fakes.waiting import until
 from tests.process import longthread
-from tests.world import GROUP, MEMBER, SUMMARY, Gate, calling, chatty, everything, wants_summary
+from tests.world import (
+    ADMIN,
+    GROUP,
+    MEMBER,
+    SUMMARY,
+    Gate,
+    calling,
+    chatty,
+    everything,
+    wants_summary,
+)
 
 CAT = "Ana's cat is called Miso."
 
@@ -75,6 +88,42 @@ async def test_deleting_takes_effect_at_once_and_no_rewind_brings_it_back(world)
         assert "vegan" in world.last.system
     await world.say("/forget confirm")
     assert await world.say("/memory") == [texts.NO_NOTES]
+
+
+@pytest.mark.parametrize("how", ["deleted", "replaced", "deleted meanwhile"])
+async def test_a_summary_does_not_bring_back_a_note_that_was_taken_away(world, how):
+    await world.start(profile={"compaction": {"recent_keep": 2}})
+    await remember(world, CAT)
+    if how == "deleted meanwhile":  # its call is no longer in view
+        await world.say("/new")
+    await world.talk(3, "a long remark " * 20)
+    if how == "replaced":
+        await remember(world, "Ana has no cat.", replaces="Miso")
+    elif how == "deleted":
+        await world.say("/memory delete 1")
+    world.model.respond = gate = Gate(wants_summary, lambda _: f"{SUMMARY}\n[notes]\n{CAT}\nNew.")
+    await world.post("/compact")
+    await gate.reached()
+    if how == "deleted meanwhile":
+        await world.post("/memory delete 1")
+        await until(lambda: texts.notes_deleted([CAT]) in world.telegram.texts(ADMIN))
+    gate.opened.set()
+    await world.daemon.settled()
+    (shown,) = await world.say("/memory")
+    assert "New." in shown
+    assert CAT not in shown
+
+
+async def test_a_note_stays_in_the_models_sight_when_its_turn_is_undone(claude_world):
+    world = claude_world
+    await world.start()
+    world.model.respond = lambda _: Answer("ok", reasoning="signed over a prompt without notes")
+    await world.say("hi")
+    await remember(world, CAT, replaces=None)
+    await world.say("/undo")
+    await world.say("hi")
+    assert CAT in world.last.system
+    assert not world.model.refused
 
 
 async def test_in_a_group_anyone_reads_them_and_only_admins_delete(world):

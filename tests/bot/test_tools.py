@@ -182,3 +182,14 @@ def test_an_mcp_servers_secrets_may_come_from_files(tmp_path):
 def test_a_bad_setting_is_explained(data, says):
     with pytest.raises(ConfigError, match=re.escape(says)):
         settings_from(data)
+
+
+@pytest.mark.parametrize("how", ["delete_file", "/forget"])
+async def test_folders_of_any_depth_can_be_erased(world, how):
+    await world.start()
+    assert "Wrote" in await result(world, "write_file", path="a/" * 1200 + "x", content="x")
+    if how == "/forget":
+        assert await world.say("/forget confirm") == [texts.FORGOTTEN]
+    else:
+        assert await result(world, "delete_file", path="a") == "Deleted a."
+    assert not (folder(world) / "a").exists()

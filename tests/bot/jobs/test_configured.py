@@ -20,6 +20,7 @@ from tests.bot.jobs.harness import (
 )
 from tests.fakes.clock import START
 from tests.fakes.waiting import until
+from tests.runtime.tools.test_mcp import SERVER
 from tests.world import ADMIN, MEMBER, Gate, calling, everything, said
 
 DAILY = JOB | {"cron": "0 13 * * *"}
@@ -243,3 +244,20 @@ async def test_one_unusable_schedule_stops_no_other_job(world):
     await world.say("and the second item?")
     assert world.rows("SELECT id FROM jobs WHERE paused") == [("broken",)]
     assert "scheduled job digest wrote:\n> re: news" in everything(world.last)
+
+
+async def test_jobs_leave_turn_slots_for_people_however_few_there_are(world):
+    world.model.respond = gate = Gate(lambda seen: said(seen) == "news")
+    jobs = (HOURLY | {"name": f"j{n}"} for n in range(4))
+    await start(world, *jobs, limits={"max_concurrent_turns": 4})
+    world.clock.advance(HOUR)
+    await gate.reached(2)
+    assert await world.ask("hi") == "re: hi"
+
+
+async def test_a_run_at_the_start_has_the_tools_of_mcp_servers(world, monkeypatch):
+    monkeypatch.setattr("bot.agents.MCP_WAIT", 100, raising=False)  # for a busy machine
+    await start(world, HOURLY, mcp={"servers": {"sums": {"command": SERVER}}})
+    world.clock.advance(HOUR)
+    await until(lambda: world.model.requests, 100)
+    assert "mcp_sums__add" in world.last.tools

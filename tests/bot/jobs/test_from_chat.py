@@ -13,9 +13,10 @@ from tests.bot.jobs.harness import (
     start,
     states,
 )
+from tests.fakes.model import Answer
 from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.waiting import until
-from tests.world import ADMIN, GROUP, MEMBER, Gate, calling, everything
+from tests.world import ADMIN, GROUP, MEMBER, Gate, calling, everything, said
 
 OTHER = 1003
 AS_MEMBER = {"user": MEMBER}
@@ -24,7 +25,7 @@ WRITE = ("write_file", {"path": "a", "content": "b"})
 
 
 def test_the_tool_is_small():
-    assert job_tools(None)[0].spec().tokens <= 190
+    assert job_tools(None)[0].spec().tokens <= 220
 
 
 async def test_remind_me_in_two_minutes(any_world):
@@ -37,6 +38,7 @@ async def test_remind_me_in_two_minutes(any_world):
     await passing(world, 1)
     assert "Deliver it now" in everything(world.last)
     assert everything(world.last).endswith("\nstretch")
+    assert "NO_REPLY" not in everything(world.last)  # it would be the end of a one-off
     await down_for(world, DAY)
     assert world.telegram.texts(ADMIN) == ["done", "Time to stretch!"]
     assert (await world.say("/jobs"))[0].startswith("Nothing is scheduled")
@@ -158,8 +160,11 @@ async def test_a_job_has_its_makers_rights_as_they_are_when_it_runs(world):
     shut_out = world.config(**options, channels={"telegram": {"allow_from": []}})
     await world.daemon.reload(settings_from(shut_out))
     await passing(world, HOUR)
+    await passing(world, HOUR)
     assert states(world) == ["ok", "ok", "skipped"]
     assert world.telegram.texts(MEMBER) == ["done"] * 3
+    [told] = world.telegram.texts(ADMIN)
+    assert f"telegram:{MEMBER} may no longer use this bot.\nThe job #1 is paused" in told
 
 
 async def test_only_its_maker_or_an_admin_changes_a_job_and_other_chats_never_see_it(world):
@@ -206,3 +211,74 @@ async def test_forget_erases_a_chats_jobs_and_ends_one_that_is_running(world):
     assert len(world.telegram.sent) == sent
     assert not (world.data / "workspaces" / f"telegram%3A{ADMIN}").exists()
     assert not any(b"zebra" in file.read_bytes() for file in world.data.glob("longthread.db*"))
+
+
+async def test_times_are_taken_as_models_write_them(world):
+    await start(world)
+    for arguments, expected in [
+        ({"delay": "2 minutes"}, "3 Mar 2027, 12:02"),
+        ({"delay": "in 1 Hour and 30 mins"}, "3 Mar 2027, 13:30"),
+        ({"delay": "1 day, 2hrs"}, "4 Mar 2027, 14:00"),
+        ({"delay": "PT45M"}, "3 Mar 2027, 12:45"),
+        ({"delay": "2 weeks"}, "17 Mar 2027, 12:00"),
+        ({"at": "8pm", "watch": None}, "3 Mar 2027, 20:00"),
+        ({"at": "12:15 AM"}, "4 Mar 2027, 00:15"),
+        ({"at": "2027-03-05 09:00:00+01:00"}, "5 Mar 2027, 08:00"),
+        *(({"delay": unclear}, "delay must be") for unclear in ("2 months", "P2M", "5ms", 120)),
+        *(({"at": unclear}, "at must be") for unclear in ("8", "13pm", "0am")),
+    ]:
+        assert expected in await schedule(world, **arguments), arguments
+
+
+async def test_a_repeated_call_makes_one_reminder_though_the_clock_has_moved(world):
+    await start(world)
+    for pause, delay, expected in [(0, "2m", "#1"), (3, "2m", "#1"), (0, "3m", "#2")]:
+        world.clock.advance(pause)
+        assert f"Scheduled as {expected}" in await schedule(world, delay=delay)
+    assert "#3" in await schedule(world, delay="2m", prompt="drink")
+
+
+async def test_a_job_that_watches_sees_its_last_few_runs(any_world):
+    world = any_world
+    await start(world)
+    await schedule(world, cron="@hourly", watch=True)
+    for number in range(5):
+        world.model.respond = lambda seen, number=number: f"price {number}"
+        await down_for(world, HOUR)
+    answers = [message.text for message in world.last.messages if message.role == "assistant"]
+    assert answers == ["price 1", "price 2", "price 3"]
+    assert "NO_REPLY" in everything(world.last)
+
+
+async def test_the_chat_hears_that_failures_have_paused_its_job(world):
+    await start(world)
+    await schedule(world, AS_MEMBER, cron="@hourly")
+    world.change("UPDATE jobs SET failures = 9")
+    world.model.fail(401)
+    await passing(world, HOUR)
+    assert "/jobs resume #1" in world.telegram.texts(MEMBER)[-1]
+
+
+async def test_a_job_can_send_a_file_to_its_chat(world):
+    await start(world)
+    await schedule(world, AS_MEMBER, delay="2m")
+    world.model.respond = calling(WRITE, ("send_file", {"path": "a", "caption": "the report"}))
+    await passing(world, 120)
+    assert world.last.messages[-1].text == "Sent a."
+    assert [sent.chat for sent in world.telegram.sent] == [MEMBER] * 3
+
+
+async def test_forget_also_ends_a_jobs_subagent(world):
+    def respond(seen):
+        return Answer(calls=[WRITE if said(seen) == "task" else ("subagent", {"task": "task"})])
+
+    await start(world)
+    await schedule(world, delay="2m")
+    world.model.respond = gate = Gate(lambda seen: said(seen) == "task", respond)
+    world.clock.advance(120)
+    await gate.reached()
+    await world.say("/forget confirm")
+    gate.opened.set()
+    await until(lambda: len(world.daemon._jobs._tasks) == 1)
+    assert not (world.data / "workspaces" / f"telegram%3A{ADMIN}").exists()
+    assert gate.held == 1

@@ -138,3 +138,21 @@ async def test_empty_files_fill_the_quota_and_deleting_makes_room(use):
 async def test_folders_count_and_a_refused_write_leaves_none(use):
     assert "is full" in (await use("write_file", path="d/" * 10 + "f", content="")).text
     assert (await use("list_files")).text == "(empty)"
+
+
+async def test_null_stands_for_an_argument_that_is_left_out(use):
+    await use("write_file", path="a", content="text", mode=None)
+    assert (await use("read_file", path="a", offset=None)).text == "text"
+    assert (await use("list_files", path=None)).text == "a (4 bytes)"
+    assert (await use("list_files", raw="null")).text == "a (4 bytes)"
+    assert "content: Field required" in (await use("write_file", path="a", content=None)).text
+
+
+async def test_deleting_a_folder_follows_no_link_at_any_depth(use, workspace, tmp_path):
+    (kept := tmp_path / "outside" / "kept").parent.mkdir()
+    kept.touch()
+    (inner := workspace.root / "a" / "b" / "c").mkdir(parents=True)
+    for folder in (inner, inner.parent, inner.parent.parent):
+        (folder / "link").symlink_to(kept.parent)
+    assert not (await use("delete_file", path="a")).is_error
+    assert (kept.exists(), workspace.used()) == (True, 0)

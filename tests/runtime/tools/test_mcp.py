@@ -21,6 +21,7 @@ from tests.runtime.tools.using import call
 from tests.world import free_port
 
 SERVER = [sys.executable, str(Path(__file__).parents[2] / "fakes" / "mcp_server.py")]
+GIVEN = {"Place": "its own", "Authorization": "Bearer hunter22", "API_KEY": "swordfish"}
 SILENT = [sys.executable, "-c", "import sys; sys.stdin.read()"]
 
 
@@ -42,9 +43,9 @@ class Rig:
     async def connect(self, transport=None, **keys):
         if transport == "http":
             await self.listen()
-            keys |= {"url": f"http://127.0.0.1:{self.port}/mcp", "headers": {"X-Key": "its own"}}
+            keys |= {"url": f"http://127.0.0.1:{self.port}/mcp", "headers": GIVEN}
         elif transport:
-            keys |= {"command": SERVER, "env": {"KEY": "its own"}}
+            keys |= {"command": SERVER, "env": GIVEN}
         self.servers = McpServers(McpSettings(servers={"s": keys}), self.clock)
         self._stack.push_async_callback(self.servers.close)
         self.servers.start()
@@ -99,7 +100,8 @@ async def test_every_page_of_tools_is_declared_and_results_are_text(rig, transpo
     assert "integer" in bad.text
     seen = (await rig.use("secrets")).text
     assert "its own" in seen
-    assert "sk-ours" not in seen
+    assert not any(secret in seen for secret in ("sk-ours", "hunter22", "swordfish"))
+    assert "hunter22" not in (await rig.use("add", a="hunter22", b=3)).text  # errors quote too
 
     await rig.use("grow")
     assert await rig.pause() == CHECK_EVERY

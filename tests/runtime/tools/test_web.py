@@ -1,6 +1,6 @@
+import asyncio
 import gzip
 import json
-import sys
 import tracemalloc
 from ipaddress import IPv6Address
 
@@ -14,7 +14,8 @@ from runtime.tools.fetch import Fetcher
 from runtime.tools.readable import decoded, shown_text
 from runtime.tools.settings import FetchSettings
 from tests.fakes.site import FakeResolver, FakeSite
-from tests.runtime.tools.using import box, call
+from tests.fakes.waiting import until
+from tests.runtime.tools.using import box, call, lingering
 
 OUTER, INNER = "127.0.0.1", "127.0.0.2"  # the first is listed, and stands in for a public site
 STORY = "The river rose by a metre overnight, and the ferry stayed at the quay until noon. " * 5
@@ -111,14 +112,32 @@ async def test_a_cookie_lasts_for_one_call(site):
 
 
 @pytest.mark.parametrize("extra", [True, False])
-async def test_a_page_becomes_its_text(site, monkeypatch, extra):
+async def test_a_page_becomes_its_text(site, monkeypatch, tmp_path, extra):
     if not extra:
-        monkeypatch.setitem(sys.modules, "trafilatura", None)
+        (tmp_path / "trafilatura.py").write_text("raise ImportError")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     site.page("/", ARTICLE, "text/html")
     text = (await fetcher(timeout="100s")(site.url)).text
     assert all(part in text for part in ("# High water", STORY.strip(), "/map)", "& tides."))
     assert not any(part in text for part in ("<p>", "code", "Home page"))
     assert ("[the map]" in text) == extra
+
+
+async def test_a_page_that_the_parser_never_finishes_leaves_nothing_running(
+    site, monkeypatch, tmp_path
+):
+    # As 40 kB of "<a " does to the parser of some versions of Python.
+    (tmp_path / "trafilatura.py").write_text(
+        f"import fcntl, time\nlock = open('{tmp_path}/lock', 'w')\n"
+        f"fcntl.flock(lock, fcntl.LOCK_EX)\nopen('{tmp_path}/started', 'w')\ntime.sleep(100)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    site.page("/", ARTICLE, "text/html")
+    fetching = asyncio.create_task(fetcher(timeout="100s")(site.url))
+    await until((tmp_path / "started").exists)
+    fetching.cancel()
+    await asyncio.wait([fetching])
+    assert not lingering(tmp_path)
 
 
 def test_the_fallback_keeps_lists_tables_and_code():
