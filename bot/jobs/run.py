@@ -117,8 +117,9 @@ class Runner:
 
 
 def is_silent(text: str) -> bool:
-    lines = text.splitlines()
-    return not lines or not SILENT.isdisjoint(line.strip(" .*`") for line in (lines[0], lines[-1]))
+    """Models put the word in quotes, emphasis or a fence, and escape its underscore."""
+    lines = text.replace("\\", "").strip("`\n ").splitlines() or [*SILENT]
+    return not SILENT.isdisjoint(line.strip(" .!*_`\"'“”") for line in (lines[0], lines[-1]))
 
 
 def may_repeat(job: Job, run: Run, now: float) -> bool:

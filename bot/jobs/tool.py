@@ -16,9 +16,9 @@ from runtime.tools.scheduler import Tags
 MOST_CHARS = 2000
 FURTHEST = timedelta(days=3650)
 DESCRIPTION = (
-    "Reminders and recurring jobs for this chat. To add one, give a self-contained prompt and one "
-    'of cron (5 fields), delay ("90m") or at ("2027-01-04T09:00" or "09:00"), in the user\'s local '
-    "time. Other changes take an id."
+    "Reminders and recurring jobs for this chat. To add one, give a self-contained prompt that "
+    'names whom it is for, and one of cron (5 fields), delay ("90m") or at ("2027-01-04T09:00" or '
+    '"09:00"), in the user\'s local time. Other changes take an id.'
 )
 
 

@@ -91,6 +91,9 @@ def erase_jobs(db: Connection, session_id: str) -> None:
     db.execute("DELETE FROM jobs WHERE session_id = ? AND maker != ''", (session_id,))
     of_chat = "job IN (SELECT id FROM jobs WHERE session_id = ?)"
     db.execute(f"UPDATE job_runs SET text = '' WHERE {of_chat}", (session_id,))
+    # A run that has read the history would store it again.
+    has_read = "state = 'running' AND job IN (SELECT job FROM job_history)"
+    db.execute(f"DELETE FROM job_runs WHERE {of_chat} AND {has_read}", (session_id,))
     db.execute(f"DELETE FROM job_history WHERE {of_chat}", (session_id,))
 
 

@@ -261,3 +261,25 @@ async def test_a_run_at_the_start_has_the_tools_of_mcp_servers(world, monkeypatc
     world.clock.advance(HOUR)
     await until(lambda: world.model.requests, 100)
     assert "mcp_sums__add" in world.last.tools
+
+
+async def test_a_run_under_way_does_not_bring_back_a_history_that_forget_erased(world):
+    world.model.respond = lambda seen: "zebra"
+    await start(world, HOURLY | {"history": "persistent"})
+    await passing(world, HOUR)
+    world.model.respond = gate = Gate(lambda seen: True)
+    world.clock.advance(HOUR)
+    await gate.reached()
+    await world.say("/forget confirm")
+    gate.opened.set()
+    await until(lambda: len(world.daemon._jobs._tasks) == 1)
+    await passing(world, HOUR)
+    assert (gate.held, len(world.last.messages)) == (2, 1)
+
+
+async def test_the_silent_word_counts_however_a_model_dresses_it(world):
+    await start(world, HOURLY)
+    for answer in ['"NO_REPLY"', "NO\\_REPLY", "```\nNO_REPLY\n```", "_[SILENT]_", "NO_REPLY!"]:
+        world.model.respond = lambda seen, answer=answer: answer
+        await passing(world, HOUR)
+    assert states(world) == ["silent"] * 5
