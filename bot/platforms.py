@@ -1,6 +1,8 @@
 """Building the configured channels. A client library is imported only if its platform is used."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from bot.commands import menu
 from bot.config.settings import Channels
@@ -14,7 +16,9 @@ def build_channels(
 ) -> list[Channel]:
     channels: list[Channel] = []
     if settings.telegram:
-        from channels.telegram.channel import TelegramChannel
+        # For Telegram Passport and for httpx's command line, the library would load 13 MB more.
+        with _as_if_missing("cryptography", "httpx._main"):
+            from channels.telegram.channel import TelegramChannel
 
         channels.append(TelegramChannel(settings.telegram, clock, store, menu()))
     if settings.discord:
@@ -22,3 +26,14 @@ def build_channels(
 
         channels.append(DiscordChannel(settings.discord, clock, store, admins, menu()))
     return channels
+
+
+@contextmanager
+def _as_if_missing(*modules: str) -> Iterator[None]:
+    hidden = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None fails an import
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]

@@ -121,7 +121,8 @@ class Entry:
 
     def __post_init__(self) -> None:
         for name in ("text", "preamble", "speaker", "quoted"):
-            object.__setattr__(self, name, well_formed(getattr(self, name)))
+            if not (text := getattr(self, name)).isascii():
+                object.__setattr__(self, name, well_formed(text))
         calls = (call.name + call.arguments for call in self.tool_calls)
         tokens = estimate_tokens(self.content, *calls) + IMAGE_TOKENS * len(self.images)
         object.__setattr__(self, "tokens", tokens)

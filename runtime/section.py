@@ -18,7 +18,9 @@ class Section(BaseModel):
     The loader gives every `Secret` field a `<name>_file` form, so models do not declare those.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True
+    )
 
 
 def _number(value: object) -> object:

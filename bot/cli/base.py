@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import logging
 import os
 import signal
@@ -57,4 +58,7 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> bool:
             task.result()
         return not task.cancelled()
 
+    # What the imports made lives for good, and a turn makes thousands of short-lived objects.
+    gc.freeze()
+    gc.set_threshold(20_000)
     return asyncio.run(supervise())

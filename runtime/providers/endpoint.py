@@ -12,6 +12,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from pydantic import SecretStr
+from pydantic_core import to_json
 
 from runtime.context.estimate import well_formed
 from runtime.providers.base import Fault, ProviderError
@@ -75,7 +76,7 @@ class Endpoint:
 
     async def stream(self, path: str, body: Json, reader: StreamReader) -> None:
         """Post `body` and feed `reader` until it has a whole answer, or raise `ProviderError`."""
-        data = well_formed(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
+        data = _encoded(body)
         problem = "the stream ended before its finish reason"
         try:
             async with (
@@ -185,6 +186,13 @@ class Endpoint:
             detail = f"{self._address} sent an event that cannot be read ({type(error).__name__})"
             raise ProviderError(Fault.UNAVAILABLE, detail) from None
         return event.get("type") not in _LAST_EVENTS
+
+
+def _encoded(body: Json) -> bytes:
+    try:
+        return to_json(body)  # several times faster than `json`, and every call sends the view
+    except ValueError:  # half a surrogate pair
+        return well_formed(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 async def _start_of(response: aiohttp.ClientResponse, most: int) -> bytes:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
 from runtime.context.estimate import well_formed
@@ -34,11 +34,16 @@ _DETAILS = (
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), default=_plain)
+    return _ENCODER.encode(value)
 
 
 def _plain(value: Any) -> object:
-    return sorted(value) if isinstance(value, frozenset) else asdict(value)
+    if isinstance(value, frozenset):
+        return sorted(value)
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=_plain)
 
 
 def entry_to_row(entry: Entry) -> tuple[object, ...]:
@@ -50,22 +55,24 @@ def entry_to_row(entry: Entry) -> tuple[object, ...]:
 def entry_from_row(row: Sequence[Any]) -> Entry:
     entry_id, kind, at, source, trace_id, text, stored = row
     details = json.loads(stored)
-    details["tool_calls"] = tuple(ToolCall(**call) for call in details.get("tool_calls", ()))
-    details["images"] = tuple(Image(**image) for image in details.get("images", ()))
-    details["recalled_ids"] = tuple(details.get("recalled_ids", ()))
+    for name, shape in (("tool_calls", ToolCall), ("images", Image)):
+        if name in details:
+            details[name] = tuple(shape(**item) for item in details[name])
+    if "recalled_ids" in details:
+        details["recalled_ids"] = tuple(details["recalled_ids"])
     if "reasoning" in details:
         details["reasoning"] = Reasoning(**details["reasoning"])
     return Entry(Kind(kind), text, id=entry_id, at=at, source=source, trace_id=trace_id, **details)
 
 
 def record_from_json(stored: str) -> ViewRecord:
-    fields = json.loads(stored)
-    fields["shown"] = {int(entry_id): text for entry_id, text in fields["shown"].items()}
-    fields["left_out"] = frozenset(fields["left_out"])
-    fields["rewound"] = tuple(map(tuple, fields["rewound"]))
+    values = json.loads(stored)
+    values["shown"] = {int(entry_id): text for entry_id, text in values["shown"].items()}
+    values["left_out"] = frozenset(values["left_out"])
+    values["rewound"] = tuple(map(tuple, values["rewound"]))
     for name in ("pins", "notes", "notes_shown"):
-        fields[name] = tuple(fields.get(name, ()))
-    return ViewRecord(**fields)
+        values[name] = tuple(values.get(name, ()))
+    return ViewRecord(**values)
 
 
 def checkpoint_to_row(checkpoint: Checkpoint) -> tuple[object, ...]:
@@ -115,7 +122,7 @@ def outbound_from_row(row: Sequence[Any]) -> Outbound:
 
 
 def state_from_json(stored: str) -> SessionState:
-    fields = json.loads(stored)
-    notices = fields.pop("notices")
+    values = json.loads(stored)
+    notices = values.pop("notices")
     notices |= {name: Tally(**notices[name]) for name in ("trims", "failures")}
-    return SessionState(notices=NoticeState(**notices), **fields)
+    return SessionState(notices=NoticeState(**notices), **values)

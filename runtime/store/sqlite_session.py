@@ -121,7 +121,8 @@ def load(db: Connection, session_id: str, record: ViewRecord | None) -> StoredSe
     record = record or (codec.record_from_json(stored_record) if stored_record else ViewRecord())
     state = codec.state_from_json(stored_state) if stored_state else SessionState()
     last_id = max(last_id or 0, record.expired_through)  # an id is never used twice
-    standing = read_entries(db, session_id, "id IN (?, ?)", record.summary_id, record.hook_id)
+    named = record.summary_id, record.hook_id
+    standing = read_entries(db, session_id, "id IN (?, ?)", *named) if any(named) else []
     kept: list[Entry] = []
     waiting: list[Entry] = []
     spans = record.live_spans(last_id)
@@ -132,6 +133,6 @@ def load(db: Connection, session_id: str, record: ViewRecord | None) -> StoredSe
     taken_up = max((entry.id for entry in kept if entry.id not in record.left_out), default=0)
     for first, last in spans:
         where = "id BETWEEN ? AND ? AND kind = 'context' ORDER BY id DESC LIMIT ?"
-        first = max(first, taken_up)
-        waiting += read_entries(db, session_id, where, first, last, CONTEXT_ENTRIES)[::-1]
+        if (first := max(first, taken_up + 1)) <= last:
+            waiting += read_entries(db, session_id, where, first, last, CONTEXT_ENTRIES)[::-1]
     return StoredSession(View.restore(record, [*standing, *kept]), state, last_id, waiting)
