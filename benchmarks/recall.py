@@ -146,8 +146,8 @@ class Rig:
         self._clock.time, self.provider.reply, self.provider.seen = line.at, reply, []
         key = f"message:{next(self._keys)}"
         await self._session.answer(Inbound(key, CHAT, "person", line.speaker, line.text, line.at))
-        while self._session.compacting:  # noqa: ASYNC110
-            await asyncio.sleep(0.001)
+        if self._session.compactor:
+            await self._session.compactor.task
         if not self.provider.seen:
             raise RuntimeError(f"The model was not called for {line.text!r}")
         return self.provider.seen

@@ -31,6 +31,12 @@ CLOSE_GRACE = 2.0
 _HALF_A_PAIR = re.compile(r"[\ud800-\udbff]\Z")  # the next chunk has the character's other half
 
 
+async def rendered(channel: Channel, markdown: str) -> list[Piece]:
+    if len(markdown) > LONG:
+        return await asyncio.to_thread(channel.render, markdown)
+    return channel.render(markdown)
+
+
 class Outbox(Protocol):
     def sending(self, session_id: str) -> bool:
         """Whether a real message for this chat is waiting or under way."""
@@ -166,8 +172,7 @@ class Previews:
 
     async def _preview(self, turn: _Turn, text: str, lasting: bool) -> bool:
         platform, current = turn.platform, "".join(turn.handles[-1:])
-        render = platform.channel.render
-        tail = (await asyncio.to_thread(render, text) if len(text) > LONG else render(text))[-1]
+        tail = (await rendered(platform.channel, text))[-1]
         turn.calling = True
         try:
             handle = await platform.calls.preview(turn.session_id, tail, current, lasting=lasting)

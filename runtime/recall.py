@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from runtime.context.asking import questions
+from runtime.context.asking import questions, wants_advice
 from runtime.context.passages import block, excerpt, phrase_excerpt
 from runtime.context.query import Query, parse
 from runtime.context.ranking import TermScores, best, rerank, term_scores, totals, with_neighbours
@@ -12,6 +12,7 @@ from runtime.context.view import Span
 from runtime.messages import Entry
 from runtime.store.index import Index
 
+ADVICE_TOKENS = 200
 CANDIDATES = 120
 EXCERPT_BYTES = 240
 QUERY_CHARS = 2000
@@ -57,7 +58,10 @@ async def recall(
         return Recalled()
     if len(message) > QUERY_CHARS:  # a question comes before or after what was pasted
         message = f"{message[: QUERY_CHARS // 2]}\n{message[-QUERY_CHARS // 2 :]}"
-    asked = parse("\n".join(questions(message)))
+    asking = questions(message)
+    if all(map(wants_advice, asking)):  # it shares words with much that was said, and needs little
+        max_tokens = min(max_tokens, ADVICE_TOKENS)
+    asked = parse("\n".join(asking))
     if not asked.weights:
         return Recalled()
     query = asked.within(parse(message))

@@ -113,7 +113,7 @@ class Session:
                 await self.interrupt_compaction("the view was replaced")
             await chat.commit(reply, done)
 
-    async def retry(self, command: Inbound) -> bool:
+    async def retry(self, command: Inbound, draft: Draft | None = None) -> bool:
         """Take back the last turn and answer its message again. False if there is none."""
 
         async def ask_again(chat: Chat) -> str:
@@ -126,7 +126,7 @@ class Session:
 
         await self.edit(ask_again, done=None)
         if begun := is_begun(await self.chat(), command):
-            await self.answer(command)
+            await self.answer(command, draft)
         return begun
 
     def stop(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from runtime import edits
 from runtime.chat import Chat
 from runtime.context.fit import fit, relieve
-from runtime.context.preamble import AFTER_STOP, QUOTED_CHARS, context_block
+from runtime.context.preamble import AFTER_STOP, QUOTED_CHARS, UNOPENED, context_block
 from runtime.context.repair import OUTCOME_UNKNOWN, open_calls
 from runtime.context.shorten import cut_to_chars
 from runtime.context.step import Step
@@ -55,7 +55,7 @@ async def begin(chat: Chat, message: Inbound) -> None:
 def _add(chat: Chat, message: Inbound, recalled: Recalled) -> None:
     limits = chat.limits
     chat.history.add_user(
-        message.text,
+        f"{message.text}\n{UNOPENED}".lstrip() if message.attachments else message.text,
         speaker=message.speaker,
         images=message.images,
         recalled=recalled.text,

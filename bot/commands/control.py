@@ -32,7 +32,8 @@ async def _capped(call: Call) -> str | None:
 async def retry(call: Call) -> str | None:
     if refusal := await _capped(call):
         return refusal
-    return None if await call.session.retry(call.message) else texts.NOTHING_TO_RETRY
+    with call.parts.previews.following(call.session.id) as draft:
+        return None if await call.session.retry(call.message, draft) else texts.NOTHING_TO_RETRY
 
 
 @editing

@@ -2,18 +2,32 @@
 
 import re
 
-from runtime.context.languages import UNSPACED, language_of
+from runtime.context.languages import SPACED, UNSPACED, language_of
 from runtime.context.terms import fold, words
 
 _MARKS = "?¿؟՞፧‽"  # folding turns ？ into ?
 _LINK = re.compile(r"https?://\S+")
-_SENTENCE = re.compile(r"(?:[^.!?؟。।\n]|\.(?=\w))+[.!?؟。।]*")
+_SENTENCE = re.compile(r"(?:[^.!?؟。।\n]+|\.(?=\w))++[.!?؟。।]*")
 _GREEK_QUESTION = re.compile("[α-ω] ?;")
 _CLAUSE = re.compile("[,:;،]")
 _LEAD_IN = 2  # words that may come before the question word: "ok and what…"
 # These ask only as the very first word: "I was late" does not.
 _ALSO_VERBS = frozenset({"did", "didn", "does", "is", "are", "was", "were", "est", "hast"})
 _LAST_WORDS = frozenset({"mi", "mu"})  # Turkish particles; alone they do not give the language away
+_CUES = frozenset(cue for language in SPACED for cue in language.cues)
+_OPENERS = frozenset(word for language in SPACED for word in language.openers)
+_ADVICE = re.compile(
+    r"\bhow (?:to|(?:would|should|could|can|do) (?:i|we|you|one))\b"
+    r"|\b(?:can|could|would) you (?:please )?(?:write|explain|make|help|suggest|translate)\b"
+)
+_LOOKS_BACK = re.compile(
+    r"\b(?:again|earlier|before|last|remember|remind|said|told|mentioned|my|our|was|were|did)\b"
+)
+
+
+def wants_advice(question: str) -> bool:
+    """Whether it asks for know-how and hints at nothing said earlier. It knows English alone."""
+    return bool(_ADVICE.search(question)) and not _LOOKS_BACK.search(question)
 
 
 def questions(message: str) -> list[str]:
@@ -28,8 +42,12 @@ def _asks(sentence: str) -> bool:
     if sentence.endswith("!"):  # "What a day!"
         return False
     found = words(sentence)
+    if not sentence.isascii() and any(cue in sentence for cue in UNSPACED.cues):
+        return True
+    if sentence.endswith(".") and _CUES.isdisjoint(found) and _OPENERS.isdisjoint(found[:1]):
+        return False  # in any language, which spares guessing it
     language = language_of(found)
-    if language.cues.intersection(found) or any(cue in sentence for cue in UNSPACED.cues):
+    if language.cues.intersection(found):
         return True
     if sentence.endswith("."):  # whoever writes full stops mostly writes question marks too
         return not language.openers.isdisjoint(found[:1])

@@ -14,6 +14,7 @@ from runtime.messages import Entry
 CONTEXT_TOKENS = 2000
 CONTEXT_ENTRIES = 200  # more than `CONTEXT_TOKENS` can hold, each having a stamp
 QUOTED_CHARS = 2000
+UNOPENED = "[An attachment was not opened. If you need it, ask for it again.]"
 AFTER_STOP = "[The previous request was cancelled. Do not go on with it unless asked.]\n"
 
 

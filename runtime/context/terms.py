@@ -25,6 +25,7 @@ UNSPACED = _IDEOGRAPHS + _KANA + _SOUTHEAST_ASIAN
 _INDIC = "\u0900-\u0963\u0970-\u0dff"  # `\w` leaves out the vowel signs
 _LETTER = rf"(?:[^\W\d_{UNSPACED}]|[{_INDIC}])"
 _WORD = re.compile(rf"[{UNSPACED}]+|{_LETTER}+|\d+")
+_ASCII_WORD = re.compile("[A-Za-z]+|[0-9]+")  # the same, several times faster
 _IDENTIFIER = re.compile(r"[a-z0-9]+(?:[-_./:,][a-z0-9]+)*")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
@@ -87,7 +88,7 @@ def fold_phrase(text: str) -> str:
 
 def words(folded: str) -> list[str]:
     """Words, numbers, and whole runs of an unspaced script."""
-    return _WORD.findall(folded)
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
 def is_unspaced(word: str) -> bool:

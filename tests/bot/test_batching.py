@@ -6,6 +6,7 @@ import pytest
 
 from bot import texts
 from bot.dispatch import WAIT_FOR_PARTS
+from runtime.context.preamble import UNOPENED
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, MEMBER, Gate, calling, chatty, everything, said
 
@@ -172,3 +173,10 @@ async def test_a_question_about_a_video_says_that_it_was_not_opened(world):
     await world.say(None, user=MEMBER, chat=GROUP, video=video)
     await world.say(f"{world.telegram.mention} who?", chat=GROUP, reply_to=world.telegram.said[-1])
     assert texts.posted("video", "") in everything(world.last)
+
+
+async def test_a_retry_knows_of_an_attachment_that_was_never_opened(world):
+    await world.start()
+    await world.say(None, document=("empty.txt", b"", "text/plain"))
+    await world.say("/retry")
+    assert said(world.last) == UNOPENED

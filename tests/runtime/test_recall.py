@@ -3,6 +3,7 @@ from datetime import UTC
 
 import pytest
 
+from runtime.context.estimate import estimate_tokens
 from runtime.context.passages import HEADING
 from runtime.messages import Entry, Kind
 from runtime.recall import Recalled, Scope, recall, search
@@ -183,3 +184,20 @@ async def test_forgetting_leaves_no_word_in_the_files(store, tmp_path):
     raw = raw_bytes(tmp_path)
     assert b"kept" in raw
     assert b"XYLO" not in raw and "北".encode() not in raw
+
+
+@pytest.mark.parametrize(
+    ("question", "little"),
+    [
+        ("How would you clean a kayak?", True),
+        ("can you explain what a kayak is?", True),
+        ("How do I clean my kayak?", False),
+        ("How to clean a kayak? And what colour was it?", False),
+        ("Where is the kayak?", False),
+    ],
+)
+async def test_a_request_for_general_advice_gets_few_passages(store, question, little):
+    await add(store, *(f"Trip {n} with the kayak was a long and windy one" for n in range(100)))
+    recalled = await recall(store.index, ALL, question, "Ana", 800, UTC)
+    assert recalled.ids
+    assert (estimate_tokens(recalled.text) <= 200) == little
