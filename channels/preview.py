@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from channels.base import DRAFT, Channel, Previewing, SendLater, SendRefused
+from channels.base import DRAFT, Channel, Piece, Previewing, SendLater, SendRefused
 from runtime.clock import Backoff, Clock
 from runtime.draft import Draft
 from runtime.store.base import Store, StoreError
