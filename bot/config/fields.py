@@ -47,7 +47,7 @@ def _tidy_id(value: object) -> str:
             'needs a numeric id, such as "telegram:1001"; an @name cannot stand in for one. '
             "/whoami shows the id"
         )
-    if platform.lower() != "console":
+    if platform.lower() not in ("console", "api"):  # these have names, not numbers
         rest = [re.sub(r"^(-?)0+(?=[0-9])", r"\1", part) for part in rest]
     return ":".join([platform.lower(), *rest])
 
@@ -60,7 +60,7 @@ Text = Annotated[str, _shaped(r"(?s).+", "some text")]
 SessionId = Annotated[
     str,
     _shaped(
-        rf"telegram:-?[0-9]+(:[0-9]+)?|discord:[0-9]+|console:{NAME}",
+        rf"telegram:-?[0-9]+(:[0-9]+)?|discord:[0-9]+|(console|api):{NAME}",
         'a chat with its numeric id, such as "telegram:1001" or "discord:2002"',
     ),
     BeforeValidator(_tidy_id),

@@ -54,5 +54,5 @@ def dangling_names(settings: Settings) -> Iterator[str]:
     for location, sender in senders.items():
         yield from check((*location, "agent"), sender.agent, "agents")
         platform = sender.deliver_to.partition(":")[0]
-        if platform != "console" and platform not in channels:
+        if platform not in ("console", "api", *channels):
             yield f"{dotted(location)}.deliver_to: there is no [channels.{platform}]."

@@ -18,14 +18,13 @@ from bot.gateway.rpc import NOT_READY, Refused
 from bot.gateway.updates import Update, Updates
 from bot.narrator import reply_text
 from bot.reception import MOST_CHARS
-from channels.base import Incoming
 from runtime.loop import EXPECTED_FAILURES
 from runtime.messages import Inbound
 from runtime.one_shot import OneShot
 from runtime.spend import CapReached
 from runtime.store.base import Queued, StoreError
 from runtime.tools.base import ToolContext
-from runtime.trace import current_trace, tracing
+from runtime.trace import current_trace
 
 log = logging.getLogger(__name__)
 
@@ -79,9 +78,7 @@ class Chats:
         task.add_done_callback(self._tasks.discard)
         await asyncio.wait([task])
         if task.cancelled():
-            raise Refused(
-                503, "The daemon is stopping. It will finish a chat's turn that had begun."
-            )
+            raise Refused(503, "The daemon is stopping. A chat is answered after the next start.")
         try:
             return task.result()
         except StoreError as error:
@@ -112,19 +109,21 @@ class Chats:
 
     async def _say(self, session_id: str, text: str) -> Answer:
         key, now = f"api:{uuid.uuid4()}", self._backend.services.clock.now()
-        message, shown = (
-            Inbound(key, session_id, session_id, "", text, now),
-            Message(key, "user", text),
-        )
+        message = Inbound(key, session_id, session_id, "", text, now)
         command = COMMANDS.get(parse_command(text)[0])
         if command and command.at_once:
-            await self._channel.record(session_id, shown)
+            await self._take(message)
             return await self._exchange(message, at_once=True)
         async with self._queued(session_id) as turn:
-            await self._channel.record(session_id, shown)
+            await self._take(message)
             async with turn:  # one at a time, or the dispatcher would answer several in one turn
                 await self._backend.settled(session_id)
                 return await self._exchange(message, at_once=False)
+
+    async def _take(self, message: Inbound) -> None:
+        """Into the inbox before it waits its turn, so that the next start finds it."""
+        await self._channel.record(message.session_id, Message(message.key, "user", message.text))
+        await self._backend.services.store.accept([message])
 
     @asynccontextmanager
     async def _queued(self, session_id: str) -> AsyncIterator[asyncio.Lock]:
@@ -158,8 +157,7 @@ class Chats:
         self._open[trace_id] = answer
         self._updates.add(session_id, listen)
         try:
-            with tracing(session_id, trace_id):
-                await self._backend.receive([Incoming(message)])
+            self._backend.dispatcher.submit([message])
             async with asyncio.TaskGroup() as tasks:  # what acts at once waits for no turn
                 settling = tasks.create_task(settle())
                 await delivered.wait()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.gateway.backend import Backend
 from bot.gateway.channel import Message
 from bot.gateway.updates import Update
-from bot.texts.gateway import view_parts
+from bot.texts import view_parts
 from runtime import events
 from runtime.context.summary import summary_text
 from runtime.context.view import View

@@ -191,7 +191,8 @@ def status(chat: Chat, compaction: State | None) -> str:
     )
 
 
-def breakdown(chat: Chat) -> str:
+def view_parts(chat: Chat) -> dict[str, int]:
+    """What fills the view, in real tokens."""
     view, limits = chat.view, chat.limits
 
     def size(*kinds: Kind) -> int:
@@ -207,11 +208,13 @@ def breakdown(chat: Chat) -> str:
         "Recalled passages": recalled,
         "Tool results": size(Kind.TOOL_RESULT),
     }
-    lines = [
-        _fullness(chat),
-        *(f"• {k}: {rounded(limits.scaled(n))}" for k, n in parts.items() if n),
-    ]
-    lines.append(_in_view(chat))
+    return {name: limits.scaled(tokens) for name, tokens in parts.items()}
+
+
+def breakdown(chat: Chat) -> str:
+    view = chat.view
+    parts = (f"• {name}: {rounded(tokens)}" for name, tokens in view_parts(chat).items() if tokens)
+    lines = [_fullness(chat), *parts, _in_view(chat)]
     if view.entries:
         lines.append(
             f"The oldest turn in view is from {moment(view.entries[0].at, chat.setup.zone)}."

@@ -15,6 +15,7 @@ from runtime.messages import Outbound
 from tests.bot.gateway.caller import BEARER, SMALL
 from tests.fakes.model import Paced
 from tests.fakes.waiting import until
+from tests.process import longthread
 from tests.world import ADMIN, Gate, calling, everything, said
 
 
@@ -172,6 +173,44 @@ async def test_a_stop_tells_the_caller_and_the_reply_is_there_after_the_restart(
     gate.opened.set()
     assert (await api.chat("next"))["reply"] == "re: next"
     assert "re: slow" in [message["text"] for message in world.events("message")]
+
+
+async def test_prompts_that_wait_at_a_stop_are_answered_after_it_each_in_its_own_turn(api, world):
+    gate, socket, _ = await hold(api)
+    for text in ("second", "third"):
+        await socket.send("session/prompt", session_id="api:test", message=text)
+    await until(lambda: len(world.rows("SELECT * FROM inbox WHERE NOT done")) == 3)
+    await world.restart()
+    gate.opened.set()
+    assert (await api.chat("fourth"))["reply"] == "re: fourth"
+    replies = [message["text"] for message in world.events("message") if message["role"] == "bot"]
+    assert replies == ["re: slow", "re: second", "re: third", "re: fourth"]
+
+
+async def test_the_configuration_can_give_an_api_chat_an_agent_and_a_job(api, world):
+    await api.start(
+        agents={"spy": {"system_prompt": "Whisper."}},
+        chats={"API: 007": {"agent": "spy"}},
+        jobs=[{"name": "brief", "cron": "0 8 * * *", "prompt": "news", "deliver_to": "api:007"}],
+    )
+    await api.chat("hello", "007")
+    assert world.last.system == "Whisper."
+    socket = await api.connect()
+    await socket.call("session/subscribe", session_id="api:007")
+    await socket.call("jobs/run", name="brief")
+    assert (await until(lambda: socket.updates("message")))[0]["text"] == "re: news"
+
+
+async def test_an_api_chats_export_can_be_imported(api, world):
+    await api.start()
+    await api.chat("my name is Ada")
+    (message,) = (await api.chat("/export"))["messages"]
+    export = (await api.request("GET", f"/v1/files/api:test/{message['file']}")).content_bytes
+    options = "--session", "api:copy", "--config", world.config_file()
+    done = await longthread("sessions", "import", "-", *options, stdin=export.decode())
+    assert (done.code, done.err) == (0, "")
+    await api.chat("again", "api:copy")
+    assert "Ada" in everything(world.last)
 
 
 async def test_a_file_is_a_download_and_no_other_file_is(api, world):
