@@ -95,7 +95,9 @@ class ApiChannel:
     async def show_typing(self, session_id: str) -> None:
         """A caller knows that its prompt is unanswered."""
 
-    async def preview(self, session_id: str, piece: Piece, handle: str) -> str | None:
+    async def preview(
+        self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
+    ) -> str | None:
         if not self._updates.heard(session_id):
             return None
         self._updates.publish(Occurrence(session_id, self._clock.now(), "", Preview(piece.text)))

@@ -122,8 +122,8 @@ class Chats:
 
     async def _take(self, message: Inbound) -> None:
         """Into the inbox before it waits its turn, so that the next start finds it."""
-        await self._channel.record(message.session_id, Message(message.key, "user", message.text))
-        await self._backend.services.store.accept([message])
+        shown = self._channel.record(message.session_id, Message(message.key, "user", message.text))
+        await asyncio.gather(shown, self._backend.services.store.accept([message]))
 
     @asynccontextmanager
     async def _queued(self, session_id: str) -> AsyncIterator[asyncio.Lock]:
