@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from channels.base import Channel, Piece, SendLater, SendRefused
-from channels.preview import Previews
+from channels.preview import Previews, rendered
 from runtime.clock import Backoff, Clock
 from runtime.lanes import Lanes
 from runtime.messages import Outbound
@@ -65,10 +65,10 @@ class Delivery:
         channel, queued = item
         store, clock = self._store, self._clock
         message = queued.message
-        pieces = _pieces(channel, message)
         sent = queued.pieces_sent
         self._under_way.add(message.session_id)
         try:
+            pieces = await _pieces(channel, message)
             while sent < len(pieces):
                 await self._send(channel, queued, sent, pieces[sent], sent + 1 == len(pieces))
                 sent += 1
@@ -113,9 +113,9 @@ class Delivery:
                 await backoff.pause(error.retry_after or 0)
 
 
-def _pieces(channel: Channel, message: Outbound) -> list[Piece]:
+async def _pieces(channel: Channel, message: Outbound) -> list[Piece]:
     if message.file:
         return [Piece(message.text)]
     if message.markdown:
-        return channel.render(message.text)
+        return await rendered(channel, message.text)
     return [Piece(text) for text in channel.split(message.text)]
