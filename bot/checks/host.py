@@ -20,6 +20,7 @@ from runtime.errors import StartError
 from runtime.tools import sandbox
 
 _LITTLE_ROOM = 100_000_000  # bytes
+_SHORT_TOKEN = 20
 
 
 def is_running(settings: Settings) -> bool:
@@ -69,6 +70,11 @@ async def check_store(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def check_gateway(settings: Settings) -> AsyncIterator[Finding]:
+    if (token := settings.gateway.token) and len(token) < _SHORT_TOKEN:
+        yield warning(
+            "gateway.token is short, and whoever guesses it can read every chat.",
+            f"Use {_SHORT_TOKEN} random characters or more, or remove it to have one generated.",
+        )
     if not is_running(settings):
         yield await _port("gateway", settings.gateway.host, settings.gateway.port)
         if (telegram := settings.channels.telegram) and (hook := telegram.webhook):

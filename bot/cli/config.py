@@ -2,6 +2,7 @@
 
 import click
 
+from bot.agents import equipment
 from bot.cli.base import configured
 from bot.config.report import report
 from bot.config.settings import Settings
@@ -16,4 +17,6 @@ def config() -> None:
 @configured
 def check(settings: Settings) -> None:
     """Check the configuration and show what it amounts to. It contacts nothing."""
+    for name in settings.agents:
+        equipment(settings, name)  # a persona that cannot be read would stop a start or a reload
     click.echo("\n".join(report(settings)))

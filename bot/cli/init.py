@@ -12,6 +12,7 @@ from bot.config.files import ConfigError
 from bot.config.keys import expanded
 from bot.config.load import CONFIG_VARIABLE, USUAL_FILE
 from bot.config.starter import render, write
+from bot.gateway.token import token_file
 from channels.console import printable
 
 KINDS = click.Choice(["anthropic", "openai-responses", "openai", "local"], case_sensitive=False)
@@ -69,9 +70,16 @@ def init(config: str | None, no_input: bool, no_check: bool, force: bool, **give
             f"Send a direct message to {' or '.join(interview.bots) or 'the bot'}. "
             "It gives anyone it does not know a code.",
             f"In another terminal, let them in: longthread pairing approve CODE{option}",
-            "To be an admin, put the id that this prints into `admins` in the file, and restart "
-            "the daemon or send it SIGHUP.",
         ]
+        if not settings.admins:
+            steps.append(
+                "To be an admin, put the id that this prints into `admins` in the file, and "
+                "restart the daemon or send it SIGHUP."
+            )
+    steps.append(
+        f"While it runs, the dashboard is at http://127.0.0.1:{settings.gateway.port}, "
+        f"with the token in {token_file(settings)}"
+    )
     click.echo(f"\nWrote {named}, which only you can read. Next:")
     for number, step in enumerate(steps, 1):
         click.echo(printable(f"  {number}. {step}"))

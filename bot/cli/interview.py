@@ -48,6 +48,8 @@ class Interview:
         folder = given["data_dir"] and str(expanded(given["data_dir"]).absolute())
         top = {"admins": list(given["admin"]), **_filled(data_dir=folder)}
         _valid(Settings, top)  # no question could mend these
+        _valid(TelegramSettings, self._channel("0:0", api_base_url=given["telegram_url"]))
+        _valid(DiscordSettings, self._discord_table("0"))
         parts = {
             "channels.telegram": self._insist(self._telegram),
             "channels.discord": self._insist(self._discord),
@@ -87,6 +89,10 @@ class Interview:
         keys = _filled(token=token, proxy=self._given["proxy"], **addresses)
         return keys | {"allow_from": [], "allow_chats": []}
 
+    def _discord_table(self, token: str) -> Table:
+        rest, gateway = self._given["discord_url"], self._given["discord_gateway_url"]
+        return self._channel(token, api_base_url=rest, gateway_url=gateway)
+
     def _telegram(self) -> Table:
         question = "Telegram token, from @BotFather's /newbot (unseen; Enter skips)"
         if not (token := self._secret("telegram_token", question)):
@@ -103,9 +109,7 @@ class Interview:
         question = "Discord token, from the Developer Portal's Bot page (unseen; Enter skips)"
         if not (token := self._secret("discord_token", question)):
             return {}
-        rest, gateway = self._given["discord_url"], self._given["discord_gateway_url"]
-        table = self._channel(token, api_base_url=rest, gateway_url=gateway)
-        keys = _valid(DiscordSettings, table, "Discord's ")
+        keys = _valid(DiscordSettings, table := self._discord_table(token), "Discord's ")
         if not self._checks:
             self.steps.append("Invite the bot to a Discord server, by the link that doctor prints.")
             return table
@@ -131,7 +135,9 @@ class Interview:
         if kind == "local":
             return self._local(given.pop("model", None))
         vendors = default_provider({_KEYS[kind]: "unused"})
-        if kind == "openai" and self._asks and (again or not url):
+        if given.setdefault("kind", kind) != kind:  # nor another vendor's key to this address
+            url = None
+        if self._asks and (again if url else kind == "openai"):
             url = click.prompt("Its address", url or vendors.address).strip()
         table = _filled(kind=kind, model=vendors.model, base_url=url, proxy=given["proxy"])
         theirs = _valid(ProviderSettings, table, "The provider's ").talks_to_vendor

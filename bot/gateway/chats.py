@@ -23,7 +23,7 @@ from runtime.messages import Inbound
 from runtime.one_shot import OneShot
 from runtime.spend import CapReached
 from runtime.store.base import Queued, StoreError
-from runtime.tools.base import ToolContext
+from runtime.tools.base import Caller, ToolContext
 from runtime.trace import current_trace
 
 log = logging.getLogger(__name__)
@@ -96,8 +96,10 @@ class Chats:
 
     async def _once(self, text: str) -> Answer:
         services, settings = self._backend.services, self._backend.dispatcher.parts.settings
+        await self._backend.agents.ready()
         agent = self._backend.agents[settings.agent_of("api:")]
-        context = ToolContext(services.workspace(ONE_SHOT))
+        caller = Caller(ONE_SHOT, admin=True, zone=settings.timezone)
+        context = ToolContext(services.workspace(ONE_SHOT), caller=caller)
         run = OneShot(ONE_SHOT, agent, context, settings.timezone, services.clock)
         try:
             async with services.turn_slots:

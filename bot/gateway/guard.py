@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 STATIC = Path(__file__).parent / "static"
 SIGNED_IN_FOR = 30 * 86_400
+_PAGES = "/", "/sign-in", "/sign-out"
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src {}; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
@@ -79,8 +80,8 @@ class Guard:
         try:
             if request.path == "/healthz" or await self._admits(request):
                 return await handler(request)
-            if request.path in ("/", "/sign-in") and "html" in request.headers.get("Accept", ""):
-                return _sign_in_form(wrong=request.method == "POST")
+            if request.path in _PAGES and "html" in request.headers.get("Accept", ""):
+                return _sign_in_form(wrong=(request.method, request.path) == ("POST", "/sign-in"))
             return _error(401, "Send the gateway's token as Authorization: Bearer <token>.")
         except Refused as refusal:
             return _error(refusal.status, str(refusal))

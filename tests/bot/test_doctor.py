@@ -224,3 +224,9 @@ async def test_a_check_that_hangs_or_crashes_keeps_its_findings():
     assert [(name, finding.status) for name, finding in found] == [
         (name, status) for name in ("hangs", "crashes") for status in ("ok", "failed")
     ]
+
+
+async def test_a_gateway_token_that_could_be_guessed(world):
+    (line,) = await trouble(world, gateway={"token": "a-long-random-text"})
+    assert line.startswith("warning gateway: gateway.token is short")
+    assert not await trouble(world, gateway={"token": "x" * 20})

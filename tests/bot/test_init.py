@@ -10,6 +10,7 @@ import tomllib
 from contextlib import suppress
 from urllib.parse import parse_qs, urlsplit
 
+import click
 import discord
 import pytest
 from click.testing import CliRunner
@@ -17,6 +18,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.cli import main
+from bot.cli.interview import Interview
+from bot.config.files import ConfigError
 from bot.config.load import load_settings
 from bot.config.starter import render
 from tests.fakes.waiting import until
@@ -62,6 +65,8 @@ async def test_options_alone_give_a_private_file_with_every_token_tried(any_worl
     assert (settings.timezone.key, settings.admins) == ("Europe/Lisbon", {"telegram:1001"})
     assert not any(secret in result.output for secret in secrets)
     assert "https://t.me/longthread_bot" in result.output
+    assert f"http://127.0.0.1:{world.port}, with the token in {world.data}/" in result.output
+    assert "To be an admin" not in result.output
     assert (len(world.model.requests), world.model.refused) == (1, [])
     assert (world.telegram.polls, world.discord.identifies) == ([], 0)
 
@@ -129,6 +134,30 @@ async def test_a_vendors_key_is_taken_for_that_vendor_alone(tmp_path, monkeypatc
     await init(tmp_path / "b", *other, "--no-check")
     assert "sk-for-openai" not in (tmp_path / "b").read_text()
     assert "need --provider" in (await init(tmp_path / "c", "--api-key", "k", "--no-check")).output
+
+
+def interview(monkeypatch, typed, **given):
+    """The tables that come of these lines, typed on a terminal."""
+    lines = iter(typed)
+    for prompt in ("visible_prompt_func", "hidden_prompt_func"):
+        monkeypatch.setattr(click.termui, prompt, lambda _: next(lines))
+    options = dict.fromkeys(option.name for option in main.commands["init"].params)
+    return Interview(options | {"admin": ()} | given, asks=True, checks=False).tables()
+
+
+@pytest.mark.parametrize("option", ["proxy", "telegram_url", "discord_url", "discord_gateway_url"])
+def test_an_option_that_no_question_could_mend_is_refused_before_the_first(monkeypatch, option):
+    with pytest.raises(ConfigError, match="must be an address"):
+        interview(monkeypatch, [], **{option: "nowhere"})
+
+
+def test_a_second_try_can_mend_the_address_and_sends_no_other_vendors_key_to_it(monkeypatch):
+    typed = ["", "", "anthropic", "http://127.0.0.1:1", "m", "k", ""]
+    tables = interview(monkeypatch, typed, provider="anthropic", base_url="localhost:1")
+    assert tables["providers.main"]["base_url"] == "http://127.0.0.1:1"
+    typed = ["", "", "", "", "anthropic", "", "sk-for-anthropic", ""]  # at first, with no model
+    tables = interview(monkeypatch, typed, provider="openai", base_url="http://127.0.0.1:1/v1")
+    assert tables["providers.main"].keys() == {"kind", "model", "api_key"}
 
 
 async def test_with_neither_terminal_nor_options_it_says_so(tmp_path):

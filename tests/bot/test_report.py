@@ -4,6 +4,7 @@ import pytest
 
 from bot.config.load import settings_from
 from bot.config.report import report
+from tests.process import longthread
 
 
 @pytest.mark.parametrize(
@@ -24,3 +25,10 @@ from bot.config.report import report
 )
 def test_the_limits_are_the_effective_ones(profile, says):
     assert says in "\n".join(report(settings_from({"runtime_profiles": {"default": profile}})))
+
+
+async def test_a_persona_that_would_stop_a_start_or_a_reload_fails_the_check(world):
+    (world.folder / "SOUL.md").write_bytes(b"\xff\xff\xff")
+    path = world.config_file(agents={"default": {"persona_dir": "."}})
+    done = await longthread("config", "check", "--config", path)
+    assert (done.code, done.out, "SOUL.md" in done.err) == (1, "", True)

@@ -60,7 +60,9 @@ function onState(state) {
   const link = document.getElementById("link");
   link.textContent = state;
   link.className = `badge ${state === "Live" ? "good" : "warn"}`;
-  if (state === "Live") follow();
+  if (state !== "Live") return;
+  report(null);
+  follow();
 }
 
 function onUpdate(update) {

@@ -13,11 +13,13 @@ const CHANGES = {
     "trim",
     `Dropped ${counted(event.dropped_turns, "turn")} (${String(event.reason).replace("_", " ")})`,
   ],
+  summary_dropped: () => ["trim", "Dropped the summary, which did not fit the window"],
+  history_expired: () => ["trim", "Deleted what was older than retention_days"],
   context_pruned: pruned("Shortened tool results"),
   microcompact_boundary: pruned("Cleared tool results"),
   images_dropped: pruned("Dropped images"),
   session_reset: () => ["reset", "Began anew with /new"],
-  rewind_triggered: (event) => ["reset", `Rewound to ${event.to}`],
+  rewind_triggered: ({ to }) => ["reset", to === "last turn" ? "Took back the last turn" : `Rewound to ${to}`],
 };
 
 // Its kind and words, if it is a change, and the view's sizes that it tells of, in order.

@@ -7,7 +7,8 @@ export default function chat(name) {
   const id = `api:${name || "web"}`;
   const trail = [];
   const bubbles = new Map(); // by key, so that a screen reader hears only what is new
-  let unanswered = 0;
+  const untaken = new Set(); // what was sent, until the daemon shows that it has it
+  let [unanswered, lastRole, preview] = [0, "", ""];
 
   const log = el("div", { class: "bubbles", role: "log" });
   const hint = muted("Say something, or send /help.");
@@ -36,10 +37,11 @@ export default function chat(name) {
     if (atEnd) scroller.scrollTop = scroller.scrollHeight;
   }
 
-  function showDraft(words) {
+  // A turn may have begun before this page was opened, or before a restart.
+  function showDraft() {
     keepingTheEnd(() => {
-      draft.textContent = words || "…";
-      draft.hidden = stop.hidden = !words && !unanswered;
+      draft.textContent = preview || "…";
+      draft.hidden = stop.hidden = !preview && !unanswered && lastRole !== "user";
     });
   }
 
@@ -59,18 +61,20 @@ export default function chat(name) {
       hint.hidden = messages.size > 0;
       pager.show({ before, depth: trail.length });
     });
+    lastRole = trail.length ? "" : events.findLast(({ role }) => role !== "notice")?.role;
+    showDraft();
   }
 
   async function say(message) {
     trail.length = 0;
     unanswered += 1;
-    showDraft("");
+    showDraft();
     scroller.scrollTop = scroller.scrollHeight;
     try {
       await call("session/prompt", { session_id: id, message });
     } finally {
       unanswered -= 1;
-      showDraft("");
+      showDraft();
     }
   }
 
@@ -80,10 +84,19 @@ export default function chat(name) {
     if (!message.trim()) return;
     input.value = "";
     report(null);
+    untaken.add(message);
     say(message).catch((error) => {
-      input.value ||= message; // what was typed is not lost
+      // What was typed is not lost, and what will be answered anyway is not sent twice.
+      if (untaken.delete(message)) input.value = `${message}\n${input.value}`.trimEnd();
       report(error);
     });
+  }
+
+  function onUpdate({ type, role, text: words }) {
+    if (type === "preview") preview = words;
+    else if (role === "bot") preview = "";
+    else if (role === "user") untaken.delete(words);
+    showDraft();
   }
 
   function onkeydown(event) {
@@ -100,6 +113,5 @@ export default function chat(name) {
       el("form", { class: "row end", onsubmit: choose }, chooser, el("button", {}, "Open"))),
     scroller,
     el("form", { class: "composer", onsubmit }, input, stop, el("button", { class: "primary" }, "Send")))];
-  const onUpdate = (update) => update.type === "preview" && showDraft(update.text);
   return { title: "Chat", nodes, refresh, onUpdate, follows: id };
 }

@@ -14,6 +14,7 @@ const checks = (problems, whenEmpty) => {
 
 function words(event) {
   const { words: change, sizes } = describe(event);
+  if (event.type === "compact_failed") return `A summary did not finish: ${event.reason}`;
   if (event.type !== "turn_finished") return change ?? event.type.replaceAll("_", " ");
   return `Turn ${event.outcome}, with ${count(sizes[0])} tokens in view`;
 }

@@ -16,6 +16,7 @@ from tests.bot.gateway.caller import BEARER, SMALL
 from tests.fakes.model import Paced
 from tests.fakes.waiting import until
 from tests.process import longthread
+from tests.runtime.tools.test_mcp import SERVER
 from tests.world import ADMIN, Gate, calling, everything, said
 
 
@@ -49,6 +50,17 @@ async def test_without_a_session_nothing_is_kept_but_the_spend_is_capped(api, wo
     assert not world.kinds()
     await api.chat("twice", None, status=429)
     assert len(world.model.requests) == 1
+
+
+async def test_a_one_shot_is_an_admins_and_has_the_tools_of_mcp_servers(api, world, monkeypatch):
+    monkeypatch.setattr("bot.agents.MCP_WAIT", 100)  # for a busy machine
+    world.model.respond = calling(("mcp_sums__add", {"a": 2, "b": 3}))
+    await api.start(
+        mcp={"servers": {"sums": {"command": SERVER}}},
+        agents={"default": {"tools": {"admin_only": ["mcp_*"]}}},
+    )
+    await api.chat("add", None)
+    assert world.last.messages[-1].text == "5"
 
 
 async def test_a_one_shot_waits_for_a_turn_slot(api, world):

@@ -6,7 +6,9 @@ from playwright.async_api import expect
 from tests.bot.gateway.browser import CHROMIUM, browsing, sign_in
 from tests.bot.gateway.caller import SMALL, TOKEN
 from tests.bot.gateway.test_reading import DIGEST
-from tests.world import STRANGER, SUMMARY, Gate, wants_summary
+from tests.bot.test_pruning import READ
+from tests.runtime.tools.test_mcp import SERVER
+from tests.world import ADMIN, STRANGER, SUMMARY, Gate, calling, chatty, wants_summary
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 expect.set_options(timeout=30_000)
@@ -96,3 +98,67 @@ async def test_the_other_pages_work_on_a_phone_and_outlive_a_restart(api, world)
         await page.get_by_role("button", name="Sign out").click()
         await expect(page.get_by_label("Gateway token")).to_be_visible()
         assert not page.faults
+
+
+async def test_a_message_that_was_taken_is_not_offered_again_and_its_turn_can_be_stopped(
+    api, world
+):
+    world.model.respond = gate = Gate(lambda _: True)
+    await api.start()
+    async with browsing() as page:
+        await page.goto(api.origin)
+        await sign_in(page, TOKEN)
+        await expect(page.get_by_role("status")).to_have_text("Live")
+        await go(page, "Chat")
+        await say(page, "slow")
+        await gate.reached()
+        await world.stop()
+        await expect(page.get_by_role("status")).to_have_text("Reconnecting")
+        await expect(page.get_by_label("Message")).to_have_value("")
+        await say(page, "unheard")
+        await expect(page.get_by_role("alert")).to_have_text("Not connected to the daemon.")
+        await expect(page.get_by_label("Message")).to_have_value("unheard")
+        await api.start()
+        await gate.reached(2)
+        await expect(page.get_by_role("alert")).to_be_hidden()
+        await page.get_by_role("button", name="Stop").click()
+        await expect(page.get_by_role("log").locator(".bubble")).to_have_count(3)
+        await expect(page.get_by_role("button", name="Stop")).to_be_hidden()
+        gate.opened.set()
+        assert not page.faults
+
+
+async def test_prunes_trims_and_undos_are_marked_and_each_mcp_server_has_a_row(api, world):
+    world.model.window = 200_000
+    await api.start(
+        provider={"model": "anthropic/claude-x"},
+        profile={
+            "max_history_messages": 18,
+            "compaction": {"strategy": "off"},
+            "context_pruning": {"mode": "cache-ttl", "ttl": "1m"},
+        },
+        mcp={"servers": {"sums": {"command": SERVER}, "gone": {"command": ["./no-such-server"]}}},
+    )
+    world.put_file("f", "x" * 14_000)
+    world.model.respond = calling(READ)
+    await world.talk(4)
+    world.model.respond = chatty
+    world.clock.advance(61)
+    for text in ("cold", "one too many", "/undo"):
+        await world.say(text)
+    (pruned,) = world.events("context_pruned")
+    async with browsing() as page:
+        await page.goto(api.origin)
+        await sign_in(page, TOKEN)
+        rows = page.get_by_role("listitem")
+        await expect(rows.filter(has_text="sums").locator(".badge")).to_have_text("ok")
+        await expect(rows.filter(has_text="cannot be started")).to_contain_text("gone")
+        await expect(rows.filter(has_text="gone").locator(".badge")).to_have_text("down")
+        await page.goto(f"{api.origin}/#/sessions/telegram:{ADMIN}")
+        sizes = f"{pruned['tokens_before']:,} → {pruned['tokens_after']:,} tokens"
+        for kind, words in ("prune", sizes), ("trim", "message cap"), ("reset", "Took back"):
+            await expect(page.locator(f".chart .mark.{kind}")).to_contain_text(words)
+        assert not page.faults
+    metrics = (await api.request("GET", "/metrics")).content_bytes
+    assert b'mcp_server_up{server="sums"} 1.0' in metrics
+    assert b'mcp_server_up{server="gone"} 0.0' in metrics

@@ -54,6 +54,8 @@ async def test_a_browser_gets_the_form_and_a_program_gets_json(api):
     form = await api.request("GET", "/", {"Accept": "text/html"})
     assert b'action="/sign-in"' in form.content_bytes
     assert "default-src 'none'" in form.headers["Content-Security-Policy"]
+    lapsed = await api.request("POST", "/sign-out", {"Accept": "text/html"})
+    assert lapsed.content_bytes == form.content_bytes
     for method, path, headers, status in [
         ("GET", "/", {}, 401),
         ("GET", "/nowhere", {}, 401),

@@ -7,6 +7,7 @@ from bot.gateway.client import call
 from bot.gateway.reading import PAGE
 from runtime.errors import StartError
 from tests.bot.gateway.caller import SMALL
+from tests.fakes.waiting import until
 from tests.world import ADMIN, MEMBER, SUMMARY
 
 CHAT = f"telegram:{ADMIN}"
@@ -79,3 +80,11 @@ async def test_a_job_is_run_by_name_and_its_run_is_listed(api, world):
     assert [one["id"] for one in job["runs"]] == [run["id"]]
     with pytest.raises(StartError, match='Did you mean "digest"'):
         await call(settings, "jobs/run", name="digets")
+
+
+async def test_what_retention_deletes_is_charted(api, world):
+    await api.start(limits={"retention_days": 1})
+    await world.say("old")
+    await until(lambda: world.clock.advance(3600) or world.events("history_expired"))
+    sizes = await (await api.connect()).call("session/sizes", session_id=CHAT)
+    assert sizes["events"][-1]["type"] == "history_expired"
