@@ -17,7 +17,7 @@ from runtime.errors import Unreadable
 from runtime.events import Outcome, TurnFinished
 from runtime.hooks import run_hooks
 from runtime.loop import Conversation
-from runtime.messages import Inbound, Kind, Outbound
+from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.one_shot import delegating
 from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.recall import Recalled
@@ -92,6 +92,12 @@ class ChatTurn(Conversation):
         cold = ttl is not None and (last_call is None or now - last_call > ttl)
         self._take(fit(chat.view, self.limits, cache_is_cold=cold))
         chat.update(last_call_at=now)
+
+    async def _complete(self, instruction: Entry | None) -> Completion:
+        answer = await super()._complete(instruction)
+        if answer.stale_reasoning:  # or every later call would be refused first
+            self._chat.view = self._chat.view.edited(self._chat.view.entries)
+        return answer
 
     def relieve(self, overflows: int) -> bool:
         step = relieve(self._chat.view, self.limits, overflows)

@@ -40,7 +40,10 @@ def trim_to(view: View, limits: Limits, *, messages: int, tokens: int, reason: T
         return view, []
     turns = split_turns(view.entries)
     count = len(view.entries)
-    excess = total(view.messages) + (0 if view.has_gap else BREADCRUMB.tokens) - limits.room(tokens)
+    noted = view.showing_notes()  # a new note's call may be about to go
+    excess = (
+        total(noted.messages) + (0 if view.has_gap else BREADCRUMB.tokens) - limits.room(tokens)
+    )
     dropped = 0
     while dropped < len(turns) - 1 and (count > messages or excess > 0):
         count -= len(turns[dropped])
@@ -48,7 +51,7 @@ def trim_to(view: View, limits: Limits, *, messages: int, tokens: int, reason: T
         dropped += 1
     if not dropped:
         return view, []
-    record, newest = view.record, turns[-1][0].id
+    record, newest = noted.record, turns[-1][0].id
     if record.trimming_turn != newest:
         record = replace(record, trimming_turn=newest, trimmed_before=record.trimmed_through)
     record = replace(record, trimmed_through=end_of(turns[dropped - 1]))

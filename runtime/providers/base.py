@@ -49,6 +49,7 @@ class Completion:
     usage: Usage = field(default_factory=Usage)
     cut_off: bool = False  # it ran into the output limit; such an answer has no tool calls
     reasoning: Reasoning | None = None
+    stale_reasoning: bool = False  # the history's was refused
 
 
 @dataclass(frozen=True, slots=True)

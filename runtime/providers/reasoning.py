@@ -26,7 +26,8 @@ class ReasoningGuard(Wrapper):
                 raise
             log.warning("Earlier reasoning was refused; asking without it: %s", error)
             bare = [replace(e, reasoning=None) if e.reasoning else e for e in messages]
-            return _unsigned(await self._inner.complete(with_messages(request, bare)))
+            answer = await self._inner.complete(with_messages(request, bare))
+            return replace(_unsigned(answer), stale_reasoning=True)
         return _unsigned(answer) if request.instruction else answer
 
 

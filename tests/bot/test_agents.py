@@ -179,3 +179,14 @@ async def test_model_offers_only_the_choices_and_survives_one_that_cannot_start(
     assert await world.say("/model broken") == [texts.model_failed("broken")]
     assert "admins" in (await world.say("/model main", user=MEMBER, chat=GROUP))[0]
     assert await world.say("hi") == ["re: hi"]
+
+
+async def test_reasoning_signed_over_an_older_prompt_is_refused_only_once(claude_world):
+    world = claude_world
+    await world.start()
+    world.model.respond = lambda _: Answer("ok", reasoning="hm")
+    await world.talk(2)
+    await world.stop()
+    await world.start(agents={"default": {"system_prompt": "Another."}})
+    assert await world.talk(4) == ["ok"] * 4
+    assert len(world.model.refused) == 1

@@ -165,3 +165,10 @@ def test_notes_stay_bounded_single_lines_and_none_makes_way(rounds, room):
     assert sum(map(estimate_tokens, kept)) <= room
     assert all(len(note.splitlines()) == 1 for note in kept)
     assert len(set(kept)) == len(kept)
+
+
+async def test_a_note_stays_in_the_models_sight_when_its_turn_is_trimmed(world):
+    await world.start(profile={"max_history_messages": 6, "compaction": {"strategy": "off"}})
+    await remember(world, CAT)
+    await world.talk(8)
+    assert CAT in world.last.system
