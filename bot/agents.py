@@ -33,7 +33,8 @@ class Models:
     """The providers that have been started. Each starts when it is first needed."""
 
     def __init__(self, settings: Settings, meter: Meter) -> None:
-        self.settings = settings
+        self.providers = settings.providers
+        self._data_dir = settings.data_dir
         self._meter = meter
         self._started: dict[str, Model] = {}
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -41,8 +42,8 @@ class Models:
     async def get(self, name: str) -> Model:
         async with self._starting[name]:
             if name not in self._started:
-                keys, meter = self.settings.providers[name], self._meter
-                provider = build_provider(name, keys, self.settings.data_dir)
+                keys, meter = self.providers[name], self._meter
+                provider = build_provider(name, keys, self._data_dir)
                 try:
                     info, cache = await provider.start(), Cache.of(keys)
                 except BaseException:
@@ -84,11 +85,17 @@ class Agents(Mapping[str, Agent]):
 
     async def configure(self, settings: Settings, names: Iterable[str]) -> None:
         """All or nothing. Raises `StartError`."""
-        self._models.settings = settings
+        self._models.providers = settings.providers  # a reload only ever adds some
         self._plain = {name: await self._build(settings, name) for name in names}
         self._equipped = {}
         for name, agent in self.items():
             _announce(name, agent)
+
+    async def start(self, settings: Settings, name: str) -> None:
+        """Add one that only the gateway uses, unless it is there. Raises `StartError`."""
+        if name not in self._plain:
+            built = await self._build(settings, name)
+            self._plain.setdefault(name, built)
 
     async def ready(self) -> None:
         """Just after the start, wait a little for the MCP servers' tools."""

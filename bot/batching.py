@@ -2,15 +2,62 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
+from bot import texts
 from bot.commands import parse_command
+from runtime.lanes import Lanes
 from runtime.messages import Inbound
+from runtime.services import Services
+from runtime.session import Session
+from runtime.store.base import insist
+from runtime.turn import is_begun
 
 MOST_MESSAGES = 20
 MOST_CHARS = 16_000
 MOST_ATTACHMENTS = 10
 MOST_PARTS = 100
 PART_GAP = 10.0  # seconds between the dates of two parts
+WAIT_FOR_PARTS = 1.5  # nothing marks the last part of an album or a split paste
+
+
+class Batcher:
+    """Puts messages in their chats' queues, and takes out those that join an earlier one."""
+
+    def __init__(self, lanes: Lanes[Inbound], services: Services) -> None:
+        self._lanes = lanes
+        self._services = services
+        self._late: set[str] = set()  # the keys of waiting messages that came during a turn
+
+    def submit(self, messages: Sequence[Inbound]) -> None:
+        self._late.update(m.key for m in messages if self._lanes.is_busy(m.session_id))
+        for message in messages:
+            self._lanes.submit(message.session_id, message)
+
+    async def gather(self, first: Inbound, session: Session) -> Inbound:
+        """Join what waits to it. That is stored, so a restart finds just the one message."""
+        late = first.key in self._late
+        self._late.discard(first.key)
+        may_grow = first.continued or (late and self._lanes.waiting(session.id))
+        if not may_grow or _stands_alone(first) or is_begun(await session.chat(), first):
+            return first
+        queue, clock = self._lanes.queue(session.id), self._services.clock
+        seen, others = None, companions(first, queue, late=late)
+        while others != seen and (first, *others)[-1].continued:
+            await clock.sleep(WAIT_FOR_PARTS)
+            seen, others = others, companions(first, queue, late=late)
+        if not others:
+            return first
+        message = joined([first, *others])
+        await insist(lambda: self._services.store.merge(message, others), clock)
+        between = takewhile(lambda waiting: waiting is not others[-1], queue)
+        asides = [m for m in between if not (m.addressed or m.continued or m in others)]
+        for taken in (*others, *asides):
+            queue.remove(taken)
+            self._late.discard(taken.key)
+        for aside in asides:  # first, since the later messages may speak of it
+            await session.overhear(unopened(aside))
+        return message
 
 
 def companions(first: Inbound, waiting: Iterable[Inbound], *, late: bool) -> list[Inbound]:
@@ -21,7 +68,7 @@ def companions(first: Inbound, waiting: Iterable[Inbound], *, late: bool) -> lis
     """
     batch = [first]
     for message in waiting:
-        if message.crashes or (message.addressed and parse_command(message.text)[0]):
+        if _stands_alone(message):
             break
         if message.sender != first.sender:
             continue
@@ -46,6 +93,16 @@ def joined(batch: Sequence[Inbound]) -> Inbound:
         attachments=tuple(dict.fromkeys(a for message in batch for a in message.attachments)),
         continued=False,
     )
+
+
+def unopened(message: Inbound) -> Inbound:
+    """What a group posts among itself is not downloaded."""
+    posted = (texts.posted(item.kind, item.name) for item in message.attachments)
+    return replace(message, text="\n".join([message.text, *posted]).strip())
+
+
+def _stands_alone(message: Inbound) -> bool:
+    return bool(message.crashes or (message.addressed and parse_command(message.text)[0]))
 
 
 def _fits(batch: Sequence[Inbound]) -> bool:

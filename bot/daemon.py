@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from contextlib import AsyncExitStack
-from dataclasses import replace
 
 from bot.agents import running_agents
 from bot.config.reload import reloaded
@@ -15,17 +14,17 @@ from bot.jobs.scheduler import Jobs
 from bot.jobs.tool import job_tools
 from bot.logs import log_events
 from bot.metering import build_meter
-from bot.narrator import ChatNarrator
 from bot.parts import Parts
 from bot.platforms import build_channels
 from bot.reception import Reception
 from bot.retention import Retention
+from bot.setups import Setups
 from channels.base import Channel, Receive
 from channels.console import ConsoleChannel
 from channels.delivery import Delivery
 from runtime.clock import Clock
 from runtime.errors import StartError
-from runtime.services import ChatSetup, Services
+from runtime.services import Services
 from runtime.sessions import Sessions
 from runtime.store.lock import exclusive
 from runtime.store.sqlite import SqliteStore
@@ -140,63 +139,52 @@ class Daemon:
     def _agent_names(self, settings: Settings) -> set[str]:
         if self._console_only:
             return {settings.agent_of(f"console:{self._console_only}")}
-        places = [*settings.chats, *(f"{channel.name}:" for channel in self._outlets)]
+        places = [*settings.chats, *(f"{channel.name}:" for channel in self._channels)]
         return {*map(settings.agent_of, places), *(job.agent for job in settings.all_jobs)}
 
-    def _setup(self, session_id: str) -> ChatSetup:
-        settings, agents = self._settings, self._agents
-        zone = self._parts.people.zone_of(session_id, session_id)  # a direct chat's is its person's
-        narrator = ChatNarrator(settings.chat(session_id).notices, zone)
-        # Retention also opens chats that are not served, whose agent may not be running.
-        agent = agents.get(settings.agent_of(session_id)) or next(iter(agents.values()))
-        return ChatSetup(agent, narrator, zone)
+    def _serves(self, session_id: str) -> bool:
+        return any(channel.owns(session_id) for channel in self._outlets)
 
-    async def _refresh(self, session_id: str, provider: str) -> ChatSetup:
-        setup, name = self._setup(session_id), self._settings.agent_of(session_id)
-        if provider and name in self._agents and provider in self._settings.choices_of(session_id):
-            try:
-                return replace(setup, agent=await self._agents.on_provider(name, provider))
-            except StartError as error:
-                log.error("%s: going on without the provider %s: %s", session_id, provider, error)
-        return setup
+    def _build_services(self, stack: AsyncExitStack, setups: Setups) -> Services:
+        settings, events = self._settings, EventStream()
+        logger = asyncio.create_task(log_events(events.subscribe()))
+        stack.push_async_callback(asyncio.wait, [logger])
+        stack.callback(events.close)
+        return Services(
+            self._store,
+            events,
+            self._clock,
+            turn_slots=asyncio.Semaphore(settings.limits.max_concurrent_turns or UNLIMITED),
+            workspaces=settings.workspaces,
+            hooks=settings.hooks,
+            workspace_quota=settings.tools.workspace_quota_mb * 1_000_000,
+            host=self._parts.host,
+            caller=self._parts.people.caller,
+            refresh=setups.current,
+        )
 
     async def _start_work(self, stack: AsyncExitStack) -> None:
-        settings, clock, agents = self._settings, self._clock, self._agents
-
-        def serves(session_id: str) -> bool:
-            return any(channel.owns(session_id) for channel in self._outlets)
-
-        events = EventStream()
-        stack.push_async_callback(
-            asyncio.wait, [asyncio.create_task(log_events(events.subscribe()))]
-        )
-        stack.callback(events.close)
-        slots = asyncio.Semaphore(settings.limits.max_concurrent_turns or UNLIMITED)
-        parts, quota = self._parts, settings.tools.workspace_quota_mb * 1_000_000
-        self._services = services = Services(
-            *(self._store, events, clock, slots, settings.workspaces, settings.hooks),
-            *(quota, parts.host, parts.people.caller, self._refresh),
-        )
+        settings, parts, serves = self._settings, self._parts, self._serves
+        setups = Setups(self._agents, parts, serves)
+        services = self._services = self._build_services(stack, setups)
         stack.push_async_callback(parts.previews.close)
-        self._delivery = Delivery(self._outlets, self._store, clock, parts.previews)
+        self._delivery = Delivery(self._outlets, self._store, self._clock, parts.previews)
         stack.push_async_callback(self._delivery.close, min(SEND_GRACE, self._grace))
-        self._sessions = Sessions(services, self._setup)
-        stack.push_async_callback(self._sessions.close)
-        self._dispatcher = Dispatcher(
-            settings, services, self._sessions, self._meter, serves, parts
-        )
+        sessions = self._sessions = Sessions(services, setups.configured)
+        stack.push_async_callback(sessions.close)
+        self._dispatcher = Dispatcher(settings, services, sessions, self._meter, serves, parts)
         stack.push_async_callback(self._dispatcher.close, self._grace)
         await self._delivery.start()
         await parts.previews.start()
         await self._dispatcher.start()
-        if (days := settings.limits.retention_days) and not self._console_only:
-            retention = Retention(days, services, self._sessions, serves, settings.data_dir)
+        is_daemon = not self._console_only
+        if (days := settings.limits.retention_days) and is_daemon:
+            retention = Retention(days, services, sessions, serves, settings.data_dir)
             sweeper = asyncio.create_task(retention.run())
             stack.push_async_callback(asyncio.wait, [sweeper])
             stack.callback(sweeper.cancel)
-        configured = not self._console_only
         self._jobs = Jobs(
-            settings, agents, services, self._dispatcher, serves, configured=configured
+            settings, self._agents, services, self._dispatcher, serves, configured=is_daemon
         )
         self._jobs.start()
         stack.push_async_callback(self._jobs.close)

@@ -4,12 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import replace
-from itertools import takewhile
 
 from bot import texts
 from bot.access import is_admin
-from bot.batching import companions, joined
+from bot.batching import Batcher, unopened
 from bot.commands import COMMANDS, parse_command
 from bot.commands.base import Call
 from bot.config.settings import Settings
@@ -23,14 +21,12 @@ from runtime.sessions import Sessions
 from runtime.spend import Meter
 from runtime.store.base import Change, StoreError, insist
 from runtime.trace import tracing
-from runtime.turn import is_begun
 
 log = logging.getLogger(__name__)
 
 MOST_CRASHES = 3
 STABLE_AFTER = 10.0
 ALONE_FOR = 3.0
-WAIT_FOR_PARTS = 1.5  # nothing marks the last part of an album or a split paste
 
 
 class Dispatcher:
@@ -49,9 +45,9 @@ class Dispatcher:
         self._meter = meter
         self._serves = serves
         self._last_tries = asyncio.Lock()
-        self._late: set[str] = set()  # the keys of waiting messages that came during a turn
         self._in_order: Lanes[Inbound] = Lanes(self._handle)
         self._at_once: Lanes[Inbound] = Lanes(self._handle)
+        self._batcher = Batcher(self._in_order, services)
 
     async def start(self) -> None:
         """Take up what an earlier run left."""
@@ -77,7 +73,7 @@ class Dispatcher:
 
     def submit(self, messages: Sequence[Inbound]) -> None:
         """Queue messages that are in the inbox."""
-        busy = {m.session_id for m in messages if self._in_order.is_busy(m.session_id)}
+        in_order = []
         # A message of a channel that is not running waits in the store.
         for message in messages:
             if not self._serves(message.session_id):
@@ -88,9 +84,8 @@ class Dispatcher:
             elif name in COMMANDS and COMMANDS[name].at_once:
                 self._at_once.submit(message.session_id, message)
             else:
-                self._in_order.submit(message.session_id, message)
-                if message.session_id in busy:
-                    self._late.add(message.key)
+                in_order.append(message)
+        self._batcher.submit(in_order)
 
     async def _handle(self, message: Inbound) -> None:
         with tracing(message.session_id, message.trace_id):
@@ -113,7 +108,7 @@ class Dispatcher:
     async def _try(self, message: Inbound) -> None:
         with self._sessions.use(message.session_id) as session:
             try:
-                message = await self._gather(message, session)
+                message = await self._batcher.gather(message, session)
                 await self._route(message, session)
             except asyncio.CancelledError:
                 with suppress(StoreError):  # a shutdown is no crash
@@ -123,36 +118,6 @@ class Dispatcher:
                 # Left unfinished, it would fail again at every start and never be answered.
                 log.exception("%s: a message could not be handled", session.id)
                 await self._finish(message, texts.failure(error) if message.addressed else None)
-
-    async def _gather(self, first: Inbound, session: Session) -> Inbound:
-        """Join what waits to it. That is stored, so a restart finds just the one message."""
-        late = first.key in self._late
-        self._late.discard(first.key)
-        if first.crashes or not (first.continued or (late and self.waiting(session.id))):
-            return first
-        if first.addressed and parse_command(first.text)[0]:
-            return first
-        if is_begun(await session.chat(), first):
-            return first
-        queue, clock = self._in_order.queue(session.id), self._services.clock
-        seen, others = None, companions(first, queue, late=late)
-        while others != seen and (first, *others)[-1].continued:
-            await clock.sleep(WAIT_FOR_PARTS)
-            seen, others = others, companions(first, queue, late=late)
-        if not others:
-            return first
-        message = joined([first, *others])
-        await insist(lambda: self._services.store.merge(message, others), clock)
-        between = [*takewhile(lambda waiting: waiting is not others[-1], queue)]
-        for other in others:
-            queue.remove(other)
-            self._late.discard(other.key)
-        for aside in between:  # the later messages may speak of it
-            if not (aside.addressed or aside.continued or aside in others):
-                queue.remove(aside)
-                self._late.discard(aside.key)
-                await session.overhear(_unopened(aside))
-        return message
 
     async def _set_aside(self, message: Inbound) -> None:
         session_id = message.session_id
@@ -166,16 +131,10 @@ class Dispatcher:
 
     async def _route(self, message: Inbound, session: Session) -> None:
         name, words = parse_command(message.text)
-        call = Call(
-            message,
-            words,
-            is_admin(message.sender, self.parts.settings),
-            session,
-            self._meter,
-            self.parts,
-        )
+        by_admin = is_admin(message.sender, self.parts.settings)
+        call = Call(message, words, by_admin, session, self._meter, self.parts)
         if not message.addressed:
-            await session.overhear(_unopened(message))
+            await session.overhear(unopened(message))
         elif not name:
             with self.parts.previews.following(session.id) as draft:
                 await session.answer(message, draft, self.parts.intake.prepare)
@@ -197,9 +156,3 @@ class Dispatcher:
 
     async def _commit(self, change: Change) -> None:
         await insist(lambda: self._services.store.commit(change), self._services.clock)
-
-
-def _unopened(message: Inbound) -> Inbound:
-    """What a group posts among itself is not downloaded."""
-    posted = (texts.posted(item.kind, item.name) for item in message.attachments)
-    return replace(message, text="\n".join([message.text, *posted]).strip())

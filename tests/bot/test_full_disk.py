@@ -44,8 +44,12 @@ async def test_on_a_full_disk_nothing_unstored_is_confirmed_and_nothing_is_lost(
         assert world.telegram.sent == []
 
         limit_files(daemon, resource.RLIM_INFINITY)
-        await until(lambda: len(world.telegram.sent) >= 3 and not world.telegram.unconfirmed)
-        assert world.telegram.texts(ADMIN) == ["re: under way", "re: one", "re: two"]
-        assert len(world.model.requests) == 3
+        await until(lambda: "two" in "".join(world.telegram.texts(ADMIN)))
+        await until(lambda: not world.telegram.unconfirmed)
+        # They are joined if they are stored while the first turn is still being finished.
+        first, *rest = world.telegram.texts(ADMIN)
+        assert first == "re: under way"
+        assert rest in (["re: one", "re: two"], ["re: one\n\ntwo"])
+        assert len(world.model.requests) == 1 + len(rest)
         assert (await world.health())[0] == 200
     assert world.rows("PRAGMA integrity_check") == [("ok",)]

@@ -1,0 +1,43 @@
+"""Which agent, time zone and notices each chat has, as the configuration now stands."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from bot.agents import Agents
+from bot.narrator import ChatNarrator
+from bot.parts import Parts
+from runtime.errors import StartError
+from runtime.services import ChatSetup
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Setups:
+    agents: Agents
+    parts: Parts
+    serves: Callable[[str], bool]
+
+    def configured(self, session_id: str) -> ChatSetup:
+        settings, agents = self.parts.settings, self.agents
+        zone = self.parts.people.zone_of(session_id, session_id)  # a direct chat's is its person's
+        narrator = ChatNarrator(settings.chat(session_id).notices, zone)
+        # Retention also opens chats that are not served, whose agent may not be running.
+        agent = agents.get(settings.agent_of(session_id)) or next(iter(agents.values()))
+        return ChatSetup(agent, narrator, zone)
+
+    async def current(self, session_id: str, provider: str) -> ChatSetup:
+        """With the provider that /model chose, as long as that is on offer and can start."""
+        if not self.serves(session_id):
+            return self.configured(session_id)
+        settings = self.parts.settings
+        name = settings.agent_of(session_id)
+        await self.agents.start(settings, name)
+        setup = self.configured(session_id)
+        if provider and provider in settings.choices_of(session_id):
+            try:
+                return replace(setup, agent=await self.agents.on_provider(name, provider))
+            except StartError as error:
+                log.error("%s: going on without the provider %s: %s", session_id, provider, error)
+        return setup
