@@ -70,13 +70,12 @@ class Daemon:
             )
             await self._start_work(stack)
             self._reception = Reception(self._settings, self._dispatcher)
-            receive = self._reception.receive
             if self._gateway:
                 running = self._services, self._sessions, self._dispatcher, self._jobs
-                self._gateway.attach(Backend(agents, *running, receive, self._settled))
+                self._gateway.attach(Backend(agents, *running, self._settled))
                 stack.push_async_callback(self._gateway.detach)
             self._started.set()
-            await self._listen(receive)
+            await self._listen(self._reception.receive)
 
     async def reload(self, read: Settings) -> None:
         """Take up a changed configuration, or none of it. A turn under way keeps its agent.

@@ -9,7 +9,7 @@ COMPACT_PERSONA_CHARS = 6000
 
 SHORT = (
     "You are a helpful assistant in a chat. Answer briefly, in the language you are addressed in. "
-    "Markdown is rendered."
+    "You may use Markdown."
 )
 LONG = f"""{SHORT}
 

@@ -38,3 +38,9 @@ async def ended(process, stdin=None):
 async def longthread(*arguments, stdin=""):
     async with spawned(*arguments, stdin=PIPE) as process:
         return await ended(process, stdin.encode())
+
+
+async def logged(process, words):
+    async with asyncio.timeout(20):
+        while words not in (line := (await process.stderr.readline()).decode()):
+            assert line, "the daemon ended"

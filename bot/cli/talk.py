@@ -45,7 +45,9 @@ def run(settings: Settings) -> None:
             "Neither TELEGRAM_BOT_TOKEN nor DISCORD_BOT_TOKEN is set, so this is a console chat. "
             "/help lists the commands, and Ctrl-D ends it."
         )
-    daemon, path = Daemon(settings, SystemClock()), click.get_current_context().params["config"]
+    # Found once, so that a file that is gone at a reload is an error and not the defaults.
+    path = find_config(click.get_current_context().params["config"])
+    daemon = Daemon(settings, SystemClock())
     # To a console chat, SIGHUP still means that its terminal is gone.
     until_signalled(
         _reloading(daemon, settings, path) if settings.channels.configured() else daemon.run()

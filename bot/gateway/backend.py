@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from bot.agents import Agents
 from bot.dispatch import Dispatcher
 from bot.jobs.scheduler import Jobs
-from channels.base import Receive
 from runtime.services import Services
 from runtime.sessions import Sessions
 
@@ -18,5 +17,4 @@ class Backend:
     sessions: Sessions
     dispatcher: Dispatcher  # `dispatcher.parts.settings` is the configuration as it is now
     jobs: Jobs
-    receive: Receive
     settled: Callable[[str], Awaitable[None]]  # a chat's messages are answered, and all is sent

@@ -18,6 +18,7 @@ from bot.gateway.rpc import NOT_READY, Refused
 from bot.gateway.updates import Update, Updates
 from bot.narrator import reply_text
 from bot.reception import MOST_CHARS
+from runtime.errors import StartError
 from runtime.loop import EXPECTED_FAILURES
 from runtime.messages import Inbound
 from runtime.one_shot import OneShot
@@ -96,11 +97,15 @@ class Chats:
 
     async def _once(self, text: str) -> Answer:
         services, settings = self._backend.services, self._backend.dispatcher.parts.settings
-        await self._backend.agents.ready()
-        agent = self._backend.agents[settings.agent_of("api:")]
+        agents, name = self._backend.agents, settings.agent_of("api:")
+        await agents.ready()
+        try:
+            await agents.start(settings, name)
+        except StartError as error:
+            raise Refused(503, str(error)) from None
         caller = Caller(ONE_SHOT, admin=True, zone=settings.timezone)
         context = ToolContext(services.workspace(ONE_SHOT), caller=caller)
-        run = OneShot(ONE_SHOT, agent, context, settings.timezone, services.clock)
+        run = OneShot(ONE_SHOT, agents[name], context, settings.timezone, services.clock)
         try:
             async with services.turn_slots:
                 return Answer(None, reply_text(await run.ask(text)))

@@ -2,6 +2,7 @@
 
 import json
 
+import aiohttp
 import pytest
 
 from bot import texts
@@ -190,3 +191,19 @@ async def test_reasoning_signed_over_an_older_prompt_is_refused_only_once(claude
     await world.start(agents={"default": {"system_prompt": "Another."}})
     assert await world.talk(4) == ["ok"] * 4
     assert len(world.model.refused) == 1
+
+
+async def test_an_agent_that_only_the_gateway_would_use_starts_on_first_use(world, other):
+    agents = {"default": {"provider": "unused"}, "desk": {"provider": "main"}}
+    world.model.respond = lambda _: "from the desk"
+    broken = {"kind": "local", "model": str(world.folder / "missing.gguf")}
+    options = {"agents": agents, "channels": {"telegram": {"agent": "desk"}}}
+    options["gateway"] = {"token": (token := "a-long-enough-test-token")}
+    url, headers = f"http://127.0.0.1:{world.port}/v1/chat", {"Authorization": f"Bearer {token}"}
+    for provider, status, words in ((broken, 503, "missing.gguf"), (other.keys, 200, "the other")):
+        await world.start(providers={"unused": provider}, **options)
+        assert await world.say("hi") == ["from the desk"]
+        async with aiohttp.request("POST", url, json={"message": "hi"}, headers=headers) as answer:
+            assert answer.status == status
+            assert words in await answer.text()
+        await world.stop()

@@ -1,6 +1,5 @@
 """A new admin's way, with real processes and only the commands that `init` prints."""
 
-import asyncio
 import re
 import shlex
 import signal
@@ -8,7 +7,7 @@ import signal
 from bot.texts import access
 from tests.bot.test_init import answers
 from tests.fakes.waiting import until
-from tests.process import ended, longthread, spawned
+from tests.process import ended, logged, longthread, spawned
 
 NEWCOMER = 4242
 
@@ -35,10 +34,7 @@ async def test_from_init_to_a_first_reply_and_to_being_an_admin(world):
         line = re.search(r"admins = \[.*\]", approved.out)[0]
         path.write_text(path.read_text().replace("admins = []", line))
         daemon.send_signal(signal.SIGHUP)
-        async with asyncio.timeout(20):
-            async for logged in daemon.stderr:
-                if b"Reloaded" in logged:
-                    break
+        await logged(daemon, "Reloaded")
         chat = await world.discord.say("Me too?")
         (refusal,) = await until(lambda: world.discord.texts(chat))
         await world.ask(re.search(r"/approve \w+", refusal)[0], user=NEWCOMER)

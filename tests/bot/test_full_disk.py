@@ -1,12 +1,11 @@
 """A real daemon whose files cannot grow."""
 
-import asyncio
 import resource
 
 import pytest
 
 from tests.fakes.waiting import until
-from tests.process import spawned
+from tests.process import logged, spawned
 from tests.world import ADMIN, Gate, said
 
 pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
@@ -14,12 +13,6 @@ pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs 
 
 def limit_files(process, size):
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
-
-
-async def logged(process, words):
-    async with asyncio.timeout(20):
-        while words not in (line := (await process.stderr.readline()).decode()):
-            assert line, "the daemon ended"
 
 
 # With two pages to spare, the health check's own write would fit where no message does.

@@ -7,7 +7,7 @@ import pytest
 from bot.config.load import settings_from
 from runtime.errors import StartError
 from tests.fakes.waiting import until
-from tests.process import spawned
+from tests.process import logged, spawned
 from tests.world import ADMIN, GROUP, MEMBER, STRANGER, Gate, everything
 
 HOOK = {"event": "pre_compact", "command": ["true"]}
@@ -77,20 +77,27 @@ async def test_a_removed_channel_lets_nobody_in_until_the_restart(world, caplog)
 
 
 async def test_the_signal_reloads_and_a_bad_file_is_explained_and_ignored(world):
-    async def logged(words):
-        for _ in range(100):
-            if words in (line := (await process.stderr.readline()).decode()):
-                return line
-        raise AssertionError(f"never logged: {words}")
-
     async with spawned("run", "--config", world.config_file()) as process:
-        await logged("connected as")
+        await logged(process, "connected as")
         world.config_file(channels={"telegram": {"alow_from": [1]}})
         process.send_signal(signal.SIGHUP)
-        await logged("Keeping the running configuration")
-        assert 'Did you mean "allow_from"' in await logged("alow_from")
+        await logged(process, "Keeping the running configuration")
+        await logged(process, 'alow_from: unknown key. Did you mean "allow_from"')
         assert await world.ask("hi", user=MEMBER) == "re: hi"
         world.config_file(channels={"telegram": {"allow_from": [STRANGER]}}, hooks=[HOOK])
         process.send_signal(signal.SIGHUP)
-        await logged("changes to hooks take effect only at a restart")
+        await logged(process, "changes to hooks take effect only at a restart")
         assert await world.ask("hi", user=STRANGER) == "re: hi"
+
+
+async def test_the_usual_file_going_missing_does_not_load_the_defaults(world, monkeypatch):
+    monkeypatch.setenv("HOME", str(world.folder))
+    monkeypatch.delenv("LONGTHREAD_CONFIG")
+    (usual := world.folder / ".config" / "longthread").mkdir(parents=True)
+    file = world.config_file().rename(usual / "config.toml")
+    async with spawned("run") as process:
+        await logged(process, "connected as")
+        file.unlink()
+        process.send_signal(signal.SIGHUP)
+        await logged(process, "Keeping the running configuration")
+        assert await world.ask("hi") == "re: hi"
