@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from runtime.context.estimate import well_formed
@@ -53,6 +53,19 @@ def conclude(
             raise ProviderError(*_WITHOUT_TEXT[ending], usage=usage)
         text = ""
     return Completion(well_formed(text), whole, usage, cut_off, reasoning)
+
+
+def reworded(
+    request: Request, answer: Completion, text: str, calls: Sequence[PartialCall]
+) -> Completion:
+    """An answer with other text and calls, under the same rules."""
+    ending = Ending.OUTPUT_LIMIT if answer.cut_off else Ending.COMPLETE
+    checked = conclude(request, ending, text, calls, answer.usage, answer.reasoning)
+    return replace(answer, text=checked.text, tool_calls=checked.tool_calls)
+
+
+def calls_of(answer: Completion) -> list[PartialCall]:
+    return [PartialCall(call.id, call.name, [call.arguments]) for call in answer.tool_calls]
 
 
 def _whole_calls(request: Request, calls: Sequence[PartialCall]) -> tuple[ToolCall, ...]:

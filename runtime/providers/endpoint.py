@@ -1,24 +1,24 @@
 """One model server over HTTP: requests out; stream events or a classified fault back."""
 
 import asyncio
-import ipaddress
 import json
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Protocol
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
+from typing import Any
 
 import aiohttp
 from pydantic import SecretStr
 from pydantic_core import to_json
 
+from runtime.body import read_up_to
 from runtime.context.estimate import well_formed
-from runtime.providers.base import Fault, ProviderError
+from runtime.providers.answer import Ending
+from runtime.providers.base import Fault, OnText, ProviderError
 from runtime.providers.faults import classify, retry_delay
 from runtime.providers.sse import EventDecoder
-from runtime.proxy import connector
+from runtime.proxy import connector, proxy_from_environment
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +30,24 @@ _LOOKUP_TIMEOUT = 3.0
 _ERROR_BYTES = 64 * 1024
 _JSON_BYTES = 4 * 1024 * 1024
 _ANSWER_BYTES = 256 * 1024 * 1024  # far above any output limit; stops a stream that never ends
+_NOT_STREAMS = ("application/json", "text/html")
+_NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
 
 
-class StreamReader(Protocol):
+class StreamReader(ABC):
+    """Gathers one answer from the events of its wire format."""
+
+    def __init__(self, on_text: OnText | None = None) -> None:
+        self._on_text = on_text
+        self._ending: Ending | None = None
+
     @property
     def finished(self) -> bool:
         """Whether the server has said why the answer ended."""
+        return self._ending is not None
 
+    @abstractmethod
     def feed(self, event: Json) -> None: ...
 
 
@@ -90,8 +100,8 @@ class Endpoint:
             ):
                 await self._check(response)
                 await self._read(response, reader, stall)
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-            if type(error) is TimeoutError:
+        except _NETWORK_ERRORS as error:
+            if type(error) is TimeoutError:  # ours; aiohttp's own are subclasses
                 problem = f"nothing arrived for {self._stall_timeout:g} s"
             else:
                 problem = f"{type(error).__name__}: {error}"
@@ -107,8 +117,8 @@ class Endpoint:
             ) as response:
                 if response.status != 200:
                     await self._check(response)
-                return json.loads(await _start_of(response, _JSON_BYTES))
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+                return json.loads(await read_up_to(response, _JSON_BYTES))
+        except _NETWORK_ERRORS as error:
             raise self._unavailable(f"{type(error).__name__}: {error}") from None
         except (ValueError, RecursionError):
             return None
@@ -130,7 +140,7 @@ class Endpoint:
                 connector=connector(self._proxy, limit=0, force_close=not self._keep_alive),
                 timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT),
                 cookie_jar=aiohttp.DummyCookieJar(),
-                proxy=None if self._proxy else _proxy_for(self._address),
+                proxy=None if self._proxy else proxy_from_environment(self._address),
             )
         return self._session
 
@@ -138,12 +148,9 @@ class Endpoint:
         if 300 <= response.status < 400:
             detail = f"HTTP {response.status}: redirects are not followed; correct base_url"
             raise ProviderError(Fault.REJECTED, detail)
-        if response.status == 200 and response.content_type not in (
-            "application/json",
-            "text/html",
-        ):
+        if response.status == 200 and response.content_type not in _NOT_STREAMS:
             return
-        body = (await _start_of(response, _ERROR_BYTES)).decode(errors="replace")
+        body = (await read_up_to(response, _ERROR_BYTES)).decode(errors="replace")
         if response.status == 200 and not (body.lstrip()[:1] in "{[" and '"error"' in body):
             detail = f"{self._address} sent {response.content_type}, not a stream; check base_url"
             raise ProviderError(Fault.REJECTED, detail)
@@ -195,25 +202,6 @@ def _encoded(body: Json) -> bytes:
         return well_formed(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
-async def _start_of(response: aiohttp.ClientResponse, most: int) -> bytes:
-    try:
-        return await response.content.readexactly(most)
-    except asyncio.IncompleteReadError as short:
-        return short.partial
-
-
 def count(value: object) -> int:
     """A token count from a server, which may send null or nonsense instead."""
     return value if type(value) is int and 0 < value < 2**31 else 0
-
-
-def _proxy_for(address: str) -> str | None:
-    """Honour the proxy variables. aiohttp's `trust_env` would also send logins from `.netrc`."""
-    parts = urlsplit(address)
-    host = parts.hostname or ""
-    try:
-        loopback = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        loopback = host == "localhost"
-    proxy = None if loopback or proxy_bypass(host) else getproxies().get(parts.scheme)
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy

@@ -51,10 +51,15 @@ def classify(
         named = _WINDOW.search(text)
         window = int(named[1].replace(",", "")) if named else None
         return ProviderError(Fault.OVERFLOW, detail, window=window or None)
-    passing = status in (408, 409, 429) or status >= 500 if status else not _INVALID.search(text)
-    if passing:
+    if _may_pass(status, text):
         return ProviderError(Fault.UNAVAILABLE, detail, retry_after=retry_after)
     return ProviderError(Fault.REJECTED, detail)
+
+
+def _may_pass(status: int | None, text: str) -> bool:
+    if status:
+        return status in (408, 409, 429) or status >= 500
+    return not _INVALID.search(text)
 
 
 def retry_delay(headers: Mapping[str, str]) -> float | None:

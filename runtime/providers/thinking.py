@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from runtime.providers.answer import Ending, PartialCall, conclude
+from runtime.providers.answer import calls_of, reworded
 from runtime.providers.base import Completion, OnText, Provider, Request
 from runtime.providers.wrapper import Wrapper
 
@@ -37,13 +37,10 @@ class ThinkGuard(Wrapper):
         # One that is cut off before any tag says nothing new: it is a thought if the last was.
         if not answer.cut_off or _CLOSE in answer.text:
             self._starts_inside = _opened_by_template(answer.text)
-        whole = _OPEN * self._starts_inside + answer.text
+        whole = _OPEN + answer.text if self._starts_inside else answer.text
         if not (thoughts := _THOUGHTS.match(whole)):
             return answer
-        calls = [PartialCall(call.id, call.name, [call.arguments]) for call in answer.tool_calls]
-        ending = Ending.OUTPUT_LIMIT if answer.cut_off else Ending.COMPLETE
-        text = whole[thoughts.end() :]
-        return conclude(request, ending, text, calls, answer.usage, answer.reasoning)
+        return reworded(request, answer, whole[thoughts.end() :], calls_of(answer))
 
 
 class AfterThoughts:
@@ -51,8 +48,9 @@ class AfterThoughts:
 
     def __init__(self, show: OnText, *, inside: bool = False) -> None:
         self._show = show
-        self._held = ""
-        self._inside = self._thought = inside
+        self._held = ""  # what may yet turn out to be a tag
+        self._inside = inside
+        self._thought = inside  # there was one, so the space after it goes too
         self._answering = False
 
     def feed(self, text: str) -> None:

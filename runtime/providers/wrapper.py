@@ -30,9 +30,9 @@ def with_messages(request: Request, messages: Sequence[Entry | None]) -> Request
     system, *rest = messages
     history = MessageHistory(system.content if system else "")
     cached = request.history.cache_stats().cached_messages
-    for position, entry in enumerate(rest, 2):
+    for position, entry in enumerate(rest, 2):  # the system prompt is the first
         if entry:
             history.add(entry)
         if position == cached:
-            history.set_cache_miss()
+            history.set_cache_miss()  # hit or miss, it marks all so far as sent
     return replace(request, history=history)

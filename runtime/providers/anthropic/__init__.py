@@ -5,49 +5,30 @@ from urllib.parse import quote
 
 from runtime.providers.anthropic.request import request_body
 from runtime.providers.anthropic.stream import MessageReader
-from runtime.providers.base import Completion, ModelInfo, Provider, Request
-from runtime.providers.endpoint import Endpoint, count
+from runtime.providers.base import Completion, Provider, Request
+from runtime.providers.endpoint import count
+from runtime.providers.remote import RemoteProvider
 from runtime.providers.replay import Author
 from runtime.providers.settings import ProviderSettings
-from runtime.providers.windows import known_window
 
 _VERSION = "2023-06-01"  # the one that compatible servers know too
 
 
-class AnthropicProvider:
+class AnthropicProvider(RemoteProvider):
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         headers = {"anthropic-version": _VERSION}
         if settings.api_key:
             headers["x-api-key"] = settings.api_key.get_secret_value()
         if settings.auth_token:
             headers["Authorization"] = f"Bearer {settings.auth_token.get_secret_value()}"
+        super().__init__(settings, headers)
         self._author = Author(name, settings.kind)
-        self._settings = settings
-        self._model = settings.model or ""
-        self._endpoint = Endpoint(
-            settings.address,
-            headers,
-            settings.credential,
-            settings.stall_timeout,
-            proxy=settings.proxy,
-        )
-
-    async def start(self) -> ModelInfo:
-        window = (
-            self._settings.context_window
-            or await self._reported_window()
-            or known_window(self._model)
-        )
-        return ModelInfo(self._model, window, self._settings.max_output_tokens)
 
     async def complete(self, request: Request) -> Completion:
         body = request_body(request, self._author, self._settings)
         reader = MessageReader(request.on_text)
         await self._endpoint.stream("/v1/messages", body, reader)
         return reader.completion(request, self._author)
-
-    async def close(self) -> None:
-        await self._endpoint.close()
 
     async def _reported_window(self) -> int:
         match await self._endpoint.look_up(f"/v1/models/{quote(self._model, safe='')}"):

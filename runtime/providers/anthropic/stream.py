@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.anthropic.request import THINKING
 from runtime.providers.base import Completion, OnText, Request, Usage
-from runtime.providers.endpoint import Json, count
+from runtime.providers.endpoint import Json, StreamReader, count
 from runtime.providers.replay import Author
 
 _ENDINGS = {
@@ -31,16 +31,11 @@ class _Block:
         return {"type": "", **self.start, **added}
 
 
-class MessageReader:
+class MessageReader(StreamReader):
     def __init__(self, on_text: OnText | None = None) -> None:
-        self._on_text = on_text
+        super().__init__(on_text)
         self._blocks: dict[int, _Block] = {}
         self._counts: dict[str, int] = {}
-        self._ending: Ending | None = None
-
-    @property
-    def finished(self) -> bool:
-        return self._ending is not None
 
     def feed(self, event: Json) -> None:
         match event.get("type"):

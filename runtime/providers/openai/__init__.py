@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from runtime.providers.base import Completion, ModelInfo, Provider, ProviderError, Request
+from runtime.providers.base import Completion, Provider, ProviderError, Request
 from runtime.providers.endpoint import Endpoint, count
 from runtime.providers.openai.request import Dialect, Quirk, request_body
 from runtime.providers.openai.stream import ChunkReader
+from runtime.providers.remote import RemoteProvider
 from runtime.providers.replay import Author
 from runtime.providers.settings import ProviderSettings
-from runtime.providers.windows import known_window
 
 log = logging.getLogger(__name__)
 
@@ -46,33 +46,17 @@ class ChatCompletions:
                 return reader.completion(request, self._author)
 
 
-class OpenAIProvider:
+class OpenAIProvider(RemoteProvider):
     """A server with OpenAI's keys and model list. `calls` speaks the format at its `path`."""
 
     def __init__(self, settings: ProviderSettings, calls: Calls, path: str) -> None:
         key = settings.credential
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._settings = settings
-        self._model = settings.model or ""
-        self._endpoint = Endpoint(
-            settings.address, headers, key, settings.stall_timeout, proxy=settings.proxy
-        )
+        super().__init__(settings, {"Authorization": f"Bearer {key}"} if key else {})
         self._calls = calls
         self._path = path
 
-    async def start(self) -> ModelInfo:
-        window = (
-            self._settings.context_window
-            or await self._reported_window()
-            or known_window(self._model)
-        )
-        return ModelInfo(self._model, window, self._settings.max_output_tokens)
-
     async def complete(self, request: Request) -> Completion:
         return await self._calls.complete(self._endpoint, self._path, request)
-
-    async def close(self) -> None:
-        await self._endpoint.close()
 
     async def _reported_window(self) -> int:
         match await self._endpoint.look_up("/models"):

@@ -120,10 +120,8 @@ def _join_user_messages(messages: list[Message]) -> list[Message]:
     joined: list[Message] = []
     for message in messages:
         if joined and joined[-1].role is message.role is Role.USER:
-            text, images = (
-                f"{joined[-1].text}\n\n{message.text}",
-                joined[-1].images + message.images,
-            )
+            text = f"{joined[-1].text}\n\n{message.text}"
+            images = joined[-1].images + message.images
             joined[-1] = replace(message, text=text, images=images)
         else:
             joined.append(message)

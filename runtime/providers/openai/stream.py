@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.base import Completion, OnText, Request, Usage
-from runtime.providers.endpoint import Json, count
+from runtime.providers.endpoint import Json, StreamReader, count
 from runtime.providers.replay import Author
 
 _ENDINGS = {
@@ -15,6 +15,7 @@ _ENDINGS = {
     "abort": Ending.ABORTED,
     "insufficient_system_resource": Ending.ABORTED,
 }
+_GROWING_FIELD = {"reasoning.text": "text", "reasoning.summary": "summary"}  # by a detail's type
 
 
 @dataclass(slots=True)
@@ -23,27 +24,23 @@ class _Call(PartialCall):
     extra: object = None
 
 
-class ChunkReader:
+class ChunkReader(StreamReader):
     def __init__(self, on_text: OnText | None = None) -> None:
-        self._on_text = on_text
+        super().__init__(on_text)
         self._text: list[str] = []
         self._calls: list[_Call] = []
         self._thoughts: list[str] = []
         self._details: list[Json] = []
         self._extra: object = None
         self._usage = Usage()
-        self._ending: Ending | None = None
-
-    @property
-    def finished(self) -> bool:
-        return self._ending is not None
 
     def feed(self, event: Json) -> None:
         if usage := event.get("usage"):
             self._usage = _usage(usage)
         for choice in (event.get("choices") or [])[:1]:
             delta = choice.get("delta") or {}
-            self._text.append(text := _text(delta.get("content")) + _text(delta.get("refusal")))
+            text = _text(delta.get("content")) + _text(delta.get("refusal"))
+            self._text.append(text)
             if text and self._on_text:
                 self._on_text(text)
             if isinstance(thought := delta.get("reasoning_content"), str):
@@ -101,9 +98,7 @@ class ChunkReader:
     def _add_detail(self, detail: Json) -> None:
         """Rebuild `reasoning_details`, whose text arrives in pieces with the signature last."""
         last = self._details[-1] if self._details else {}
-        name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(
-            detail.get("type", "")
-        )
+        name = _GROWING_FIELD.get(detail.get("type", ""))
         same = all(last.get(key) == detail.get(key) for key in ("type", "index"))
         if name and same and not last.get("signature"):
             text = _text(last.get(name)) + _text(detail.get(name))

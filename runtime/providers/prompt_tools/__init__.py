@@ -7,7 +7,7 @@ and calls are read from nothing but the model's newest answer.
 from dataclasses import replace
 
 from runtime.messages import Entry, Kind, Role
-from runtime.providers.answer import Ending, PartialCall, conclude
+from runtime.providers.answer import calls_of, reworded
 from runtime.providers.base import Completion, ModelInfo, Request
 from runtime.providers.prompt_tools import markup
 from runtime.providers.wrapper import Wrapper, with_messages
@@ -23,11 +23,10 @@ class PromptTools(Wrapper):
         answer = await self._inner.complete(_as_text(request))
         text, calls = markup.read_answer(answer.text)
         # A server may recognise a call itself, although it was told of no tools.
-        calls += [PartialCall(call.id, call.name, [call.arguments]) for call in answer.tool_calls]
+        calls += calls_of(answer)
         if not (request.tools and request.allow_tool_calls):
             calls = []
-        ending = Ending.OUTPUT_LIMIT if answer.cut_off else Ending.COMPLETE
-        return conclude(request, ending, text, calls, answer.usage, answer.reasoning)
+        return reworded(request, answer, text, calls)
 
 
 def _as_text(request: Request) -> Request:

@@ -2,28 +2,23 @@
 
 from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.base import Completion, OnText, Request, Usage
-from runtime.providers.endpoint import Json, count
+from runtime.providers.endpoint import Json, StreamReader, count
 from runtime.providers.replay import Author
 
 _INCOMPLETE = {"content_filter": Ending.REFUSED, "max_output_tokens": Ending.OUTPUT_LIMIT}
 _REASONING_FIELDS = ("type", "id", "summary", "content", "encrypted_content")
 
 
-class ResponseReader:
+class ResponseReader(StreamReader):
     """The answer is made of whole items. The deltas, which they repeat, are only shown."""
 
     def __init__(self, on_text: OnText | None = None) -> None:
-        self._on_text = on_text
+        super().__init__(on_text)
         self._shown_item: int | None = None
         self._done: list[Json] = []
         self._layout: list[Json] = []
         self._calls: list[PartialCall] = []
         self._usage = Usage()
-        self._ending: Ending | None = None
-
-    @property
-    def finished(self) -> bool:
-        return self._ending is not None
 
     def feed(self, event: Json) -> None:
         match event.get("type"):

@@ -57,6 +57,21 @@ async def test_stale_thinking_does_not_lock_a_chat(model, provider):
     assert "bound to a different conversation" in model.refused[0]
 
 
+@pytest.mark.parametrize(
+    ("tool_mode", "text"), [("prompt", "ok"), ("native", "<think>hm</think>ok")]
+)
+async def test_a_reworded_answer_still_says_that_thinking_was_refused(
+    model, connect, tool_mode, text
+):
+    model.respond = lambda _: Answer(text, reasoning="hm")
+    provider, history = connect(model, tool_mode=tool_mode), chat()
+    await step(provider, history)
+    history.add_user("again")
+    history.replace_messages(history.to_runtime_entries(), [Entry(Kind.SUMMARY, "Earlier...")])
+    answer = await ask(provider, history)
+    assert (answer.text, answer.stale_reasoning) == ("ok", True)
+
+
 async def test_thinking_signed_over_an_instruction_is_not_kept(model, provider):
     model.respond = thinks
     answer = await ask(provider, instruction=Entry(Kind.INSTRUCTION, "Answer now."))
