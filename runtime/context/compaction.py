@@ -110,6 +110,7 @@ def result(
     """The record of a compaction that summarised `covered` and turned one view into the other."""
     thresholds, summary = Thresholds.of(after, limits), after.summary
     kept = [entry.id for entry in after.entries] or [0]
+    new_hook = after.hook if after.hook != before.hook else None
     return CompactCompleted(
         manual=manual,
         strategy=limits.profile.compaction.strategy,
@@ -123,9 +124,7 @@ def result(
         preserved_segment=(kept[0], kept[-1]),
         summary_message_ids=(after.record.summary_id,),
         attachment_message_ids=naming_files(covered, summary.text if summary else ""),
-        hook_result_message_ids=(after.hook.id,)
-        if after.hook and after.hook != before.hook
-        else (),
+        hook_result_message_ids=(new_hook.id,) if new_hook else (),
         auto_compact_threshold=limits.scaled(thresholds.tokens),
         pre_compact_token_count=limits.size(before.messages),
         post_compact_token_count=limits.size(after.messages),

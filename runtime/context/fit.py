@@ -20,7 +20,8 @@ def fit(view: View, limits: Limits, *, cache_is_cold: bool = False) -> Step:
     """A healthy view within its limits comes back as it is."""
     view = _with_newest_round_limited(view, limits)
     events: list[Event] = []
-    for step in (*([prune] if cache_is_cold else []), drop_old_images, microcompact, trim):
+    steps = [drop_old_images, microcompact, trim]
+    for step in [prune, *steps] if cache_is_cold else steps:
         view, happened = step(view, limits)
         events += happened
     repaired = repair(view.entries)
@@ -64,7 +65,7 @@ def relieve(view: View, limits: Limits, overflows: int) -> Step | None:
     options += [shortened(view, entries, limits, MicrocompactBoundary), trimmed(0)]
     if view.summary or view.hook:
         options.append((_without_summary(view.with_hook(None)), [SummaryDropped()]))
-    return next((step for step in options if step[1]), None)
+    return next(((smaller, events) for smaller, events in options if events), None)
 
 
 def _without_summary(view: View) -> View:

@@ -102,7 +102,7 @@ def block(
         room = left - byte_length(text)
     ids = tuple(sorted(chosen))
     days: dict[str, list[str]] = {}
-    for day, line in map(chosen.__getitem__, ids):
+    for _, (day, line) in sorted(chosen.items()):
         days.setdefault(day, []).append(line)
     body = "".join(day + "".join(lines) for day, lines in days.items())
     return (HEADING + body if ids else ""), ids

@@ -15,7 +15,7 @@ from runtime.messages import Entry
 SATURATION = 1.5  # BM25's k1
 LENGTH_EFFECT = 0.6  # BM25's b
 # An answer seldom repeats its question's words, so a match counts for the entries near it too.
-NEARBY = (
+NEARBY = (  # how many entries after the match, and the share of its score that they get
     (0, 1.0),
     *enumerate((0.8, 0.6, 0.45, 0.35, 0.25, 0.2), 1),
     *enumerate((0.15, 0.2, 0.3, 0.4, 0.55, 0.7), -6),
@@ -78,7 +78,7 @@ def with_neighbours(scores: TermScores, allowed: Callable[[int], bool]) -> dict[
     spread: TermScores = {}
     for term, by_entry in scores.items():
         near = spread[term] = {}
-        for seed in filter(by_entry.__contains__, seeds):
+        for seed in by_entry.keys() & seeds:
             for offset, share in NEARBY:
                 near[seed + offset] = max(near.get(seed + offset, 0.0), by_entry[seed] * share)
     return {entry_id: score for entry_id, score in totals(spread).items() if allowed(entry_id)}

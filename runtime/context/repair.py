@@ -23,10 +23,11 @@ def _rounds(entries: Sequence[Entry]) -> list[tuple[Entry, list[Entry]]]:
 
 def open_calls(entries: Sequence[Entry]) -> list[ToolCall]:
     """The calls at the very end that have no result: a stop or a crash cut them off."""
-    for message, results in _rounds(entries)[-1:]:
-        answered = {result.call_id for result in results}
-        return [call for call in message.tool_calls if call.id not in answered]
-    return []
+    if not (rounds := _rounds(entries)):
+        return []
+    message, results = rounds[-1]
+    answered = {result.call_id for result in results}
+    return [call for call in message.tool_calls if call.id not in answered]
 
 
 def repair(entries: Sequence[Entry]) -> list[Entry]:

@@ -22,9 +22,16 @@ def _with_span(spans: Sequence[Span], added: Span) -> tuple[Span, ...]:
 
 
 def afresh(now: ViewRecord, marker: int) -> ViewRecord:
-    lasting = ViewRecord(expired_through=now.expired_through, rewound=now.rewound, pins=now.pins)
-    lasting = replace(lasting, notes=now.notes, notes_shown=now.notes)
-    return replace(lasting, epoch=now.epoch + 1, reset_at=marker, summarised_through=marker)
+    return ViewRecord(
+        epoch=now.epoch + 1,
+        reset_at=marker,
+        expired_through=now.expired_through,
+        summarised_through=marker,
+        rewound=now.rewound,
+        pins=now.pins,
+        notes=now.notes,
+        notes_shown=now.notes,
+    )
 
 
 def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:

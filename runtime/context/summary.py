@@ -78,11 +78,12 @@ def summary_text(entry: Entry | None) -> str:
 
 def naming_files(entries: Iterable[Entry], summary: str) -> tuple[int, ...]:
     """The messages whose calls used a file that the summary still names."""
-    return tuple(
-        entry.id
-        for entry in entries
-        if any(path.strip("./") and path in summary for path in map(_argument, entry.tool_calls))
-    )
+
+    def is_named(call: ToolCall) -> bool:
+        path = _argument(call, "path")
+        return bool(path.strip("./")) and path in summary
+
+    return tuple(entry.id for entry in entries if any(map(is_named, entry.tool_calls)))
 
 
 def remembered(entries: Iterable[Entry]) -> list[str]:
@@ -91,7 +92,7 @@ def remembered(entries: Iterable[Entry]) -> list[str]:
     return [one_line(_argument(call, "note")) for call in calls]
 
 
-def _argument(call: ToolCall, name: str = "path") -> str:
+def _argument(call: ToolCall, name: str) -> str:
     try:
         return str(json.loads(call.arguments)[name])
     except (ValueError, LookupError, TypeError, RecursionError):

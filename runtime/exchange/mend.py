@@ -80,16 +80,15 @@ def _with_call_ids(log: Iterable[Placed], notes: list[Note]) -> Iterator[Placed]
 
 def _take_call(result: Entry, waiting: list[tuple[str, ToolCall]]) -> ToolCall | None:
     """By id where both have one, else by name where the result has one, and then by order."""
-    fitting = [
-        (not (given and given == result.call_id), result.tool_name != call.name, position)
-        for position, (given, call) in enumerate(waiting)
-        if (
-            given == result.call_id
-            if given and result.call_id
-            else result.tool_name in ("", call.name)
-        )
-    ]
-    return waiting.pop(min(fitting)[-1])[1] if fitting else None
+    fitting = []
+    for position, (given, call) in enumerate(waiting):
+        by_id = bool(given and result.call_id)
+        if given == result.call_id if by_id else result.tool_name in ("", call.name):
+            fitting.append((not by_id, result.tool_name != call.name, position))
+    if not fitting:
+        return None
+    *_, position = min(fitting)
+    return waiting.pop(position)[1]
 
 
 def _losses(before: Entry, after: Entry | None) -> Iterator[str]:

@@ -87,6 +87,14 @@ class Tool(Generic[A]):
         return ToolSpec(self.name, self.description, self.schema or _lean(self.arguments))
 
 
+def always(tags: Tags) -> Callable[[Arguments], Tags]:
+    """For a tool whose tags do not depend on its arguments."""
+    return lambda _: tags
+
+
+READ_ONLY = always(Tags(read_only=True))
+
+
 def _lean(arguments: type[Arguments]) -> dict[str, object]:
     """Definitions are paid for on every call. What is left out here is still checked."""
     schema = arguments.model_json_schema()

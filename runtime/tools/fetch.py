@@ -11,11 +11,11 @@ import aiohttp
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
+from runtime.body import read_up_to
 from runtime.process import inherited, running
 from runtime.tools import readable
 from runtime.tools.addresses import may_connect
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
-from runtime.tools.scheduler import Tags
+from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
 from runtime.tools.settings import FetchSettings
 
 MAX_REDIRECTS = 5
@@ -29,14 +29,6 @@ class Fetch(Arguments):
     url: str
 
 
-async def read_up_to(response: aiohttp.ClientResponse, limit: int) -> bytes:
-    """The start of the body, counted after decompression."""
-    try:
-        return await response.content.readexactly(limit)
-    except asyncio.IncompleteReadError as ended:
-        return ended.partial
-
-
 class Fetcher:
     def __init__(self, settings: FetchSettings, resolver: AbstractResolver | None = None) -> None:
         self._settings = settings
@@ -44,9 +36,8 @@ class Fetcher:
         self._parsers = asyncio.Semaphore(MOST_PARSERS)
 
     def tool(self) -> Tool[Fetch]:
-        reads = Tags(read_only=True)
         description = "Read a web page as text."
-        return Tool("web_fetch", description, Fetch, self._run, lambda _: reads, times_itself=True)
+        return Tool("web_fetch", description, Fetch, self._run, READ_ONLY, times_itself=True)
 
     async def _run(self, arguments: Fetch, _: ToolContext) -> str:
         target = arguments.url.strip()
@@ -115,7 +106,8 @@ class Fetcher:
     async def _main_text(self, html: str, url: URL) -> str:
         command = sys.executable, "-P", readable.__file__, str(int(self._settings.timeout) + 2)
         environment = inherited("HOME", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH")
-        feed, most = f"{url}\n{html}".encode(errors="replace"), 4 * self._settings.max_bytes
+        feed = f"{url}\n{html}".encode(errors="replace")
+        most = 4 * self._settings.max_bytes  # links are spelt out, so the text can be the longer
         async with (
             self._parsers,
             running(command, environment, most, feed=feed, with_errors=False) as child,

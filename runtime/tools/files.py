@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import Field
 
 from runtime.messages import File
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
 from runtime.tools.scheduler import Tags
 from runtime.tools.workspace import BLOCK, Workspace, footprint, remove
 
@@ -55,21 +55,21 @@ def _tool(
     async def run(arguments: P, context: ToolContext) -> str:
         return await asyncio.to_thread(work, arguments, context.workspace)
 
-    return Tool(name, description, shape, run, lambda _: tags)
+    return Tool(name, description, shape, run, always(tags))
 
 
 def _load(path: str, workspace: Workspace) -> bytes:
     file = workspace.locate(path)
-    if file.is_file():
-        with workspace.opened(file.parent) as folder:
-            # Should it have become a pipe just now, opening it must not wait for a writer.
-            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-            with os.fdopen(os.open(file.name, flags, dir_fd=folder), "rb") as stream:
-                data = stream.read(MAX_FILE_BYTES + 1) or b""
-        if len(data) > MAX_FILE_BYTES:
-            raise ToolError(f"{path!r} is larger than {MAX_FILE_BYTES} bytes.")
-        return data
-    raise ToolError(f"There is no file {path!r}. list_files shows what there is.")
+    if not file.is_file():
+        raise ToolError(f"There is no file {path!r}. list_files shows what there is.")
+    with workspace.opened(file.parent) as folder:
+        # Should it have become a pipe just now, opening it must not wait for a writer.
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        with os.fdopen(os.open(file.name, flags, dir_fd=folder), "rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1) or b""
+    if len(data) > MAX_FILE_BYTES:
+        raise ToolError(f"{path!r} is larger than {MAX_FILE_BYTES} bytes.")
+    return data
 
 
 def _text(path: str, workspace: Workspace) -> str:
@@ -110,10 +110,8 @@ def _edit(arguments: Edit, workspace: Workspace) -> str:
 
 def _list(arguments: List, workspace: Workspace) -> str:
     def line(entry: os.DirEntry[str]) -> str:
-        name, facts = (
-            os.fsencode(entry.name).decode(errors="replace"),
-            entry.stat(follow_symlinks=False),
-        )
+        name = os.fsencode(entry.name).decode(errors="replace")
+        facts = entry.stat(follow_symlinks=False)
         if stat.S_ISREG(facts.st_mode):
             return f"{name} ({facts.st_size} bytes)"
         if stat.S_ISDIR(facts.st_mode):
@@ -147,7 +145,7 @@ async def _send(arguments: Send, context: ToolContext) -> str:
 
 
 # As a write, so that files arrive in the order that the model gave.
-SEND_FILE = Tool("send_file", "Send a file to the chat.", Send, _send, lambda _: WRITES)
+SEND_FILE = Tool("send_file", "Send a file to the chat.", Send, _send, always(WRITES))
 FILE_TOOLS = (
     _tool("read_file", "Read a text file in this chat's workspace.", Read, _read, READS),
     _tool("write_file", "Create or overwrite a text file there.", Write, _write, WRITES),

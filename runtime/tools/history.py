@@ -6,8 +6,7 @@ from pydantic import Field
 
 from runtime.context.shorten import cut_to_chars
 from runtime.messages import Entry, Kind
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
-from runtime.tools.scheduler import Tags
+from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
 from runtime.transcript import Transcript
 
 HITS = 8
@@ -61,21 +60,21 @@ def _said(entry: Entry) -> str:
     return " ".join([entry.text, *(f"(called {call.name})" for call in entry.tool_calls)]).strip()
 
 
-def _reads(_: Arguments) -> Tags:
-    return Tags(read_only=True)
-
-
 HISTORY_TOOLS = (
     Tool(
         "search_history",
         "Search this whole chat by keywords, including turns that you no longer see.",
-        *(Search, _search, _reads),
+        Search,
+        _search,
+        READ_ONLY,
         needs_chat=True,
     ),
     Tool(
         "read_history",
         "Read this chat's entries by the numbers that search_history gives.",
-        *(Read, _read, _reads),
+        Read,
+        _read,
+        READ_ONLY,
         needs_chat=True,
     ),
 )

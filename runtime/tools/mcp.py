@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ConfigDict
 
 from runtime.clock import Clock
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
 from runtime.tools.scheduler import Tags
 from runtime.tools.settings import McpServer, McpSettings
 
@@ -55,7 +55,7 @@ class _Server:
         self._changed = changed
         self._offers: list[Offer] = []
         self._link: Link | None = None
-        self._suspect = asyncio.Event()
+        self._suspect = asyncio.Event()  # set when it is time to check that it is alive
         self._pause = 1.0
 
     async def keep_up(self) -> None:
@@ -127,7 +127,11 @@ class _Server:
         own = {key: value for key, value in offer.schema.items() if key not in _NOT_ON_TOP}
         tags = Tags(read_only=offer.read_only, concurrent_safe=offer.read_only)
         return Tool(
-            *(tool_name(self.name, offer.name), offer.description, Unchecked, run, lambda _: tags),
+            tool_name(self.name, offer.name),
+            offer.description,
+            Unchecked,
+            run,
+            always(tags),
             times_itself=True,
             schema=own | {"type": "object", "properties": own.get("properties") or {}},
         )
@@ -136,7 +140,9 @@ class _Server:
 class McpServers:
     def __init__(self, settings: McpSettings, clock: Clock) -> None:
         self.tools: tuple[Tool[Any], ...] = ()  # another tuple whenever they change
-        self._servers = [_Server(*named, clock, self._gather) for named in settings.servers.items()]
+        self._servers = [
+            _Server(name, server, clock, self._gather) for name, server in settings.servers.items()
+        ]
         self._tasks: list[asyncio.Task[None]] = []
 
     @property

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from runtime.context.notes import NOTE_CHARS, TOOL, one_line
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
 from runtime.tools.scheduler import Tags
 
 
@@ -23,6 +23,8 @@ async def _remember(arguments: Remember, context: ToolContext) -> str:
 REMEMBER = Tool(
     TOOL,
     "Keep one short, lasting fact or preference for this chat. Name whom it is about.",
-    *(Remember, _remember, lambda _: Tags(side_effect_scope="notes")),
+    Remember,
+    _remember,
+    always(Tags(side_effect_scope="notes")),
     needs_chat=True,
 )

@@ -20,6 +20,7 @@ _MARKS = {
 # As browsers read these labels. Punycode is no charset, and takes quadratic time.
 _MEANT = {"iso8859-1": "cp1252", "ascii": "utf-8", "gb2312": "gb18030", "punycode": "utf-8"}
 _UNREAD = {"script", "style", "template", "svg", "nav", "footer", "select", "iframe"}
+_LINE_STARTS = {"li": "- "} | {f"h{level}": "#" * level + " " for level in range(1, 7)}
 _BLOCKS = re.compile(
     r"title|p|div|br|hr|h[1-6]|li|[uod]l|d[td]|tr|table|pre|blockquote|section|article|header|main"
 )
@@ -76,8 +77,7 @@ class _Page(HTMLParser):
             return
         elif _BLOCKS.fullmatch(tag):
             self._verbatim |= tag == "pre"
-            mark = "- " if tag == "li" else "#" * int(tag[1]) + " " if tag[1:].isdigit() else ""
-            self.parts.append(f"\n{mark}")
+            self.parts.append(f"\n{_LINE_STARTS.get(tag, '')}")
         elif tag in ("td", "th") and self.parts[-1] != "\n":
             self.parts.append(" | ")
         elif tag == "a" and (target := dict(attrs).get("href") or "#")[0] != "#":

@@ -3,9 +3,8 @@
 import aiohttp
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
-from runtime.tools.fetch import read_up_to
-from runtime.tools.scheduler import Tags
+from runtime.body import read_up_to
+from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
 from runtime.tools.settings import SearchSettings
 
 MAX_ANSWER_BYTES = 2_000_000
@@ -34,7 +33,7 @@ class _Answer(BaseModel):
 def search_tool(settings: SearchSettings) -> Tool[Search]:
     path, options, headers = "/search", {"format": "json"}, {"Accept": "application/json"}
     hint = " Its settings must list json under search.formats."
-    if settings.api_key:
+    if settings.api_key:  # only Brave has one
         path, hint = "/res/v1/web/search", ""
         options = {"count": str(settings.results), "text_decorations": "false"}
         headers["X-Subscription-Token"] = settings.api_key.get_secret_value()
@@ -56,4 +55,4 @@ def search_tool(settings: SearchSettings) -> Tool[Search]:
             raise ToolError("The search service's answer is not a list of results.") from None
         return "\n\n".join(map(str, answer.hits[: settings.results])) or "Nothing found."
 
-    return Tool("web_search", "Search the web.", Search, run, lambda _: Tags(read_only=True))
+    return Tool("web_search", "Search the web.", Search, run, READ_ONLY)

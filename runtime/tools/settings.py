@@ -93,7 +93,7 @@ Secrets = Annotated[dict[str, SecretStr], BeforeValidator(_table)]
 
 def _with_its_slash(value: str, checked: Callable[[str], str]) -> str:
     """Some servers tell /mcp/ from /mcp."""
-    return checked(value) + "/" * value.strip().endswith("/")
+    return checked(value) + ("/" if value.strip().endswith("/") else "")
 
 
 class McpServer(Section):
@@ -121,7 +121,8 @@ class McpServer(Section):
     def _has_one_transport(self) -> Self:
         if bool(self.command) == bool(self.url):
             raise ValueError("needs either command or url")
-        if (self.args or self.env or self.cwd) if self.url else self.headers:
+        misplaced = (self.args or self.env or self.cwd) if self.url else self.headers
+        if misplaced:
             raise ValueError("args, env and cwd go with command, and headers with url")
         for name, value in self.headers.items():
             # The HTTP client's own complaint would quote the value.

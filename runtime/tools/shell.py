@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import shutil
 from contextlib import suppress
 
@@ -10,7 +11,7 @@ from pydantic import Field
 from runtime.context.shorten import cut_to_chars
 from runtime.process import Child, inherited, running
 from runtime.tools import sandbox
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
 from runtime.tools.scheduler import Tags
 from runtime.tools.settings import ExecSettings
 from runtime.tools.workspace import Workspace
@@ -36,8 +37,8 @@ class Shell:
             "Run a shell command in the workspace. Whatever it starts ends with it, after "
             f"{self._settings.timeout:g} s at most."
         )
-        alone = Tags(destructive=True)
-        return Tool("exec", description, Exec, self._run, lambda _: alone, times_itself=True)
+        alone = always(Tags(destructive=True))
+        return Tool("exec", description, Exec, self._run, alone, times_itself=True)
 
     async def _has_sandbox(self) -> bool:
         async with self._probing:
@@ -66,7 +67,7 @@ class Shell:
         command = _shell(text, workspace.quota - used if workspace.quota else None)
         if self._sandboxed:
             data_dir = workspace.root.parent.parent.resolve()
-            command[:0] = sandbox.confined(folder, network=settings.network, hidden=data_dir)
+            command = sandbox.confined(folder, network=settings.network, hidden=data_dir) + command
         environment = inherited() | {"HOME": str(folder)}
         async with running(command, environment, MAX_OUTPUT_BYTES, folder=folder) as child:
             try:
@@ -88,7 +89,7 @@ class Shell:
 def _shell(command: str, room: int | None) -> list[str]:
     """The command stays an argument of its own. No file may outgrow the room that is left."""
     shell = shutil.which("bash", path=sandbox.PATH) or "/bin/sh"
-    limit = "" if room is None else f"ulimit -f {max(0, -(-room // 512))}; "
+    limit = "" if room is None else f"ulimit -f {max(0, math.ceil(room / 512))}; "  # in blocks
     return ["/bin/sh", "-c", f'ulimit -c 0; {limit}exec "$0" -c -- "$1"', shell, command]
 
 
@@ -97,7 +98,8 @@ async def _watch(child: Child, workspace: Workspace, most: int) -> str | None:
     while True:
         ended = await _within(MEASURE_EVERY, child.exited)
         used = await asyncio.to_thread(workspace.used) if workspace.quota else 0
-        if used > most or (ended and child.code and used >= workspace.quota > 0):
+        hit_ulimit = ended and child.code and used >= workspace.quota > 0
+        if used > most or hit_ulimit:
             return f"the workspace is full: {used} of {workspace.quota} bytes. Delete some files"
         if ended:
             return None

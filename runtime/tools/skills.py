@@ -7,8 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
-from runtime.tools.scheduler import Tags
+from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
 
 SKILL_FILE = "SKILL.md"
 MOST_FILES = 50
@@ -54,7 +53,7 @@ def skill_tool(skills: Sequence[Skill], read: Callable[[Path], str]) -> Tool[Loa
     async def run(arguments: Load, _: ToolContext) -> str:
         return await asyncio.to_thread(load, arguments)
 
-    return Tool("load_skill", "Read a skill.", Load, run, lambda _: Tags(read_only=True))
+    return Tool("load_skill", "Read a skill.", Load, run, READ_ONLY)
 
 
 def _further_files(folder: Path) -> dict[str, Path]:

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
 from runtime.tools.scheduler import Tags
 
 
@@ -19,7 +19,9 @@ async def _delegate(arguments: Task, context: ToolContext) -> str:
 SUBAGENT = Tool(
     "subagent",
     "Have a helper do a many-step task and report. It has your files, but sees only the task.",
+    Task,
+    _delegate,
     # Alone, because it may do whatever any tool does, and has only its parent's slot.
-    *(Task, _delegate, lambda _: Tags(concurrent_safe=False)),
+    always(Tags(concurrent_safe=False)),
     times_itself=True,
 )

@@ -1,5 +1,6 @@
 """A session's own folder."""
 
+import math
 import os
 import secrets
 import stat
@@ -17,12 +18,12 @@ _GONE = FileNotFoundError, NotADirectoryError
 
 def footprint(size: int) -> int:
     """Whole blocks, and at least one, so that tiny files cannot fill the disk for free."""
-    return max(1, -(-size // BLOCK)) * BLOCK
+    return max(1, math.ceil(size / BLOCK)) * BLOCK
 
 
 @contextmanager
-def _entered(name: str, outer: int | None) -> Iterator[tuple[int, list[str]]]:
-    """A folder's descriptor, and the names in it. The folder is removed afterwards."""
+def _emptying(name: str, outer: int | None) -> Iterator[tuple[int, list[str]]]:
+    """A folder's descriptor and the names in it, for a block that empties it. Then it goes."""
     folder = os.open(name, _FOLDER, dir_fd=outer)
     try:
         yield folder, os.listdir(folder)  # noqa: PTH208 - a path could lead through a link
@@ -31,23 +32,25 @@ def _entered(name: str, outer: int | None) -> Iterator[tuple[int, list[str]]]:
     os.rmdir(name, dir_fd=outer)
 
 
-def _unlinked(name: str, folder: int | None) -> bool:
-    if not (is_folder := stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode)):
-        os.unlink(name, dir_fd=folder)
-    return not is_folder
+def _is_folder(name: str, outer: int | None) -> bool:
+    return stat.S_ISDIR(os.lstat(name, dir_fd=outer).st_mode)
 
 
 def remove(name: str, folder: int | None = None) -> None:
     """Delete a file, a link or a tree. Not by `shutil.rmtree`, which fails on a deep one."""
-    if _unlinked(name, folder):
+    if not _is_folder(name, folder):
+        os.unlink(name, dir_fd=folder)
         return
-    with _entered(name, folder) as (top, left):
+    with _emptying(name, folder) as (top, left):
         while left:
-            if not _unlinked(entry := left.pop(), top):
-                with _entered(entry, top) as (inner, names):
-                    for held in names:  # it moves up, so the tree gets ever flatter
-                        left.append(secrets.token_hex(8))
-                        os.rename(held, left[-1], src_dir_fd=inner, dst_dir_fd=top)
+            entry = left.pop()
+            if not _is_folder(entry, top):
+                os.unlink(entry, dir_fd=top)
+                continue
+            with _emptying(entry, top) as (inner, names):
+                for held in names:  # it moves up, so the tree gets ever flatter
+                    left.append(secrets.token_hex(8))
+                    os.rename(held, left[-1], src_dir_fd=inner, dst_dir_fd=top)
 
 
 class OutsideWorkspace(Exception):

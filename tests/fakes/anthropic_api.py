@@ -12,14 +12,22 @@ from tests.fakes.model import (
     Message,
     Refusal,
     Seen,
+    first_block,
     pieces,
     require,
     require_tool_name,
     require_valid_markers,
 )
 
-_FIELDS = {"model", "max_tokens", "messages", "system", "stream", "tools", "tool_choice"} | {
-    "output_config"
+_FIELDS = {
+    "model",
+    "max_tokens",
+    "messages",
+    "system",
+    "stream",
+    "tools",
+    "tool_choice",
+    "output_config",
 }
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _THINKING = ("thinking", "redacted_thinking")
@@ -96,8 +104,7 @@ class FakeAnthropic(FakeModel):
                 self.image(source["media_type"], source["data"])
         require_valid_markers([b["cache_control"] for _, b in placed if "cache_control" in b])
 
-        declared = json.dumps(body["tools"]) if tools else ""
-        blocks = [([body["model"], declared], declared, 0)]
+        blocks = [first_block(body)]
         for role, block in placed:
             # Thinking is left out of a prefix, so that the oldest may be removed.
             plain = {key: value for key, value in block.items() if key != "cache_control"}
@@ -171,9 +178,6 @@ class FakeAnthropic(FakeModel):
 
     def is_text(self, event):
         return event.get("delta", {}).get("type") == "text_delta"
-
-    def frame(self, event):
-        return f"event: {event.get('type', 'error')}\ndata: {json.dumps(event)}\n\n".encode()
 
 
 def content_events(blocks, usage):

@@ -135,6 +135,12 @@ def pieces(text):
     return [text[start : start + size] for start in range(0, len(text), size)]
 
 
+def first_block(body):
+    """The model and the tools, with which every prefix begins."""
+    declared = json.dumps(body["tools"]) if body.get("tools") else ""
+    return [body["model"], declared], declared, 0
+
+
 def echo(seen):
     return f"echo: {seen.messages[-1].text}"
 
@@ -341,6 +347,9 @@ class FakeModel:
     def output_tokens(self, answer, calls):
         written = answer.text + (answer.reasoning or "") + "".join(call[2] for call in calls)
         return self.count(written) + 1
+
+    def frame(self, event):
+        return f"event: {event.get('type', 'error')}\ndata: {json.dumps(event)}\n\n".encode()
 
     def check_prefixes(self, seen, prefixes):
         """Refuse a request for what precedes one of its blocks."""

@@ -12,6 +12,7 @@ from tests.fakes.model import (
     Message,
     Refusal,
     Seen,
+    first_block,
     pieces,
     require,
     require_tool_name,
@@ -20,7 +21,13 @@ from tests.fakes.model import (
 )
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
-_FIELDS = {"model", "messages", "stream", "stream_options", "tools", "tool_choice"} | {
+_FIELDS = {
+    "model",
+    "messages",
+    "stream",
+    "stream_options",
+    "tools",
+    "tool_choice",
     "max_tokens",
     "max_completion_tokens",
     "reasoning_effort",
@@ -91,8 +98,7 @@ class FakeOpenAI(FakeModel):
         tools = [tool["function"]["name"] for tool in body.get("tools", [])]
         for name in tools:
             require_tool_name(name)
-        declared = json.dumps(body["tools"]) if tools else ""
-        blocks = [([body["model"], declared], declared, 0)]
+        blocks = [first_block(body)]
         read = [self._message(wire) for wire in body["messages"]]
         messages = [message for message, _ in read]
         blocks += [self.block(message, images) for message, images in read]

@@ -1,14 +1,14 @@
 """A strict Responses server that stores nothing."""
 
-import json
-
 from aiohttp import web
 
 from tests.fakes.model import (
     Call,
+    FakeModel,
     Message,
     Refusal,
     Seen,
+    first_block,
     pieces,
     require,
     require_tool_name,
@@ -16,7 +16,14 @@ from tests.fakes.model import (
 )
 from tests.fakes.openai_api import EFFORTS, FakeOpenAI
 
-_FIELDS = {"model", "input", "instructions", "stream", "store", "include", "reasoning"} | {
+_FIELDS = {
+    "model",
+    "input",
+    "instructions",
+    "stream",
+    "store",
+    "include",
+    "reasoning",
     "max_output_tokens",
     "tools",
     "tool_choice",
@@ -34,6 +41,7 @@ class FakeResponses(FakeOpenAI):
     """`like = "gpt-4.1"` does not reason. An `Answer.stop` is the reason for being incomplete."""
 
     kind = "openai-responses"
+    frame = FakeModel.frame  # its events have names, unlike those of Chat Completions
 
     def __init__(self, *args, **options):
         super().__init__(*args, **options)
@@ -69,9 +77,8 @@ class FakeResponses(FakeOpenAI):
                 pictures.append(images)
         self._check_order(messages)
         tools = [tool["name"] for tool in body.get("tools", [])]
-        declared = json.dumps(body["tools"]) if tools else ""
         system = body.get("instructions") or ""
-        blocks = [([body["model"], declared], declared, 0), (system, system, 0)]
+        blocks = [first_block(body), (system, system, 0)]
         blocks += map(self.block, messages, pictures)
         allowed = bool(tools) and body.get("tool_choice") != "none"
         return Seen(system, messages, tools, allowed, body.get("max_output_tokens"), body), blocks
@@ -187,9 +194,6 @@ class FakeResponses(FakeOpenAI):
 
     def is_text(self, event):
         return event["type"] == "response.output_text.delta"
-
-    def frame(self, event):
-        return f"event: {event.get('type', 'error')}\ndata: {json.dumps(event)}\n\n".encode()
 
 
 def said(item_id, text, **fields):
