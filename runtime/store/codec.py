@@ -25,9 +25,10 @@ from runtime.state import NoticeState, SessionState, Tally
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
 INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details, crashes"
 OUTBOX_COLUMNS = "session_id, text, silent, file_name, file, details"
-_INBOX_DETAILS = ("quoted", "images", "attachments", "continued")
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
-_DETAILS = (
+EVENT_COLUMNS = "at, trace_id, type, data"
+_INBOX_DETAILS = ("quoted", "images", "attachments", "continued")
+_ENTRY_DETAILS = (
     *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
     *("images", "recalled", "recalled_ids", "quoted"),
 )
@@ -46,10 +47,14 @@ def _plain(value: Any) -> object:
 _ENCODER = json.JSONEncoder(separators=(",", ":"), default=_plain)
 
 
+def _details(message: Entry | Inbound, names: Sequence[str]) -> str:
+    """Most are empty in most rows, and are left out."""
+    return to_json({name: value for name in names if (value := getattr(message, name))})
+
+
 def entry_to_row(entry: Entry) -> tuple[object, ...]:
-    details = {name: value for name in _DETAILS if (value := getattr(entry, name))}
     fixed = entry.id, entry.kind.value, entry.at, entry.source, entry.trace_id, entry.text
-    return *fixed, to_json(details)
+    return *fixed, _details(entry, _ENTRY_DETAILS)
 
 
 def entry_from_row(row: Sequence[Any]) -> Entry:
@@ -88,12 +93,7 @@ def checkpoint_from_row(row: Sequence[Any]) -> Checkpoint:
 def inbound_to_row(message: Inbound) -> tuple[object, ...]:
     who = message.key, message.session_id, message.sender, well_formed(message.speaker)
     what = well_formed(message.text), message.at, message.addressed, message.in_group
-    return (
-        *who,
-        *what,
-        to_json({name: value for name in _INBOX_DETAILS if (value := getattr(message, name))}),
-        message.crashes,
-    )
+    return *who, *what, _details(message, _INBOX_DETAILS), message.crashes
 
 
 def inbound_from_row(row: Sequence[Any]) -> Inbound:

@@ -149,6 +149,10 @@ class Database:
             self._flusher = asyncio.create_task(self._flush())
         return future
 
+    async def rows(self, statement: str, *values: object) -> list[Any]:
+        """Run one statement, which may write, and return its rows."""
+        return await self.submit(lambda db: db.execute(statement, values).fetchall())
+
     async def scrub(self) -> None:
         """Remove the copies of deleted rows that `secure_delete` misses.
 

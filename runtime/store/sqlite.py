@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
 
 from runtime.clock import Clock
 from runtime.context.view import Checkpoint, ViewRecord
@@ -18,7 +17,7 @@ from runtime.store.sqlite_job_rows import expire_jobs
 from runtime.store.sqlite_jobs import SqliteJobs
 from runtime.store.sqlite_ledger import SqliteLedger
 from runtime.store.sqlite_pairings import SqlitePairings
-from runtime.store.sqlite_session import apply, finish, load, read_entries
+from runtime.store.sqlite_session import apply, finish, load, read_checkpoints, read_entries
 
 REDELIVERY = 2 * 86_400  # Telegram may send an update again for a day
 
@@ -52,7 +51,7 @@ class SqliteStore:
 
     async def unfinished(self) -> list[Inbound]:
         query = f"SELECT {codec.INBOX_COLUMNS} FROM inbox WHERE NOT done ORDER BY id"
-        return [codec.inbound_from_row(row) for row in await self._rows(query)]
+        return [codec.inbound_from_row(row) for row in await self._database.rows(query)]
 
     async def merge(self, message: Inbound, absorbed: Sequence[Inbound]) -> None:
         def merge(db: Connection) -> None:
@@ -68,7 +67,9 @@ class SqliteStore:
         await self._database.submit(merge)
 
     async def count_crashes(self, message: Inbound, crashes: int) -> None:
-        await self._rows("UPDATE inbox SET crashes = ? WHERE key = ?", crashes, message.key)
+        await self._database.rows(
+            "UPDATE inbox SET crashes = ? WHERE key = ?", crashes, message.key
+        )
 
     async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
         return await self._database.submit(lambda db: load(db, session_id, record))
@@ -80,17 +81,16 @@ class SqliteStore:
         )
 
     async def checkpoints(self, session_id: str) -> list[Checkpoint]:
-        query = (
-            f"SELECT {codec.CHECKPOINT_COLUMNS} FROM checkpoints WHERE session_id = ? ORDER BY id"
-        )
-        return [codec.checkpoint_from_row(row) for row in await self._rows(query, session_id)]
+        return await self._database.submit(lambda db: read_checkpoints(db, session_id))
 
     async def departure(self, session_id: str, entry_id: int, types: Sequence[str]) -> float | None:
-        rows = await self._rows(
+        rows = await self._database.rows(
             "SELECT at FROM events WHERE session_id = ?"
             " AND ? BETWEEN json_extract(data, '$.first_id') AND json_extract(data, '$.last_id')"
             " AND type IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT 1",
-            *(session_id, entry_id, codec.to_json(types)),
+            session_id,
+            entry_id,
+            codec.to_json(types),
         )
         return rows[0][0] if rows else None
 
@@ -104,7 +104,7 @@ class SqliteStore:
         self._outbox.watchers.append(watcher)
 
     async def unsent(self) -> list[Queued]:
-        rows = await self._rows(
+        rows = await self._database.rows(
             f"SELECT id, at, pieces_sent, {codec.OUTBOX_COLUMNS} FROM outbox"
             " WHERE refused IS NULL ORDER BY id"
         )
@@ -114,10 +114,12 @@ class SqliteStore:
         ]
 
     async def mark_progress(self, outbox_id: int, pieces_sent: int) -> None:
-        await self._rows("UPDATE outbox SET pieces_sent = ? WHERE id = ?", pieces_sent, outbox_id)
+        await self._database.rows(
+            "UPDATE outbox SET pieces_sent = ? WHERE id = ?", pieces_sent, outbox_id
+        )
 
     async def mark_sent(self, outbox_id: int) -> None:
-        await self._rows("DELETE FROM outbox WHERE id = ?", outbox_id)
+        await self._database.rows("DELETE FROM outbox WHERE id = ?", outbox_id)
 
     async def mark_refused(self, outbox_id: int, reason: str) -> None:
         def refuse(db: Connection) -> None:
@@ -129,7 +131,7 @@ class SqliteStore:
 
     async def marks(self, prefix: str) -> dict[str, str]:
         query = "SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?"
-        return dict(await self._rows(query, len(prefix), prefix))
+        return dict(await self._database.rows(query, len(prefix), prefix))
 
     async def set_marks(self, marks: Mapping[str, str]) -> None:
         rows = list(marks.items())
@@ -147,7 +149,7 @@ class SqliteStore:
         )
 
     async def older_than(self, cutoff: float) -> list[str]:
-        rows = await self._rows(
+        rows = await self._database.rows(
             "SELECT session_id FROM sessions s"
             " WHERE (SELECT at FROM transcript WHERE session_id = s.session_id ORDER BY id) < ?",
             cutoff,
@@ -156,25 +158,23 @@ class SqliteStore:
 
     async def first_since(self, session_id: str, cutoff: float) -> int | None:
         query = "SELECT id FROM transcript WHERE session_id = ? AND at >= ? ORDER BY id LIMIT 1"
-        return next((row[0] for row in await self._rows(query, session_id, cutoff)), None)
+        rows = await self._database.rows(query, session_id, cutoff)
+        return rows[0][0] if rows else None
 
     async def sweep(self, cutoff: float) -> None:
-        await self._rows("DELETE FROM events WHERE at < ?", cutoff)
-        await self._rows("DELETE FROM outbox WHERE refused IS NOT NULL AND at < ?", cutoff)
-        await self._rows("DELETE FROM inbox WHERE done AND at < ?", cutoff - REDELIVERY)
+        await self._database.rows("DELETE FROM events WHERE at < ?", cutoff)
+        await self._database.rows("DELETE FROM outbox WHERE refused IS NOT NULL AND at < ?", cutoff)
+        await self._database.rows("DELETE FROM inbox WHERE done AND at < ?", cutoff - REDELIVERY)
         if await self._database.submit(lambda db: expire_jobs(db, cutoff)) or self._expired:
             self._expired = False
             await self._database.scrub()
 
     async def writable(self) -> bool:
         try:
-            await self._rows("UPDATE health SET checks = checks + 1")
+            await self._database.rows("UPDATE health SET checks = checks + 1")
         except StoreError:
             return False
         return True
 
     async def close(self) -> None:
         await self._database.close()
-
-    async def _rows(self, statement: str, *values: object) -> list[Any]:
-        return await self._database.submit(lambda db: db.execute(statement, values).fetchall())

@@ -2,62 +2,54 @@
 
 import json
 from collections.abc import AsyncIterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from sqlite3 import Connection
-from typing import Any
 
-from runtime.context.view import ViewRecord
 from runtime.messages import Entry
-from runtime.state import SessionState
 from runtime.store import codec
 from runtime.store.archive import ArchiveError, Extent, Listed, PastEvent, Snapshot, WholeSession
 from runtime.store.database import Database
 from runtime.store.sqlite_index import index_entries
+from runtime.store.sqlite_rows import Row, first_rows, insert
+from runtime.store.sqlite_session import read_checkpoints, read_record, read_state
 
 PAGE_ROWS = 200
 PAGE_CHARS = 1_000_000  # a page ends sooner where entries hold images or long results
 
-_EVENT_COLUMNS = "at, trace_id, type, data"
-_Row = tuple[Any, ...]
-
 
 @dataclass(frozen=True, slots=True)
-class _Rows:
+class _Table:
     """One session's rows of a table, as far as a snapshot reaches."""
 
-    table: str
+    name: str
     columns: str
     session_id: str
     extent: Extent
 
     def before_last(self, db: Connection, count: int) -> int:
         row = db.execute(
-            f"SELECT id FROM {self.table} WHERE session_id = ? AND id <= ?"
+            f"SELECT id FROM {self.name} WHERE session_id = ? AND id <= ?"
             " ORDER BY id DESC LIMIT 1 OFFSET ?",
             (self.session_id, self.extent.last_id, count),
         ).fetchone()
         return row[0] if row else 0
 
-    def page(self, db: Connection, after: int) -> list[_Row]:
+    def page(self, db: Connection, after: int) -> list[Row]:
         """Each row starts with its id. It is empty if the session was erased."""
         last = self.session_id, self.extent.last_id
-        query = f"SELECT at FROM {self.table} WHERE session_id = ? AND id = ?"
+        query = f"SELECT at FROM {self.name} WHERE session_id = ? AND id = ?"
         if db.execute(query, last).fetchone() != (self.extent.last_at,):
             return []
         query = (
-            f"SELECT id, {self.columns} FROM {self.table}"
+            f"SELECT id, {self.columns} FROM {self.name}"
             " WHERE session_id = ? AND id <= ? AND id > ? ORDER BY id LIMIT ?"
         )
-        page, size = [], 0
-        with closing(db.execute(query, (*last, after, PAGE_ROWS))) as rows:
-            for row in rows:
-                page.append(row)
-                size += sum(len(value) for value in row if isinstance(value, str))
-                if size >= PAGE_CHARS:
-                    break
-        return page
+        return first_rows(db.execute(query, (*last, after, PAGE_ROWS)), PAGE_CHARS, _chars)
+
+
+def _chars(row: Row) -> int:
+    return sum(len(value) for value in row if isinstance(value, str))
 
 
 class SqliteArchive:
@@ -74,11 +66,11 @@ class SqliteArchive:
         self, session_id: str, types: Sequence[str], before: int | None, most: int
     ) -> dict[int, PastEvent]:
         query = (
-            f"SELECT id, {_EVENT_COLUMNS} FROM events WHERE session_id = ? AND id < ?"
+            f"SELECT id, {codec.EVENT_COLUMNS} FROM events WHERE session_id = ? AND id < ?"
             " AND type IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT ?"
         )
-        values = session_id, 2**62 if before is None else before, codec.to_json(types), most
-        rows = await self._database.submit(lambda db: db.execute(query, values).fetchall())
+        below = 2**62 if before is None else before
+        rows = await self._database.rows(query, session_id, below, codec.to_json(types), most)
         return {
             number: PastEvent(at, trace_id, kind, json.loads(data))
             for number, at, trace_id, kind, data in reversed(rows)
@@ -89,20 +81,20 @@ class SqliteArchive:
             "SELECT (SELECT count(*) FROM inbox WHERE NOT done),"
             " (SELECT count(*) FROM outbox WHERE refused IS NULL)"
         )
-        inbox, outbox = await self._database.submit(lambda db: db.execute(query).fetchone())
+        [(inbox, outbox)] = await self._database.rows(query)
         return inbox, outbox
 
     async def snapshot(self, session_id: str) -> Snapshot:
         return await self._database.submit(lambda db: _snapshot(db, session_id))
 
     async def entries(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[Entry]:
-        rows = _Rows("transcript", codec.ENTRY_COLUMNS, snapshot.session_id, snapshot.entries)
-        async for row in self._read(rows, last):
+        table = _Table("transcript", codec.ENTRY_COLUMNS, snapshot.session_id, snapshot.entries)
+        async for row in self._read(table, last):
             yield codec.entry_from_row(row)
 
     async def events(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[PastEvent]:
-        rows = _Rows("events", _EVENT_COLUMNS, snapshot.session_id, snapshot.events)
-        async for at, trace_id, kind, data in self._read(rows, last):
+        table = _Table("events", codec.EVENT_COLUMNS, snapshot.session_id, snapshot.events)
+        async for at, trace_id, kind, data in self._read(table, last):
             yield PastEvent(at, trace_id, kind, json.loads(data))
 
     async def restore(self, session_id: str, session: WholeSession) -> None:
@@ -113,24 +105,23 @@ class SqliteArchive:
 
         def restore(db: Connection) -> None:
             _make_room(db, session_id)
-            insert = partial(_insert, db, session_id)
-            insert("transcript", codec.ENTRY_COLUMNS, entries)
+            insert(db, session_id, "transcript", codec.ENTRY_COLUMNS, entries)
             index_entries(db, session_id, session.entries)
-            insert("views", "record", [(codec.to_json(session.record),)])
-            insert("sessions", "state", [(codec.to_json(session.state),)])
-            insert("checkpoints", codec.CHECKPOINT_COLUMNS, checkpoints)
-            insert("events", _EVENT_COLUMNS, events)
+            insert(db, session_id, "views", "record", [(codec.to_json(session.record),)])
+            insert(db, session_id, "sessions", "state", [(codec.to_json(session.state),)])
+            insert(db, session_id, "checkpoints", codec.CHECKPOINT_COLUMNS, checkpoints)
+            insert(db, session_id, "events", codec.EVENT_COLUMNS, events)
 
         await self._database.submit(restore)
 
-    async def _read(self, rows: _Rows, last: int | None) -> AsyncIterator[_Row]:
-        submit, left, after = self._database.submit, rows.extent.count, 0
+    async def _read(self, table: _Table, last: int | None) -> AsyncIterator[Row]:
+        submit, left, after = self._database.submit, table.extent.count, 0
         if last is not None and last < left:
-            left, after = last, await submit(partial(rows.before_last, count=last))
+            left, after = last, await submit(partial(table.before_last, count=last))
         while left > 0:
-            page = await submit(partial(rows.page, after=after))
+            page = await submit(partial(table.page, after=after))
             if not page:
-                raise ArchiveError(f"{rows.session_id} was erased while it was being read.")
+                raise ArchiveError(f"{table.session_id} was erased while it was being read.")
             left, after = left - len(page), page[-1][0]
             for row in page:
                 yield row[1:]
@@ -167,17 +158,11 @@ def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[Li
 
 
 def _snapshot(db: Connection, session_id: str) -> Snapshot:
-    record, state = db.execute(
-        "SELECT (SELECT record FROM views WHERE session_id = :id),"
-        " (SELECT state FROM sessions WHERE session_id = :id)",
-        {"id": session_id},
-    ).fetchone()
-    query = f"SELECT {codec.CHECKPOINT_COLUMNS} FROM checkpoints WHERE session_id = ? ORDER BY id"
     return Snapshot(
         session_id,
-        codec.record_from_json(record) if record else ViewRecord(),
-        codec.state_from_json(state) if state else SessionState(),
-        [codec.checkpoint_from_row(row) for row in db.execute(query, (session_id,))],
+        read_record(db, session_id),
+        read_state(db, session_id),
+        read_checkpoints(db, session_id),
         _extent(db, "transcript", session_id),
         _extent(db, "events", session_id),
     )
@@ -199,11 +184,3 @@ def _make_room(db: Connection, session_id: str) -> None:
         )
     for table in ("views", "sessions", "checkpoints", "events"):
         db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
-
-
-def _insert(db: Connection, session_id: str, table: str, columns: str, rows: list[_Row]) -> None:
-    places = ", ".join("?" for _ in columns.split(","))
-    db.executemany(
-        f"INSERT INTO {table} (session_id, {columns}) VALUES (?, {places})",
-        ((session_id, *row) for row in rows),
-    )

@@ -49,7 +49,9 @@ class Outbox:
         await asyncio.shield(future)
 
     def _announce(self, commit: "asyncio.Future[list[Queued]]") -> None:
-        for queued in () if commit.exception() else commit.result():
+        if commit.exception():
+            return
+        for queued in commit.result():
             for watcher in self.watchers:
                 watcher(queued)
 

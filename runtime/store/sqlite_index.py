@@ -27,6 +27,7 @@ from runtime.context.ranking import Matches, Posting
 from runtime.context.terms import terms
 from runtime.messages import Entry, Kind
 from runtime.store.database import Database
+from runtime.store.sqlite_rows import first_rows
 
 BATCH = 64  # entries
 SHELF = 2048  # entry ids; part of the stored format
@@ -102,8 +103,7 @@ class SqliteIndex:
 
     async def entries(self, session_id: str, ids: Collection[int]) -> list[Entry]:
         query = _SELECT + "id IN (SELECT value FROM json_each(?))"
-        values = session_id, json.dumps(list(ids))
-        rows = await self._database.submit(lambda db: db.execute(query, values).fetchall())
+        rows = await self._database.rows(query, session_id, json.dumps(list(ids)))
         return list(filter(_searchable, map(_entry, rows)))
 
     async def page(self, session_id: str, after: int, through: int) -> tuple[list[Entry], int]:
@@ -206,11 +206,5 @@ def _postings(
 
 def _page(db: Connection, session_id: str, after: int, through: int) -> list[Any]:
     query = _SELECT + "id > ? AND id <= ? ORDER BY id DESC LIMIT ?"
-    page, size = [], 0
-    with closing(db.execute(query, (session_id, after, through, PAGE_ENTRIES))) as rows:
-        for row in rows:
-            page.append(row)
-            size += len(row[5])
-            if size >= PAGE_CHARS:
-                break
-    return page
+    rows = db.execute(query, (session_id, after, through, PAGE_ENTRIES))
+    return first_rows(rows, PAGE_CHARS, lambda row: len(row[5]))  # the text

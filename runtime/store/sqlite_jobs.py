@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from sqlite3 import Connection
-from typing import Any
 
 from runtime.clock import Clock
 from runtime.messages import Entry, Outbound
@@ -83,23 +82,23 @@ class SqliteJobs:
         return await self._database.submit(lambda db: list(rows.read_jobs(db, query, *values)))
 
     async def pause(self, job_id: str) -> None:
-        await self.change(_statement("UPDATE jobs SET paused = 1 WHERE id = ?", job_id))
+        await self._execute("UPDATE jobs SET paused = 1 WHERE id = ?", job_id)
 
     async def resume(self, job_id: str, not_before: float | None) -> None:
         change = (
             "UPDATE jobs SET paused = 0, failures = 0, next_at = max(next_at, coalesce(?, 0))"
             " WHERE id = ? AND paused"
         )
-        await self.change(_statement(change, not_before, job_id))
+        await self._execute(change, not_before, job_id)
 
     async def delete(self, job_id: str) -> None:
-        await self.change(_statement("DELETE FROM jobs WHERE id = ?", job_id))
+        await self._execute("DELETE FROM jobs WHERE id = ?", job_id)
 
     async def due(self, now: float, mine: Callable[[Job], bool]) -> tuple[list[Job], float | None]:
         def due(db: Connection) -> tuple[list[Job], float | None]:
-            waiting = "next_at {} ? AND NOT paused ORDER BY next_at"
-            come = list(filter(mine, rows.read_jobs(db, waiting.format("<="), now)))
-            later = filter(mine, rows.read_jobs(db, waiting.format(">"), now))
+            in_order = "AND NOT paused ORDER BY next_at"
+            come = list(filter(mine, rows.read_jobs(db, f"next_at <= ? {in_order}", now)))
+            later = filter(mine, rows.read_jobs(db, f"next_at > ? {in_order}", now))
             return come, next((job.next_at for job in later), None)
 
         return await self._database.submit(due)
@@ -144,11 +143,12 @@ class SqliteJobs:
 
     async def note_tools(self, run_id: int) -> bool:
         change = "UPDATE job_runs SET used_tools = 1 WHERE id = ? RETURNING id"
-        return bool(await self._database.submit(_statement(change, run_id)))
+        return bool(await self._database.rows(change, run_id))
 
     async def finish(self, run_id: int, outcome: Outcome) -> Run | None:
-        now, ended = self._clock.now(), list[Run]()
-        posts = [*filter(None, [outcome.post]), *outcome.notices]
+        now = self._clock.now()
+        posts = [outcome.post, *outcome.notices] if outcome.post else outcome.notices
+        ended: list[Run] = []
 
         def link(db: Connection, queued: list[Queued]) -> None:
             if queued and outcome.post:
@@ -169,7 +169,7 @@ class SqliteJobs:
 
     async def history(self, job_id: str) -> list[Entry]:
         query = f"SELECT {codec.ENTRY_COLUMNS} FROM job_history WHERE job = ? ORDER BY place"
-        found = await self._database.submit(_statement(query, job_id))
+        found = await self._database.rows(query, job_id)
         return [codec.entry_from_row(row) for row in found]
 
     async def refusals(self) -> list[Refusal]:
@@ -193,6 +193,5 @@ class SqliteJobs:
 
         await self._outbox.write(settle)
 
-
-def _statement(statement: str, *values: object) -> Operation[list[Any]]:
-    return lambda db: db.execute(statement, values).fetchall()
+    async def _execute(self, statement: str, *values: object) -> None:
+        await self.change(lambda db: db.execute(statement, values).fetchall())

@@ -13,11 +13,11 @@ class SqlitePairings:
 
     async def all(self, since: float) -> list[Pairing]:
         query = "SELECT * FROM pairings WHERE approved_at OR asked_at >= ? ORDER BY asked_at"
-        return await self._rows(query, since)
+        return await self._pairings(query, since)
 
     async def is_approved(self, person: str) -> bool:
         query = "SELECT * FROM pairings WHERE person = ? AND approved_at"
-        return bool(await self._rows(query, person))
+        return bool(await self._pairings(query, person))
 
     async def ask(self, request: Pairing, since: float, most: int) -> Pairing | None:
         def ask(db: Connection) -> Pairing | None:
@@ -33,22 +33,23 @@ class SqlitePairings:
         return await self._database.submit(ask)
 
     async def approve(self, code: str, since: float, now: float) -> Pairing | None:
-        rows = await self._rows(
+        rows = await self._pairings(
             "UPDATE pairings SET approved_at = ?"
             " WHERE code = ? AND approved_at IS NULL AND asked_at >= ? RETURNING *",
-            *(now, code, since),
+            now,
+            code,
+            since,
         )
         return next(iter(rows), None)
 
     async def remove(self, person_or_code: str) -> Pairing | None:
-        rows = await self._rows(
+        rows = await self._pairings(
             "DELETE FROM pairings WHERE person = ? OR (code = ? AND approved_at IS NULL)"
             " RETURNING *",
-            *(person_or_code, person_or_code),
+            person_or_code,
+            person_or_code,
         )
         return next(iter(rows), None)
 
-    async def _rows(self, statement: str, *values: object) -> list[Pairing]:
-        return await self._database.submit(
-            lambda db: [Pairing(*row) for row in db.execute(statement, values)]
-        )
+    async def _pairings(self, statement: str, *values: object) -> list[Pairing]:
+        return [Pairing(*row) for row in await self._database.rows(statement, *values)]

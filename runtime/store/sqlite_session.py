@@ -11,6 +11,7 @@ from runtime.store import codec
 from runtime.store.base import Change, StoredSession
 from runtime.store.sqlite_index import index_entries, unindex_session, unindex_through
 from runtime.store.sqlite_job_rows import erase_jobs
+from runtime.store.sqlite_rows import insert
 
 _IN_TURNS = "kind IN ('user', 'assistant', 'tool_result')"
 AUTOMATIC_CHECKPOINTS = 20  # per session; older ones are deleted
@@ -22,6 +23,7 @@ def _erase(db: Connection, session_id: str) -> None:
     for table in ("transcript", "views", "sessions", "checkpoints", "events"):
         db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
     db.execute("DELETE FROM outbox WHERE session_id = ? AND refused IS NOT NULL", (session_id,))
+    # Of the finished messages, only those that were set aside still hold their text.
     db.execute("DELETE FROM inbox WHERE session_id = ? AND done = 2", (session_id,))
 
 
@@ -39,21 +41,14 @@ def apply(db: Connection, change: Change) -> Sequence[Outbound]:
             " AND type = 'compact_completed' ORDER BY id DESC LIMIT 1)",
             (change.measured, session_id),
         )
-    db.executemany(
-        f"INSERT INTO transcript (session_id, {codec.ENTRY_COLUMNS})"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [(session_id, *codec.entry_to_row(entry)) for entry in change.entries],
+    insert(
+        db, session_id, "transcript", codec.ENTRY_COLUMNS, map(codec.entry_to_row, change.entries)
     )
     index_entries(db, session_id, change.entries)
     for checkpoint in change.checkpoints:
         _add_checkpoint(db, session_id, checkpoint)
-    db.executemany(
-        "INSERT INTO events (session_id, at, trace_id, type, data) VALUES (?, ?, ?, ?, ?)",
-        [
-            (session_id, item.at, item.trace_id, item.event.type, codec.to_json(item.event))
-            for item in change.events
-        ],
-    )
+    events = [(o.at, o.trace_id, o.event.type, codec.to_json(o.event)) for o in change.events]
+    insert(db, session_id, "events", codec.EVENT_COLUMNS, events)
     if change.record:
         db.execute("REPLACE INTO views VALUES (?, ?)", (session_id, codec.to_json(change.record)))
     if change.state:
@@ -91,11 +86,8 @@ def _expire(db: Connection, session_id: str, through: int) -> None:
 
 
 def _add_checkpoint(db: Connection, session_id: str, checkpoint: Checkpoint) -> None:
-    db.execute(
-        f"INSERT INTO checkpoints (session_id, {codec.CHECKPOINT_COLUMNS})"
-        " VALUES (?, ?, ?, ?, ?, ?)",
-        (session_id, *codec.checkpoint_to_row(checkpoint)),
-    )
+    row = codec.checkpoint_to_row(checkpoint)
+    insert(db, session_id, "checkpoints", codec.CHECKPOINT_COLUMNS, [row])
     db.execute(
         "DELETE FROM checkpoints WHERE id IN (SELECT id FROM checkpoints WHERE session_id = ?"
         " AND cause = ? AND cause != 'command' ORDER BY id DESC LIMIT -1 OFFSET ?)",
@@ -111,15 +103,25 @@ def read_entries(db: Connection, session_id: str, where: str, *values: object) -
     return [codec.entry_from_row(row) for row in rows]
 
 
+def read_checkpoints(db: Connection, session_id: str) -> list[Checkpoint]:
+    query = f"SELECT {codec.CHECKPOINT_COLUMNS} FROM checkpoints WHERE session_id = ? ORDER BY id"
+    return [codec.checkpoint_from_row(row) for row in db.execute(query, (session_id,))]
+
+
+def read_record(db: Connection, session_id: str) -> ViewRecord:
+    row = db.execute("SELECT record FROM views WHERE session_id = ?", (session_id,)).fetchone()
+    return codec.record_from_json(row[0]) if row else ViewRecord()
+
+
+def read_state(db: Connection, session_id: str) -> SessionState:
+    row = db.execute("SELECT state FROM sessions WHERE session_id = ?", (session_id,)).fetchone()
+    return codec.state_from_json(row[0]) if row else SessionState()
+
+
 def load(db: Connection, session_id: str, record: ViewRecord | None) -> StoredSession:
-    stored_record, stored_state, last_id = db.execute(
-        "SELECT (SELECT record FROM views WHERE session_id = :id),"
-        " (SELECT state FROM sessions WHERE session_id = :id),"
-        " (SELECT max(id) FROM transcript WHERE session_id = :id)",
-        {"id": session_id},
-    ).fetchone()
-    record = record or (codec.record_from_json(stored_record) if stored_record else ViewRecord())
-    state = codec.state_from_json(stored_state) if stored_state else SessionState()
+    record, state = record or read_record(db, session_id), read_state(db, session_id)
+    query = "SELECT max(id) FROM transcript WHERE session_id = ?"
+    (last_id,) = db.execute(query, (session_id,)).fetchone()
     last_id = max(last_id or 0, record.expired_through)  # an id is never used twice
     named = record.summary_id, record.hook_id
     standing = read_entries(db, session_id, "id IN (?, ?)", *named) if any(named) else []
@@ -130,6 +132,7 @@ def load(db: Connection, session_id: str, record: ViewRecord | None) -> StoredSe
         kept += read_entries(
             db, session_id, f"id BETWEEN ? AND ? AND {_IN_TURNS} ORDER BY id", *span
         )
+    # Context waits until a turn in view has quoted it.
     taken_up = max((entry.id for entry in kept if entry.id not in record.left_out), default=0)
     for first, last in spans:
         where = "id BETWEEN ? AND ? AND kind = 'context' ORDER BY id DESC LIMIT ?"

@@ -1,0 +1,30 @@
+"""Writing and reading many rows, of any table."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from sqlite3 import Connection, Cursor
+from typing import Any
+
+Row = tuple[Any, ...]
+
+
+def insert(
+    db: Connection, session_id: str, table: str, columns: str, rows: Iterable[Sequence[object]]
+) -> None:
+    places = "?" + ", ?" * columns.count(",")
+    db.executemany(
+        f"INSERT INTO {table} (session_id, {columns}) VALUES (?, {places})",
+        [(session_id, *row) for row in rows],
+    )
+
+
+def first_rows(rows: Cursor, most: int, size: Callable[[Row], int]) -> list[Row]:
+    """Up to the one with which their sizes reach `most`. The others are never read."""
+    page, total = [], 0
+    with closing(rows):
+        for row in rows:
+            page.append(row)
+            total += size(row)
+            if total >= most:
+                break
+    return page
