@@ -17,6 +17,7 @@ from runtime.state import SessionState
 from runtime.store.archive import PastEvent, WholeSession
 
 _LARGEST = 2**53
+_LAST_ID = 2**31  # the index packs an id into four bytes, and the chat must be able to go on
 _LATEST = 253_370_764_800  # the start of 9999, the last year that a date can show
 _ONLY_IN_REQUESTS = (Kind.SYSTEM, Kind.PINS, Kind.BREADCRUMB, Kind.INSTRUCTION)
 _NAMES_OF_IDS = ("_id", "_at", "_through", "_after")
@@ -115,6 +116,8 @@ def _check(parts: Mapping[str, list[tuple[Item, Any]]]) -> None:
         _refuse(item, "entry", _entry_faults(entry, last_id))
         kinds[entry.id], last_id = entry.kind, entry.id
     for item, record in parts["view"]:
+        if not kinds:  # retention has taken every entry, and their ids stay used
+            last_id = min(record.expired_through, _LAST_ID)
         _refuse(item, "view", _record_faults(record, kinds, last_id))
     for item, state in parts["state"]:
         _refuse(item, "state", _state_faults(state, last_id))
@@ -148,6 +151,8 @@ def _id_faults(name: str, ids: Iterable[int], last_id: int) -> Iterator[str]:
 def _entry_faults(entry: Entry, previous: int) -> Iterator[str]:
     if entry.id <= previous:
         yield f"id should be above {previous}: ids start at 1 and rise"
+    if entry.id > _LAST_ID:
+        yield f"id should be at most {_LAST_ID}"
     if entry.kind in _ONLY_IN_REQUESTS:
         yield f'kind cannot be "{entry.kind}" in a transcript'
     if entry.shown is not None:
