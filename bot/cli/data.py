@@ -20,11 +20,14 @@ def has_database(settings: Settings) -> bool:
 
 
 @asynccontextmanager
-async def opened_store(settings: Settings) -> AsyncIterator[Store]:
-    store = await SqliteStore.open(settings.database, SystemClock())
+async def opened_store(settings: Settings, *, checked: bool = True) -> AsyncIterator[Store]:
+    """A command that reads a few rows passes `checked=False`, which spares it the whole file."""
+    store = await SqliteStore.open(settings.database, SystemClock(), checked=checked)
     try:
         yield store
-    except (ArchiveError, StoreError) as error:
+    except ArchiveError as error:
         raise StartError(str(error)) from None
+    except StoreError as error:
+        raise StartError(f"{error}. `longthread doctor` checks {settings.database}.") from None
     finally:
         await store.close()

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from runtime.errors import StartError
 from runtime.store.base import StoreError
 from runtime.store.lock import make_private
-from runtime.store.migrations import APPLICATION_ID, migrate
+from runtime.store.migrations import APPLICATION_ID, MIGRATIONS, migrate
 
 T = TypeVar("T")
 Operation = Callable[[sqlite3.Connection], T]
@@ -72,6 +72,10 @@ def check(db: sqlite3.Connection, name: Path, *, thorough: bool = False) -> None
     (verdict,) = db.execute(f"PRAGMA {'integrity' if thorough else 'quick'}_check(1)").fetchone()
     if verdict != "ok":
         raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+    _check_owner(db, name)
+
+
+def _check_owner(db: sqlite3.Connection, name: Path) -> None:
     if db.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
         raise StartError(f"{name} is another program's database. Choose another data_dir.")
 
@@ -104,13 +108,18 @@ def _create(path: Path) -> None:
         os.fsync(folder)
 
 
-def _connect(path: Path) -> sqlite3.Connection:
+def _connect(path: Path, checked: bool) -> sqlite3.Connection:
     try:
         if not database_exists(path):
             _create(path)
         with ExitStack() as on_failure:
             db = on_failure.enter_context(closing(connect_existing(path)))
-            check(db, path)
+            # A file that is about to be migrated is checked whatever the caller asks.
+            if checked or db.execute("PRAGMA user_version").fetchone() != (len(MIGRATIONS),):
+                check(db, path)
+            else:
+                _check_owner(db, path)
+                db.execute("PRAGMA cell_size_check = ON")  # so each page is, as it is read
             _prepare(db, path)
             make_private(path, *companions(path))
             on_failure.pop_all()
@@ -133,10 +142,11 @@ class Database:
         self._log_holds_deleted = False
 
     @classmethod
-    async def open(cls, path: Path) -> "Database":
+    async def open(cls, path: Path, *, checked: bool = True) -> "Database":
+        """The check reads the whole file. Without it, damage fails the operations that meet it."""
         thread = ThreadPoolExecutor(1, "store")
         try:
-            return cls(thread, await asyncio.wrap_future(thread.submit(_connect, path)))
+            return cls(thread, await asyncio.wrap_future(thread.submit(_connect, path, checked)))
         except BaseException:
             thread.shutdown()
             raise

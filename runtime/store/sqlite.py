@@ -34,8 +34,8 @@ class SqliteStore:
         self._expired = False  # since the last sweep, which scrubs once for all chats
 
     @classmethod
-    async def open(cls, path: Path, clock: Clock) -> "SqliteStore":
-        return cls(await Database.open(path), clock)
+    async def open(cls, path: Path, clock: Clock, *, checked: bool = True) -> "SqliteStore":
+        return cls(await Database.open(path, checked=checked), clock)
 
     async def accept(
         self, messages: Sequence[Inbound], outbound: Sequence[Outbound] = ()
