@@ -115,8 +115,8 @@ class Entry:
     images: tuple[Image, ...] = ()  # of a user's message or a tool result
     recalled: str = ""  # passages from earlier in the chat, shown before the preamble
     recalled_ids: tuple[int, ...] = ()
-    quoted: str = ""  # what it replies to; the preamble shows it, and /retry needs it again
     shown: str | None = None  # what a view shows in place of the text; not in the transcript
+    quoted: str = ""  # what it replies to; the preamble shows it, and /retry needs it again
     tokens: int = field(init=False, compare=False)
 
     def __post_init__(self) -> None:

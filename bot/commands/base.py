@@ -17,7 +17,12 @@ class Call:
     by_admin: bool
     session: Session
     meter: Meter
-    parts: Parts
+    _parts: Parts | None = None  # only some commands need them
+
+    @property
+    def parts(self) -> Parts:
+        assert self._parts, "this command needs the daemon's parts"
+        return self._parts
 
     @property
     def may_act_for_all(self) -> bool:
