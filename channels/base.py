@@ -1,7 +1,7 @@
 """What the program knows of a platform."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
 from runtime.messages import Attachment, Button, File, Inbound
@@ -22,6 +22,11 @@ class Incoming:
     quoted_attachment: str = ""  # the same, of the message that it replies to
     forwarded_from: str = ""  # who wrote it, if the sender only passed it on
     edited_after: float | None = None  # it is an edit, made this many seconds after the message
+
+    def as_edit(self, key: str, at: float) -> "Incoming":
+        """This message as an edit that was made `at` that time. No edit is part of an album."""
+        edit = replace(self.message, key=key, at=at, continued=False)
+        return replace(self, message=edit, edited_after=max(0.0, at - self.message.at))
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +79,7 @@ class FetchFailed(Exception):
 
 
 class TooLarge(FetchFailed):
-    pass
+    """It is over our limit or the platform's, so another try is of no use."""
 
 
 class Channel(Protocol):
@@ -123,11 +128,11 @@ class Channel(Protocol):
 
 
 @runtime_checkable
-class Previewing(Protocol):
+class Previewing(Channel, Protocol):
     """A channel that can show a reply while it is written.
 
-    These calls never wait for the pacer: with no capacity to spare they do nothing. They raise
-    `SendLater` (flood control too) or `SendRefused`.
+    Typing and previews never wait for the pacer: with no capacity to spare they do nothing. All
+    three calls raise `SendLater` (flood control too) or `SendRefused`.
     """
 
     async def show_typing(self, session_id: str) -> None:

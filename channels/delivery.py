@@ -29,13 +29,12 @@ class Delivery:
         self._channels = channels
         self._store = store
         self._clock = clock
-        self._under_way: set[str] = set()
         self._previews = previews
         if previews:
             previews.outbox = self
 
     def sending(self, session_id: str) -> bool:
-        return session_id in self._under_way or bool(self.lanes.waiting(session_id))
+        return self.lanes.is_busy(session_id)
 
     async def settled(self, session_id: str) -> None:
         await self.lanes.settled(session_id)
@@ -66,11 +65,10 @@ class Delivery:
         store, clock = self._store, self._clock
         message = queued.message
         sent = queued.pieces_sent
-        self._under_way.add(message.session_id)
         try:
             pieces = await _pieces(channel, message)
             while sent < len(pieces):
-                await self._send(channel, queued, sent, pieces[sent], sent + 1 == len(pieces))
+                await self._send(channel, queued, pieces, sent)
                 sent += 1
                 if sent < len(pieces):
                     await insist(partial(store.mark_progress, queued.id, sent), clock)
@@ -83,14 +81,14 @@ class Delivery:
         else:
             await insist(partial(store.mark_sent, queued.id), clock)
         finally:
-            self._under_way.discard(message.session_id)
             if self._previews:
                 self._previews.displaced(message.session_id)
 
     async def _send(
-        self, channel: Channel, queued: Queued, number: int, piece: Piece, last: bool
+        self, channel: Channel, queued: Queued, pieces: Sequence[Piece], number: int
     ) -> None:
-        message = queued.message
+        message, piece = queued.message, pieces[number]
+        last = number == len(pieces) - 1
         identity = f"{message.session_id} {queued.id} {queued.at} {number}"
         key = hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
         backoff = Backoff(self._clock, LONGEST_BACK_OFF)

@@ -1,12 +1,28 @@
-"""Files on their way out."""
+"""Files on their way in and out."""
 
 import itertools
 import os
 import re
+from collections.abc import AsyncIterable
 from pathlib import Path, PurePosixPath
 
+from channels.base import TooLarge
 from runtime.context.estimate import well_formed
 from runtime.messages import File
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"the file has more than {limit} bytes")
+
+
+async def read_capped(chunks: AsyncIterable[bytes], limit: int) -> bytes:
+    """Raises `TooLarge` as soon as the limit is passed, whatever size the sender declared."""
+    data = bytearray()
+    async for chunk in chunks:
+        data += chunk
+        check_size(len(data), limit)
+    return bytes(data)
 
 
 def plain_name(name: str) -> str:

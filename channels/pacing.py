@@ -18,11 +18,17 @@ class Rate:
         rested_at = max(rested_at, now) + self.interval
         return max(0.0, rested_at - now - self.burst * self.interval), rested_at
 
+    def has_room(self, sends: int, rested_at: float, now: float) -> bool:
+        """Whether so many more could go at once."""
+        wait, _ = self.book(max(rested_at, now) + (sends - 1) * self.interval, now)
+        return not wait
+
 
 class Pacer:
-    """Spaces out sends, per chat and overall."""
+    """Spaces out sends, per chat and overall. If it is not `enabled`, it is always their turn."""
 
-    def __init__(self, clock: Clock, overall: Rate) -> None:
+    def __init__(self, clock: Clock, overall: Rate, *, enabled: bool = True) -> None:
+        self._enabled = enabled
         self._clock = clock
         self._overall = overall
         self._all_rested_at = 0.0
@@ -35,6 +41,8 @@ class Pacer:
 
     async def wait(self, chat: int, rate: Rate) -> None:
         """Return when it is this send's turn."""
+        if not self._enabled:
+            return
         now = self._tick()
         delay, self._rested_at[chat] = rate.book(self._rested_at.pop(chat, now), now)
         if delay:
@@ -47,11 +55,12 @@ class Pacer:
 
     def spare(self, chat: int, rate: Rate) -> bool:
         """Take a turn now, but only if two real sends could still follow without a wait."""
+        if not self._enabled:
+            return True
         now = self._tick()
         _, own = rate.book(self._rested_at.get(chat, now), now)
         _, overall = self._overall.book(self._all_rested_at, now)
-        booked = (rate, own), (self._overall, overall)
-        if any(pace.book(at + pace.interval, now)[0] for pace, at in booked):
+        if not (rate.has_room(2, own, now) and self._overall.has_room(2, overall, now)):
             return False
         self._rested_at.pop(chat, None)
         self._rested_at[chat], self._all_rested_at = own, overall

@@ -21,7 +21,7 @@ from runtime.store.base import Store, StoreError
 
 log = logging.getLogger(__name__)
 
-SLOW_AFTER = 1.0
+SLOW_AFTER = 1.0  # seconds; a faster turn makes no call but its reply
 EVERY = 1.5
 TYPING_RENEWED_AFTER = 4.0
 DRAFT_FOR = 10.0  # no longer: under a draft, Telegram for Android cannot send even /stop
@@ -47,10 +47,9 @@ class Outbox(Protocol):
 
 @dataclass(slots=True)
 class _Platform:
-    channel: Channel
-    calls: Previewing
+    channel: Previewing
     typing_only: bool
-    standing: set[tuple[str, str]] = field(default_factory=set)  # session ids and handles
+    standing: set[tuple[str, str]] = field(default_factory=set)  # to withdraw: chat, handle
 
     @property
     def mark(self) -> str:
@@ -62,17 +61,21 @@ class _Turn:
     platform: _Platform
     session_id: str
     draft: Draft = field(default_factory=Draft)
-    handles: list[str] = field(default_factory=list)  # the last is the one to replace
-    shown: str = ""
-    draft_until: float = math.inf
+    handles: list[str] = field(default_factory=list)  # of its previews, oldest first
+    shown: str = ""  # the preview's text
+    draft_until: float = math.inf  # after that, a message takes the place of a platform's draft
     typing_due: float = 0.0
-    typed: bool = False
-    calling: bool = False
+    typing_shown: bool = False
+    calling: bool = False  # a preview is on its way to the platform
     over: bool = False
 
     @property
+    def handle(self) -> str:
+        return self.handles[-1] if self.handles else ""
+
+    @property
     def has_draft(self) -> bool:
-        return bool(self.handles) and self.handles[-1].startswith(DRAFT)
+        return self.handle.startswith(DRAFT)
 
 
 class Previews:
@@ -87,7 +90,9 @@ class Previews:
         """The channels named in `off` show typing alone."""
         self.outbox: Outbox | None = None
         self._platforms = [
-            _Platform(c, c, c.name in off) for c in channels if isinstance(c, Previewing)
+            _Platform(channel, typing_only=channel.name in off)
+            for channel in channels
+            if isinstance(channel, Previewing)
         ]
         self._store = store
         self._clock = clock
@@ -158,24 +163,32 @@ class Previews:
 
     async def _show(self, turn: _Turn, now: float) -> None:
         """At most one call: a preview that grows is sign of life enough."""
-        draft, platform = turn.draft, turn.platform
-        text = f"{draft.text}\n\n{self._tool_line(draft.tools)}" if draft.tools else draft.text
-        text = "" if platform.typing_only or not turn.typed else _HALF_A_PAIR.sub("", text).rstrip()
-        lasting = now >= turn.draft_until
-        due = text and (text != turn.shown or (lasting and turn.has_draft))
-        if due and await self._preview(turn, text, lasting):
-            turn.shown, turn.draft_until = text, min(turn.draft_until, now + DRAFT_FOR)
+        text, lasting = self._text(turn), now >= turn.draft_until
+        outdated = text != turn.shown or (lasting and turn.has_draft)
+        if text and outdated and await self._preview(turn, text, lasting):
+            turn.shown = text
+            turn.draft_until = min(turn.draft_until, now + DRAFT_FOR)
             turn.typing_due = now + TYPING_RENEWED_AFTER
         elif not turn.over and now >= turn.typing_due:
-            turn.typed, turn.typing_due = True, now + TYPING_RENEWED_AFTER
-            await platform.calls.show_typing(turn.session_id)
+            turn.typing_shown = True
+            turn.typing_due = now + TYPING_RENEWED_AFTER
+            await turn.platform.channel.show_typing(turn.session_id)
+
+    def _text(self, turn: _Turn) -> str:
+        """What the preview should say. Typing comes first, and is all that most turns need."""
+        if turn.platform.typing_only or not turn.typing_shown:
+            return ""
+        draft = turn.draft
+        text = f"{draft.text}\n\n{self._tool_line(draft.tools)}" if draft.tools else draft.text
+        return _HALF_A_PAIR.sub("", text).rstrip()
 
     async def _preview(self, turn: _Turn, text: str, lasting: bool) -> bool:
-        platform, current = turn.platform, "".join(turn.handles[-1:])
+        """Returns whether the platform had the capacity to show it."""
+        platform, current = turn.platform, turn.handle
         tail = (await rendered(platform.channel, text))[-1]
         turn.calling = True
         try:
-            handle = await platform.calls.preview(turn.session_id, tail, current, lasting=lasting)
+            handle = await platform.channel.preview(turn.session_id, tail, current, lasting=lasting)
         finally:
             turn.calling = False
         if handle and handle != current:
@@ -195,7 +208,7 @@ class Previews:
             if self.outbox:
                 await self.outbox.settled(session_id)
             try:
-                await platform.calls.withdraw(session_id, handle)
+                await platform.channel.withdraw(session_id, handle)
             except SendLater as error:
                 log.warning("%s: a preview is not withdrawn yet: %s", session_id, error)
                 await backoff.pause(error.retry_after or 0)

@@ -12,6 +12,11 @@ _EXTENDER = re.compile("[\u200c\u200d\u1160-\u11ff\U0001f3fb-\U0001f3ff\U000e002
 _VISIBLE = re.compile(r"\S")
 
 
+def units(text: str) -> int:
+    """Its length as both platforms count it, in UTF-16."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
 def split_text(text: str, limit: int) -> list[str]:
     """Cut `text` into pieces of at most `limit` UTF-16 units, dropping the space around each."""
     if limit < 2:
@@ -21,8 +26,8 @@ def split_text(text: str, limit: int) -> list[str]:
     end = 0
     while visible := _VISIBLE.search(text, end):
         start = visible.start()
-        units = text[start : start + limit].encode("utf-16-le")[: 2 * limit]
-        end = start + len(units.decode("utf-16-le", "ignore"))  # ignores half a pair at the end
+        fitting = text[start : start + limit].encode("utf-16-le")[: 2 * limit]
+        end = start + len(fitting.decode("utf-16-le", "ignore"))  # ignores half a pair at the end
         if end < len(text):
             end = best_cut(text, start, end)
         pieces.append(text[start:end].rstrip())

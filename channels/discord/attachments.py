@@ -2,14 +2,15 @@
 
 import discord
 
-from channels.base import FetchFailed, TooLarge
+from channels.base import FetchFailed
 from channels.discord.client import OUTAGES, Client, describe
+from channels.files import check_size, read_capped
 from runtime.context.estimate import well_formed
 from runtime.messages import Attachment, Media
 
 _PHOTOS = ("image/jpeg", "image/png", "image/gif", "image/webp")
 _EXPIRED = (403, 404)
-_SECONDS = 120
+_TIMEOUT = 120
 
 
 def is_video(file: discord.Attachment) -> bool:
@@ -34,8 +35,7 @@ def _named(file: discord.Attachment, message: discord.Message) -> Attachment:
 
 async def download(client: Client, attachment: Attachment, limit: int) -> bytes:
     """A link lasts about a day. After that, the message is read again for a new one."""
-    if attachment.size > limit:
-        raise TooLarge(f"it has {attachment.size} bytes")
+    check_size(attachment.size, limit)
     try:
         channel, message, file, url = attachment.ref.split(" ", 3)
         data = await _read(client, url, limit)
@@ -52,14 +52,10 @@ async def download(client: Client, attachment: Attachment, limit: int) -> bytes:
 
 
 async def _read(client: Client, url: str, limit: int) -> bytes | None:
-    async with client.anonymous(_SECONDS) as http, http.get(url, allow_redirects=False) as response:
+    """None if the link has expired."""
+    async with client.anonymous(_TIMEOUT) as http, http.get(url, allow_redirects=False) as response:
         if response.status in _EXPIRED:
             return None
         if response.status != 200:
             raise FetchFailed(f"Discord's file server answered {response.status}")
-        data = bytearray()
-        async for chunk in response.content.iter_any():
-            data += chunk
-            if len(data) > limit:
-                raise TooLarge(f"it has more than {limit} bytes")
-        return bytes(data)
+        return await read_capped(response.content.iter_any(), limit)

@@ -36,10 +36,10 @@ class _Gap:
     channel: int
     server: int | None
     person: int = 0  # of a direct chat
-    held: dict[tuple[int, str], Arrival] = field(default_factory=dict)
+    held: dict[tuple[int, str], Arrival] = field(default_factory=dict)  # live ones, by `order`
     widened: bool = False  # more was missed since the last page was asked for
     begun: bool = False
-    tried: asyncio.Event = field(default_factory=asyncio.Event)
+    tried: asyncio.Event = field(default_factory=asyncio.Event)  # a first page was asked for
 
 
 class Backfill:
@@ -58,7 +58,7 @@ class Backfill:
         self._clock = clock
         self._gaps: dict[int, _Gap] = {}
         self._whole: dict[int, set[int]] = {}  # channels with no gap, and the ids last read there
-        self._held = 0
+        self._held = 0  # at all gaps together; counted, since there may be a thousand gaps
         self._session_began = 0  # as an id
         self._in_line: deque[tuple[Client, _Gap]] = deque()
         self._work = asyncio.Event()
@@ -104,25 +104,25 @@ class Backfill:
     def said(self, client: Client, message: discord.Message) -> None:
         channel = message.channel.id
         self._session_began = min(self._session_began, message.id)  # our clock may be ahead
-        if message.id not in self._whole.get(
-            channel, ()
-        ):  # or the history was ahead of the gateway
-            arrival = Arrival(channel, message.id, read_message(message, client.own_id))
-            self._take(client, arrival, message.guild.id if message.guild else None)
+        if message.id in self._whole.get(channel, ()):  # the history was ahead of the gateway
+            return
+        arrival = Arrival(channel, message.id, read_message(message, client.own_id))
+        self._take(client, arrival, message.guild.id if message.guild else None)
 
     def edited(self, client: Client, message: discord.Message) -> None:
         when = time_snowflake(message.edited_at or message.created_at)
         # An older edit comes up only because its message was pinned or its link unfurled.
         if when >= self._session_began and (edit := read_edit(message, client.own_id)):
-            self.aside(client, edit, max(when, message.id))
+            self.add_aside(client, edit, max(when, message.id))
 
-    def aside(self, client: Client, incoming: Incoming, when: int) -> bool:
+    def add_aside(self, client: Client, incoming: Incoming, when: int) -> bool:
         """Put an edit or an interaction in line with its channel's messages, if there is room."""
         arrival = Arrival(int(incoming.places[0]), when, incoming, aside=incoming.message.key)
         server = int(incoming.places[-1]) if incoming.message.in_group else None
         return self._take(client, arrival, server)
 
     def _take(self, client: Client, arrival: Arrival, server: int | None) -> bool:
+        """Pass it on, or hold it at its channel's gap. False if there is no room for it."""
         full = len(self._backlog) + self._held >= CAPACITY
         if arrival.channel in self._whole and not full:
             behind = self._gaps or self._to_find or any(g.unavailable for g in client.guilds)
@@ -147,8 +147,10 @@ class Backfill:
     def _line_up(self, client: Client, channel: int, server: int | None) -> None:
         gap = self._gap(channel, server)
         gap.widened = True
-        # A server's channel is known to have news. Most direct chats have none.
-        (self._in_line.appendleft if server else self._in_line.append)((client, gap))
+        if server:  # its channel is known to have news, and most direct chats have none
+            self._in_line.appendleft((client, gap))
+        else:
+            self._in_line.append((client, gap))
         self._work.set()
 
     def _begin(self, client: Client, gap: _Gap) -> None:
@@ -186,9 +188,10 @@ class Backfill:
             gap.tried.set()
         last = len(page) < PAGE and not gap.widened
         due = {arrival.order: arrival for arrival in page}
-        for order in [o for o in gap.held if last or (page and o <= page[-1].order)]:
-            due[order] = gap.held.pop(order)
-            self._held -= 1
+        for order in list(gap.held):
+            if last or (page and order <= page[-1].order):  # nothing before it is missing now
+                due[order] = gap.held.pop(order)
+                self._held -= 1
         for order in sorted(due):
             self._backlog.add(due[order])
         if last:

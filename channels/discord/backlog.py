@@ -81,8 +81,9 @@ class Backlog:
         while batch := self._waiting[:_BATCH]:
             if messages := [arrival.incoming for arrival in batch if arrival.incoming]:
                 await receive(messages)
-            for arrival in (arrival for arrival in batch if not arrival.aside):
-                self._cursors.move(arrival.channel, arrival.id, everywhere=arrival.nothing_missed)
+            for stored in batch:
+                if not stored.aside:
+                    self._cursors.move(stored.channel, stored.id, everywhere=stored.nothing_missed)
             del self._waiting[: len(batch)]
             self._stored += len(batch)
             self._progress.set()

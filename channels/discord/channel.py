@@ -16,7 +16,16 @@ from channels.base import FetchFailed, MenuItem, Piece, Receive, SendLater, Send
 from channels.discord.attachments import download
 from channels.discord.backfill import Backfill
 from channels.discord.backlog import Backlog
-from channels.discord.client import NO_PINGS, OUTAGES, Client, describe, is_refusal, retry_after
+from channels.discord.client import (
+    NO_EMBEDS,
+    NO_PINGS,
+    OUTAGES,
+    SILENT,
+    Client,
+    describe,
+    is_refusal,
+    retry_after,
+)
 from channels.discord.cursors import Cursors
 from channels.discord.gateway import Gateway
 from channels.discord.interactions import acknowledge, components, read_interaction
@@ -36,10 +45,9 @@ _SESSION_ID = re.compile(r"discord:(@?)([0-9]{1,20})")  # with "@", a person
 # Discord allows about five messages in five seconds in a channel, and 50 requests a second in all.
 _CHANNEL = Rate(interval=1, burst=5)
 _OVERALL = Rate(interval=1 / 40, burst=10)
-_OPENING = 0  # opening direct chats is paced as if it were a channel
+_OPENING = 0  # to the pacer, opening direct chats is a channel with this id
 _MESSAGES = "/channels/{channel_id}/messages"
 _MESSAGE = _MESSAGES + "/{id}"
-_SILENT, _NO_EMBEDS = 1 << 12, 1 << 2
 _UNKNOWN_MESSAGE = 10008
 
 
@@ -64,10 +72,10 @@ class DiscordChannel:
         self._backfill = Backfill(
             _people(settings, admins), self._open_direct, self._cursors, self._backlog, clock
         )
-        self._pacer = Pacer(clock, _OVERALL) if settings.rate_limit else None
+        self._pacer = Pacer(clock, _OVERALL, enabled=settings.rate_limit)
         self._client: Client | None = None
         self._login = asyncio.Lock()
-        self._errands: Lanes[Callable[[], Awaitable[None]]] = Lanes(lambda errand: errand())
+        self._chores: Lanes[Callable[[], Awaitable[None]]] = Lanes(lambda chore: chore())
 
     @property
     def problem(self) -> str | None:
@@ -105,44 +113,44 @@ class DiscordChannel:
         buttons: Sequence[Button] = (),
     ) -> None:
         # Not the library's `send`, which wants buttons as a view that it keeps in memory.
-        body = {"content": text, "nonce": key, "enforce_nonce": True, "flags": _SILENT * silent}
-        body |= NO_PINGS | {"components": components(buttons)}
+        body = _new_message(text, key, SILENT if silent else 0)
+        body["components"] = components(buttons)
         async with self._reaching(session_id) as (client, channel):
-            await self._pace(channel)
+            await self._pacer.wait(channel, _CHANNEL)
             await client.http.request(Route("POST", _MESSAGES, channel_id=channel), json=body)
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
         upload = discord.File(io.BytesIO(file.data), plain_name(file.name))
         text = "".join(self.split(caption)[:1])
         async with self._reaching(session_id) as (client, channel):
-            await self._pace(channel)
+            await self._pacer.wait(channel, _CHANNEL)
             await client.get_partial_messageable(channel).send(text, file=upload, nonce=key)
 
     async def show_typing(self, session_id: str) -> None:
         async with self._reaching(session_id) as (client, channel):
-            if self._spare(-channel):
-                await client.direct(Route("POST", "/channels/{id}/typing", id=channel))
+            if self._pacer.spare(_apart(channel), _CHANNEL):
+                await client.unqueued(Route("POST", "/channels/{id}/typing", id=channel))
 
     async def preview(
         self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
     ) -> str | None:
         async with self._reaching(session_id) as (client, channel):
-            if not self._spare(channel):
+            if not self._pacer.spare(channel, _CHANNEL):
                 return None
-            body = {"content": piece.text} | NO_PINGS
             if handle:
                 route = Route("PATCH", _MESSAGE, channel_id=channel, id=handle)
+                body = {"content": piece.text} | NO_PINGS
             else:
                 route = Route("POST", _MESSAGES, channel_id=channel)
-                body["flags"] = _SILENT | _NO_EMBEDS  # half a link must not unfurl
-                body |= {"nonce": secrets.token_hex(12), "enforce_nonce": True}
-            return str((await client.direct(route, body))["id"])
+                flags = SILENT | NO_EMBEDS  # half a link must not unfurl
+                body = _new_message(piece.text, secrets.token_hex(12), flags)
+            return str((await client.unqueued(route, body))["id"])
 
     async def withdraw(self, session_id: str, handle: str) -> None:
         async with self._reaching(session_id) as (client, channel):
-            await self._pace(-channel)
+            await self._pacer.wait(_apart(channel), _CHANNEL)
             try:
-                await client.direct(Route("DELETE", _MESSAGE, channel_id=channel, id=handle))
+                await client.unqueued(Route("DELETE", _MESSAGE, channel_id=channel, id=handle))
             except discord.HTTPException as error:
                 if error.code != _UNKNOWN_MESSAGE:
                     raise
@@ -155,28 +163,20 @@ class DiscordChannel:
         return await download(client, attachment, limit)
 
     async def close(self) -> None:
-        await self._errands.close()
+        await self._chores.close()
         if self._client is not None:
             await self._client.close()
 
     def _connected(self) -> None:
         self._gateway.connected()
         if self._menu and self._client:
-            self._errands.submit("menu", partial(register, self._menu, self._client, self._store))
+            self._chores.submit("menu", partial(register, self._menu, self._client, self._store))
 
     def _interacted(self, client: Client, raw: Any) -> None:
         incoming = read_interaction(client, raw)
         # One that is not taken gets no receipt, so Discord tells its sender that it failed.
-        if incoming and self._backfill.aside(client, incoming, int(raw["id"])):
-            self._errands.submit(incoming.message.key, partial(acknowledge, client, raw))
-
-    async def _pace(self, lane: int) -> None:
-        """Discord counts typing and deleting apart from messages: their lane is minus the id."""
-        if self._pacer:
-            await self._pacer.wait(lane, _CHANNEL)
-
-    def _spare(self, lane: int) -> bool:
-        return not self._pacer or self._pacer.spare(lane, _CHANNEL)
+        if incoming and self._backfill.add_aside(client, incoming, int(raw["id"])):
+            self._chores.submit(incoming.message.key, partial(acknowledge, client, raw))
 
     @asynccontextmanager
     async def _reaching(self, session_id: str) -> AsyncIterator[tuple[Client, int]]:
@@ -214,8 +214,18 @@ class DiscordChannel:
 
     async def _open_direct(self, person: int) -> int:
         client = await self._logged_in()
-        await self._pace(_OPENING)
+        await self._pacer.wait(_OPENING, _CHANNEL)
         return (await client.create_dm(discord.Object(person))).id
+
+
+def _new_message(text: str, nonce: str, flags: int) -> dict[str, Any]:
+    """Discord drops a second message with the same nonce, so it is safe to repeat."""
+    return {"content": text, "nonce": nonce, "enforce_nonce": True, "flags": flags} | NO_PINGS
+
+
+def _apart(channel: int) -> int:
+    """A second id for the pacer, since Discord counts typing and deleting apart from messages."""
+    return -channel
 
 
 def _people(settings: DiscordSettings, admins: Iterable[str]) -> list[int]:

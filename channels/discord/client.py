@@ -16,6 +16,7 @@ from runtime.proxy import connector
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)
 OUTAGES = (OSError, aiohttp.ClientError, discord.HTTPException, discord.RateLimited, *UNREADABLE)
 NO_PINGS: dict[str, Any] = {"allowed_mentions": {"parse": []}}
+NO_EMBEDS, EPHEMERAL, SILENT = 1 << 2, 1 << 6, 1 << 12  # a message's flags
 _FORWARDED = ("content", "attachments", "embeds", "sticker_items", "mentions")
 _OPENING_TOO_FAST = 40003  # of direct chats; it passes, though it is no 429
 
@@ -64,7 +65,8 @@ class Client(discord.Client):
 
     def parse_message(self, raw: Any) -> discord.Message:
         channel, _ = self._connection._get_guild_channel(raw)
-        return discord.Message(state=self._connection, channel=channel, data=_opened(raw))  # type: ignore[arg-type]
+        data = _unwrapped(raw)
+        return discord.Message(state=self._connection, channel=channel, data=data)  # type: ignore[arg-type]
 
     def anonymous(self, seconds: float) -> aiohttp.ClientSession:
         """A session on the same connections, and so the same proxy, that sends no token."""
@@ -75,7 +77,7 @@ class Client(discord.Client):
             timeout=aiohttp.ClientTimeout(total=seconds),
         )
 
-    async def direct(self, route: Route, body: object = None) -> Any:
+    async def unqueued(self, route: Route, body: object = None) -> Any:
         """A request past the library's limiter, where real sends would queue behind its 429.
 
         It is made again at once if the connection breaks, so it must be safe to repeat.
@@ -131,11 +133,11 @@ class Client(discord.Client):
             raise
 
 
-def _opened(raw: Any) -> Any:
+def _unwrapped(raw: Any) -> Any:
     """A forward or a thread's starter has no content, so it takes that of the message in it."""
     inner = {}
     if quoted := raw.get("referenced_message"):
-        raw = raw | {"referenced_message": _opened(quoted)}
+        raw = raw | {"referenced_message": _unwrapped(quoted)}
         if raw["type"] == discord.MessageType.thread_starter_message.value:
             inner = raw["referenced_message"]
     if snapshots := raw.get("message_snapshots"):

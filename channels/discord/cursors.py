@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 SAVE_AFTER = 5.0  # seconds. A cursor that lags costs only a second reading, which the inbox drops.
 _DISORDER = 60_000 << 22  # a minute, in ids: those of different channels arrive only roughly sorted
+# The names in the store: the floor, a channel's cursor, and a direct chat's person.
 _FLOOR, _AT, _DM = "floor", "at:", "dm:"
 
 

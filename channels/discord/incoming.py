@@ -1,7 +1,6 @@
 """Turns a Discord message into what the program needs to know about it."""
 
 import re
-from dataclasses import replace
 
 import discord
 
@@ -31,11 +30,11 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
     text = _with_cards(message) if forwarded else _without_names(message.content, names)
     if text is None:
         return None
-    text, unread = _text(text, message), _unread(message)
-    if not (text or unread or message.attachments):
+    text, unopened = _text(text, message), _unopened(message)
+    if not (text or unopened or message.attachments):
         if not forwarded:
             return None
-        unread = "forwarded message"  # of nothing that has words
+        unopened = "forwarded message"  # of nothing that has words
 
     in_group = not isinstance(message.channel, discord.DMChannel)
     by_role = role is not None and role in message.role_mentions
@@ -61,8 +60,8 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         inbound,
         places=_places(message),
         roles=tuple(str(held.id) for held in roles if not held.is_default()),
-        attachment=unread,
-        quoted_attachment=_unread(quoted) if quoted else "",
+        attachment=unopened,
+        quoted_attachment=_unopened(quoted) if quoted else "",
         forwarded_from=forwarded,
     )
 
@@ -71,11 +70,9 @@ def read_edit(message: discord.Message, me: int) -> Incoming | None:
     incoming = read_message(message, me)
     if incoming is None or message.edited_at is None:
         return None
-    first, at = incoming.message, message.edited_at.timestamp()
     # A pin or an embed reports the edit again, cut to milliseconds. The inbox knows it by its key.
     when = message.edited_at.isoformat(timespec="milliseconds")
-    edit = replace(first, key=f"{first.key}:{when}", at=at)
-    return replace(incoming, message=edit, edited_after=max(0.0, at - first.at))
+    return incoming.as_edit(f"{incoming.message.key}:{when}", message.edited_at.timestamp())
 
 
 def _without_names(text: str, names: list[str]) -> str | None:
@@ -130,11 +127,14 @@ def _readable(mention: re.Match[str], message: discord.Message) -> str:
     if kind == "@":
         user = discord.utils.get(message.mentions, id=number)
         return f"@{user.display_name if user else number}"
-    named = guild and (guild.get_role if kind == "@&" else guild.get_channel_or_thread)(number)
-    return f"{kind[0]}{named.name if named else number}"
+    if kind == "@&":
+        role = guild.get_role(number) if guild else None
+        return f"@{role.name if role else number}"
+    channel = guild.get_channel_or_thread(number) if guild else None
+    return f"#{channel.name if channel else number}"
 
 
-def _unread(message: discord.Message) -> str:
+def _unopened(message: discord.Message) -> str:
     if any(map(is_video, message.attachments)):
         return "video"
     return "poll" if message.poll is not None else ""

@@ -8,7 +8,7 @@ from typing import Any
 from discord.http import Route
 
 from channels.base import Incoming
-from channels.discord.client import NO_PINGS, OUTAGES, Client, describe
+from channels.discord.client import EPHEMERAL, NO_EMBEDS, NO_PINGS, OUTAGES, Client, describe
 from channels.discord.incoming import read_message
 from channels.markdown import literal_for_discord
 from channels.split import first_piece
@@ -16,11 +16,13 @@ from runtime.messages import Button
 
 log = logging.getLogger(__name__)
 
+# Discord's numbers for the types of interaction, receipt, channel and component.
 _COMMAND, _PRESS = 2, 3
 _REPLY, _LEAVE_AS_IT_IS, _UPDATE = 4, 6, 7
-_ONLY_FOR_THEM, _NO_EMBEDS = 1 << 6, 1 << 2
 _THREADS = (10, 11, 12)
-_ROW, _BUTTON, _GREY = 1, 2, 2
+_ROW, _BUTTON = 1, 2
+
+_GREY = 2  # a button's style
 _PER_ROW, _MOST_BUTTONS, _LONGEST_LABEL = 5, 25, 80
 
 
@@ -72,7 +74,7 @@ async def acknowledge(client: Client, raw: Any) -> None:
     path = "/interactions/{id}/{token}/callback"
     route = Route("POST", path, id=raw["id"], token=raw["token"])
     try:
-        await client.direct(route, _receipt(raw))
+        await client.unqueued(route, _receipt(raw))
     except OUTAGES as error:
         reason = describe(error).partition("/interactions/")[0]  # the rest would be its token
         log.warning("Discord: interaction %s was not acknowledged (%s)", raw["id"], reason)
@@ -82,10 +84,8 @@ def _receipt(raw: Any) -> dict[str, Any]:
     if raw["type"] == _COMMAND:
         # In private, since access is not checked yet and a stranger must not speak through the bot.
         echo = literal_for_discord(_command(raw))[0]
-        flags = _ONLY_FOR_THEM | _NO_EMBEDS
+        flags = EPHEMERAL | NO_EMBEDS
         return {"type": _REPLY, "data": {"content": echo, "flags": flags} | NO_PINGS}
-    if (
-        "guild_id" in raw
-    ):  # this member may lack the rights, and another must still be able to press
+    if "guild_id" in raw:  # this member may lack the rights, so the buttons stay for another
         return {"type": _LEAVE_AS_IT_IS}
     return {"type": _UPDATE, "data": {"components": []} | NO_PINGS}

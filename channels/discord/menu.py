@@ -15,7 +15,7 @@ from runtime.store.base import Store, StoreError
 
 log = logging.getLogger(__name__)
 
-_TEXT = 3
+_TEXT = 3  # Discord's number for this type of option
 _LONGEST_DESCRIPTION = 100
 # Only where the bot itself is present, since the answer is an ordinary message.
 _SERVERS_AND_OWN_DIRECT_CHATS = {"contexts": [0, 1], "integration_types": [0]}
@@ -29,7 +29,7 @@ async def register(menu: Sequence[MenuItem], client: Client, store: Store) -> No
     try:
         if (await store.marks(mark)).get(mark) != digest:
             route = Route("PUT", "/applications/{id}/commands", id=client.application_id)
-            if not isinstance(await client.direct(route, commands), list):
+            if not isinstance(await client.unqueued(route, commands), list):
                 raise TypeError("the answer is not a list of commands")
             await store.set_marks({mark: digest})
     except (StoreError, *OUTAGES) as error:

@@ -14,8 +14,9 @@ from runtime.context.estimate import well_formed
 
 log = logging.getLogger(__name__)
 
-LONGEST_PARSED = 200_000  # parsing holds up every chat, and no model writes this much at once
-_BLANK = "…"
+LONGEST_PARSED = 200_000  # characters; parsing is slow, and no model writes this much at once
+_BLANK = "…"  # neither platform takes an empty message
+# Whatever could be markup. A reply with none of it is spared the parser, and loading it.
 _MARKUP = re.compile(
     r"[*`\\]|~~|\]\(|_(?<![^\W_]_)|^(?:    |\t| *(?:[-+>#|:]|[0-9]+[.)](?!\S)))", re.MULTILINE
 )

@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 
 from channels.base import Piece
-from channels.markdown.runs import Run, Style, units
+from channels.markdown.runs import Run, Style
+from channels.split import units
 
 _GAP = "\u200b"  # invisible; it keeps apart what the client would read as one delimiter
 _DELIMITERS = {"strikethrough": "~~", "bold": "**", "italic": "*"}
 _URL = r"""https?://[^\s<]+[^\s<.,:;"')\]]"""  # the client shows a backslash in one as it is
 _HAS_URL = re.compile(_URL)
+# An address, which is passed over, or what may need escaping within a line.
 _INLINE = re.compile(rf"{_URL}|\\(?![0-9A-Za-z\s])|~~+|\|\|+|[*_`~\[\]]")
+# What would start a list, a quote or a heading. The backslash goes between the two groups.
 _BLOCK = re.compile(r"^(\s*(?:[0-9]+(?=\.))?)((?<=[0-9])\.|[-*>]|>>>|-#|#{1,3})(?=\s|$)")
 
 
@@ -31,16 +34,18 @@ def write(runs: Sequence[Run], limit: int) -> Piece | None:
                 line_start, item_start, glue = True, True, ""
             if not line:
                 continue
-            if line_start:
-                out.append("> " * style.quoted)
+            if line_start and style.quoted:
+                out.append("> ")
             if style.marker:
                 out.append(line.replace("•", "-"))
             else:
                 if item_start and style.heading:
                     out.append("#" * min(style.heading, 3) + " ")
-                written, after = _styled(line, style, active, item_start)
-                out += [glue if written[0] in "*~`_[\\" else "", written]
-                item_start, glue = False, after
+                written, next_glue = _styled(line, style, active, item_start)
+                if written[0] in "*~`_[\\":
+                    out.append(glue)
+                out.append(written)
+                item_start, glue = False, next_glue
             line_start = False
     text = "".join(out)
     return Piece(text) if units(text) <= limit else None
@@ -76,7 +81,8 @@ def _styled(line: str, style: Style, active: str, first: bool) -> tuple[str, str
     opening = "".join(mark for kind, mark in _DELIMITERS.items() if kind in style.emphasis)
     if any(re.search(r"[*~\\]", url) for url in (style.url, *_HAS_URL.findall(core))):
         opening = ""  # nothing in an address can be escaped, so it would close the emphasis
-    active += "]" * bool(style.url)
+    if style.url:
+        active += "]"  # it would end the link's label
     core = _INLINE.sub(lambda found: _escaped(found[0], active), core)
     if first or opening:
         core = _BLOCK.sub(r"\1\\\2", core)
@@ -84,11 +90,17 @@ def _styled(line: str, style: Style, active: str, first: bool) -> tuple[str, str
         core = f"[{core}](<{style.url.replace('(', '%28').replace(')', '%29')}>)"
     elif opening and core.endswith("~"):
         core += _GAP
-    glue = _GAP if opening else " " if _HAS_URL.search(core.split()[-1]) and not style.url else ""
-    return before + opening + core + opening[::-1] + after, "" if after else glue
+    written = before + opening + core + opening[::-1] + after
+    if after:
+        return written, ""
+    if opening:
+        return written, _GAP
+    ends_in_address = not style.url and _HAS_URL.search(core.split()[-1])
+    return written, " " if ends_in_address else ""  # an address would swallow a delimiter
 
 
 def _escaped(found: str, active: str) -> str:
-    if found[0] == "h" or (len(found) == 1 and found != "\\" and found not in active):
+    harmless = len(found) == 1 and found != "\\" and found not in active
+    if harmless or found.startswith("http"):
         return found
     return "".join(f"\\{char}" for char in found)

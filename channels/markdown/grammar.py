@@ -12,7 +12,9 @@ DEEPEST = 20  # the parser skips whatever is nested deeper
 
 _SAFE_URL = re.compile(r"(?i)https?://(?:[a-z0-9-]+\.)+[a-z0-9-]{2,}(?::[0-9]{1,5})?(?:[/?#]\S*)?")
 _ESCAPE = re.compile(r"\\[*_`~|#>$+-]|(?<=[0-9])\\\.")
+# What comes before a backslash in a Windows path: a drive, or an earlier backslash.
 _IN_PATH = re.compile(r"(?:\b[A-Za-z]:|\\|\\[._]*[^\W_][^\\\n]*)\Z")
+# A `**` with no space on either side, and a CJK character on one.
 _CJK_BOLD = re.compile(r"(?<=[^\s*])\*\*(?=[^\s*])(?:(?<=[⺀-힣！-｠]..)|(?=[⺀-힣！-｠]))")
 _QUOTE = re.compile(r">>?(?!\S)")
 
@@ -50,6 +52,10 @@ def unmark_accidents(tokens: list[Token]) -> list[Token]:
 
 
 def _accident(mark: str, before: str, first: str, only: str, after: str) -> bool:
+    """`before` and `after` are the text around the emphasis, and `first` is how it begins inside.
+
+    `only` is all that is inside, if that is plain text.
+    """
     if re.fullmatch(r"[0-9A-Za-z)\\]", before) or re.fullmatch(r"[*./\\_]+", only):
         return True
     if mark == "**":

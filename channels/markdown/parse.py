@@ -43,7 +43,9 @@ class _Page:
         self._longest_url = longest_url
         self._indents: list[_Indent] = []
         self._numbers: list[int] = []  # what each open list's next item should be
-        self._quotes = self._heading = self._line = 0
+        self._quotes = 0  # how many are open
+        self._heading = 0  # the open one's level
+        self._line = 0  # of the source, where the block in hand begins
         self._marker = ""  # the newest list item's, as it was written
         self._was_quoted = False
 
@@ -161,7 +163,7 @@ def _label(token: Token) -> str:
 def _link(token: Token, label: str, url: str, style: Style, longest_url: int) -> Iterator[Run]:
     label = " ".join(label.split())
     if not url:  # it is code, such as `handlers[0]()`
-        yield Run(f"{'!' * (token.type == 'image')}[{label}]()", style)
+        yield Run(f"![{label}]()" if token.type == "image" else f"[{label}]()", style)
     elif not label or label == url:
         yield Run(url, style)
     elif len(url) > longest_url or "://" in label:  # one address must not hide another

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 from channels.base import Piece
@@ -34,51 +34,61 @@ class Run:
 Write = Callable[[Sequence[Run], int], Piece | None]
 
 
-def units(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
-
-
 def cut(runs: Sequence[Run], limit: int, write: Write) -> list[Piece]:
     """Each piece is about as long as fits, and ends at a break. The space between pieces goes."""
-    text = "".join(run.text for run in runs).rstrip()
-    starts = [0, *accumulate(len(run.text) for run in runs)]
-
-    def run_at(position: int) -> int:
-        return bisect_right(starts, position) - 1
-
-    def attempt(start: int, end: int) -> tuple[int, Piece | None]:
-        if end < len(text):
-            end = best_cut(text, start, end)
-            last = run_at(end)
-            style, small = runs[last].style, len(runs[last].text) < limit * 0.9
-            if (style.url or style.code or style.fence is not None) and small:
-                end = starts[last] if starts[last] > start else end  # it goes whole in the next
-        end = start + len(text[start:end].rstrip())
-        first = run_at(start)
-        if runs[first].style.fence is not None:  # its first line keeps the indentation
-            before = text[max(starts[first], start - limit // 4) : start]
-            start -= len(before) - len(before.rstrip(" \t"))
-        stretch = [
-            runs[n]
-            if start <= starts[n] and starts[n + 1] <= end
-            else replace(runs[n], text=text[max(start, starts[n]) : min(end, starts[n + 1])])
-            for n in range(first, run_at(end - 1) + 1)
-        ]
-        return end, write(stretch, limit)
-
+    cutter = _Cutter(runs, limit, write)
     pieces = []
     end = 0
-    while visible := _VISIBLE.search(text, end):
-        start = low = visible.start()
-        high = min(len(text), start + limit, starts[min(run_at(start) + _MOST_RUNS, len(runs))])
-        end, piece = start + 1, Piece(text[start])  # should the limit leave no room for markup
-        reach = high
-        while high - low > (low - start) // 8:  # a search, which stops once it is nearly full
-            stop, written = attempt(start, reach)
-            if written:
-                low, end, piece = reach, stop, written
-            else:
-                high = max(stop, low + 1) - 1
-            reach = (low + high + 1) // 2
+    while visible := _VISIBLE.search(cutter.text, end):
+        piece, end = cutter.piece_from(visible.start())
         pieces.append(piece)
     return pieces
+
+
+class _Cutter:
+    """Positions count characters of `text`, which is all the runs joined."""
+
+    def __init__(self, runs: Sequence[Run], limit: int, write: Write) -> None:
+        self.text = "".join(run.text for run in runs).rstrip()
+        self._runs = runs
+        self._starts = [0, *accumulate(len(run.text) for run in runs)]
+        self._limit = limit
+        self._write = write
+
+    def piece_from(self, start: int) -> tuple[Piece, int]:
+        """The piece and its end. Only `write` knows what markup adds, so this is a search."""
+        last_run = min(self._run_at(start) + _MOST_RUNS, len(self._runs))
+        low, high = start, min(len(self.text), start + self._limit, self._starts[last_run])
+        best = Piece(self.text[start]), start + 1  # should the limit leave no room for markup
+        reach = high
+        while high - low > (low - start) // 8:  # nearly full is full enough
+            end = self._break_before(start, reach)
+            if piece := self._write(self._between(start, end), self._limit):
+                low, best = reach, (piece, end)
+            else:
+                high = max(end, low + 1) - 1
+            reach = (low + high + 1) // 2
+        return best
+
+    def _break_before(self, start: int, end: int) -> int:
+        if end < len(self.text):
+            end = best_cut(self.text, start, end)
+            number = self._run_at(end)
+            run, run_start = self._runs[number], self._starts[number]
+            link_or_code = run.style.url or run.style.code or run.style.fence is not None
+            if link_or_code and run_start > start and len(run.text) < self._limit * 0.9:
+                end = run_start  # it goes whole in the next piece
+        return start + len(self.text[start:end].rstrip())
+
+    def _between(self, start: int, end: int) -> list[Run]:
+        starts, first = self._starts, self._run_at(start)
+        if self._runs[first].style.fence is not None:  # its first line keeps the indentation
+            before = self.text[max(starts[first], start - self._limit // 4) : start]
+            start -= len(before) - len(before.rstrip(" \t"))
+        return [
+            Run(self.text[max(start, starts[n]) : min(end, starts[n + 1])], self._runs[n].style)
+            for n in range(first, self._run_at(end - 1) + 1)
+        ]
+
+    def _run_at(self, position: int) -> int:
+        return bisect_right(self._starts, position) - 1

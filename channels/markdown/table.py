@@ -11,7 +11,7 @@ _BAR = re.compile(r"(?<!\\)\|")
 
 def aligned(source: str, plain: Callable[[str], str]) -> str:
     """`plain` takes the markup out of a cell."""
-    head, rule, *body = map(_cells, source.split("\n"))
+    head, rules, *body = map(_cells, source.split("\n"))
     rows = [[plain(cell) for cell in row] for row in (head, *body)]
     widths: dict[int, int] = {}
     for row in rows:
@@ -19,8 +19,8 @@ def aligned(source: str, plain: Callable[[str], str]) -> str:
             widths[column] = max(widths.get(column, 1), min(_width(cell), WIDEST))
     lines = [
         " | ".join(
-            _padded(cell, widths[column], how)
-            for column, (cell, how) in enumerate(zip_longest(row, rule[: len(row)], fillvalue=""))
+            _padded(cell, widths[column], rule)
+            for column, (cell, rule) in enumerate(zip_longest(row, rules[: len(row)], fillvalue=""))
         ).rstrip()
         for row in rows
     ]
@@ -33,9 +33,12 @@ def _cells(line: str) -> list[str]:
     return [cell.strip().replace("\\|", "|") for cell in (cells if cells[-1] else cells[:-1])]
 
 
-def _padded(cell: str, width: int, how: str) -> str:
+def _padded(cell: str, width: int, rule: str) -> str:
+    """The `rule` under the column's head aligns it: `:-:` centres, and `--:` is to the right."""
     room = max(0, width - _width(cell))
-    left = 0 if not how.endswith(":") else room // 2 if how.startswith(":") else room
+    left = 0
+    if rule.endswith(":"):
+        left = room // 2 if rule.startswith(":") else room
     return " " * left + cell + " " * (room - left)
 
 

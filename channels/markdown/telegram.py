@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from channels.base import Piece, Span
-from channels.markdown.runs import Run, Style, units
+from channels.markdown.runs import Run, Style
+from channels.split import units
 
 MOST_SPANS = 100  # Telegram ignores the rest, and a link's address would go with them
 MOST_URL_CHARS = 8000  # it also refuses a message whose entities are too long, at no stated size
@@ -15,8 +16,9 @@ def write(runs: Sequence[Run], limit: int) -> Piece | None:
     spans: list[Span] = []
     opened: list[tuple[_Entity, int]] = []
     at = 0
-    for run in (*runs, Run("")):
-        wanted, kept = _entities(run.style), 0
+    for run in (*runs, Run("")):  # the empty one closes whatever is still open
+        wanted = _entities(run.style)
+        kept = 0  # how many of the open entities go on through this run
         while kept < min(len(opened), len(wanted)) and opened[kept][0] == wanted[kept]:
             kept += 1
         for (kind, url, language), since in opened[kept:]:
@@ -35,9 +37,12 @@ def _entities(style: Style) -> list[_Entity]:
     """Outermost first. Code may be inside nothing but a quote."""
     if style.fence is not None:
         return [("pre", "", style.fence)]
-    kinds = ["blockquote"] * style.quoted
+    kinds = ["blockquote"] if style.quoted else []
     if style.code:
         kinds.append("code")
     else:
-        kinds += dict.fromkeys(("bold",) * bool(style.heading) + style.emphasis)
-    return [(kind, "", "") for kind in kinds] + [("text_link", style.url, "")] * bool(style.url)
+        kinds += dict.fromkeys(("bold", *style.emphasis) if style.heading else style.emphasis)
+    entities = [(kind, "", "") for kind in kinds]
+    if style.url:
+        entities.append(("text_link", style.url, ""))
+    return entities

@@ -27,7 +27,7 @@ _T = TypeVar("_T")
 
 class Calls:
     def __init__(self, clock: Clock, moves: Moves, *, paced: bool) -> None:
-        self._pacer = Pacer(clock, _OVERALL) if paced else None
+        self._pacer = Pacer(clock, _OVERALL, enabled=paced)
         self._moves = moves
 
     async def make(self, session_id: str, call: Callable[[int, int | None], Awaitable[_T]]) -> _T:
@@ -37,7 +37,7 @@ class Calls:
             raise SendRefused(f"{session_id} is not the id of a Telegram chat")
         chat, thread = int(address[1]), int(address[2] or GENERAL_TOPIC)
         topic = None if thread == GENERAL_TOPIC else thread
-        with _judged():
+        with _as_send_errors():
             await self._moves.load()
             try:
                 return await call(self._moves.present_id(chat), topic)
@@ -45,14 +45,12 @@ class Calls:
                 await self._moves.learn(chat, moved.new_chat_id)
                 return await call(moved.new_chat_id, topic)
 
-    async def turn(self, chat: int) -> None:
-        if self._pacer:
-            await self._pacer.wait(chat, _rate(chat))
+    async def pace(self, chat: int) -> None:
+        await self._pacer.wait(chat, _rate(chat))
 
     def spare(self, chat: int | None = None) -> bool:
         """Take a turn that no real send needs. Without a chat it counts only overall."""
-        rate = _rate(chat) if chat else _OVERALL
-        return not self._pacer or self._pacer.spare(chat or 0, rate)
+        return self._pacer.spare(chat, _rate(chat)) if chat else self._pacer.spare(0, _OVERALL)
 
 
 def entities(spans: Sequence[Span]) -> list[MessageEntity]:
@@ -67,7 +65,7 @@ def _rate(chat: int) -> Rate:
 
 
 @contextmanager
-def _judged() -> Iterator[None]:
+def _as_send_errors() -> Iterator[None]:
     try:
         yield
     except FloodWait as error:

@@ -9,7 +9,7 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup
 from telegram.error import BadRequest, TelegramError
 
 from channels.base import FetchFailed, MenuItem, Piece, Receive, Span, TooLarge
-from channels.files import plain_name
+from channels.files import check_size, plain_name
 from channels.markdown import for_telegram
 from channels.settings import TelegramSettings
 from channels.split import first_piece, split_text
@@ -84,26 +84,16 @@ class TelegramChannel:
         """`key` goes unused: Telegram has no way to recognise a repeated send."""
 
         async def post(chat: int, topic: int | None) -> None:
-            async def say(words: str, styles: Sequence[Span] = (), last: bool = True) -> None:
-                await self._calls.turn(chat)
-                await self._bot.send_message(
-                    chat,
-                    words,
-                    entities=entities(styles) or None,
-                    reply_markup=_keyboard(buttons) if last else None,
-                    message_thread_id=topic,
-                    disable_notification=silent or None,
-                )
-
             try:
-                await say(text, spans)
+                await self._say(chat, topic, Piece(text, tuple(spans)), buttons, silent)
             except BadRequest as error:
                 if not spans or not text.strip():
                     raise
                 log.info("%s: sending plain text instead: %s", session_id, error)
-                pieces = self.split(with_link_targets(text, entities(spans)))
-                for number, piece in enumerate(pieces, 1):
-                    await say(piece, last=number == len(pieces))
+                *earlier, last = self.split(with_link_targets(text, entities(spans)))
+                for plain in earlier:
+                    await self._say(chat, topic, Piece(plain), (), silent)
+                await self._say(chat, topic, Piece(last), buttons, silent)
 
         await self._calls.make(session_id, post)
 
@@ -112,13 +102,13 @@ class TelegramChannel:
 
         async def post(chat: int, topic: int | None) -> None:
             if file.data.startswith(_PHOTO_SIGNATURES):
-                await self._calls.turn(chat)
+                await self._calls.pace(chat)
                 with suppress(BadRequest):  # too large or too narrow for a photo, or damaged
                     await self._bot.send_photo(
                         chat, file.data, words, filename=name, message_thread_id=topic
                     )
                     return
-            await self._calls.turn(chat)
+            await self._calls.pace(chat)
             await self._bot.send_document(
                 chat, file.data, words, filename=name, message_thread_id=topic
             )
@@ -126,7 +116,7 @@ class TelegramChannel:
         await self._calls.make(session_id, post)
 
     async def show_typing(self, session_id: str) -> None:
-        await self._calls.make(session_id, self._previewer.type)
+        await self._calls.make(session_id, self._previewer.show_typing)
 
     async def preview(
         self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
@@ -138,8 +128,7 @@ class TelegramChannel:
         await self._calls.make(session_id, lambda chat, topic: self._previewer.remove(handle))
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
-        if attachment.size > limit:
-            raise TooLarge(f"the file has more than {limit} bytes")
+        check_size(attachment.size, limit)
         try:
             # Raw, because `get_file` looks the server's path up on our own disk.
             found = await self._bot.do_api_request("get_File", {"file_id": attachment.ref})
@@ -154,6 +143,19 @@ class TelegramChannel:
     async def close(self) -> None:
         await self._updates.close()
         await self._request.shutdown()
+
+    async def _say(
+        self, chat: int, topic: int | None, piece: Piece, buttons: Sequence[Button], silent: bool
+    ) -> None:
+        await self._calls.pace(chat)
+        await self._bot.send_message(
+            chat,
+            piece.text,
+            entities=entities(piece.spans) or None,
+            reply_markup=_keyboard(buttons),
+            message_thread_id=topic,
+            disable_notification=silent or None,
+        )
 
 
 def _keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup | None:

@@ -3,13 +3,11 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
 from telegram import CallbackQuery, Message, MessageEntity, Update, User
 
 from channels.base import Incoming
-from channels.markdown.runs import units
-from channels.split import without_mention
+from channels.split import units, without_mention
 from channels.telegram import content
 from runtime.context.estimate import well_formed
 from runtime.messages import Inbound, of_replied_to
@@ -31,8 +29,9 @@ def read_update(
 
     `first_ids` gives the id that a supergroup had as a group. A press has no time but `now`.
     """
+    first_ids = first_ids or {}
     if update.callback_query:
-        return _read_press(update.callback_query, me, first_ids or {}, now)
+        return _read_press(update.callback_query, me, first_ids, now)
     message = update.message or update.edited_message
     if message is None or (sender := _sender(message)) is None:
         return None
@@ -48,7 +47,8 @@ def read_update(
                 return None
             text, mentioned = command[1] + text[command.end() :], True
 
-    session_id, places = _whereabouts(message, first_ids or {})
+    sender_id, speaker = sender
+    session_id, places = _whereabouts(message, first_ids)
     in_group = message.chat.type != "private"
     replied_to = _replied_to(message)
     long = units(well_formed(message.text or "")) >= _LIKE_A_PIECE
@@ -56,8 +56,8 @@ def read_update(
         # Update ids restart after a quiet week, and both kinds of id are counted per bot.
         key=f"telegram:{me.id}:{update.update_id}:{message.chat.id}:{message.message_id}",
         session_id=session_id,
-        sender=f"telegram:{sender[0]}",
-        speaker=well_formed(sender[1]),
+        sender=f"telegram:{sender_id}",
+        speaker=well_formed(speaker),
         text=text,
         at=message.date.timestamp(),
         addressed=not in_group or mentioned or _replies_to(message, me),
@@ -80,12 +80,11 @@ def _as_edit(incoming: Incoming, message: Message, me: User) -> Incoming | None:
     # Telegram also reports a live location's every step, and some reactions, as edits.
     if not message.edit_date or not (message.text or message.caption):
         return None
-    first, at = incoming.message, message.edit_date.timestamp()
+    at = message.edit_date.timestamp()
     # Not the update's id, so that the inbox knows an edit which is reported again.
-    digest = hashlib.blake2b(first.text.encode(), digest_size=8).hexdigest()
+    digest = hashlib.blake2b(incoming.message.text.encode(), digest_size=8).hexdigest()
     key = f"telegram:{me.id}:edit:{message.chat.id}:{message.message_id}:{at:.0f}:{digest}"
-    edit = replace(first, key=key, at=at, continued=False)
-    return replace(incoming, message=edit, edited_after=max(0.0, at - first.at))
+    return incoming.as_edit(key, at)
 
 
 def _read_press(
@@ -161,5 +160,6 @@ def _without_our_name(text: str, message: Message, me: User) -> tuple[str, bool]
         by_name = entity.type == MessageEntity.MENTION and label.lower() == me.name.lower()
         by_id = entity.user is not None and entity.user.id == me.id
         if by_name or by_id:
-            return without_mention(text, label) if entity.offset == 0 else text, True
+            rest = without_mention(text, label) if entity.offset == 0 else text
+            return rest, True
     return text, False

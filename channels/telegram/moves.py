@@ -15,7 +15,7 @@ _MARK = "telegram:first-id:"
 
 class Moves:
     def __init__(self, store: Store | None = None) -> None:
-        self.first_ids: dict[int, int] = {}
+        self.first_ids: dict[int, int] = {}  # by a supergroup's id, the one that its sessions have
         self._present_ids: dict[int, int] = {}
         self._store = store
         self._loaded = False

@@ -7,7 +7,7 @@ from telegram import Bot
 from telegram.error import Conflict, InvalidToken, TelegramError
 
 from channels.base import UNSTORED, Receive
-from channels.telegram.request import TOKEN_REJECTED, FloodWait
+from channels.telegram.request import TOKEN_REJECTED, retry_after
 from channels.telegram.updates import WANTED, Updates, is_numbered
 from channels.telegram.webhook import remove_if_ours
 from runtime.clock import Backoff, Clock
@@ -54,23 +54,27 @@ class Poller:
 
     async def _step(self, receive: Receive) -> None:
         try:
-            try:
-                await self._poll(receive)
-            except Conflict as error:
-                store = self._store if _explain(error) == _WEBHOOK else None
-                if not (store and await remove_if_ours(self._bot, store)):
-                    raise
+            await self._poll_past_own_webhook(receive)
         except InvalidToken:
             raise
         except TelegramError as error:
             self._failure = _explain(error)
             self._rival_seen |= self._failure == _RIVAL
             log.warning("Telegram: %s", self.problem)
-            await self._backoff.pause(error.seconds if isinstance(error, FloodWait) else 0)
+            await self._backoff.pause(retry_after(error))
         except StoreError as error:
             self._failure = UNSTORED
             log.error("Telegram keeps new messages until they can be stored: %s", error)
             await self._backoff.pause()
+
+    async def _poll_past_own_webhook(self, receive: Receive) -> None:
+        try:
+            await self._poll(receive)
+        except Conflict as error:
+            if _explain(error) != _WEBHOOK or not self._store:
+                raise
+            if not await remove_if_ours(self._bot, self._store):
+                raise
 
     async def _poll(self, receive: Receive) -> None:
         me = await self._updates.log_in()

@@ -29,7 +29,7 @@ class Previewer:
         self._forums = forums
         self._has_drafts = True
 
-    async def type(self, chat: int, topic: int | None) -> None:
+    async def show_typing(self, chat: int, topic: int | None) -> None:
         if topic is None and chat in self._forums:
             topic = GENERAL_TOPIC  # a send is refused with this id, and typing is unseen without
         if self._calls.spare():
@@ -40,51 +40,57 @@ class Previewer:
     ) -> str | None:
         if not self._calls.spare(chat):
             return None
-        place, _, number = handle.partition(":")
-        if place not in ("", DRAFT):
-            await _styled(piece, partial(self._edit, int(place), int(number), piece.text))
+        if message := _message_of(handle):
+            await _styled(piece, partial(self._edit, *message, piece.text))
             return handle
         if chat > 0 and self._has_drafts and not lasting:
-            draft_id = int(number or random.randrange(1, 2**31))
+            draft_id = int(handle.partition(":")[2] or random.randrange(1, 2**31))
             draft = partial(self._bot.send_message_draft, chat, draft_id, piece.text, topic)
             try:
-                with suppress(BadRequest):  # some servers allow drafts in some chats only
-                    await _styled(piece, lambda styles: draft(entities=styles))
-                    return f"{DRAFT}:{draft_id}"
+                await _styled(piece, draft)
+                return f"{DRAFT}:{draft_id}"
             except NoSuchMethod:
                 self._has_drafts = False
-        post = partial(self._bot.send_message, chat, piece.text, link_preview_options=_NO_CARDS)
-        message = await _styled(
-            piece,
-            lambda styles: post(
-                entities=styles, message_thread_id=topic, disable_notification=True
-            ),
+            except BadRequest:
+                pass  # some servers allow drafts in some chats only
+        post = partial(
+            self._bot.send_message,
+            chat,
+            piece.text,
+            message_thread_id=topic,
+            link_preview_options=_NO_CARDS,
+            disable_notification=True,
         )
-        return f"{chat}:{message.message_id}"
+        return f"{chat}:{(await _styled(piece, post)).message_id}"
 
     async def remove(self, handle: str) -> None:
-        place, _, number = handle.partition(":")
-        if place not in ("", DRAFT):  # a draft goes by itself
-            await self._calls.turn(int(place))
+        if message := _message_of(handle):  # a draft goes by itself
+            chat, number = message
+            await self._calls.pace(chat)
             with suppress(BadRequest):  # it is gone, or too old to delete
-                await self._bot.delete_message(int(place), int(number))
+                await self._bot.delete_message(chat, number)
 
     async def _edit(
-        self, chat: int, message: int, text: str, styles: Sequence[MessageEntity] | None
+        self, chat: int, message: int, text: str, entities: Sequence[MessageEntity] | None
     ) -> None:
         try:
             await self._bot.edit_message_text(
-                text, chat, message, entities=styles, link_preview_options=_NO_CARDS
+                text, chat, message, entities=entities, link_preview_options=_NO_CARDS
             )
         except BadRequest as error:
             if "not modified" not in error.message.lower():
                 raise
 
 
-async def _styled(
-    piece: Piece, call: Callable[[Sequence[MessageEntity] | None], Awaitable[_T]]
-) -> _T:
+def _message_of(handle: str) -> tuple[int, int] | None:
+    """The chat and the message that a handle names, unless it is empty or a draft's."""
+    chat, _, number = handle.partition(":")
+    return None if chat in ("", DRAFT) else (int(chat), int(number))
+
+
+async def _styled(piece: Piece, call: Callable[..., Awaitable[_T]]) -> _T:
+    """Make the call with the piece's styling and, if Telegram refuses that, without."""
     if piece.spans:
         with suppress(BadRequest):
-            return await call(entities(piece.spans))
-    return await call(None)
+            return await call(entities=entities(piece.spans))
+    return await call(entities=None)

@@ -10,7 +10,8 @@ from telegram import Bot
 from telegram.error import BadRequest, InvalidToken, NetworkError, TelegramError, TimedOut
 from telegram.request import BaseRequest, RequestData
 
-from channels.base import FetchFailed, TooLarge
+from channels.base import FetchFailed
+from channels.files import read_capped
 from channels.settings import TelegramSettings
 from runtime.proxy import connector
 
@@ -33,6 +34,10 @@ class FloodWait(TelegramError):
 
 class NoSuchMethod(InvalidToken):
     """A 404: the server lacks the method, or the token is not even shaped like one."""
+
+
+def retry_after(error: Exception) -> float:
+    return error.seconds if isinstance(error, FloodWait) else 0
 
 
 class AiohttpRequest(BaseRequest):
@@ -71,9 +76,8 @@ class AiohttpRequest(BaseRequest):
     ) -> tuple[int, bytes]:
         seconds = read_timeout if isinstance(read_timeout, int | float) else _TIMEOUT
         uploads = request_data.multipart_data.values() if request_data else ()
-        seconds += (
-            sum(len(data) for _, data, _ in uploads if isinstance(data, bytes)) // _SLOWEST_UPLOAD
-        )
+        size = sum(len(data) for _, data, _ in uploads if isinstance(data, bytes))
+        seconds += size // _SLOWEST_UPLOAD
         try:
             async with self._http().request(
                 method,
@@ -94,17 +98,17 @@ class AiohttpRequest(BaseRequest):
         if body["ok"]:
             return response.status, payload
         if response.status == 429:
-            raise FloodWait(_retry_after(body))
+            raise FloodWait(_wait_asked_in(body))
         body["description"] = self._redact(str(body.get("description", "")))
         if response.status == 404:
             raise NoSuchMethod(body["description"])
+        # The library goes by the status alone, so a failure must not reach it as a 200.
         return max(response.status, 300), json.dumps(body).encode()
 
     async def download(self, path: str, limit: int) -> bytes:
         """No error quotes the path or the address."""
-        if not {"", ".."}.isdisjoint(path.split("/")):
+        if any(part in ("", "..") for part in path.split("/")):  # a path on the server's own disk
             raise FetchFailed("the Bot API server does not serve its files; run it without --local")
-        data = bytearray()
         try:
             async with self._http().get(
                 f"{self._files}/{quote(path, errors='replace')}",
@@ -113,13 +117,9 @@ class AiohttpRequest(BaseRequest):
             ) as response:
                 if response.status != 200:
                     raise FetchFailed(f"Telegram answered the download with HTTP {response.status}")
-                async for chunk in response.content.iter_chunked(65536):
-                    data += chunk
-                    if len(data) > limit:
-                        raise TooLarge(f"the file has more than {limit} bytes")
+                return await read_capped(response.content.iter_any(), limit)
         except (aiohttp.ClientError, OSError) as error:
             raise FetchFailed(f"the download failed: {type(error).__name__}") from None
-        return bytes(data)
 
     def _http(self) -> aiohttp.ClientSession:
         if self._session is None:
@@ -152,7 +152,7 @@ def _envelope(status: int, payload: bytes) -> dict[str, Any]:
     raise NetworkError(f"HTTP {status} from something other than the Bot API")
 
 
-def _retry_after(body: dict[str, Any]) -> float:
+def _wait_asked_in(body: dict[str, Any]) -> float:
     match body:
         case {"parameters": {"retry_after": int(seconds) | float(seconds)}}:
             return float(seconds)

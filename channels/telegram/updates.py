@@ -21,6 +21,7 @@ WANTED = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY)
 _REMEMBERED = 1000  # messages whose text is known, to tell an edit that changes none
 
 _Chore = tuple[str, Callable[[], Awaitable[object]]]  # what it is for, and the call
+_Fingerprints = dict[tuple[int, int], int]  # by chat and message, a hash of what it says
 
 
 class Updates:
@@ -33,7 +34,7 @@ class Updates:
         self._moves = moves or Moves()
         self._menu = [(item.name, first_piece(item.description, 256)) for item in menu]
         self._me: User | None = None
-        self._texts: dict[tuple[int, int], int] = {}  # hashes, oldest first
+        self._stored: _Fingerprints = {}  # oldest first
         self._chores: Lanes[_Chore] = Lanes(_try)  # calls that no message should wait for
 
     async def log_in(self) -> User:
@@ -48,21 +49,16 @@ class Updates:
         """Return once they are stored. After a `StoreError` they may be offered again."""
         me = await self.log_in()
         updates = [update for raw in raws if (update := self._parse(raw))]
-        await self._moves.load()
-        for update in updates:
-            match update.message:  # the group and the supergroup each tell of the move
-                case Message(chat=Chat(id=int(old)), migrate_to_chat_id=int(new)):
-                    await self._moves.learn(old, new)
-                case Message(chat=Chat(id=int(new)), migrate_from_chat_id=int(old)):
-                    await self._moves.learn(old, new)
-        texts: dict[tuple[int, int], int] = {}
-        if batch := [incoming for update in updates if (incoming := self._read(update, me, texts))]:
+        await self._learn_moves(updates)
+        seen: _Fingerprints = {}
+        if batch := [incoming for update in updates if (incoming := self._read(update, me, seen))]:
             await receive(batch)
-        self._texts |= texts  # only now, or an edit that is offered again would look like none
-        while len(self._texts) > _REMEMBERED:
-            del self._texts[next(iter(self._texts))]
-        for press in filter(None, (update.callback_query for update in updates)):
-            self._acknowledge(press)
+        self._stored |= seen  # only now, or an edit that is offered again would look like none
+        while len(self._stored) > _REMEMBERED:
+            del self._stored[next(iter(self._stored))]
+        for update in updates:
+            if update.callback_query:
+                self._acknowledge(update.callback_query)
 
     async def close(self) -> None:
         await self._chores.close()
@@ -74,15 +70,28 @@ class Updates:
             _skip(raw["update_id"], error)
             return None
 
-    def _read(self, update: Update, me: User, texts: dict[tuple[int, int], int]) -> Incoming | None:
+    async def _learn_moves(self, updates: Sequence[Update]) -> None:
+        await self._moves.load()
+        for update in updates:
+            match update.message:  # the group and the supergroup each tell of the move
+                case Message(chat=Chat(id=int(old)), migrate_to_chat_id=int(new)):
+                    await self._moves.learn(old, new)
+                case Message(chat=Chat(id=int(new)), migrate_from_chat_id=int(old)):
+                    await self._moves.learn(old, new)
+
+    def _read(self, update: Update, me: User, seen: _Fingerprints) -> Incoming | None:
+        """None also for an edit that changes nothing. The message is noted in `seen`."""
         try:
             incoming = read_update(update, me, self._moves.first_ids, self._clock.now())
             if incoming and (message := update.message or update.edited_message):
-                (self.forums.add if message.chat.is_forum else self.forums.discard)(message.chat.id)
+                if message.chat.is_forum:
+                    self.forums.add(message.chat.id)
+                else:
+                    self.forums.discard(message.chat.id)
                 which = message.chat.id, message.message_id
-                before = texts.get(which, self._texts.get(which))
-                texts[which] = hash((incoming.message.text, incoming.message.addressed))
-                if update.edited_message and texts[which] == before:
+                before = seen.get(which, self._stored.get(which))
+                seen[which] = hash((incoming.message.text, incoming.message.addressed))
+                if update.edited_message and seen[which] == before:
                     return None
         except Exception as error:  # the parser checks no field's type
             _skip(update.update_id, error)

@@ -14,7 +14,7 @@ from telegram.error import BadRequest, InvalidToken, TelegramError
 
 from channels.base import UNSTORED, Receive
 from channels.settings import WebhookSettings
-from channels.telegram.request import TOKEN_REJECTED, FloodWait
+from channels.telegram.request import TOKEN_REJECTED, retry_after
 from channels.telegram.updates import WANTED, Updates, is_numbered
 from runtime.clock import Backoff, Clock
 from runtime.errors import StartError
@@ -47,7 +47,7 @@ class Webhook:
         self._updates = updates
         self._store = store
         self._in_order = asyncio.Lock()
-        self._heard = False  # since the last check
+        self._heard = False  # whether an update came since the last check
 
     async def run(self, receive: Receive) -> None:
         """The webhook stays set afterwards, so Telegram keeps what it cannot deliver."""
@@ -79,7 +79,7 @@ class Webhook:
                 raise StartError(TOKEN_REJECTED) from None
             except (TelegramError, StoreError) as error:
                 self._report(f"cannot set or check the webhook ({error}); retrying")
-                await backoff.pause(error.seconds if isinstance(error, FloodWait) else 0)
+                await backoff.pause(retry_after(error))
             else:
                 backoff.reset()
                 step = self._check
@@ -148,10 +148,15 @@ class Webhook:
         return web.Response()
 
 
+async def is_ours(bot: Bot, store: Store) -> bool:
+    """Whether the bot has a webhook that a run on this store has set."""
+    mark = (await store.marks(_MARK)).get(_MARK)
+    return bool(mark) and mark == _digest((await bot.get_webhook_info()).url)
+
+
 async def remove_if_ours(bot: Bot, store: Store) -> bool:
     """Make way for polling. Another program's webhook is left alone."""
-    mark = (await store.marks(_MARK)).get(_MARK)
-    if not mark or mark != _digest((await bot.get_webhook_info()).url):
+    if not await is_ours(bot, store):
         return False
     await bot.delete_webhook()
     await store.set_marks({_MARK: ""})
