@@ -1,35 +1,32 @@
-"""One run of a job: asking the model, and deciding what comes of it."""
+"""One run of a job: asking the model, with the rights of whoever made the job."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from bot.agents import Agents
-from bot.jobs.slots import is_in_time
 from bot.narrator import reply_text
 from bot.people import People
-from bot.texts import failure, job_speaker
+from bot.texts import failure
 from bot.texts import jobs as texts
 from runtime.agent import Agent
 from runtime.clock import Clock
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
 from runtime.loop import EXPECTED_FAILURES
-from runtime.messages import Entry, Inbound, Outbound
+from runtime.messages import Entry
 from runtime.one_shot import OneShot
 from runtime.services import Services
 from runtime.store.base import insist
-from runtime.store.jobs import PAUSE_AT, Job, Outcome, Run, State
+from runtime.store.jobs import Job, Run, State
 from runtime.store.ledger import Payer, Purpose
 from runtime.tools.base import Caller, ToolContext, ToolError
 
 log = logging.getLogger(__name__)
 
 SILENT = frozenset({"NO_REPLY", "[SILENT]"})  # as an answer's first or last line
-TELL_AT = 2  # failures in a row
-MOST_RESTARTS = 2
 # Without it, "remind me to call" is answered with "I will remind you".
 DUE_NOW = (
     "This was scheduled earlier{due}, and its time has come. Deliver it now: your answer is "
@@ -49,7 +46,7 @@ class Deleted(ToolError):
 class Result:
     state: State
     text: str
-    history: Sequence[Entry] | None = None
+    history: Sequence[Entry] | None = None  # for the next run, if the job is persistent
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +58,7 @@ class Runner:
     async def perform(self, job: Job, run: Run | None = None) -> Result:
         """Without a `run`, nothing of it is recorded."""
         clock = self.services.clock
-        if isinstance(self.agents, Agents):
+        if isinstance(self.agents, Agents):  # a plain mapping has no tool servers to wait for
             await self.agents.ready()
         try:
             async with self.services.turn_slots, deadline(clock, clock.now() + job.task.timeout):
@@ -78,13 +75,11 @@ class Runner:
 
     async def _ask(self, job: Job, run: Run | None) -> Result:
         services, task, zone = self.services, job.task, ZoneInfo(job.when.zone)
-        store, name, lead = services.store.jobs, f"job:{job.id}", ""
+        store, name = services.store.jobs, f"job:{job.id}"
         if job.maker:
             caller = self.people.caller(job.session_id, job.maker, task.in_group)
             if not await insist(lambda: self.people.still_allowed(caller), services.clock):
                 return Result(State.SKIPPED, texts.shut_out(job))
-            due = f" for {texts.local(run.slot, zone)}" if run and run.slot else ""
-            lead = DUE_NOW.format(due=due, quiet=QUIET if job.when.cron else "")
         else:  # only an admin can have written it
             caller = Caller(job.session_id, admin=True, zone=zone)
 
@@ -100,13 +95,10 @@ class Runner:
         if task.persistent:
             earlier = await insist(lambda: store.history(job.id), services.clock)
             steps.history.replace_messages(earlier)
-        answers = [await steps.ask(lead + prompt) for prompt in task.prompts]
+        answers = [await steps.ask(_preamble(job, run) + prompt) for prompt in task.prompts]
         text = reply_text(answers[-1])
-        turns = split_turns(steps.history.to_runtime_entries())[-WATCHED_RUNS if job.maker else 0 :]
-        # Signed reasoning would be void under tomorrow's system prompt or tools.
-        kept = [without_bound_reasoning(entry) for entry in join_turns(turns)]
-        state = State.SILENT if is_silent(text) else State.OK
-        return Result(state, text, kept if task.persistent else None)
+        kept = _to_keep(job, steps.history.to_runtime_entries()) if task.persistent else None
+        return Result(State.SILENT if is_silent(text) else State.OK, text, kept)
 
     async def _agent(self, job: Job) -> Agent:
         services, chat = self.services, job.session_id
@@ -116,40 +108,27 @@ class Runner:
         return self.agents[job.task.agent or self.people.settings.agent_of(chat)]
 
 
+def _preamble(job: Job, run: Run | None) -> str:
+    """A configured prompt has none: its admin wrote it as it should be asked."""
+    if not job.maker:
+        return ""
+    due = f" for {texts.local(run.slot, ZoneInfo(job.when.zone))}" if run and run.slot else ""
+    return DUE_NOW.format(due=due, quiet=QUIET if job.when.cron else "")
+
+
+def _to_keep(job: Job, entries: Sequence[Entry]) -> list[Entry]:
+    """What the next run of a persistent job sees."""
+    turns = split_turns(entries)
+    if job.maker:
+        turns = turns[-WATCHED_RUNS:]
+    # Signed reasoning would be void under tomorrow's system prompt or tools.
+    return [without_bound_reasoning(entry) for entry in join_turns(turns)]
+
+
 def is_silent(text: str) -> bool:
     """Models put the word in quotes, emphasis or a fence, and escape its underscore."""
-    lines = text.replace("\\", "").strip("`\n ").splitlines() or [*SILENT]
-    return not SILENT.isdisjoint(line.strip(" .!*_`\"'“”") for line in (lines[0], lines[-1]))
-
-
-def may_repeat(job: Job, run: Run, now: float) -> bool:
-    """Whether a run that a restart cut off begins again. Only a tool can have had an effect."""
-    if run.used_tools or run.restarts > MOST_RESTARTS or run.slot is None or job.paused:
-        return False
-    return is_in_time(job, run.slot, now)
-
-
-def outcome_of(job: Job, run: Run, result: Result, admins: Sequence[str], now: float) -> Outcome:
-    state, text = result.state, result.text
-    if state is State.SKIPPED:  # its maker is shut out
-        pause = job.when.at is None
-        notices = [Outbound(chat, texts.not_run(job, text, pause)) for chat in admins]
-        return Outcome(state, text, job.failures, pause, notices=notices)
-    failing = state in (State.FAILED, State.INTERRUPTED)
-    failures = job.failures + 1 if failing else 0
-    pause = failing and failures >= PAUSE_AT
-    outcome = Outcome(state, text, failures, pause, history=result.history)
-    if pause or (failing and failures == TELL_AT):
-        told = texts.keeps_failing(job, failures, text, pause)
-        outcome = replace(outcome, notices=[Outbound(chat, told) for chat in admins])
-    # A repeating job that a restart cut off will speak at its next slot.
-    if pause or state is State.FAILED or (failing and job.when.at is not None):
-        text = texts.failed(job, text, pause and job.session_id not in admins)
-    elif state is not State.OK:
-        return outcome
-    chat, name = job.session_id, f"job:{job.id}"
-    context = Inbound(f"{name}:{run.id}", chat, name, job_speaker(job.id), text, now, False)
-    return replace(outcome, post=Outbound(chat, text, markdown=not failing), context=context)
+    lines = text.replace("\\", "").strip("`\n ").splitlines()
+    return not lines or any(line.strip(" .!*_`\"'“”") in SILENT for line in (lines[0], lines[-1]))
 
 
 @asynccontextmanager

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 
 from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
-from bot.jobs.run import SILENT as SILENT
-from bot.jobs.run import Result, Runner, deadline, may_repeat, outcome_of
+from bot.jobs.outcome import may_repeat, outcome_of
+from bot.jobs.run import SILENT as SILENT  # a released name of this module
+from bot.jobs.run import Result, Runner, deadline
 from bot.jobs.settings import JobSettings
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts
@@ -40,8 +41,12 @@ class Jobs:
         *,
         configured: bool = True,
     ) -> None:
+        """It runs the jobs made in the chats that it `serves`, and perhaps the `configured` ones.
+
+        A console chat leaves those to the daemon, which may be running beside it.
+        """
         self._settings = settings
-        self._configured = configured  # false beside a daemon, which runs those
+        self._configured = configured
         self._serves = serves
         self._dispatcher = dispatcher
         self._people = dispatcher.parts.people
@@ -110,7 +115,8 @@ class Jobs:
                 self._recovered = True
 
     async def _recover(self, job: Job, run: Run) -> None:
-        if not (job.maker or any(keys.name == job.id for keys in self._settings.all_jobs)):
+        removed = not job.maker and all(keys.name != job.id for keys in self._settings.all_jobs)
+        if removed:
             await self._insist(self._store.delete, job.id)
         elif may_repeat(job, run, self._clock.now()):
             await self._run(job, run)
@@ -119,10 +125,8 @@ class Jobs:
 
     async def _follow(self) -> None:
         await self._prepare()
-        for keys in self._settings.all_jobs if self._configured else ():
-            job = await self._insist(self._store.get, keys.name) if keys.at else None
-            if job and job.next_at is None:
-                log.warning("%s: its time has passed, so it will not run", keys.session_id)
+        if self._configured:
+            await self._warn_of_past_times()
         while True:
             self._changed.clear()
             for refusal in await self._insist(self._store.refusals):
@@ -134,6 +138,12 @@ class Jobs:
             with suppress(TimeoutError):
                 async with deadline(self._clock, wake) if wake else nullcontext():
                     await self._changed.wait()
+
+    async def _warn_of_past_times(self) -> None:
+        for keys in self._settings.all_jobs:
+            job = await self._insist(self._store.get, keys.name) if keys.at else None
+            if job and job.next_at is None:
+                log.warning("%s: its time has passed, so it will not run", keys.session_id)
 
     async def _claim(self, job: Job) -> None:
         try:
@@ -153,7 +163,7 @@ class Jobs:
         if not (ended := await self._run(job, run)):
             raise LookupError(texts.deleted(job))
         if job.failures >= PAUSE_AT and ended.state in (State.OK, State.SILENT):
-            await self._timetable.resume(job)
+            await self._timetable.resume(job)  # what paused it has been mended
         return ended
 
     async def _run(self, job: Job, run: Run) -> Run | None:
@@ -186,6 +196,7 @@ class Jobs:
         return await insist(partial(operation, *arguments), self._clock)
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        # With a context of its own, so that it does not inherit the trace of whoever asked.
         task = asyncio.create_task(work, name="jobs", context=Context())
         self._tasks.add(task)
         task.add_done_callback(self._reap)

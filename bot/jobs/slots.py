@@ -19,7 +19,8 @@ def slots_after(job: Job, moment: float) -> Iterator[float]:
     keys = JobSettings.model_construct(cron=when.cron, every=when.every, at=at)
     schedule = Schedule(keys, ZoneInfo(when.zone), job.since)
     while (slot := schedule.after(moment)) is not None:
-        yield (moment := slot)
+        yield slot
+        moment = slot
 
 
 def next_slot(job: Job, moment: float) -> float | None:
@@ -38,8 +39,9 @@ def claim_of(job: Job, now: float) -> Claim:
         return takewhile(lambda slot: slot <= now, slots_after(job, after))
 
     slots = [first, *islice(passed(first), MOST_MISSED)]
-    newest, reach = slots[-1], 1.0
+    newest = slots[-1]
     if len(slots) > MOST_MISSED:  # there may be millions, so look back from now
+        reach = 1.0
         while not (recent := list(passed(now - reach))):
             reach *= 2
         newest = recent[-1]

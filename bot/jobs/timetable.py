@@ -17,7 +17,8 @@ from runtime.store.jobs import Job, Run, Task, When
 from runtime.tools.base import Caller
 
 CHANGES = ("pause", "resume", "delete")
-SHORTEST_GAP = 300  # between two runs of a chat's job
+SHORTEST_GAP = 300  # seconds between two runs of a chat's job
+_GAPS_CHECKED = 30
 RECENT_RUNS = 10
 
 
@@ -43,7 +44,11 @@ class Listed:
 
 def listed(job: Job, runs: Sequence[Run] = ()) -> Listed:
     return Listed(
-        *(job.id, job.session_id, job.maker, texts.schedule(job.when), job.when.zone),
+        id=job.id,
+        chat=job.session_id,
+        maker=job.maker,
+        schedule=texts.schedule(job.when),
+        timezone=job.when.zone,
         prompt="\n".join(job.task.prompts),
         paused=job.paused,
         failures=job.failures,
@@ -103,17 +108,19 @@ class Timetable:
     async def add(self, caller: Caller, prompt: str, when: When, *, watch: bool = False) -> str:
         """Make a job for the caller's chat, and confirm it. Raises `Refused`."""
         now, most = self.clock.now(), self.settings.limits.jobs_per_chat
-        task = Task((prompt,), TIMEOUT, None, in_group=caller.in_group)  # better late than never
         if when.cron:
-            task = replace(task, catch_up=CATCH_UP, persistent=watch)
+            task = Task((prompt,), TIMEOUT, CATCH_UP, persistent=watch, in_group=caller.in_group)
+        else:  # a reminder is better late than never
+            task = Task((prompt,), TIMEOUT, catch_up=None, in_group=caller.in_group)
         job = Job("", caller.session_id, caller.person, when, task, now)
-        slots = list(islice(slots_after(job, now), 30))
+        slots = list(islice(slots_after(job, now), _GAPS_CHECKED))
         if not slots:
             raise Refused(texts.in_the_past(now, caller.zone))
         if any(later - earlier < SHORTEST_GAP for earlier, later in pairwise(slots)):
             raise Refused(texts.too_often(SHORTEST_GAP))
         if not (made := await self._jobs.add(replace(job, next_at=slots[0]), most)):
             raise Refused(texts.too_many(most))
+        # The store may have answered with its twin from a moment ago, whose time can have passed.
         return texts.made(made, [*islice(slots_after(made, now), 3)] or slots)
 
     async def change(self, caller: Caller, action: str, name: str, *, anywhere: bool) -> str:

@@ -63,12 +63,10 @@ def _when(order: Order, now: float, zone: tzinfo) -> When:
         raise ToolError("Give exactly one of cron, delay and at.")
     if order.at:
         return When(str(zone), at=_moment(order.at, datetime.fromtimestamp(now, zone)))
-    try:
-        if order.cron:
-            return When(str(zone), cron=cron_expression(order.cron))
+    if order.delay:
         return When(str(zone), at=now + _seconds(order.delay))
-    except ValidationError:
-        raise ToolError('delay must be like "45s", "2m", "1h30m" or "3d".') from None
+    try:
+        return When(str(zone), cron=cron_expression(order.cron))
     except ValueError as error:
         raise ToolError(f"cron {error}.") from None
 
@@ -78,18 +76,23 @@ def _seconds(delay: str) -> float:
     text = re.sub(r"^(in|pt|\+)|and|,", " ", delay.lower())
     text = re.sub(r"(?<![\d.])(\d{1,4}) ?w(eeks?)?\b", lambda weeks: f"{7 * int(weeks[1])}d", text)
     text = re.sub(r"(sec(ond)?|min(ute)?|h(ou)?r|day)s?\b", lambda unit: unit[0][0], text)
-    return TypeAdapter[float](Duration).validate_python(" ".join(text.split()))
+    try:
+        return TypeAdapter[float](Duration).validate_python(" ".join(text.split()))
+    except ValidationError:
+        raise ToolError('delay must be like "45s", "2m", "1h30m" or "3d".') from None
 
 
 def _moment(text: str, now: datetime) -> float:
     """A time of day alone is its next occurrence."""
     if match := re.fullmatch(r"(0?[1-9]|1[0-2])(:\d\d)? ?([ap])m", text.lower()):
-        text = f"{int(match[1]) % 12 + 12 * (match[3] == 'p')}{match[2] or ':00'}"
+        hour = int(match[1]) % 12 + (12 if match[3] == "p" else 0)
+        text = f"{hour}{match[2] or ':00'}"
     try:
         if match := re.fullmatch(r"(\d\d?):(\d\d)(?::(\d\d))?", text):
             hour, minute, second = map(int, match.groups("0"))
             at = datetime.combine(now.date(), time(hour, minute, second), now.tzinfo)
-            at += timedelta(days=at.timestamp() <= now.timestamp())
+            if at.timestamp() <= now.timestamp():
+                at += timedelta(days=1)
         elif ":" in text:
             at = datetime.fromisoformat(text)
             at = at.replace(tzinfo=at.tzinfo or now.tzinfo)

@@ -20,7 +20,7 @@ _SIDE = 2000  # pixels; providers scale larger images down themselves
 
 
 class Refusal(Exception):
-    pass
+    """Its arguments are a key of `bot.texts.media.REFUSALS`, then any details for the log."""
 
 
 def pdf(data: bytes, most_chars: int) -> bytes:

@@ -27,7 +27,7 @@ _SIGNATURES = {
     "mp4": rb"\0...ftyp",
     "webm": rb"\x1a\x45\xdf\xa3",
 }
-_MARKS = (
+_BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16's, which is its start
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -53,8 +53,8 @@ def longest_png_side(data: bytes) -> int:
 
 def as_text(data: bytes) -> str | None:
     """None if it is not text. It blocks."""
-    marked = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    text = _decoded(data, marked)
+    marked = (name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark))
+    text = _decoded(data, next(marked, "utf-8-sig"))
     return _decoded(data, _guess(data)) if text is None else text
 
 
@@ -63,7 +63,7 @@ def _decoded(data: bytes, encoding: str) -> str | None:
         text = data.decode(encoding)
     except UnicodeDecodeError:
         return None
-    start = text[:8000]
+    start = text[:8000]  # a binary file can decode too, but is full of control characters
     return None if len(_CONTROL.findall(start)) * 100 > len(start) else text
 
 

@@ -56,15 +56,16 @@ class Intake:
         limit, backoff = self.settings.media.max_file_mb * 1_000_000, Backoff(chat.services.clock)
         if attachment.size > limit:
             raise Unreadable(texts.too_large(limit))
-        if isinstance(channel, Fetching):
-            for tries_left in reversed(range(TRIES)):
-                try:
-                    return await channel.fetch(attachment, limit)
-                except TooLarge:  # a size within our limit means that the platform's is lower
-                    cause = texts.WITHHELD if attachment.size else texts.too_large(limit)
-                    raise Unreadable(cause) from None
-                except FetchFailed as error:
-                    log.warning("%s: an attachment was not downloaded: %s", chat.id, error)
-                    if tries_left:
-                        await backoff.pause()
+        if not isinstance(channel, Fetching):
+            raise Unreadable(texts.NOT_DOWNLOADED)
+        for tries_left in reversed(range(TRIES)):
+            try:
+                return await channel.fetch(attachment, limit)
+            except TooLarge:  # a size within our limit means that the platform's is lower
+                cause = texts.WITHHELD if attachment.size else texts.too_large(limit)
+                raise Unreadable(cause) from None
+            except FetchFailed as error:
+                log.warning("%s: an attachment was not downloaded: %s", chat.id, error)
+                if tries_left:
+                    await backoff.pause()
         raise Unreadable(texts.NOT_DOWNLOADED)

@@ -17,11 +17,12 @@ from runtime.errors import Unreadable
 
 log = logging.getLogger(__name__)
 
-_NEEDS = {
+_NEEDS = {  # for each of the child's jobs, a module and the extra that installs it
     "pdf": ("pypdf", "documents"),
     "image": ("PIL", "documents"),
     "speech": ("faster_whisper", "voice"),
 }
+# The child gets these variables and no others, since the rest may hold keys.
 _PASSED_ON = re.compile(r"PATH|HOME|TMPDIR|LANG|(PYTHON|LD_|XDG_)\w+")
 _FOR_THE_HUB = re.compile(r"(HF|SSL_CERT)_\w+|\w+_(PROXY|CA_BUNDLE)", re.IGNORECASE)
 
@@ -43,9 +44,11 @@ class Isolation:
             for name, value in os.environ.items()
             if _PASSED_ON.fullmatch(name) or (job == "speech" and _FOR_THE_HUB.fullmatch(name))
         }
+        # -P keeps the script's folder off the import path, where our modules would hide others.
+        command = sys.executable, "-P", child.__file__, json.dumps([job, seconds, options])
         async with self._slots[job]:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", child.__file__, json.dumps([job, seconds, options])),
+                *command,
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=PIPE,

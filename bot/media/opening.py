@@ -7,12 +7,11 @@ import logging
 from bot.config.settings import Settings
 from bot.media import formats
 from bot.media.isolation import Isolation, can_run
+from bot.media.room import excerpt, share_out
 from bot.media.saving import safe_name, save
 from bot.texts import media as texts
 from runtime.chat import Chat
-from runtime.context.estimate import BYTES_PER_TOKEN, IMAGE_TOKENS, estimate_tokens
-from runtime.context.images import MAX_IMAGE_BYTES, MAX_IMAGES
-from runtime.context.view import quote
+from runtime.context.estimate import estimate_tokens
 from runtime.errors import Unreadable
 from runtime.messages import Attachment, Image, Inbound, Media
 from runtime.store.ledger import Payer, Purpose
@@ -21,18 +20,8 @@ from runtime.tools.workspace import OutsideWorkspace, WorkspaceFull
 
 log = logging.getLogger(__name__)
 
-# Anthropic's limits, which are the lowest: 5 MB as base64, and 8000 pixels.
-_LARGEST_IMAGE, _LONGEST_SIDE = 3_750_000, 8000
+_LONGEST_SIDE = 8000  # pixels; Anthropic's limit, which is the lowest
 _SMALL_IMAGE = 1_000_000  # a larger one is worth shrinking: it goes out again with every call
-
-
-def excerpt(text: str, tokens: int) -> str:
-    """The start of the text, as much as fits once it is quoted."""
-    room = tokens * BYTES_PER_TOKEN
-    start = text[:room]
-    while start and (size := len(quote(start).encode())) > room:
-        start = start[: len(start) * room // size]
-    return start
 
 
 class Opening:
@@ -47,15 +36,8 @@ class Opening:
         self._message, self._chat, self._isolation = message, chat, isolation
         self._settings, self._models = settings.media, settings.data_dir / "models"
         # The other half is for the history, and for reading on with a tool.
-        room = max(0, chat.limits.room(chat.limits.budget) // 2 - estimate_tokens(message.text))
-        self._most_images = max(1, min(MAX_IMAGES, room // IMAGE_TOKENS))
-        count = len(message.attachments)
-        others = max(1, sum(item.kind is not Media.PHOTO for item in message.attachments))
-        room -= min(count - others, self._most_images) * IMAGE_TOKENS
-        self._speech_room = max(0, room) // others
-        self._excerpt_room = min(self._speech_room, self._settings.excerpt_tokens // others)
-        share = MAX_IMAGE_BYTES * 3 // 4 // min(count, self._most_images)
-        self._image_bytes = min(_LARGEST_IMAGE, share)
+        tokens = chat.limits.room(chat.limits.budget) // 2 - estimate_tokens(message.text)
+        self._room = share_out(message.attachments, tokens, settings.media.excerpt_tokens)
 
     @property
     def text(self) -> str:
@@ -86,35 +68,30 @@ class Opening:
         elif kind in formats.AUDIO or (heard and kind in formats.AUDIO_OR_VIDEO):
             await self._add_speech(attachment, data, kind)
         elif kind == "pdf":
-            # A character takes up to four bytes, and `read_file` must open the result.
-            read = await self._isolation.run(
-                "pdf", data, self._settings.timeout, most_chars=MAX_FILE_BYTES // 5
-            )
-            name = safe_name(attachment.name, "document.pdf")
-            await self._add_document(attachment, name, data, read.decode())
-        elif kind or (text := await asyncio.to_thread(formats.as_text, data)) is None:
+            await self._add_pdf(attachment, data)
+        elif kind:
             raise Unreadable(texts.unsupported(kind))
-        elif len(text.encode()) > MAX_FILE_BYTES:
-            raise Unreadable(texts.too_large(MAX_FILE_BYTES))
         else:
-            await self._add_document(attachment, safe_name(attachment.name, "text.txt"), data, text)
+            await self._add_text(attachment, data)
 
     def _check_image(self) -> None:
         if not self._chat.setup.agent.model.info.vision:
             raise Unreadable(texts.BLIND)
-        if len(self.images) >= self._most_images:
-            raise Unreadable(texts.too_many_images(self._most_images))
+        if len(self.images) >= self._room.images:
+            raise Unreadable(texts.too_many_images(self._room.images))
 
     def _check_speech(self) -> None:
         kind = self._settings.voice.kind
-        if kind == "off" or (kind == "local" and not can_run("speech")):
-            raise Unreadable(texts.VOICE_OFF if kind == "off" else texts.DEAF)
+        if kind == "off":
+            raise Unreadable(texts.VOICE_OFF)
+        if kind == "local" and not can_run("speech"):
+            raise Unreadable(texts.DEAF)
 
     async def _add_image(self, data: bytes, kind: str) -> None:
         self._check_image()
         unfit = (
             kind not in formats.IMAGES
-            or len(data) > self._image_bytes
+            or len(data) > self._room.image_bytes
             or (kind == "png" and formats.longest_png_side(data) > _LONGEST_SIDE)
         )
         if unfit or (len(data) > _SMALL_IMAGE and can_run("image")):
@@ -132,7 +109,9 @@ class Opening:
             text = await transcribe(data, kind, voice, self._chat.services.clock)
         else:
             written = await self._isolation.run(
-                *("speech", data, voice.timeout),
+                "speech",
+                data,
+                voice.timeout,
                 model=voice.model_name,
                 folder=str(self._models),
                 language=voice.language,
@@ -142,11 +121,26 @@ class Opening:
             text = written.decode()
         if not (text := text.strip()):
             raise Unreadable(texts.NO_SPEECH)
-        if attachment.kind is Media.VOICE and estimate_tokens(text) <= self._speech_room:
+        if attachment.kind is Media.VOICE and estimate_tokens(text) <= self._room.transcript_tokens:
             self._parts.append(texts.spoken(text))
         else:
             name = safe_name(attachment.name, "audio") + ".transcript.txt"
             await self._add_document(attachment, name, text.encode(), text, heard=True)
+
+    async def _add_pdf(self, attachment: Attachment, data: bytes) -> None:
+        # A character takes up to four bytes, and `read_file` must open the result.
+        most = MAX_FILE_BYTES // 5
+        text = await self._isolation.run("pdf", data, self._settings.timeout, most_chars=most)
+        name = safe_name(attachment.name, "document.pdf")
+        await self._add_document(attachment, name, data, text.decode())
+
+    async def _add_text(self, attachment: Attachment, data: bytes) -> None:
+        text = await asyncio.to_thread(formats.as_text, data)
+        if text is None:
+            raise Unreadable(texts.unsupported(""))
+        if len(text.encode()) > MAX_FILE_BYTES:
+            raise Unreadable(texts.too_large(MAX_FILE_BYTES))
+        await self._add_document(attachment, safe_name(attachment.name, "text.txt"), data, text)
 
     async def _add_document(
         self, attachment: Attachment, name: str, data: bytes, text: str, *, heard: bool = False
@@ -161,5 +155,5 @@ class Opening:
         except (WorkspaceFull, OutsideWorkspace, OSError) as error:
             log.warning("%s: an attachment was not saved: %s", self._chat.id, error)
             self.report(texts.unsaved(label, full=isinstance(error, WorkspaceFull)))
-        start = excerpt(text, self._excerpt_room)
+        start = excerpt(text, self._room.excerpt_tokens)
         self._parts.append(texts.document(label, paths, start, len(text), heard=heard))

@@ -42,6 +42,7 @@ class VoiceSettings(Section):
                 if self.kind not in (kind, "off"):
                     raise ValueError(f'{key} applies only to kind = "{kind}"')
         if self.kind == "openai":
+            # As for a provider, a key that is not given may come from the environment.
             environ = {name: value.strip().strip("\"'") for name, value in os.environ.items()}
             try:
                 object.__setattr__(self, "api_key", self.server.with_environment(environ).api_key)

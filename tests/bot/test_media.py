@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from bot.media.formats import as_text, sniff
-from bot.media.opening import excerpt
+from bot.media.room import excerpt
 from bot.media.saving import safe_name
 from bot.texts import media as texts
 from runtime.context.view import quote
