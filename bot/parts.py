@@ -23,7 +23,7 @@ class Parts:
         self.people = People(settings, store)
         self.door = Door(store, clock)
         self.host = ToolHost(self.people, store, clock)
-        self.timetable = Timetable(settings, self.people, store, clock)
+        self.timetable = Timetable(settings, store, clock)
         self.intake = Intake(settings, channels)
         off = [name for name, keys in settings.channels.configured().items() if not keys.previews]
         self.previews = Previews(channels, store, clock, texts.using, off)

@@ -115,6 +115,7 @@ class Channel(Protocol):
         key: str,
         spans: Sequence[Span] = (),
         buttons: Sequence[Button] = (),
+        reply_to: str = "",
     ) -> None:
         """Send one piece. `key` (at most 25 characters) is the same on every try of that piece.
 

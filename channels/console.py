@@ -72,6 +72,7 @@ class ConsoleChannel:
         key: str,
         spans: Sequence[Span] = (),
         buttons: Sequence[Button] = (),
+        reply_to: str = "",
     ) -> None:
         try:
             self._write(printable(text) + "\n")

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from channels.base import Channel, Piece, SendLater, SendRefused
 from channels.preview import Previews, rendered
@@ -88,7 +89,11 @@ class Delivery:
         self, channel: Channel, queued: Queued, pieces: Sequence[Piece], number: int
     ) -> None:
         message, piece = queued.message, pieces[number]
-        last = number == len(pieces) - 1
+        extras: dict[str, Any] = {
+            "spans": piece.spans,
+            "buttons": number == len(pieces) - 1 and message.buttons,
+            "reply_to": number == 0 and message.reply_to,
+        }
         identity = f"{message.session_id} {queued.id} {queued.at} {number}"
         key = hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
         backoff = Backoff(self._clock, LONGEST_BACK_OFF)
@@ -98,14 +103,13 @@ class Delivery:
                     return await channel.send_file(
                         message.session_id, message.file, piece.text, key=key
                     )
+                given = {name: value for name, value in extras.items() if value}
                 return await channel.send(
-                    message.session_id,
-                    piece.text,
-                    silent=message.silent,
-                    key=key,
-                    spans=piece.spans,
-                    buttons=message.buttons if last else (),
+                    message.session_id, piece.text, silent=message.silent, key=key, **given
                 )
+            except SendRefused:  # pointing at a message takes a permission of its own
+                if not extras.pop("reply_to", None):
+                    raise
             except SendLater as error:
                 log.warning("%s: not sent yet: %s", message.session_id, error)
                 await backoff.pause(error.retry_after or 0)
@@ -114,6 +118,6 @@ class Delivery:
 async def _pieces(channel: Channel, message: Outbound) -> list[Piece]:
     if message.file:
         return [Piece(message.text)]
-    if message.markdown:
+    if message.markdown and hasattr(channel, "render"):  # a channel may do without
         return await rendered(channel, message.text)
     return [Piece(text) for text in channel.split(message.text)]

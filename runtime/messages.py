@@ -154,6 +154,7 @@ class Inbound:
     crashes: int = 0  # how often the process has died while working on it
     attachments: tuple[Attachment, ...] = ()
     continued: bool = False  # more of it may follow: it is of an album, or of a split paste
+    ref: str = field(default="", compare=False)  # its channel's name for it, for `reply_to`
 
     @property
     def trace_id(self) -> str:
@@ -171,3 +172,4 @@ class Outbound:
     file: File | None = None  # sent as a document; the text, which is short, is its caption
     markdown: bool = False  # a model's words; our own are plain text
     buttons: tuple[Button, ...] = ()  # under the last piece; the text must do without them
+    reply_to: str = ""  # the `ref` of the message that the first piece points at

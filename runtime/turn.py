@@ -135,8 +135,10 @@ class ChatTurn(Conversation):
         )
         chat.pending.events.append(self._finished(result))
         reply = "" if result is None else chat.setup.narrator.reply(result)
-        markdown = isinstance(result, Completion)
-        await chat.commit(Outbound(chat.id, reply, markdown=markdown), done=self._message)
+        # In a group, others have written since, so the reply points at its question.
+        message, markdown = self._message, isinstance(result, Completion)
+        question = message.ref if message.in_group else ""
+        await chat.commit(Outbound(chat.id, reply, markdown=markdown, reply_to=question), message)
         if too_large or refused:  # the context that the turn had taken up waits again
             await chat.load(chat.view.record)
 

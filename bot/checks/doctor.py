@@ -26,7 +26,6 @@ from bot.cli.data import has_database, opened_store
 from bot.config.settings import Settings
 from bot.jobs.timetable import Timetable
 from bot.jobs.tool import job_tools
-from bot.people import People
 from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.providers.base import ModelInfo
@@ -42,7 +41,7 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
     infos: dict[str, ModelInfo] = {}
     async with AsyncExitStack() as stack:
         store = await _some_store(settings, stack)
-        timetable = Timetable(settings, People(settings, store), store, clock)
+        timetable = Timetable(settings, store, clock)
         servers = McpServers(settings.mcp, clock)
         stack.push_async_callback(servers.close)
         servers.start()

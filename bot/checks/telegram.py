@@ -10,7 +10,7 @@ from telegram.error import Conflict, InvalidToken, TelegramError
 from bot.checks import Failed, Finding, failure, ok, warning
 from channels.settings import TelegramSettings
 from channels.telegram.request import AiohttpRequest
-from channels.telegram.webhook import _MARK, _digest
+from channels.telegram.webhook import is_ours
 from runtime.store.base import Store
 
 _LISTEN = 4  # seconds; a rival whose poll we cut off comes back sooner, and cuts off ours
@@ -54,7 +54,7 @@ async def check(
                 "choose Disable, and add the bot to the group again.",
             )
         hook = await bot.get_webhook_info()
-        if not keys.webhook and _digest(hook.url) == (await store.marks(_MARK)).get(_MARK):
+        if not keys.webhook and await is_ours(bot, store):
             yield ok("The webhook of an earlier run is set, and the next start removes it.")
         elif hook.url:
             yield _webhook(hook, keys)

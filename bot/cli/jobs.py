@@ -58,7 +58,7 @@ async def _overview(settings: Settings) -> list[Listed]:
     if not has_database(settings):
         return [listed(configured_job(keys, settings, clock.now())) for keys in settings.all_jobs]
     async with opened_store(settings) as store:
-        return await Timetable(settings, People(settings, store), store, clock).overview()
+        return await Timetable(settings, store, clock).overview()
 
 
 def _described(job: Listed) -> str:
@@ -97,7 +97,7 @@ async def _run_here(settings: Settings, name: str) -> Result:
         people = People(settings, store)
         await people.load()
         try:
-            job = await Timetable(settings, people, store, clock).find(name)
+            job = await Timetable(settings, store, clock).find(name)
         except LookupError as error:
             raise StartError(str(error)) from None
         click.echo(

@@ -81,6 +81,7 @@ class ApiChannel:
         key: str,
         spans: Sequence[Span] = (),
         buttons: Sequence[Button] = (),
+        reply_to: str = "",
     ) -> None:
         await self._post(session_id, Message(key, "notice" if silent else "bot", text, (*buttons,)))
 

@@ -9,7 +9,6 @@ from bot.config.fields import suggestion
 from bot.config.settings import Settings
 from bot.jobs.settings import CATCH_UP, TIMEOUT, JobSettings
 from bot.jobs.slots import next_slot, slots_after
-from bot.people import People
 from bot.texts import jobs as texts
 from runtime.clock import Clock
 from runtime.store.base import Store, insist
@@ -67,7 +66,7 @@ def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
 
 
 class Timetable:
-    def __init__(self, settings: Settings, people: People, store: Store, clock: Clock) -> None:
+    def __init__(self, settings: Settings, store: Store, clock: Clock) -> None:
         self.settings = settings
         self.clock = clock
         self.runs_here: Callable[[Job], bool] = lambda _: True  # the scheduler says

@@ -111,10 +111,13 @@ class DiscordChannel:
         key: str,
         spans: Sequence[Span] = (),
         buttons: Sequence[Button] = (),
+        reply_to: str = "",
     ) -> None:
         # Not the library's `send`, which wants buttons as a view that it keeps in memory.
         body = _new_message(text, key, SILENT if silent else 0)
         body["components"] = components(buttons)
+        if reply_to:
+            body["message_reference"] = {"message_id": reply_to, "fail_if_not_exists": False}
         async with self._reaching(session_id) as (client, channel):
             await self._pacer.wait(channel, _CHANNEL)
             await client.http.request(Route("POST", _MESSAGES, channel_id=channel), json=body)

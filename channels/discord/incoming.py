@@ -55,6 +55,7 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
             *attachments_of(message),
             *of_replied_to(attachments_of(quoted) if quoted else ()),
         ),
+        ref=str(message.id),
     )
     return Incoming(
         inbound,

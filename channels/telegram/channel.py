@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from telegram import InlineKeyboardButton, InlineKeyboardMarkup
+from telegram import InlineKeyboardButton, InlineKeyboardMarkup, ReplyParameters
 from telegram.error import BadRequest, TelegramError
 
 from channels.base import FetchFailed, MenuItem, Piece, Receive, Span, TooLarge
@@ -80,12 +80,13 @@ class TelegramChannel:
         key: str,
         spans: Sequence[Span] = (),
         buttons: Sequence[Button] = (),
+        reply_to: str = "",
     ) -> None:
         """`key` goes unused: Telegram has no way to recognise a repeated send."""
 
         async def post(chat: int, topic: int | None) -> None:
             try:
-                await self._say(chat, topic, Piece(text, tuple(spans)), buttons, silent)
+                await self._say(chat, topic, Piece(text, tuple(spans)), buttons, silent, reply_to)
             except BadRequest as error:
                 if not spans or not text.strip():
                     raise
@@ -145,14 +146,27 @@ class TelegramChannel:
         await self._request.shutdown()
 
     async def _say(
-        self, chat: int, topic: int | None, piece: Piece, buttons: Sequence[Button], silent: bool
+        self,
+        chat: int,
+        topic: int | None,
+        piece: Piece,
+        buttons: Sequence[Button],
+        silent: bool,
+        reply_to: str = "",
     ) -> None:
+        there, _, number = reply_to.rpartition(":")  # a supergroup numbers its messages anew
+        question = (
+            ReplyParameters(int(number), allow_sending_without_reply=True)
+            if there == str(chat)
+            else None
+        )
         await self._calls.pace(chat)
         await self._bot.send_message(
             chat,
             piece.text,
             entities=entities(piece.spans) or None,
             reply_markup=_keyboard(buttons),
+            reply_parameters=question,
             message_thread_id=topic,
             disable_notification=silent or None,
         )

@@ -65,6 +65,7 @@ def read_update(
         quoted=_quoted(message),
         attachments=files + of_replied_to(content.attachments(replied_to) if replied_to else ()),
         continued=bool(message.media_group_id) or long,
+        ref=f"{message.chat.id}:{message.message_id}",
     )
     incoming = Incoming(
         inbound,

@@ -25,9 +25,10 @@ from runtime.state import NoticeState, SessionState, Tally
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
 INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details, crashes"
 OUTBOX_COLUMNS = "session_id, text, silent, file_name, file, details"
+_OUTBOX_DETAILS = ("markdown", "buttons", "reply_to")
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 EVENT_COLUMNS = "at, trace_id, type, data"
-_INBOX_DETAILS = ("quoted", "images", "attachments", "continued")
+_INBOX_DETAILS = ("quoted", "images", "attachments", "continued", "ref")
 _ENTRY_DETAILS = (
     *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
     *("images", "recalled", "recalled_ids", "quoted"),
@@ -110,7 +111,9 @@ def inbound_from_row(row: Sequence[Any]) -> Inbound:
 
 def outbound_to_row(message: Outbound) -> tuple[object, ...]:
     file = (message.file.name, message.file.data) if message.file else (None, None)
-    details = to_json({"markdown": message.markdown, "buttons": message.buttons})
+    details = to_json(
+        {name: value for name in _OUTBOX_DETAILS if (value := getattr(message, name))}
+    )
     return message.session_id, message.text, message.silent, *file, details
 
 

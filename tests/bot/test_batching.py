@@ -180,3 +180,12 @@ async def test_a_retry_knows_of_an_attachment_that_was_never_opened(world):
     await world.say(None, document=("empty.txt", b"", "text/plain"))
     await world.say("/retry")
     assert said(world.last) == UNOPENED
+
+
+async def test_only_in_a_group_does_the_first_piece_point_at_its_question(world):
+    world.model.respond = lambda _: "word " * 1000
+    await world.start()
+    await world.say("hi")
+    await world.say(f"{world.telegram.mention} hi", chat=GROUP)
+    question = world.telegram.said[-1]["message_id"]
+    assert [sent.reply_to for sent in world.telegram.sent] == [None, None, question, None]

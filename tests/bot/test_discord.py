@@ -123,3 +123,11 @@ async def test_a_question_about_a_video_says_that_it_was_not_opened(world, dc, a
     await dc.say("", 7, dc.channel, files=[("cat.mp4", b"film", "video/mp4")])
     await answers(await dc.say(f"{dc.mention} who?", channel=dc.channel, reply_to=dc.said))
     assert "[Posted a video, which you have not opened.]" in everything(world.last)
+
+
+@pytest.mark.parametrize("permitted", [True, False])
+async def test_in_a_server_the_answer_points_at_its_question_if_it_may(dc, answers, permitted):
+    dc.may_reply = permitted
+    await dc.say(f"{dc.mention} hi", channel=dc.channel)
+    assert await answers(dc.channel) == ["re: hi"]
+    assert (bool(dc.sent[-1].reply_to), dc.sent[-1].may_ping) == (permitted, False)

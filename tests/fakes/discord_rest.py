@@ -26,6 +26,7 @@ class Sent:
     may_ping: bool
     file: tuple[str, bytes] | None = None  # `text` is then its caption
     buttons: tuple[tuple[str, str], ...] = ()  # each one's label and custom id
+    reply_to: int = 0
 
 
 def _json(body, status=200, **headers):
@@ -265,12 +266,19 @@ class Rest(Gateway):
             return self._refuse(404, 10003, "Unknown Channel")
         if flaw := _flaw(body, needs_text=not file):
             return self._refuse(400, *flaw)
+        question = int(body.get("message_reference", {}).get("message_id", 0))
+        if question and not self.may_reply:
+            return self._refuse(
+                400, 160002, "Cannot reply without permission to read message history"
+            )
         if nonce is not None and body.get("enforce_nonce") and nonce in self._by_nonce:
             return _json(self._by_nonce[nonce])
         message = self._by_nonce[nonce] = self._message(channel, self._user(self.bot_id), text)
         silent = bool(body.get("flags", 0) & _SILENT)
         number = int(message["id"])
-        sent = Sent(channel, text, silent, number, nonce, _may_ping(body), file, _buttons(body))
+        sent = Sent(
+            channel, text, silent, number, nonce, _may_ping(body), file, _buttons(body), question
+        )
         self.sent.append(sent)
         self._visible[number] = sent
         self._keep(channel, message)

@@ -25,6 +25,7 @@ class Server:
         self.token = "fake.discord.token"
         self.message_content = message_content  # the switch in the Developer Portal
         self.upload_limit = 10 * 2**20
+        self.may_reply = True
         self.now = time.time  # message ids hold the time
         self.latency = 0.0  # seconds between doing a send and answering it
         self.joined_at = LONG_AGO

@@ -42,6 +42,7 @@ class Sent:
     entities: tuple[dict, ...] = ()  # as the Bot API spells them
     buttons: tuple[tuple[str, str], ...] = ()  # label and data
     photo: bool = False  # `file` went as one
+    reply_to: int | None = None
 
 
 @dataclass
@@ -91,6 +92,7 @@ class FakeTelegram:
         self.token = f"{bot_id}:fake-telegram-token"
         self.me = {"id": bot_id, "is_bot": True, "first_name": "Bot", "username": self.username}
         self.upload_limit = 50_000_000
+        self.may_reply = True
         self.download_limit = 20_000_000
         self.now = time.time
         self.privacy = False  # on, it hides a group's talk, as Telegram does
@@ -500,6 +502,14 @@ class FakeTelegram:
     def _post(self, params, text, file=None, photo=False):
         chat, topic = self._place(params)
         more = {"entities": rules.entities(params), "buttons": rules.buttons(params)}
+        if question := params.get("reply_parameters"):
+            question = json.loads(question) if isinstance(question, str) else question
+            if (chat, question["message_id"]) in (
+                (m["chat"]["id"], m["message_id"]) for m in self.said
+            ):
+                more["reply_to"] = question["message_id"]
+            elif not question.get("allow_sending_without_reply"):
+                raise _Refusal(400, "Bad Request: message to be replied not found")
         message = self._message(chat, self.me)
         silent = params.get("disable_notification") in (True, "true")
         sent = Sent(chat, topic, text, silent, message["message_id"], file, photo=photo, **more)
