@@ -57,7 +57,7 @@ async def _overview(settings: Settings) -> list[Listed]:
     clock = SystemClock()
     if not has_database(settings):
         return [listed(configured_job(keys, settings, clock.now())) for keys in settings.all_jobs]
-    async with opened_store(settings) as store:
+    async with opened_store(settings, checked=False) as store:
         return await Timetable(settings, store, clock).overview()
 
 
@@ -85,7 +85,7 @@ async def _run(settings: Settings, name: str) -> None:
 
 async def _recorded(settings: Settings, name: str) -> Result:
     """The job's newest run by hand. The daemon's configuration may differ from ours by now."""
-    async with opened_store(settings) as store:
+    async with opened_store(settings, checked=False) as store:
         runs = await store.jobs.runs(RECENT_RUNS)
     by_hand = (run for run in runs if run.job in (name, f"#{name}") and run.slot is None)
     return next((Result(run.state, run.text) for run in by_hand), Result(State.OK, "It has run."))

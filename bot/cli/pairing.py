@@ -90,7 +90,7 @@ def revoke(settings: Settings, person: str) -> None:
 
 def _at_door(settings: Settings, act: Callable[[Door], Awaitable[T]]) -> T | None:
     async def run() -> T:
-        async with opened_store(settings) as store:
+        async with opened_store(settings, checked=False) as store:
             return await act(Door(store, SystemClock()))
 
     return asyncio.run(run()) if has_database(settings) else None

@@ -136,7 +136,7 @@ def import_(settings: Settings, file: Path, session: str | None) -> None:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise StartError(f"Cannot create data_dir {settings.data_dir}: {error.strerror}.") from None
-    _with_store(settings, work)
+    _with_store(settings, work, checked=True)
 
 
 def _checked(session_id: str) -> str:
@@ -182,9 +182,11 @@ def _with_session(
     _with_store(settings, if_known)
 
 
-def _with_store(settings: Settings, work: Callable[[Store], Awaitable[None]]) -> None:
+def _with_store(
+    settings: Settings, work: Callable[[Store], Awaitable[None]], *, checked: bool = False
+) -> None:
     async def run() -> None:
-        async with opened_store(settings) as store:
+        async with opened_store(settings, checked=checked) as store:
             await work(store)
 
     with standard_output():

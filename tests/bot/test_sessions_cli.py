@@ -104,6 +104,19 @@ async def test_an_export_never_replaces_the_database(world):
     assert (result.code, world.kinds()) == (1, ["user", "assistant"])
 
 
+async def test_damage_stops_an_import_and_the_readers_that_meet_it(world):
+    await sessions(world, "import", "-", "--session", CHAT, stdin=log(1))
+    [(page,)] = world.rows("SELECT rootpage FROM sqlite_master WHERE name = 'usage'")
+    with (world.data / "longthread.db").open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(bytes(4096))
+    assert CHAT in (await sessions(world, "list")).out
+    usage = await longthread("usage", "--config", world.config_file())
+    assert (usage.code, usage.out, "longthread doctor" in usage.err) == (1, "", True)
+    refused = await sessions(world, "import", "-", "--session", "console:x", stdin=log(1))
+    assert (refused.code, "damaged" in refused.err) == (1, True)
+
+
 def test_each_entry_is_marked_with_where_it_stands():
     record = ViewRecord(
         reset_at=1,
