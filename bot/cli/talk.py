@@ -5,7 +5,6 @@ import logging
 import re
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -33,7 +32,6 @@ from runtime.tools.workspace import Workspace
 log = logging.getLogger(__name__)
 
 ASK_SESSION = "job:@ask"  # no configured job can have this name
-MCP_WAIT = 10.0
 
 
 @click.command()
@@ -117,8 +115,7 @@ async def _ask(settings: Settings, prompt: str, agent: str) -> None:
             opened_store(settings) as store,  # for the ledger alone
             running_agents(settings, [agent], build_meter(settings, store, clock)) as agents,
         ):
-            with suppress(TimeoutError):  # its one turn would otherwise never see their tools
-                await asyncio.wait_for(agents.servers.settled(), MCP_WAIT)
+            await agents.ready()
             run = OneShot(ASK_SESSION, agents[agent], context, settings.timezone, clock)
             click.echo(printable(reply_text(await run.ask(prompt))))
     except EXPECTED_FAILURES as error:

@@ -92,7 +92,6 @@ class FakeTelegram:
         self.token = f"{bot_id}:fake-telegram-token"
         self.me = {"id": bot_id, "is_bot": True, "first_name": "Bot", "username": self.username}
         self.upload_limit = 50_000_000
-        self.may_reply = True
         self.download_limit = 20_000_000
         self.now = time.time
         self.privacy = False  # on, it hides a group's talk, as Telegram does
