@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
 from runtime.context.asking import questions
+from runtime.context.estimate import byte_length
 from runtime.context.passages import PASSAGE_BYTES
 from runtime.context.query import Query
 from runtime.messages import Entry
@@ -25,6 +26,9 @@ NAMED_SPEAKER = 1.6
 OWN_WORDS = 1.2
 NAMED_MONTH = 2.5
 ASKING = 0.6  # what an entry loses if it is all question: it tells little
+# Every byte of a passage is paid for on many calls. An entry may take this many if it scores as
+# the best one does, and fewer in proportion.
+BYTES_FOR_THE_BEST = 700
 
 Posting = tuple[int, int, int]  # an entry's id, how often it has the term, and its length in terms
 
@@ -87,7 +91,10 @@ def with_neighbours(scores: TermScores, allowed: Callable[[int], bool]) -> dict[
 def rerank(
     entries: Sequence[Entry], scores: Mapping[int, float], query: Query, asker: str, zone: tzinfo
 ) -> list[Entry]:
-    """Best first, favouring the people and the month that the query names."""
+    """Best first, favouring the people and the month that the query names.
+
+    A long entry that scores far below the best is left out.
+    """
     named = set(filter(query.names, {entry.speaker for entry in entries}))
 
     def worth(entry: Entry) -> tuple[float, int]:
@@ -102,4 +109,9 @@ def rerank(
             score *= NAMED_MONTH
         return score, entry.id
 
-    return sorted(entries, key=worth, reverse=True)
+    worths = {entry.id: worth(entry) for entry in entries}
+    price = max((score for score, _ in worths.values()), default=0.0) / BYTES_FOR_THE_BEST
+    paying = (
+        e for e in entries if worths[e.id][0] >= price * min(byte_length(e.text), PASSAGE_BYTES)
+    )
+    return sorted(paying, key=lambda entry: worths[entry.id], reverse=True)

@@ -201,3 +201,10 @@ async def test_a_request_for_general_advice_gets_few_passages(store, question, l
     recalled = await recall(store.index, ALL, question, "Ana", 800, UTC)
     assert recalled.ids
     assert (estimate_tokens(recalled.text) <= 200) == little
+
+
+async def test_a_long_entry_far_from_the_match_is_not_worth_its_tokens(store):
+    long = "The weather stayed as it was. " * 20
+    await add(store, "The locker code is 4711", "Noted", "Fine", "Good", long)
+    recalled = await recall(store.index, ALL, "What is the locker code?", "Ana", 800, UTC)
+    assert recalled.ids == (1, 2, 3, 4)
