@@ -1,11 +1,12 @@
 """What tools have the program do in a chat: send a file, and ask an admin."""
 
 import asyncio
+from contextlib import suppress
 
 from bot.pairing import new_code
 from bot.people import People
 from bot.texts import access
-from runtime.clock import Clock
+from runtime.clock import Clock, deadline
 from runtime.messages import File, Outbound
 from runtime.store.base import Store, insist
 from runtime.tools.base import Caller, ToolError
@@ -38,14 +39,14 @@ class ToolHost:
         if caller.person and not here:
             posts.append(Outbound(caller.session_id, access.ASKED_AN_ADMIN, silent=True))
         verdict = self._verdicts[code] = asyncio.get_running_loop().create_future()
-        deadline = asyncio.create_task(self._clock.sleep_until(self._clock.now() + 60 * MINUTES))
+        until = self._clock.now() + 60 * MINUTES
         try:
             await self._post(*posts)
-            await asyncio.wait([verdict, deadline], return_when=asyncio.FIRST_COMPLETED)
+            with suppress(TimeoutError):
+                async with deadline(self._clock, until):
+                    await asyncio.wait([verdict])  # which, unlike `await`, leaves it uncancelled
         finally:
             self._verdicts.pop(code, None)
-            deadline.cancel()
-            await asyncio.wait([deadline])
         if not verdict.done():
             raise ToolError("No admin answered in time, so it was not run. Do not ask again.")
         if not verdict.result():

@@ -156,7 +156,7 @@ class Daemon:
             turn_slots=asyncio.Semaphore(settings.limits.max_concurrent_turns or UNLIMITED),
             workspaces=settings.workspaces,
             hooks=settings.hooks,
-            workspace_quota=settings.tools.workspace_quota_mb * 1_000_000,
+            workspace_quota=settings.tools.workspace_quota,
             host=self._parts.host,
             caller=self._parts.people.caller,
             refresh=setups.current,

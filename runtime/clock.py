@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Protocol
 
 
@@ -42,3 +44,20 @@ class Backoff:
 
     def reset(self) -> None:
         self._next = 1.0
+
+
+@asynccontextmanager
+async def deadline(clock: Clock, moment: float) -> AsyncIterator[None]:
+    """`asyncio.timeout_at`, on our clock."""
+    async with asyncio.timeout(None) as limit:
+
+        async def ring() -> None:
+            await clock.sleep_until(moment)
+            limit.reschedule(0)
+
+        alarm = asyncio.create_task(ring())
+        try:
+            yield
+        finally:
+            alarm.cancel()
+            await asyncio.wait([alarm])

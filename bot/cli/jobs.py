@@ -106,7 +106,7 @@ async def _run_here(settings: Settings, name: str) -> Result:
             err=True,
         )
         agent = job.task.agent or settings.agent_of(job.session_id)
-        quota = settings.tools.workspace_quota_mb * 1_000_000
+        quota = settings.tools.workspace_quota
         services = Services(
             store, EventStream(), clock, asyncio.Semaphore(), settings.workspaces, (), quota
         )

@@ -107,7 +107,7 @@ def ask(settings: Settings, prompt: str, agent: str) -> None:
 
 
 async def _ask(settings: Settings, prompt: str, agent: str) -> None:
-    clock, quota = SystemClock(), settings.tools.workspace_quota_mb * 1_000_000
+    clock, quota = SystemClock(), settings.tools.workspace_quota
     workspace = Workspace.of(ASK_SESSION, settings.workspaces, quota)
     context = ToolContext(workspace, caller=Caller(ASK_SESSION, admin=True, zone=settings.timezone))
     try:

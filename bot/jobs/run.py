@@ -1,9 +1,7 @@
 """One run of a job: asking the model, with the rights of whoever made the job."""
 
-import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -13,7 +11,7 @@ from bot.people import People
 from bot.texts import failure
 from bot.texts import jobs as texts
 from runtime.agent import Agent
-from runtime.clock import Clock
+from runtime.clock import deadline
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
 from runtime.loop import EXPECTED_FAILURES
 from runtime.messages import Entry
@@ -129,20 +127,3 @@ def is_silent(text: str) -> bool:
     """Models put the word in quotes, emphasis or a fence, and escape its underscore."""
     lines = text.replace("\\", "").strip("`\n ").splitlines()
     return not lines or any(line.strip(" .!*_`\"'“”") in SILENT for line in (lines[0], lines[-1]))
-
-
-@asynccontextmanager
-async def deadline(clock: Clock, moment: float) -> AsyncIterator[None]:
-    """`asyncio.timeout_at`, on our clock."""
-    async with asyncio.timeout(None) as limit:
-
-        async def ring() -> None:
-            await clock.sleep_until(moment)
-            limit.reschedule(0)
-
-        alarm = asyncio.create_task(ring())
-        try:
-            yield
-        finally:
-            alarm.cancel()
-            await asyncio.wait([alarm])

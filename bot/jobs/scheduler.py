@@ -13,11 +13,12 @@ from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
 from bot.jobs.outcome import may_repeat, outcome_of
 from bot.jobs.run import SILENT as SILENT  # a released name of this module
-from bot.jobs.run import Result, Runner, deadline
+from bot.jobs.run import Result, Runner
 from bot.jobs.settings import JobSettings
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts
 from runtime.agent import Agent
+from runtime.clock import deadline
 from runtime.messages import Outbound
 from runtime.services import Services
 from runtime.store.base import insist

@@ -6,11 +6,12 @@ import logging
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict
 
-from runtime.clock import Clock
+from runtime.clock import Clock, deadline
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
 from runtime.tools.scheduler import Tags
 from runtime.tools.settings import McpServer, McpSettings
@@ -101,14 +102,9 @@ class _Server:
                 self._pause = 1.0
 
     async def _until_next_check(self) -> None:
-        async def ring() -> None:
-            await self._clock.sleep_until(self._clock.now() + CHECK_EVERY)
-            self._suspect.set()
-
-        async with asyncio.TaskGroup() as group:
-            alarm = group.create_task(ring())
-            await self._suspect.wait()
-            alarm.cancel()
+        with suppress(TimeoutError):
+            async with deadline(self._clock, self._clock.now() + CHECK_EVERY):
+                await self._suspect.wait()
 
     def _tool(self, offer: "Offer") -> Tool[Unchecked]:
         async def run(arguments: Unchecked, _: ToolContext) -> str:

@@ -76,6 +76,11 @@ class ToolSettings(Section):
     web_search: SearchSettings | None = None
     exec: ExecSettings = ExecSettings()
 
+    @property
+    def workspace_quota(self) -> int:
+        """In bytes."""
+        return self.workspace_quota_mb * 1_000_000
+
 
 def _table(value: object) -> object:
     """The `_file` form is text, with a `NAME=value` or a `Name: value` on each line."""
