@@ -21,7 +21,10 @@ from runtime.section import Duration, Positive, Proxy, Secret, Section, Url
 
 DEFAULT_LOCAL_MODEL = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
 DEFAULT_LOCAL_FILENAME = "Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
+FALLBACK_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 SMALL_LOCAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# These repositories hold no GGUF file; the local provider makes one of their weights.
+CONVERTED_LOCAL_MODELS = (FALLBACK_LOCAL_MODEL, SMALL_LOCAL_MODEL)
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 CacheTtl = Literal["5m", "1h"]
@@ -162,7 +165,7 @@ class ProviderSettings(Section):
     def _check_local(self) -> None:
         if self.vision and "vision" in self.model_fields_set:
             raise ValueError('vision cannot be true for kind = "local", which reads only text')
-        if self.model is None or self.model == SMALL_LOCAL_MODEL or is_gguf(self.model):
+        if self.model is None or self.model in CONVERTED_LOCAL_MODELS or is_gguf(self.model):
             if self.filename:
                 raise ValueError("filename applies only when model names a GGUF repository")
         elif not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.model):

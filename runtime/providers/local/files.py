@@ -8,6 +8,7 @@ from pathlib import Path
 from runtime.errors import StartError
 from runtime.providers.local.protocol import Note, Order
 from runtime.providers.settings import (
+    CONVERTED_LOCAL_MODELS,
     DEFAULT_LOCAL_FILENAME,
     DEFAULT_LOCAL_MODEL,
     SMALL_LOCAL_MODEL,
@@ -16,8 +17,7 @@ from runtime.providers.settings import (
 
 Tell = Callable[[Note], None]
 
-_SMALL_FILENAME = "SmolLM2-135M-Instruct-Q8_0.gguf"
-_SMALL_SOURCES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
+_SOURCES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
 
 
 class _FetchError(Exception):
@@ -43,8 +43,8 @@ def obtain(order: Order, tell: Tell) -> tuple[str, Path]:
             tell(Note(logging.WARNING, warning))
         model = SMALL_LOCAL_MODEL
     try:
-        if model == SMALL_LOCAL_MODEL:
-            return model, _converted(folder, tell)
+        if model in CONVERTED_LOCAL_MODELS:
+            return model, _converted(model, folder, tell)
         return model, _gguf(model, order.filename, folder, tell)
     except _FetchError as error:
         raise StartError(
@@ -64,16 +64,16 @@ def _gguf(repository: str, filename: str | None, folder: Path, tell: Tell) -> Pa
     return _once(home, filename, fetch)
 
 
-def _converted(folder: Path, tell: Tell) -> Path:
-    home = folder / SMALL_LOCAL_MODEL
+def _converted(repository: str, folder: Path, tell: Tell) -> Path:
+    home, filename = folder / repository, f"{repository.partition('/')[2]}-Q8_0.gguf"
 
     def fetch() -> None:
         from runtime.providers.local.convert import convert  # it loads numpy
 
-        tell(Note(logging.INFO, f"Fetching and converting {SMALL_LOCAL_MODEL}; this happens once."))
-        convert({name: _source(name) for name in _SMALL_SOURCES}, home / _SMALL_FILENAME)
+        tell(Note(logging.INFO, f"Fetching and converting {repository}; this happens once."))
+        convert({name: _source(repository, name) for name in _SOURCES}, home / filename)
 
-    return _once(home, _SMALL_FILENAME, fetch)
+    return _once(home, filename, fetch)
 
 
 def _once(home: Path, filename: str, make: Callable[[], None]) -> Path:
@@ -90,11 +90,11 @@ def _once(home: Path, filename: str, make: Callable[[], None]) -> Path:
     return path
 
 
-def _source(filename: str) -> Path:
+def _source(repository: str, filename: str) -> Path:
     from huggingface_hub import try_to_load_from_cache
 
-    cached = try_to_load_from_cache(SMALL_LOCAL_MODEL, filename)
-    return Path(cached) if isinstance(cached, str) else _download(SMALL_LOCAL_MODEL, filename, None)
+    cached = try_to_load_from_cache(repository, filename)
+    return Path(cached) if isinstance(cached, str) else _download(repository, filename, None)
 
 
 def _download(repository: str, filename: str, home: Path | None) -> Path:
