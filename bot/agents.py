@@ -20,6 +20,7 @@ from runtime.spend import Meter
 from runtime.tools import default_tools
 from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
+from runtime.tools.finder import USEFULNESS
 from runtime.tools.mcp import McpServers
 from runtime.tools.settings import ToolAccess
 from runtime.tools.skills import listing, skill_tool
@@ -65,17 +66,21 @@ class Agents(Mapping[str, Agent]):
         self._models = models
         self._tools = tools
         self._plain: dict[str, tuple[Agent, ToolAccess]] = {}  # without the servers' tools
-        self._equipped: dict[str, Agent] = {}
+        self._equipped: dict[tuple[str, Model], Agent] = {}
         self._equipped_with = servers.tools
 
     def __getitem__(self, name: str) -> Agent:
+        return self._equip(name, self._plain[name][0].model)
+
+    def _equip(self, name: str, model: Model) -> Agent:
+        """The agent with this model, and as many of its own and the servers' tools as fit."""
         if self._equipped_with is not self.servers.tools:
             self._equipped, self._equipped_with = {}, self.servers.tools
-        if name not in self._equipped:
+        if (name, model) not in self._equipped:
             agent, access = self._plain[name]
             tools = agent.tools.for_agent(self._equipped_with, access)
-            self._equipped[name] = _with_model(replace(agent, tools=tools), agent.model)
-        return self._equipped[name]
+            self._equipped[name, model] = _with_model(agent, model, tools)
+        return self._equipped[name, model]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._plain)
@@ -105,12 +110,9 @@ class Agents(Mapping[str, Agent]):
 
     async def on_provider(self, name: str, provider: str) -> Agent:
         """The agent with the provider that a chat chose. Raises `StartError`."""
-        model, (agent, access) = await self._models.get(provider), self._plain[name]
+        agent = self._equip(name, await self._models.get(provider))
         summaries = agent.summary_model if agent.profile.compaction.provider else None
-        tools = self[name].tools
-        if not agent.model.info.supports_tools:
-            tools = agent.tools.for_agent(self.servers.tools, access)
-        return _with_model(replace(agent, tools=tools, summary_model=summaries), model)
+        return replace(agent, summary_model=summaries)
 
     async def _build(self, settings: Settings, name: str) -> tuple[Agent, ToolAccess]:
         keys, model = settings.agents[name], self._models.get
@@ -136,8 +138,8 @@ def equipment(
     return prompt, default_tools(settings.tools).for_agent(more, keys.tools)
 
 
-def _with_model(agent: Agent, model: Model) -> Agent:
-    tools = agent.tools if model.info.supports_tools else Toolbox([])
+def _with_model(agent: Agent, model: Model, tools: Toolbox) -> Agent:
+    tools = tools if model.info.supports_tools else Toolbox([])
     fallbacks = tuple(other for other in agent.fallbacks if other is not model)
     return replace(agent, model=model, tools=tools, fallbacks=fallbacks)
 
@@ -166,4 +168,10 @@ def _announce(name: str, agent: Agent) -> None:
             "Agent %s: the system prompt and tools take %d tokens of a budget of %d, so it will "
             "remember nothing but the current turn. Raise max_context_tokens or context_window.",
             *(name, limits.floor, limits.budget),
+        )
+    if built_in := [tool for tool in agent.tools.held_back if tool in USEFULNESS]:
+        log.warning(
+            "Agent %s: tools may take %d tokens of a budget of %d, so these are held back: %s. "
+            "Raise max_context_tokens or context_window to declare them.",
+            *(name, agent.tool_share, limits.budget, ", ".join(built_in)),
         )

@@ -13,6 +13,7 @@ from runtime.tools.settings import ToolAccess
 
 DEFAULT_WINDOW = 200_000
 DEFAULT_OUTPUT_TOKENS = 8192
+BUILT_IN_TOOL_TOKENS = 1400  # room for all built-in tools, `find_tools`, and a tool that it finds
 
 
 class AgentSettings(Section):
@@ -36,6 +37,10 @@ class Agent:
     summary_model: Model | None = None
     fallbacks: tuple[Model, ...] = ()
 
+    def __post_init__(self) -> None:
+        # Here, so that a copy with a fallback's or a summariser's model fits its window too.
+        object.__setattr__(self, "tools", self.tools.within(self.tool_share))
+
     @property
     def window(self) -> int:
         return self.model.window or self.context_tokens
@@ -45,6 +50,15 @@ class Agent:
         """The room for an answer. Whatever is configured, half the window is left for input."""
         default = min(DEFAULT_OUTPUT_TOKENS, self.window // 4)
         return min(self.model.info.max_output_tokens or default, self.window // 2)
+
+    @property
+    def budget(self) -> int:
+        return self.profile.budget(self.window - self.output_tokens)
+
+    @property
+    def tool_share(self) -> int:
+        """What tool definitions may take: a quarter of the budget, or up to half of a small one."""
+        return max(self.budget // 4, min(BUILT_IN_TOOL_TOKENS, self.budget // 2))
 
     def summariser(self, outages: int) -> "Agent":
         """The agent as it writes a summary, going on to the next fallback after each outage."""
@@ -60,6 +74,6 @@ class Agent:
         return None
 
     def limits(self, scale: float = 1.0) -> Limits:
-        budget = self.profile.budget(self.window - self.output_tokens)
-        floor = estimate_tokens(self.system_prompt) + self.tools.tokens
-        return Limits(self.profile, budget, self.window, floor, scale)
+        tools = self.tools.within(self.tool_share)  # an overflow may have shown a smaller window
+        floor = estimate_tokens(self.system_prompt) + tools.most_tokens
+        return Limits(self.profile, self.budget, self.window, floor, scale)

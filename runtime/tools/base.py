@@ -7,7 +7,9 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from runtime.messages import File
+from runtime.context.estimate import BYTES_PER_TOKEN, MESSAGE_OVERHEAD
+from runtime.context.limits import Limits
+from runtime.messages import File, Image
 from runtime.providers.base import ToolSpec
 from runtime.tools.scheduler import Tags
 from runtime.tools.workspace import Workspace
@@ -55,6 +57,27 @@ class Host(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
+class ResultRoom:
+    """How large a result may be and still reach the model uncut. A tool that pages goes by it."""
+
+    chars: int = 50_000  # 0 means no limit
+    tokens: int = 16_000  # as estimated
+
+    @classmethod
+    def of(cls, limits: Limits) -> "ResultRoom":
+        """For a whole round of calls. A quarter of the free budget is left for the turn itself."""
+        free = limits.room(limits.budget) * 3 // 4
+        tokens = min(limits.round_room, max(free, limits.round_room // 2))
+        return cls(limits.profile.max_tool_result_chars, tokens)
+
+    def fitting(self, text: str, spare: int = 0) -> str:
+        """The front of the text that fits, with `spare` bytes left over."""
+        size = max(0, (self.tokens - MESSAGE_OVERHEAD) * BYTES_PER_TOKEN - spare)
+        front = text[: max(0, self.chars - spare)] if self.chars else text
+        return front[:size].encode(errors="replace")[:size].decode(errors="ignore")
+
+
+@dataclass(frozen=True, slots=True)
 class ToolContext:
     """All that a tool may know of its caller. It is passed, never shared between chats."""
 
@@ -64,12 +87,14 @@ class ToolContext:
     host: Host | None = None  # `longthread ask` has none
     remember: Callable[[str, str], str] | None = None  # only a chat has notes
     delegate: Callable[[str], Awaitable[str]] | None = None  # runs a subagent
+    room: ResultRoom = field(default_factory=ResultRoom)
 
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
     text: str
     is_error: bool = False
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,7 +102,7 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    run: Callable[[A, ToolContext], Awaitable[str]]
+    run: Callable[[A, ToolContext], Awaitable[str | ToolResult]]
     tags: Callable[[A], Tags] = field(default=lambda _: Tags())
     needs_chat: bool = False
     times_itself: bool = False  # it has limits of its own, in place of `tools.timeout`
