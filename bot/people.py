@@ -1,30 +1,75 @@
-"""What is known of a person: their rights, and their time zone."""
+"""What is known of a person: their rights, their direct chats, and their time zone."""
 
+import json
+import logging
+from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from bot.access import is_admin
 from bot.config.settings import Settings
 from bot.metering import admin_chats
-from channels.settings import EVERYONE, DiscordSettings
+from channels.base import Channel, Incoming, SendLater, SendRefused
+from channels.membership import KnowsMembers, Membership
+from channels.settings import EVERYONE, ChannelSettings, DiscordSettings
 from channels.telegram.moves import Moves
 from runtime.store.base import Store
 from runtime.tools.base import Caller
 
+log = logging.getLogger(__name__)
+
 _ZONE = "zone:"
+# What Discord's messages have shown, which its ids do not: whose direct chat a channel is, and a
+# member's places and roles in a channel.
+_SEEN = "seen:"
+
+
+def _person_mark(session_id: str) -> str:
+    return f"{_SEEN}person:{session_id}"
+
+
+def _membership_mark(session_id: str, person: str) -> str:
+    return f"{_SEEN}membership:{session_id} {person}"
 
 
 class People:
-    def __init__(self, settings: Settings, store: Store) -> None:
+    """Answers who someone is for commands, tools and jobs, which may have no message in hand."""
+
+    def __init__(self, settings: Settings, store: Store, channels: Sequence[Channel] = ()) -> None:
         self.settings = settings
         self._store = store
+        self._channels = channels
         self._zones: dict[str, ZoneInfo] = {}
+        self._seen: dict[str, str] = {}
 
     async def load(self) -> None:
         marks = await self._store.marks(_ZONE)
         self._zones = {mark.removeprefix(_ZONE): ZoneInfo(name) for mark, name in marks.items()}
+        self._seen = await self._store.marks(_SEEN)
+
+    async def note(self, incoming: Incoming) -> None:
+        """Keep what an admitted message shows of its sender."""
+        message = incoming.message
+        if not message.sender.startswith("discord:"):
+            return
+        if message.in_group:
+            mark = _membership_mark(message.session_id, message.sender)
+            value = json.dumps([incoming.places, sorted(incoming.roles)])
+            # Only someone who gets answers can make a job.
+            answers_all = not self.settings.chat(message.session_id).require_mention
+            if not (message.addressed or answers_all or mark in self._seen):
+                return
+        else:
+            mark, value = _person_mark(message.session_id), message.sender
+        await self._keep(mark, value)
 
     def zone_of(self, person: str, session_id: str) -> ZoneInfo:
         return self._zones.get(person) or self.settings.zone_of(session_id)
+
+    def zone_of_chat(self, session_id: str) -> ZoneInfo:
+        """A direct chat's is its person's, in its topics too."""
+        # A Telegram person's id is also their chat's, and no group has it.
+        chat = ":".join(session_id.split(":")[:2])
+        return self.zone_of(self._seen.get(_person_mark(session_id), chat), session_id)
 
     async def set_zone(self, person: str, zone: ZoneInfo) -> None:
         await self._store.set_marks({_ZONE + person: zone.key})
@@ -39,24 +84,52 @@ class People:
         return admin_chats(self.settings)
 
     async def still_allowed(self, caller: Caller) -> bool:
-        """Whether someone who was let in once would be now, with no message to judge by.
-
-        Only a message shows a Discord member's roles and server, so any such grant counts.
-        """
+        """Whether someone who was let in once would be now, with no message to judge by."""
         platform, _, user = caller.person.partition(":")
         if is_admin(caller.person, self.settings):
             return True
         if not (channel := self.settings.channels.configured().get(platform)):
             return False
-        if isinstance(channel, DiscordSettings):
-            by_place = bool(channel.allow_chats or channel.allow_roles)
-        else:
-            moves, chat = Moves(self._store), int(caller.session_id.split(":")[1])
-            await moves.load()
-            ids = EVERYONE, str(chat), str(moves.present_id(chat))
-            by_place = not channel.allow_chats.isdisjoint(ids)
         return (
             not channel.allow_from.isdisjoint((EVERYONE, user))
-            or (caller.in_group and by_place)
             or await self._store.pairings.is_approved(caller.person)
+            or await self._allowed_here(caller, channel)
         )
+
+    async def _allowed_here(self, caller: Caller, channel: ChannelSettings) -> bool:
+        if not isinstance(channel, DiscordSettings):
+            moves, chat = Moves(self._store), int(caller.session_id.split(":")[1])
+            await moves.load()
+            # The id of a group or a channel is negative, and a channel has direct messages too.
+            ids = (str(chat), str(moves.present_id(chat))) if chat < 0 else ()
+            return _lists(channel.allow_chats, ids)
+        if not (caller.in_group and (channel.allow_chats or channel.allow_roles)):
+            return False
+        if (member := await self._membership(caller)) is None:
+            return True  # an outage must not cost a reminder whose grant may well stand
+        by_place = _lists(channel.allow_chats, member.places)
+        return by_place or _lists(channel.allow_roles, member.roles)
+
+    async def _membership(self, caller: Caller) -> Membership | None:
+        """As the platform has it now, else as it was last seen. None if it never was."""
+        mark = _membership_mark(caller.session_id, caller.person)
+        for channel in self._channels:
+            if channel.owns(caller.session_id) and isinstance(channel, KnowsMembers):
+                try:
+                    member = await channel.membership(caller.session_id, caller.person)
+                except SendRefused:
+                    member = Membership()
+                except SendLater as error:
+                    log.warning("%s: cannot look up %s: %s", channel.name, caller.person, error)
+                    break
+                await self._keep(mark, json.dumps([member.places, sorted(member.roles)]))
+        return Membership(*map(tuple, json.loads(self._seen[mark]))) if mark in self._seen else None
+
+    async def _keep(self, mark: str, value: str) -> None:
+        if self._seen.get(mark) != value:
+            await self._store.set_marks({mark: value})
+            self._seen[mark] = value
+
+
+def _lists(allowed: frozenset[str], ids: Sequence[str]) -> bool:
+    return bool(ids) and not allowed.isdisjoint((EVERYONE, *ids))

@@ -21,7 +21,7 @@ class Setups:
 
     def configured(self, session_id: str) -> ChatSetup:
         settings, agents = self.parts.settings, self.agents
-        zone = self.parts.people.zone_of(session_id, session_id)  # a direct chat's is its person's
+        zone = self.parts.people.zone_of_chat(session_id)
         narrator = ChatNarrator(settings.chat(session_id).notices, zone)
         # Retention also opens chats that are not served, whose agent may not be running.
         agent = agents.get(settings.agent_of(session_id)) or next(iter(agents.values()))
