@@ -8,7 +8,7 @@ from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.store.archive import ArchiveError
 from runtime.store.base import Store, StoreError
-from runtime.store.database import database_exists
+from runtime.store.database import Database, database_exists
 from runtime.store.sqlite import SqliteStore
 
 
@@ -20,9 +20,15 @@ def has_database(settings: Settings) -> bool:
 
 
 @asynccontextmanager
-async def opened_store(settings: Settings, *, checked: bool = True) -> AsyncIterator[Store]:
-    """A command that reads a few rows passes `checked=False`, which spares it the whole file."""
-    store = await SqliteStore.open(settings.database, SystemClock(), checked=checked)
+async def opened_store(
+    settings: Settings, *, checked: bool = True, read_only: bool = False
+) -> AsyncIterator[Store]:
+    """A command that reads a few rows passes `checked=False`, which spares it the whole file.
+
+    One that changes nothing passes `read_only`, so that it and a daemon never wait for each other.
+    """
+    database = await Database.open(settings.database, checked=checked, read_only=read_only)
+    store = SqliteStore(database, SystemClock())
     try:
         yield store
     except ArchiveError as error:

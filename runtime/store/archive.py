@@ -60,6 +60,13 @@ class WholeSession:
     events: Sequence[PastEvent] = ()
 
 
+class Scrub(Protocol):
+    """The removal from the disk of every copy of a session whose rows were erased."""
+
+    async def attempt(self) -> bool:
+        """False while something keeps a copy: an unsent reply, a reader, or a lack of room."""
+
+
 class Archive(Protocol):
     """Whole sessions: listing, reading out and putting back."""
 
@@ -91,3 +98,5 @@ class Archive(Protocol):
 
     async def restore(self, session_id: str, session: WholeSession) -> None:
         """Store it all in one commit. Raises `ArchiveError` if the session is in use."""
+
+    def scrub(self, session_id: str) -> Scrub: ...

@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import os
 import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
@@ -19,7 +20,9 @@ T = TypeVar("T")
 Operation = Callable[[sqlite3.Connection], T]
 
 BUSY_SECONDS = 10
-LARGEST_REWRITE = 50_000_000  # bytes
+OLDEST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT without a target
+LARGEST_REWRITE = 50_000_000  # bytes; a larger file is rewritten only for /forget
+_REST_AFTER_REWRITE = 20  # times as long as a large or failed one took, since every chat waits
 _SMALLEST_PAGE = 512
 _ROOM_TO_RESUME = 1_000_000  # bytes
 _REMEDY = "Restore it from a backup, or move it and its -wal and -shm files away to start empty."
@@ -40,6 +43,15 @@ def flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise StartError(
+            f"Longthread needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or newer, and this "
+            f"Python has {sqlite3.sqlite_version}. Upgrade the system's SQLite library, or use a "
+            "Python that brings its own, or the Docker image."
+        )
 
 
 def database_exists(path: Path) -> bool:
@@ -80,13 +92,18 @@ def _check_owner(db: sqlite3.Connection, name: Path) -> None:
         raise StartError(f"{name} is another program's database. Choose another data_dir.")
 
 
-def _prepare(db: sqlite3.Connection, name: Path) -> None:
+def _is_current(db: sqlite3.Connection) -> bool:
+    return db.execute("PRAGMA user_version").fetchall() == [(len(MIGRATIONS),)]
+
+
+def _prepare(db: sqlite3.Connection, name: Path, *, read_only: bool = False) -> None:
     db.execute("PRAGMA synchronous = FULL")
     db.execute("PRAGMA secure_delete = ON")  # /forget must leave nothing in free pages
-    db.execute("BEGIN IMMEDIATE")
-    migrate(db, str(name))
-    db.execute("COMMIT")
-    db.execute("PRAGMA journal_mode = WAL")
+    if not _is_current(db):  # only then is the write lock needed
+        db.execute("BEGIN IMMEDIATE")
+        migrate(db, str(name))
+        db.execute("COMMIT")
+    db.execute("PRAGMA query_only = ON" if read_only else "PRAGMA journal_mode = WAL")
 
 
 def _create(path: Path) -> None:
@@ -108,19 +125,20 @@ def _create(path: Path) -> None:
         os.fsync(folder)
 
 
-def _connect(path: Path, checked: bool) -> sqlite3.Connection:
+def _connect(path: Path, checked: bool, read_only: bool) -> sqlite3.Connection:
+    check_sqlite_version()
     try:
         if not database_exists(path):
             _create(path)
         with ExitStack() as on_failure:
             db = on_failure.enter_context(closing(connect_existing(path)))
             # A file that is about to be migrated is checked whatever the caller asks.
-            if checked or db.execute("PRAGMA user_version").fetchone() != (len(MIGRATIONS),):
+            if checked or not _is_current(db):
                 check(db, path)
             else:
                 _check_owner(db, path)
                 db.execute("PRAGMA cell_size_check = ON")  # so each page is, as it is read
-            _prepare(db, path)
+            _prepare(db, path, read_only=read_only)
             make_private(path, *companions(path))
             on_failure.pop_all()
     except (OSError, sqlite3.OperationalError) as error:
@@ -133,7 +151,12 @@ def _connect(path: Path, checked: bool) -> sqlite3.Connection:
 class Database:
     """While one batch is being flushed to disk the next gathers, so many chats cost one fsync."""
 
-    def __init__(self, thread: ThreadPoolExecutor, db: sqlite3.Connection) -> None:
+    def __init__(
+        self, thread: ThreadPoolExecutor, db: sqlite3.Connection, *, read_only: bool = False
+    ) -> None:
+        self.rewrites = 0  # of the whole file, since it was opened
+        self._next_rewrite = 0.0  # not before this monotonic time
+        self._begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
         self._thread = thread
         self._db = db
         self._gathered: list[tuple[Operation[Any], asyncio.Future[Any]]] = []
@@ -142,11 +165,15 @@ class Database:
         self._log_holds_deleted = False
 
     @classmethod
-    async def open(cls, path: Path, *, checked: bool = True) -> "Database":
-        """The check reads the whole file. Without it, damage fails the operations that meet it."""
+    async def open(cls, path: Path, *, checked: bool = True, read_only: bool = False) -> "Database":
+        """The check reads the whole file. Without it, damage fails the operations that meet it.
+
+        With `read_only` it neither takes the write lock nor waits for it, but to migrate.
+        """
         thread = ThreadPoolExecutor(1, "store")
         try:
-            return cls(thread, await asyncio.wrap_future(thread.submit(_connect, path, checked)))
+            db = await asyncio.wrap_future(thread.submit(_connect, path, checked, read_only))
+            return cls(thread, db, read_only=read_only)
         except BaseException:
             thread.shutdown()
             raise
@@ -172,12 +199,40 @@ class Database:
         """
         await asyncio.wrap_future(self._thread.submit(self._scrub))
 
+    async def scrub_fully(self, rewrites_before: int) -> bool:
+        """The same whatever the size, for rows deleted when `rewrites` was `rewrites_before`.
+
+        False if copies remain for now. One rewrite serves all who are waiting for one.
+        """
+        return await asyncio.wrap_future(self._thread.submit(self._scrub_fully, rewrites_before))
+
     def _scrub(self) -> None:
-        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        with suppress(sqlite3.OperationalError):  # no room for the copy
-            if self._db.execute(size).fetchone()[0] <= LARGEST_REWRITE:
-                self._db.execute("VACUUM")
+        if self._is_small():
+            self._rewrite()
         self._empty_log()
+
+    def _scrub_fully(self, rewrites_before: int) -> bool:
+        if self.rewrites == rewrites_before and time.monotonic() >= self._next_rewrite:
+            self._rewrite()
+        if self._log_holds_deleted:
+            self._empty_log()
+        return self.rewrites > rewrites_before and not self._log_holds_deleted
+
+    def _is_small(self) -> bool:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        with suppress(sqlite3.OperationalError):
+            return bool(self._db.execute(size).fetchone()[0] <= LARGEST_REWRITE)
+        return False
+
+    def _rewrite(self) -> None:
+        began, self._log_holds_deleted = time.monotonic(), True
+        with suppress(sqlite3.DatabaseError):  # such as no room for the copy
+            self._db.execute("VACUUM")
+            self.rewrites += 1
+            if self._is_small():
+                return
+        ended = time.monotonic()
+        self._next_rewrite = ended + _REST_AFTER_REWRITE * (ended - began)
 
     def _empty_log(self) -> None:
         self._log_holds_deleted = True
@@ -223,7 +278,7 @@ class Database:
     def _transact(self, operations: list[Operation[Any]]) -> list[Any]:
         db, changes = self._db, self._db.total_changes
         with db:
-            db.execute("BEGIN IMMEDIATE")
+            db.execute(self._begin)
             results = [operation(db) for operation in operations]
             if resuming := self._disk_failed and db.total_changes > changes:
                 # A full disk still takes a write as small as the health check's, in the space

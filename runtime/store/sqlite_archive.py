@@ -12,6 +12,7 @@ from runtime.store.archive import ArchiveError, Extent, Listed, PastEvent, Snaps
 from runtime.store.database import Database
 from runtime.store.sqlite_index import index_entries
 from runtime.store.sqlite_rows import Row, first_rows, insert
+from runtime.store.sqlite_scrub import SqliteScrub
 from runtime.store.sqlite_session import read_checkpoints, read_record, read_state
 
 PAGE_ROWS = 200
@@ -113,6 +114,9 @@ class SqliteArchive:
             insert(db, session_id, "events", codec.EVENT_COLUMNS, events)
 
         await self._database.submit(restore)
+
+    def scrub(self, session_id: str) -> SqliteScrub:
+        return SqliteScrub(self._database, session_id)
 
     async def _read(self, table: _Table, last: int | None) -> AsyncIterator[Row]:
         submit, left, after = self._database.submit, table.extent.count, 0

@@ -1,0 +1,80 @@
+"""The second half of /forget: telling a chat that it is done only once its words are off disk."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from functools import partial
+
+from bot import texts
+from bot.texts import erasures
+from runtime.clock import Clock
+from runtime.messages import Outbound
+from runtime.store.archive import Scrub
+from runtime.store.base import Store, StoreError, insist
+
+log = logging.getLogger(__name__)
+
+# Seconds of real time, like SQLite's own busy timeout: the wait is for another program.
+POLL = 0.25
+POLLS_BEFORE_TELLING = 12
+_MARK, _WAITING = "erasure:", "waiting"
+
+
+class Erasures:
+    """Sees /forget through. One that is held up goes on in the background, across restarts too."""
+
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+        self._waiting: dict[str, asyncio.Task[None]] = {}
+
+    async def start(self, serves: Callable[[str], bool]) -> None:
+        for mark, state in (await self._store.marks(_MARK)).items():
+            if state == _WAITING and serves(session_id := mark.removeprefix(_MARK)):
+                self._wait(session_id, self._store.archive.scrub(session_id))
+
+    async def close(self) -> None:
+        for session_id in list(self._waiting):
+            await self._cancel(session_id)
+
+    async def finish(self, session_id: str) -> str | None:
+        """Call it once the chat's rows are deleted. Returns the reply, unless it has posted one."""
+        if session_id in self._waiting:  # this one covers the earlier one
+            await self._cancel(session_id)
+            await insist(partial(self._store.set_marks, {_MARK + session_id: ""}), self._clock)
+        scrub = self._store.archive.scrub(session_id)
+        for _ in range(POLLS_BEFORE_TELLING):
+            if await _is_finished(scrub):
+                return texts.FORGOTTEN
+            await asyncio.sleep(POLL)
+        log.warning("%s: erased, but a reader, a full disk or a reply keeps copies", session_id)
+        await self._post(session_id, _WAITING, erasures.DELAYED)
+        self._wait(session_id, scrub)
+        return None
+
+    def _wait(self, session_id: str, scrub: Scrub) -> None:
+        async def wait() -> None:
+            while not await _is_finished(scrub):  # noqa: ASYNC110 - SQLite has no event for it
+                await asyncio.sleep(POLL)
+            now = await insist(partial(self._store.archive.snapshot, session_id), self._clock)
+            told = erasures.FINISHED if now.entries.count else texts.FORGOTTEN
+            await self._post(session_id, "", told)
+            del self._waiting[session_id]
+
+        self._waiting[session_id] = asyncio.create_task(wait(), name="erasure")
+
+    async def _cancel(self, session_id: str) -> None:
+        if task := self._waiting.pop(session_id, None):
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def _post(self, session_id: str, state: str, text: str) -> None:
+        post = [Outbound(session_id, text)]
+        await insist(partial(self._store.post_once, _MARK + session_id, state, post), self._clock)
+
+
+async def _is_finished(scrub: Scrub) -> bool:
+    try:
+        return await scrub.attempt()
+    except StoreError:
+        return False

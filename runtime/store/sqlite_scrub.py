@@ -1,0 +1,31 @@
+"""Getting an erased chat's words off the disk, on SQLite."""
+
+from sqlite3 import Connection
+
+from runtime.store.database import Database
+
+
+class SqliteScrub:
+    """Remembers how far it has got, so that a retry repeats no rewrite of the file."""
+
+    def __init__(self, database: Database, session_id: str) -> None:
+        self._database = database
+        self._session_id = session_id
+        self._last_post: int | None = None
+        self._rewrites_before: int | None = None
+
+    async def attempt(self) -> bool:
+        if self._rewrites_before is None:
+            if await self._database.submit(self._has_unsent_posts):
+                return False
+            self._rewrites_before = self._database.rewrites
+        return await self._database.scrub_fully(self._rewrites_before)
+
+    def _has_unsent_posts(self, db: Connection) -> bool:
+        """The replies that were on their way at the erasure hold the chat's words too."""
+        if self._last_post is None:
+            (self._last_post,) = db.execute("SELECT coalesce(max(id), 0) FROM outbox").fetchone()
+        earlier = "FROM outbox WHERE session_id = ? AND id <= ?"
+        values = self._session_id, self._last_post
+        db.execute(f"DELETE {earlier} AND refused IS NOT NULL", values)
+        return bool(db.execute(f"SELECT 1 {earlier}", values).fetchall())
