@@ -19,9 +19,10 @@ from bot.platforms import build_channels
 from bot.reception import Reception
 from bot.retention import Retention
 from bot.setups import Setups
+from bot.texts import delivery as texts
 from channels.base import Channel, Receive
 from channels.console import ConsoleChannel
-from channels.delivery import Delivery
+from channels.delivery import Delivery, Notices
 from runtime.clock import Clock
 from runtime.errors import StartError
 from runtime.services import Services
@@ -162,12 +163,23 @@ class Daemon:
             refresh=setups.current,
         )
 
+    def _build_delivery(self) -> Delivery:
+        parts = self._parts
+        notices = Notices(
+            texts.REPLY_NOT_DELIVERED,
+            texts.FILE_NOT_DELIVERED,
+            lambda: list(filter(self._serves, parts.people.admin_chats)),
+            texts.not_delivered,
+            texts.unreachable,
+        )
+        return Delivery(self._outlets, self._store, self._clock, parts.previews, notices=notices)
+
     async def _start_work(self, stack: AsyncExitStack) -> None:
         settings, parts, serves = self._settings, self._parts, self._serves
         setups = Setups(self._agents, parts, serves)
         services = self._services = self._build_services(stack, setups)
         stack.push_async_callback(parts.previews.close)
-        self._delivery = Delivery(self._outlets, self._store, self._clock, parts.previews)
+        self._delivery = self._build_delivery()
         stack.push_async_callback(self._delivery.close, min(SEND_GRACE, self._grace))
         sessions = self._sessions = Sessions(services, setups.configured)
         stack.push_async_callback(sessions.close)

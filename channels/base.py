@@ -70,8 +70,16 @@ class SendLater(Exception):
         self.retry_after = retry_after
 
 
+class SendFailed(SendLater):
+    """A 5xx or a broken connection. Unlike a rate limit, the message itself may be the cause."""
+
+
 class SendRefused(Exception):
-    """The platform will never take this message: the bot is blocked, or the chat is gone."""
+    """The platform will never take this message."""
+
+
+class ChatUnreachable(SendRefused):
+    """Nor will it take any other for this chat: the bot is blocked, or the chat is gone."""
 
 
 class FetchFailed(Exception):
@@ -120,6 +128,7 @@ class Channel(Protocol):
         """Send one piece. `key` (at most 25 characters) is the same on every try of that piece.
 
         Raises `SendLater` or `SendRefused`. It keeps working after `run` ends, until `close`.
+        A channel that raises `SendFailed` is also probed with an empty text, which it must refuse.
         """
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:

@@ -1,21 +1,31 @@
-"""Draining the outbox: each chat's messages in order, each retried until it is taken."""
+"""Draining the outbox: each chat's messages in order, each until it is taken or set aside."""
 
-import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-from channels.base import Channel, Piece, SendLater, SendRefused
-from channels.preview import Previews, rendered
-from runtime.clock import Backoff, Clock
+from channels.base import Channel, SendRefused
+from channels.preview import Previews
+from channels.sending import LONGEST_BACK_OFF as LONGEST_BACK_OFF
+from channels.sending import Sender
+from runtime.clock import Clock
 from runtime.lanes import Lanes
 from runtime.messages import Outbound
 from runtime.store.base import Queued, Store, insist
 
 log = logging.getLogger(__name__)
 
-LONGEST_BACK_OFF = 60.0
+
+@dataclass(frozen=True, slots=True)
+class Notices:
+    """Who is told of a message that is set aside, and in which words."""
+
+    for_reply: str  # to its own chat
+    for_file: str
+    admin_chats: Callable[[], Sequence[str]]
+    set_aside: Callable[[str], str]  # to the admins, given the chat
+    unreachable: Callable[[str], str]
 
 
 class Delivery:
@@ -25,12 +35,16 @@ class Delivery:
         store: Store,
         clock: Clock,
         previews: Previews | None = None,
+        *,
+        notices: Notices | None = None,
     ) -> None:
         self.lanes: Lanes[tuple[Channel, Queued]] = Lanes(self._deliver)
         self._channels = channels
         self._store = store
         self._clock = clock
         self._previews = previews
+        self._notices = notices
+        self._unreachable: set[str] = set()  # the chats that the admins know to be so
         if previews:
             previews.outbox = self
 
@@ -63,61 +77,43 @@ class Delivery:
 
     async def _deliver(self, item: tuple[Channel, Queued]) -> None:
         channel, queued = item
-        store, clock = self._store, self._clock
-        message = queued.message
-        sent = queued.pieces_sent
+        store, clock, message = self._store, self._clock, queued.message
+        notice = ""
+        if self._notices:
+            notice = self._notices.for_file if message.file else self._notices.for_reply
+        sender = Sender(channel, queued, clock, notice)
         try:
-            pieces = await _pieces(channel, message)
-            while sent < len(pieces):
-                await self._send(channel, queued, pieces, sent)
-                sent += 1
-                if sent < len(pieces):
+            posts = await sender.posts()
+            for sent, post in enumerate(posts[queued.pieces_sent :], queued.pieces_sent + 1):
+                await sender.send(post)
+                if sent < len(posts):
                     await insist(partial(store.mark_progress, queued.id, sent), clock)
-                    if self.lanes.closed:
+                    if self.lanes.closed and sender.failure is None:
                         return
         except Exception as error:  # left pending, it would arrive out of order at the next start
-            unexpected = not isinstance(error, SendRefused)
-            log.error("%s: cannot be delivered: %s", message.session_id, error, exc_info=unexpected)
-            await insist(partial(store.mark_refused, queued.id, str(error)), clock)
+            if not isinstance(error, SendRefused):
+                log.exception("%s: a send failed", message.session_id)
+            await self._set_aside(queued, str(error), chat_told=False)
         else:
-            await insist(partial(store.mark_sent, queued.id), clock)
+            self._unreachable.discard(message.session_id)
+            if sender.failure is None:
+                await insist(partial(store.mark_sent, queued.id), clock)
+            else:
+                await self._set_aside(queued, sender.failure, chat_told=True)
         finally:
             if self._previews:
                 self._previews.displaced(message.session_id)
 
-    async def _send(
-        self, channel: Channel, queued: Queued, pieces: Sequence[Piece], number: int
-    ) -> None:
-        message, piece = queued.message, pieces[number]
-        extras: dict[str, Any] = {
-            "spans": piece.spans,
-            "buttons": number == len(pieces) - 1 and message.buttons,
-            "reply_to": number == 0 and message.reply_to,
-        }
-        identity = f"{message.session_id} {queued.id} {queued.at} {number}"
-        key = hashlib.blake2b(identity.encode(), digest_size=12).hexdigest()
-        backoff = Backoff(self._clock, LONGEST_BACK_OFF)
-        while True:
-            try:
-                if message.file:
-                    return await channel.send_file(
-                        message.session_id, message.file, piece.text, key=key
-                    )
-                given = {name: value for name, value in extras.items() if value}
-                return await channel.send(
-                    message.session_id, piece.text, silent=message.silent, key=key, **given
-                )
-            except SendRefused:  # pointing at a message takes a permission of its own
-                if not extras.pop("reply_to", None):
-                    raise
-            except SendLater as error:
-                log.warning("%s: not sent yet: %s", message.session_id, error)
-                await backoff.pause(error.retry_after or 0)
-
-
-async def _pieces(channel: Channel, message: Outbound) -> list[Piece]:
-    if message.file:
-        return [Piece(message.text)]
-    if message.markdown and hasattr(channel, "render"):  # a channel may do without
-        return await rendered(channel, message.text)
-    return [Piece(text) for text in channel.split(message.text)]
+    async def _set_aside(self, queued: Queued, reason: str, *, chat_told: bool) -> None:
+        store, chat, notices = self._store, queued.message.session_id, self._notices
+        log.error("%s: cannot be delivered: %s", chat, reason)
+        of_job = await insist(partial(store.mark_refused, queued.id, reason), self._clock)
+        # The scheduler reports a job's own. A report of a report could go round for ever.
+        if not notices or of_job or queued.message.reports_failure or chat in self._unreachable:
+            return
+        if not chat_told:
+            self._unreachable.add(chat)
+        text = notices.set_aside(chat) if chat_told else notices.unreachable(chat)
+        admins = (admin for admin in notices.admin_chats() if admin != chat)
+        reports = [Outbound(admin, text, reports_failure=True) for admin in admins]
+        await insist(partial(store.accept, [], reports), self._clock)

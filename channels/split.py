@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from typing import Protocol
 
 from runtime.context.estimate import well_formed
 
@@ -10,6 +12,19 @@ _JOINER = "\u200d"
 # joiners, Hangul vowels and finals, skin tones, and the tags that spell a region's flag.
 _EXTENDER = re.compile("[\u200c\u200d\u1160-\u11ff\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
 _VISIBLE = re.compile(r"\S")
+
+
+class Entity(Protocol):
+    """A stretch of a text in UTF-16 units: a `Span`, or one of Telegram's own entities."""
+
+    @property
+    def offset(self) -> int: ...
+
+    @property
+    def length(self) -> int: ...
+
+    @property
+    def url(self) -> str | None: ...
 
 
 def units(text: str) -> int:
@@ -43,6 +58,22 @@ def without_mention(text: str, mention: str) -> str:
     """Take `mention` off the front, so that "@bot /status" is a command. Alone, it stays."""
     opening = re.match(rf"{re.escape(mention)}(?:[,:]?\s+|(?=/))(?=\S)", text)
     return text[opening.end() :] if opening else text
+
+
+def with_link_targets(text: str, entities: Sequence[Entity]) -> str:
+    """Plain text in which each link's address follows its label."""
+    data = well_formed(text).encode("utf-16-le")
+    for link in sorted(entities, key=lambda entity: -entity.offset - entity.length):
+        if link.url and link.url != label_of(text, link):
+            end = 2 * (link.offset + link.length)
+            data = data[:end] + f" ({well_formed(link.url)})".encode("utf-16-le") + data[end:]
+    return data.decode("utf-16-le", "replace")
+
+
+def label_of(text: str, entity: Entity) -> str:
+    data = well_formed(text).encode("utf-16-le")
+    span = data[2 * entity.offset : 2 * (entity.offset + entity.length)]
+    return span.decode("utf-16-le", "replace")
 
 
 def best_cut(text: str, start: int, end: int) -> int:

@@ -173,3 +173,4 @@ class Outbound:
     markdown: bool = False  # a model's words; our own are plain text
     buttons: tuple[Button, ...] = ()  # under the last piece; the text must do without them
     reply_to: str = ""  # the `ref` of the message that the first piece points at
+    reports_failure: bool = False  # of another message, so no admin is told if it fails too

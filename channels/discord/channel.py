@@ -12,7 +12,17 @@ from typing import Any
 import discord
 from discord.http import Route
 
-from channels.base import FetchFailed, MenuItem, Piece, Receive, SendLater, SendRefused, Span
+from channels.base import (
+    ChatUnreachable,
+    FetchFailed,
+    MenuItem,
+    Piece,
+    Receive,
+    SendFailed,
+    SendLater,
+    SendRefused,
+    Span,
+)
 from channels.discord.attachments import download
 from channels.discord.backfill import Backfill
 from channels.discord.backlog import Backlog
@@ -49,6 +59,7 @@ _OPENING = 0  # to the pacer, opening direct chats is a channel with this id
 _MESSAGES = "/channels/{channel_id}/messages"
 _MESSAGE = _MESSAGES + "/{id}"
 _UNKNOWN_MESSAGE = 10008
+_NO_WAY_IN = (10003, 50001, 50007)  # no such channel, no access to it, blocked by its person
 
 
 class DiscordChannel:
@@ -195,9 +206,7 @@ class DiscordChannel:
             number = int(address[2])
             yield client, await self._open_direct(number) if address[1] else number
         except OUTAGES as error:
-            if is_refusal(error):
-                raise SendRefused(describe(error)) from error
-            raise SendLater(describe(error), retry_after(error)) from error
+            raise _as_send_error(error) from error
 
     async def _logged_in(self) -> Client:
         """Sends need a login but no gateway, so whichever comes first logs in."""
@@ -219,6 +228,15 @@ class DiscordChannel:
         client = await self._logged_in()
         await self._pacer.wait(_OPENING, _CHANNEL)
         return (await client.create_dm(discord.Object(person))).id
+
+
+def _as_send_error(error: Exception) -> SendLater | SendRefused:
+    reason, answer = describe(error), error if isinstance(error, discord.HTTPException) else None
+    if answer and is_refusal(answer):
+        return ChatUnreachable(reason) if answer.code in _NO_WAY_IN else SendRefused(reason)
+    if isinstance(error, discord.RateLimited) or (answer and answer.status in (401, 429)):
+        return SendLater(reason, retry_after(error))
+    return SendFailed(reason, retry_after(error))
 
 
 def _new_message(text: str, nonce: str, flags: int) -> dict[str, Any]:

@@ -48,6 +48,7 @@ class Client(discord.Client):
             max_messages=None,
             guild_ready_timeout=0,  # nothing here waits for `on_ready`
             max_ratelimit_timeout=30,  # the least it takes; longer waits are the outbox's
+            http_trace=_failing_sends_at_once(),
         )
         self._on_connected = on_connected
         self._listener = listener
@@ -131,6 +132,21 @@ class Client(discord.Client):
         except BaseException:
             await self.close()
             raise
+
+
+def _failing_sends_at_once() -> aiohttp.TraceConfig:
+    """On a 5xx the library would repeat a send for 25 seconds. The outbox has its own schedule."""
+
+    async def check(
+        _session: object, _context: object, call: aiohttp.TraceRequestEndParams
+    ) -> None:
+        if call.response.status >= 500 and call.method == "POST" and call.url.name == "messages":
+            async with call.response as response:
+                raise discord.DiscordServerError(response, await json_or_text(response))
+
+    trace = aiohttp.TraceConfig()
+    trace.on_request_end.append(check)
+    return trace
 
 
 def _unwrapped(raw: Any) -> Any:

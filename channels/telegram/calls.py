@@ -8,7 +8,7 @@ from typing import TypeVar
 from telegram import MessageEntity
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
 
-from channels.base import SendLater, SendRefused, Span
+from channels.base import ChatUnreachable, SendFailed, SendLater, SendRefused, Span
 from channels.pacing import Pacer, Rate
 from channels.telegram.incoming import GENERAL_TOPIC
 from channels.telegram.moves import Moves
@@ -72,7 +72,11 @@ def _as_send_errors() -> Iterator[None]:
         raise SendLater(str(error), error.seconds) from error
     except InvalidToken as error:
         raise SendLater("Telegram rejected the bot's token") from error
-    except (BadRequest, Forbidden, ChatMigrated) as error:
+    except (Forbidden, ChatMigrated) as error:
+        raise ChatUnreachable(str(error)) from error
+    except BadRequest as error:
         raise SendRefused(str(error)) from error
-    except (TelegramError, StoreError) as error:
+    except TelegramError as error:
+        raise SendFailed(str(error)) from error
+    except StoreError as error:
         raise SendLater(str(error)) from error

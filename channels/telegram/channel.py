@@ -12,9 +12,8 @@ from channels.base import FetchFailed, MenuItem, Piece, Receive, Span, TooLarge
 from channels.files import check_size, plain_name
 from channels.markdown import for_telegram
 from channels.settings import TelegramSettings
-from channels.split import first_piece, split_text
+from channels.split import first_piece, split_text, with_link_targets
 from channels.telegram.calls import Calls, entities
-from channels.telegram.content import with_link_targets
 from channels.telegram.moves import Moves
 from channels.telegram.poller import Poller
 from channels.telegram.previews import Previewer
@@ -91,7 +90,7 @@ class TelegramChannel:
                 if not spans or not text.strip():
                     raise
                 log.info("%s: sending plain text instead: %s", session_id, error)
-                *earlier, last = self.split(with_link_targets(text, entities(spans)))
+                *earlier, last = self.split(with_link_targets(text, spans))
                 for plain in earlier:
                     await self._say(chat, topic, Piece(plain), (), silent)
                 await self._say(chat, topic, Piece(last), buttons, silent)

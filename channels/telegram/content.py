@@ -1,16 +1,15 @@
 """What a Telegram message holds: its words, its files, and whatever else."""
 
-from collections.abc import Sequence
-
 from telegram import (
     Message,
-    MessageEntity,
     MessageOriginChannel,
     MessageOriginChat,
     MessageOriginHiddenUser,
     MessageOriginUser,
 )
 
+from channels.split import label_of as label_of
+from channels.split import with_link_targets as with_link_targets
 from runtime.context.estimate import well_formed
 from runtime.messages import Attachment, Media
 
@@ -28,22 +27,6 @@ _UNOPENED = (
     ("invoice", "invoice"),
     ("giveaway", "giveaway"),
 )
-
-
-def with_link_targets(text: str, entities: Sequence[MessageEntity]) -> str:
-    """Plain text in which each link's address follows its label."""
-    units = well_formed(text).encode("utf-16-le")
-    for link in sorted(entities, key=lambda entity: -entity.offset - entity.length):
-        if link.url and link.url != label_of(text, link):
-            end = 2 * (link.offset + link.length)
-            units = units[:end] + f" ({well_formed(link.url)})".encode("utf-16-le") + units[end:]
-    return units.decode("utf-16-le", "replace")
-
-
-def label_of(text: str, entity: MessageEntity) -> str:
-    units = well_formed(text).encode("utf-16-le")
-    span = units[2 * entity.offset : 2 * (entity.offset + entity.length)]
-    return span.decode("utf-16-le", "replace")
 
 
 def words(message: Message) -> str:

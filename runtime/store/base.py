@@ -114,8 +114,8 @@ class Store(Protocol):
 
     async def mark_sent(self, outbox_id: int) -> None: ...
 
-    async def mark_refused(self, outbox_id: int, reason: str) -> None:
-        """Stop trying, but keep the message."""
+    async def mark_refused(self, outbox_id: int, reason: str) -> bool:
+        """Stop trying, but keep the message. Returns whether it is the result of a job's run."""
 
     async def marks(self, prefix: str) -> dict[str, str]:
         """The small named values, such as a channel's cursors, whose names start so."""

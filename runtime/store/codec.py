@@ -25,7 +25,7 @@ from runtime.state import NoticeState, SessionState, Tally
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
 INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details, crashes"
 OUTBOX_COLUMNS = "session_id, text, silent, file_name, file, details"
-_OUTBOX_DETAILS = ("markdown", "buttons", "reply_to")
+_OUTBOX_DETAILS = ("markdown", "buttons", "reply_to", "reports_failure")
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 EVENT_COLUMNS = "at, trace_id, type, data"
 _INBOX_DETAILS = ("quoted", "images", "attachments", "continued", "ref")

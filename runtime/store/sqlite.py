@@ -121,13 +121,13 @@ class SqliteStore:
     async def mark_sent(self, outbox_id: int) -> None:
         await self._database.rows("DELETE FROM outbox WHERE id = ?", outbox_id)
 
-    async def mark_refused(self, outbox_id: int, reason: str) -> None:
-        def refuse(db: Connection) -> None:
+    async def mark_refused(self, outbox_id: int, reason: str) -> bool:
+        def refuse(db: Connection) -> bool:
             db.execute("UPDATE outbox SET refused = ? WHERE id = ?", (reason, outbox_id))
             change = "UPDATE job_runs SET refused = ?, unsettled = 1 WHERE outbox_id = ?"
-            db.execute(change, (reason, outbox_id))
+            return db.execute(change, (reason, outbox_id)).rowcount > 0
 
-        await self.jobs.change(refuse)
+        return await self.jobs.change(refuse)
 
     async def marks(self, prefix: str) -> dict[str, str]:
         query = "SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?"

@@ -262,6 +262,9 @@ class Rest(Gateway):
         else:
             body = await request.json()
         text, nonce = body.get("content") or "", body.get("nonce")
+        if status := self.chokes(body | {"file": file}):
+            code = 200000 if status < 500 else 0  # blocked by the server's moderation rules
+            return _json({"code": code, "message": HTTPStatus(status).phrase}, status)
         if not self._exists(channel):
             return self._refuse(404, 10003, "Unknown Channel")
         if flaw := _flaw(body, needs_text=not file):

@@ -28,6 +28,7 @@ class Server:
         self.may_reply = True
         self.now = time.time  # message ids hold the time
         self.latency = 0.0  # seconds between doing a send and answering it
+        self.chokes = lambda body: None  # the status with which to fail a send, by its content
         self.joined_at = LONG_AGO
         self.threads = {self.thread: self.channel}  # the active ones, and their parents
         self.hidden = set()  # channels that the bot may not view

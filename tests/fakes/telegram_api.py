@@ -112,6 +112,7 @@ class FakeTelegram:
         self.webhook = None  # the parameters of setWebhook
         self.webhook_error = None
         self.lost = []  # those of `sent` whose answer an injected fault kept from the client
+        self.chokes = lambda params: None  # the status with which to fail a send, by its content
         self.latency = 0.0  # seconds between doing a send and answering it
         self.refused = []  # the client's mistakes; injected faults are not listed
         self.polls = []  # the parameters of each getUpdates
@@ -338,6 +339,8 @@ class FakeTelegram:
                     await method(params)
                     self.lost += self.sent[before:]
                 return self._inject(fault, request)
+            if name == "send" and (status := self.chokes(params)):
+                return _error(status, HTTPStatus(status).phrase)
             result = await method(params)
             if name == "send" and self.latency:
                 await asyncio.sleep(self.latency)
