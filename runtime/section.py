@@ -2,12 +2,21 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args, get_origin
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    model_validator,
+)
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -21,6 +30,31 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choices_in_any_case(cls, table: Any) -> Any:
+        """A value that is one of a list may be written as its product is: `kind = "OpenAI"`."""
+        if not isinstance(table, dict):
+            return table
+        return table | {
+            key: _as_listed(table[key], field.annotation)
+            for key, field in cls.model_fields.items()
+            if isinstance(table.get(key), str)
+        }
+
+
+def _as_listed(value: str, annotation: Any) -> str:
+    same = (choice for choice in _choices(annotation) if choice.lower() == value.strip().lower())
+    return next(same, value)
+
+
+def _choices(annotation: Any) -> Iterator[str]:
+    for argument in get_args(annotation):
+        if get_origin(annotation) is not Literal:
+            yield from _choices(argument)
+        elif isinstance(argument, str):
+            yield argument
 
 
 def _number(value: object) -> object:

@@ -4,13 +4,16 @@ import difflib
 import re
 from collections.abc import Iterable
 from typing import Annotated
+from unicodedata import normalize
 from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
 from runtime.section import as_list
 
-NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+# `\w` lacks the vowel signs and joiners that many scripts are written with. So past Latin-1 all is
+# taken but spaces, invisible characters, and typographic punctuation such as curly quotes.
+NAME = r"[^\W_](?:[\w.-]|[^\w\s\x00-\xff\u2000-\u200b\u200e-\u206f\ud800-\udfff\ufeff]){0,63}"
 
 
 def suggestion(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
@@ -26,7 +29,10 @@ def _zone(value: object) -> ZoneInfo:
     try:
         return ZoneInfo(str(value).strip())
     except (KeyError, ValueError, OSError):
-        hint = suggestion(str(value), available_timezones())
+        keys = {key.lower(): key for key in available_timezones()}
+        if key := keys.get(str(value).strip().lower()):
+            return ZoneInfo(key)
+        hint = suggestion(str(value), keys.values())
         raise ValueError(f'must be a time zone, such as "Europe/Lisbon".{hint}') from None
 
 
@@ -53,12 +59,19 @@ def _tidy_id(value: object) -> str:
 
 
 Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
+# Systems differ in whether "é" is one character or two.
+_COMPOSED = AfterValidator(lambda name: normalize("NFC", name))
 Name = Annotated[
-    str, _shaped(NAME, "a name of ASCII letters, digits, dots, dashes and underscores")
+    str,
+    _COMPOSED,
+    _shaped(
+        NAME, "a name of up to 64 letters, digits, dots, dashes and underscores, with no spaces"
+    ),
 ]
 Text = Annotated[str, _shaped(r"(?s).+", "some text")]
 SessionId = Annotated[
     str,
+    _COMPOSED,
     _shaped(
         rf"telegram:-?[0-9]+(:[0-9]+)?|discord:[0-9]+|(console|api):{NAME}",
         'a chat with its numeric id, such as "telegram:1001" or "discord:2002"',

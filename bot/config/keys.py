@@ -102,7 +102,8 @@ def _paths(
     """Each key that holds a path, as its table and its location."""
     for model, table, location in tables(root, data):
         keys = [*_holding(model, Path), *(f"{name}_file" for name in _holding(model, SecretStr))]
-        if table.get("kind") == "local" and ".gguf" in str(table.get("model")).lower():
+        is_local = str(table.get("kind")).strip().lower() == "local"
+        if is_local and ".gguf" in str(table.get("model")).lower():
             keys.append("model")
         yield from ((table, (*location, key)) for key in keys if isinstance(table.get(key), str))
 

@@ -22,7 +22,7 @@ _SHORTHANDS = {
 
 
 def cron_expression(text: str) -> str:
-    expression = _SHORTHANDS.get(text.strip(), text)
+    expression = _SHORTHANDS.get(text.strip().lower(), text)
     # cronsim would take a sixth field for seconds, and run "0 8 * * * *" every hour.
     if len(expression.split()) != 5:
         raise ValueError('must have five fields (minute hour day month weekday), as "0 8 * * 1-5"')

@@ -139,7 +139,10 @@ class McpServer(Section):
 def _server_name(name: str) -> str:
     # It becomes part of tools' names, where two underscores end it.
     if len(name) > 24 or not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
-        raise ValueError("must be up to 24 letters and digits, with single - or _ between them")
+        raise ValueError(
+            "must be up to 24 letters and digits, with single - or _ between them. "
+            "They must be ASCII, since models take no others in a tool's name"
+        )
     return name
 
 

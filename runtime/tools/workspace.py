@@ -1,5 +1,6 @@
 """A session's own folder."""
 
+import hashlib
 import math
 import os
 import secrets
@@ -12,6 +13,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 BLOCK = 4096
+_LONGEST_NAME = 255  # of a folder, in bytes
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _GONE = FileNotFoundError, NotADirectoryError
 
@@ -69,7 +71,11 @@ class Workspace:
     @classmethod
     def of(cls, session_id: str, workspaces: Path, quota: int = 0) -> "Workspace":
         # Percent-encoding gives distinct ids distinct names, none inside another.
-        return cls(workspaces / quote(session_id, safe=""), quota)
+        name = quote(session_id, safe="")
+        if len(name) > _LONGEST_NAME:  # a letter outside ASCII takes up to twelve characters
+            digest = hashlib.sha256(name.encode()).hexdigest()
+            name = f"{name[: _LONGEST_NAME - len(digest) - 1]}+{digest}"
+        return cls(workspaces / name, quota)
 
     def locate(self, path: str) -> Path:
         """Where a model's path leads once `..` and links are followed. It must be inside."""

@@ -92,7 +92,7 @@ def test_the_example_names_every_key():
         ("[channels.telegram]\n" + r'token_file = "D:\bot\token"', "token_file: holds a control"),
         ('[providers.a]\nkind = "local"\n' + r"model = 'm\a.gguf'", "a.model: is a Windows path"),
         ("```toml\n```", "Markdown code fence"),
-        (JOB.replace('"j"', '"café"') + 'every = "1h"', "jobs[1].name: must be a name of ASCII"),
+        (JOB.replace('"j"', '"a b"') + 'every = "1h"', "jobs[1].name: must be a name of"),
         ('data_dir = ""', "data_dir: is empty"),
         ('admins = ["@ana"]', "admins[1]: needs a numeric id"),
         ('admins = ["telegram:@ana"]', "an @name cannot stand in"),
