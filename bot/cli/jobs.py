@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 from dataclasses import asdict
-from zoneinfo import ZoneInfo
+from unicodedata import normalize
 
 import click
 
@@ -57,12 +57,12 @@ async def _overview(settings: Settings) -> list[Listed]:
     clock = SystemClock()
     if not has_database(settings):
         return [listed(configured_job(keys, settings, clock.now())) for keys in settings.all_jobs]
-    async with opened_store(settings, checked=False) as store:
+    async with opened_store(settings, checked=False, read_only=True) as store:
         return await Timetable(settings, store, clock).overview()
 
 
 def _described(job: Listed) -> str:
-    zone = ZoneInfo(job.timezone)
+    zone = job.timezone
     coming = local(job.next_run, zone) if job.next_run else "paused" if job.paused else "never"
     lines = [f"{job.id}: {job.schedule}, to {job.chat}", glimpse(job.prompt), f"next: {coming}"]
     for run in job.runs[:1]:
@@ -85,9 +85,10 @@ async def _run(settings: Settings, name: str) -> None:
 
 async def _recorded(settings: Settings, name: str) -> Result:
     """The job's newest run by hand. The daemon's configuration may differ from ours by now."""
-    async with opened_store(settings, checked=False) as store:
+    async with opened_store(settings, checked=False, read_only=True) as store:
         runs = await store.jobs.runs(RECENT_RUNS)
-    by_hand = (run for run in runs if run.job in (name, f"#{name}") and run.slot is None)
+    ids = normalize("NFC", name), f"#{name}"
+    by_hand = (run for run in runs if run.job in ids and run.slot is None)
     return next((Result(run.state, run.text) for run in by_hand), Result(State.OK, "It has run."))
 
 

@@ -1,6 +1,7 @@
 """Names in one table that must exist in another."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
 
 from bot.config.fields import suggestion
 from bot.config.keys import Location, dotted
@@ -49,6 +50,11 @@ def dangling_names(settings: Settings) -> Iterator[str]:
         if job.name in taken:
             yield f'{dotted(("jobs", number))}.name: another job is called "{job.name}" too.'
         taken.add(job.name)
+        if job.at and not _is_in_calendar(job.at, job.timezone or settings.timezone):
+            yield (
+                f'{dotted(("jobs", number))}.at: the time of "{job.name}" lies outside the '
+                "calendar, which runs from the year 1 to 9999 in UTC. Choose a nearer one."
+            )
     if settings.heartbeat:
         senders[("heartbeat",)] = settings.heartbeat
     for location, sender in senders.items():
@@ -56,3 +62,11 @@ def dangling_names(settings: Settings) -> Iterator[str]:
         platform = sender.deliver_to.partition(":")[0]
         if platform not in ("console", "api", *channels):
             yield f"{dotted(location)}.deliver_to: there is no [channels.{platform}]."
+
+
+def _is_in_calendar(at: datetime, zone: tzinfo) -> bool:
+    try:
+        at.replace(tzinfo=at.tzinfo or zone).astimezone(UTC).astimezone(zone)
+    except OverflowError:
+        return False
+    return True

@@ -16,6 +16,7 @@ from bot.jobs.run import SILENT as SILENT  # a released name of this module
 from bot.jobs.run import Result, Runner
 from bot.jobs.settings import JobSettings
 from bot.jobs.slots import claim_of
+from bot.jobs.timetable import Refused
 from bot.texts import jobs as texts
 from runtime.agent import Agent
 from runtime.clock import deadline
@@ -125,6 +126,15 @@ class Jobs:
             await self._finish(job, run, Result(State.INTERRUPTED, texts.CUT_OFF))
 
     async def _follow(self) -> None:
+        """No fault ends it, or every reminder would be lost until a restart."""
+        while True:
+            try:
+                await self._run_due_jobs()
+            except Exception:
+                log.exception("The scheduler failed, and starts again in a minute")
+                await self._clock.sleep_until(self._clock.now() + 60)
+
+    async def _run_due_jobs(self) -> None:
         await self._prepare()
         if self._configured:
             await self._warn_of_past_times()
@@ -151,7 +161,9 @@ class Jobs:
             claim = claim_of(job, self._clock.now())
         except Exception:  # such as a zone that this machine lacks; the other jobs must go on
             log.exception("job:%s: its schedule cannot be worked out, so it is paused", job.id)
-            await self._insist(self._store.pause, job.id)
+            chats = dict.fromkeys([job.session_id, *self._admins] if job.maker else self._admins)
+            notices = [Outbound(chat, texts.unschedulable(job)) for chat in chats]
+            await self._insist(self._store.pause, job.id, notices)
             return
         if claim.missed:
             log.warning("job:%s: missed %d of its slots", job.id, len(claim.missed))
@@ -164,7 +176,8 @@ class Jobs:
         if not (ended := await self._run(job, run)):
             raise LookupError(texts.deleted(job))
         if job.failures >= PAUSE_AT and ended.state in (State.OK, State.SILENT):
-            await self._timetable.resume(job)  # what paused it has been mended
+            with suppress(Refused):
+                await self._timetable.resume(job)  # what paused it has been mended
         return ended
 
     async def _run(self, job: Job, run: Run) -> Run | None:

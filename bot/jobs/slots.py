@@ -5,22 +5,32 @@ from datetime import UTC, datetime
 from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
+from cronsim import CronSimError
+
 from bot.jobs.settings import JobSettings
 from runtime.store.jobs import Claim, Job
 
 MOST_MISSED = 10  # recorded for one outage, which must not flush the run history
 
 
+class Unschedulable(Exception):
+    """A job's times cannot be worked out: they lie outside the calendar, or its zone is unknown."""
+
+
 def slots_after(job: Job, moment: float) -> Iterator[float]:
+    """Raises `Unschedulable`."""
     from bot.jobs.schedule import Schedule  # a daemon with no jobs does without APScheduler
 
     when = job.when
-    at = None if when.at is None else datetime.fromtimestamp(when.at, UTC)
-    keys = JobSettings.model_construct(cron=when.cron, every=when.every, at=at)
-    schedule = Schedule(keys, ZoneInfo(when.zone), job.since)
-    while (slot := schedule.after(moment)) is not None:
-        yield slot
-        moment = slot
+    try:
+        at = None if when.at is None else datetime.fromtimestamp(when.at, UTC)
+        keys = JobSettings.model_construct(cron=when.cron, every=when.every, at=at)
+        schedule = Schedule(keys, ZoneInfo(when.zone), job.since)
+        while (slot := schedule.after(moment)) is not None:
+            yield slot
+            moment = slot
+    except (ArithmeticError, ValueError, OSError, LookupError, CronSimError) as error:
+        raise Unschedulable(str(error)) from error
 
 
 def next_slot(job: Job, moment: float) -> float | None:

@@ -1,19 +1,23 @@
 """Which jobs there are, and who may change them."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
+from unicodedata import normalize
 
 from bot.config.fields import suggestion
 from bot.config.settings import Settings
 from bot.jobs.settings import CATCH_UP, TIMEOUT, JobSettings
-from bot.jobs.slots import next_slot, slots_after
+from bot.jobs.slots import Unschedulable, next_slot, slots_after
 from bot.texts import jobs as texts
 from runtime.clock import Clock
 from runtime.store.base import Store, insist
 from runtime.store.jobs import Job, Run, Task, When
 from runtime.tools.base import Caller
+
+log = logging.getLogger(__name__)
 
 CHANGES = ("pause", "resume", "delete")
 SHORTEST_GAP = 300  # seconds between two runs of a chat's job
@@ -62,7 +66,11 @@ def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
     at = keys.at.replace(tzinfo=keys.at.tzinfo or zone).timestamp() if keys.at else None
     task = Task(keys.prompts, keys.timeout, keys.catch_up, keys.agent, keys.history == "persistent")
     job = Job(keys.name, keys.deliver_to, "", When(zone.key, keys.cron, keys.every, at), task, now)
-    return replace(job, next_at=next_slot(job, now))
+    try:
+        return replace(job, next_at=next_slot(job, now))
+    except Unschedulable as error:
+        log.error("job:%s: its times cannot be worked out, so it will not run: %s", job.id, error)
+        return job
 
 
 class Timetable:
@@ -94,8 +102,8 @@ class Timetable:
     async def find(self, name: str) -> Job:
         """Raises `LookupError`. A chat's job is found with or without its "#"."""
         configured = {keys.name: keys for keys in self.settings.all_jobs}
-        if keys := configured.get(name):
-            return self.as_job(keys).following(await self._jobs.get(name))
+        if keys := configured.get(normalize("NFC", name)):
+            return self.as_job(keys).following(await self._jobs.get(keys.name))
         if job := await self._jobs.get(f"#{name.removeprefix('#')}"):
             return job
         raise LookupError(texts.no_such_job(name) + suggestion(name, configured))
@@ -147,8 +155,14 @@ class Timetable:
         return texts.resumed(job, await self.resume(job), caller.zone)
 
     async def resume(self, job: Job) -> float:
-        """Returns its next slot. Those that passed are left out, but for a one-off's only one."""
+        """Returns its next slot. Those that passed are left out, but for a one-off's only one.
+
+        Raises `Refused`.
+        """
         now = self.clock.now()
-        slot = next_slot(job, now)
+        try:
+            slot = next_slot(job, now)
+        except Unschedulable:
+            raise Refused(texts.unschedulable(job)) from None
         await insist(lambda: self._jobs.resume(job.id, slot), self.clock)
         return slot or now

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bot.texts.forms import counted, glimpse, moment
 from runtime.store.jobs import Job, When
@@ -13,8 +13,13 @@ CUT_OFF = "A restart cut it off, and it was not run again."
 _ZONE_USAGE = "Name a zone or a large city, as in /tz Europe/Lisbon or /tz new york."
 
 
-def local(at: float, zone: tzinfo) -> str:
-    return f"{datetime.fromtimestamp(at, zone):%a} {moment(at, zone)}"
+def local(at: float, zone: tzinfo | str) -> str:
+    """It never fails, since one job's impossible time must not cost the list of them all."""
+    try:
+        zone = ZoneInfo(zone) if isinstance(zone, str) else zone
+        return f"{datetime.fromtimestamp(at, zone):%a} {moment(at, zone)}"
+    except (OverflowError, ValueError, OSError, ZoneInfoNotFoundError):
+        return "a time that cannot be worked out"
 
 
 def span(seconds: float) -> str:
@@ -27,7 +32,7 @@ def span(seconds: float) -> str:
 def schedule(when: When) -> str:
     if when.every:
         return f"every {span(when.every)}"
-    what = f"cron {when.cron}" if when.at is None else f"at {local(when.at, ZoneInfo(when.zone))}"
+    what = f"cron {when.cron}" if when.at is None else f"at {local(when.at, when.zone)}"
     return f"{what} ({when.zone})"
 
 
@@ -107,6 +112,13 @@ def shut_out(job: Job) -> str:
 
 def _pausing(told: str, job: Job, pause: bool) -> str:
     return f"{told}\n{paused(job)}" if pause else told
+
+
+def unschedulable(job: Job) -> str:
+    return (
+        f"⚠️ The job {job.id}, for {job.session_id}, is paused: its times cannot be worked out "
+        f"from its schedule, {schedule(job.when)}. Delete it, and make it again."
+    )
 
 
 def not_run(job: Job, reason: str, pause: bool) -> str:

@@ -1,6 +1,7 @@
 """The rows of jobs and of their runs."""
 
 import json
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from sqlite3 import Connection
@@ -9,6 +10,8 @@ from runtime.context.estimate import well_formed
 from runtime.store import codec
 from runtime.store.jobs import Job, Outcome, Run, State, Task, When
 from runtime.store.sqlite_boxes import put_in_inbox
+
+log = logging.getLogger(__name__)
 
 KEPT_RUNS = 50  # per job
 KEPT_CHARS = 2000  # of a run's answer
@@ -22,8 +25,12 @@ _DELIVERY = """CASE WHEN outbox_id IS NULL THEN 'none' WHEN refused IS NOT NULL 
 def read_jobs(db: Connection, where: str, *values: object) -> Iterator[Job]:
     for row in db.execute(f"SELECT * FROM jobs WHERE {where}", values):
         job_id, session_id, maker, schedule, stored, since, next_at, paused, failures = row
-        when, fields = When(**json.loads(schedule)), json.loads(stored)
-        task = Task(**fields | {"prompts": tuple(fields["prompts"])})
+        try:
+            when, fields = When(**json.loads(schedule)), json.loads(stored)
+            task = Task(**fields | {"prompts": tuple(fields["prompts"])})
+        except (ValueError, TypeError, KeyError):  # the other jobs must go on
+            log.error("job:%s: its row in the table `jobs` is unreadable, so it is skipped", job_id)
+            continue
         yield Job(job_id, session_id, maker, when, task, since, next_at, bool(paused), failures)
 
 

@@ -81,8 +81,11 @@ class SqliteJobs:
         query = f"{where} ORDER BY length(id), id"
         return await self._database.submit(lambda db: list(rows.read_jobs(db, query, *values)))
 
-    async def pause(self, job_id: str) -> None:
-        await self._execute("UPDATE jobs SET paused = 1 WHERE id = ?", job_id)
+    async def pause(self, job_id: str, notices: Sequence[Outbound] = ()) -> None:
+        change = "UPDATE jobs SET paused = 1 WHERE id = ? AND NOT paused"
+        await self._outbox.write(
+            lambda db: notices if db.execute(change, [job_id]).rowcount else ()
+        )
 
     async def resume(self, job_id: str, not_before: float | None) -> None:
         change = (
