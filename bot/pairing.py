@@ -44,7 +44,16 @@ class Door:
             await self._store.accept([], [Outbound(paired.session_id, access.WELCOME)])
         return paired
 
+    async def waiting(self, code: str) -> Pairing | None:
+        code = code.strip().upper()
+        return next((p for p in await self.all() if not p.approved_at and p.code == code), None)
+
+    async def approved_under(self, code: str) -> Pairing | None:
+        """The pairing that this code was for, if it was approved."""
+        code = code.strip().upper()
+        return next((p for p in await self.all() if p.approved_at and p.code == code), None)
+
     async def revoke(self, person_or_code: str) -> Pairing | None:
-        """Remove a pairing, or a request for one."""
+        """Remove a person's pairing or request. A code names only a request that still waits."""
         name = person_or_code.strip()
         return await self._store.pairings.remove(name.lower() if ":" in name else name.upper())

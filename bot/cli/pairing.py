@@ -14,6 +14,7 @@ from bot.cli.session_text import moment
 from bot.config.settings import Settings
 from bot.gateway import client
 from bot.pairing import Door
+from bot.texts.pairing import TOLD_LATER
 from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.store.pairings import Pairing
@@ -31,7 +32,7 @@ def pairing() -> None:
 @configured
 def list_(settings: Settings, as_json: bool) -> None:
     """Show who waits for approval, and who was approved."""
-    found = _at_door(settings, Door.all) or []
+    found = _at_door(settings, Door.all, read_only=True) or []
     if as_json:
         click.echo(json.dumps([asdict(each) for each in found], indent=2))
     elif not found:
@@ -51,13 +52,12 @@ def list_(settings: Settings, as_json: bool) -> None:
 def approve(settings: Settings, code: str) -> None:
     """Let in the person who was given CODE."""
     code, told = code.strip().upper(), "They have been told."
-    waiting = (each for each in _at_door(settings, Door.all) or [] if not each.approved_at)
-    if asked := next((each for each in waiting if each.code == code), None):
+    if asked := _at_door(settings, lambda door: door.waiting(code), read_only=True):
         try:
             asyncio.run(client.call(settings, "pairing/approve", code=code))
         except client.NotRunning:
             asked = _at_door(settings, lambda door: door.approve(code))
-            told = "They will be told when the daemon starts."
+            told = TOLD_LATER
     if not asked:
         raise StartError(
             f"No request in {settings.data_dir} has that code. A code lasts an hour, and "
@@ -77,6 +77,11 @@ def approve(settings: Settings, code: str) -> None:
 def revoke(settings: Settings, person: str) -> None:
     """Shut out a paired PERSON, such as telegram:1001. Given a code, drop that request."""
     if not (gone := _at_door(settings, lambda door: door.revoke(person))):
+        if paired := _at_door(settings, lambda door: door.approved_under(person), read_only=True):
+            raise StartError(
+                f"That request was already approved, and {paired.person} stays paired. "
+                f"`longthread pairing revoke {paired.person}` shuts them out."
+            )
         raise StartError(
             "There is no such pairing. Name a person, as in telegram:1001, or a code; "
             "`longthread pairing list` shows both."
@@ -88,9 +93,11 @@ def revoke(settings: Settings, person: str) -> None:
         click.echo("The configuration still allows them, by admins or allow_from.")
 
 
-def _at_door(settings: Settings, act: Callable[[Door], Awaitable[T]]) -> T | None:
+def _at_door(
+    settings: Settings, act: Callable[[Door], Awaitable[T]], *, read_only: bool = False
+) -> T | None:
     async def run() -> T:
-        async with opened_store(settings, checked=False) as store:
+        async with opened_store(settings, checked=False, read_only=read_only) as store:
             return await act(Door(store, SystemClock()))
 
     return asyncio.run(run()) if has_database(settings) else None

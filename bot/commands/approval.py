@@ -1,7 +1,10 @@
 """/approve and /deny, for a stranger's pairing code and for a command that wants to run."""
 
 from bot.commands.base import Call
+from bot.gateway import client
 from bot.texts import access
+from bot.texts import pairing as texts
+from runtime.errors import StartError
 
 
 async def approve(call: Call) -> str:
@@ -13,7 +16,19 @@ async def approve(call: Call) -> str:
         return access.waiting([p for p in await call.parts.door.all() if not p.approved_at])
     if call.parts.host.decide(call.words, allow=True):
         return access.ALLOWED
-    paired = await call.parts.door.approve(call.words)
+    door = call.parts.door
+    # A console runs beside the daemon, which sends only what it has put into the outbox itself.
+    if call.message.session_id.startswith("console:") and (asked := await door.waiting(call.words)):
+        try:
+            await client.call(call.parts.settings, "pairing/approve", code=asked.code)
+        except client.NotRunning:
+            if not await door.approve(asked.code):
+                return access.NO_SUCH_CODE
+            return f"{access.paired(asked)} {texts.TOLD_LATER}"
+        except StartError as error:
+            return texts.not_approved(str(error))
+        return access.paired(asked)
+    paired = await door.approve(call.words)
     return access.paired(paired) if paired else access.NO_SUCH_CODE
 
 
@@ -22,6 +37,9 @@ async def deny(call: Call) -> str:
         return access.not_an_admin(call.message.sender)
     if not call.words:
         return access.CODE_USAGE
-    if call.parts.host.decide(call.words, allow=False) or await call.parts.door.revoke(call.words):
+    if call.parts.host.decide(call.words, allow=False):
         return access.REFUSED
-    return access.NO_SUCH_CODE
+    if gone := await call.parts.door.revoke(call.words):
+        return texts.revoked(gone) if gone.approved_at else access.REFUSED
+    paired = await call.parts.door.approved_under(call.words)
+    return texts.already_approved(paired) if paired else access.NO_SUCH_CODE

@@ -34,9 +34,13 @@ async def approve(backend: Backend, code: str) -> object:
 
 
 async def revoke(backend: Backend, person: str) -> object:
-    if not (pairing := await backend.dispatcher.parts.door.revoke(person)):
-        raise Refused(404, "That person is not paired, and has no request waiting.")
-    return pairing
+    """Given a code in place of a person, it declines that request and revokes nobody."""
+    door = backend.dispatcher.parts.door
+    if pairing := await door.revoke(person):
+        return pairing
+    if paired := await door.approved_under(person):
+        raise Refused(409, f"That request was already approved, and {paired.person} stays paired.")
+    raise Refused(404, "That person is not paired, and has no request waiting.")
 
 
 async def usage(backend: Backend, days: int = 14) -> object:

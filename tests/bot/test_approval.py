@@ -36,7 +36,7 @@ async def test_a_stranger_is_let_in_by_a_code_for_good(world):
     await world.say(f"/approve {code.lower()}")
     assert world.telegram.texts(STRANGER)[-1] == access.WELCOME
     assert await world.say(f"/approve {code}") == [access.NO_SUCH_CODE]
-    assert await world.say(f"/deny {code}") == [access.NO_SUCH_CODE]
+    assert "already approved" in (await world.say(f"/deny {code}"))[0]
     await world.restart()
     assert await world.say("hi", user=STRANGER) == ["re: hi"]
     assert "admins" in (await world.say("/new", user=STRANGER, chat=GROUP))[0]
