@@ -17,6 +17,7 @@ from bot.config.files import read_text
 from bot.config.settings import Settings
 from bot.gateway.token import held
 from runtime.errors import StartError
+from runtime.store.database import check_sqlite_version
 from runtime.tools import sandbox
 
 _LITTLE_ROOM = 100_000_000  # bytes
@@ -58,15 +59,17 @@ async def check_store(settings: Settings) -> AsyncIterator[Finding]:
     if (free := shutil.disk_usage(folder).free) < _LITTLE_ROOM:
         yield warning(f"The disk of {data} has {free / 1e6:.0f} MB free.", "Make room on it.")
     try:
+        check_sqlite_version()
         if not has_database(settings):
             yield ok(f"The first start will create {settings.database}.")
             return
-        async with opened_store(settings) as store:
-            if not await store.writable():
+        running = is_running(settings)  # then its /healthz says whether it can write
+        async with opened_store(settings, read_only=running) as store:
+            if not running and not await store.writable():
                 raise Failed(f"{settings.database} cannot be written.", "Make room on its disk.")
     except StartError as error:
         raise Failed("The database cannot be used.", str(error)) from None
-    yield ok(f"{settings.database} is sound and can be written.")
+    yield ok(f"{settings.database} is sound{'' if running else ' and can be written'}.")
 
 
 async def check_gateway(settings: Settings) -> AsyncIterator[Finding]:

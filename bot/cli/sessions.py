@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from unicodedata import normalize
 
 import click
 from pydantic import TypeAdapter, ValidationError
@@ -22,7 +23,9 @@ from runtime.errors import StartError
 from runtime.exchange.export import entry_fields, export_lines, json_line
 from runtime.store.base import Store
 
-_session = click.argument("session_id", metavar="ID")
+_session = click.argument(
+    "session_id", metavar="ID", callback=lambda _, __, id_: normalize("NFC", id_)
+)
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _last = click.option("--last", type=click.IntRange(0), metavar="N", help="Only the newest N.")
 
@@ -136,12 +139,12 @@ def import_(settings: Settings, file: Path, session: str | None) -> None:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise StartError(f"Cannot create data_dir {settings.data_dir}: {error.strerror}.") from None
-    _with_store(settings, work, checked=True)
+    _with_store(settings, work, writes=True)
 
 
 def _checked(session_id: str) -> str:
     if re.fullmatch(f"(api|job):{NAME}", session_id):
-        return session_id
+        return normalize("NFC", session_id)
     try:
         return TypeAdapter[str](SessionId).validate_python(session_id)
     except ValidationError:
@@ -183,10 +186,10 @@ def _with_session(
 
 
 def _with_store(
-    settings: Settings, work: Callable[[Store], Awaitable[None]], *, checked: bool = False
+    settings: Settings, work: Callable[[Store], Awaitable[None]], *, writes: bool = False
 ) -> None:
     async def run() -> None:
-        async with opened_store(settings, checked=checked) as store:
+        async with opened_store(settings, checked=writes, read_only=not writes) as store:
             await work(store)
 
     with standard_output():

@@ -47,5 +47,5 @@ def _cells(line: Line) -> tuple[str, ...]:
 async def _report(settings: Settings, first: date, last: date) -> dict[str, list[Line]]:
     if not has_database(settings):
         return {}
-    async with opened_store(settings, checked=False) as store:
+    async with opened_store(settings, checked=False, read_only=True) as store:
         return await store.ledger.report(first, last)

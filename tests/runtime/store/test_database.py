@@ -84,3 +84,11 @@ async def test_data_that_was_unpacked_readable_by_all_becomes_private(path):
         database = await Database.open(path)
         assert {file.stat().st_mode & 0o077 for file in path.parent.rglob("*")} == {0}
         await database.close()
+
+
+async def test_too_old_a_sqlite_is_named_before_anything_is_created(path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+    with pytest.raises(StartError, match=r"needs SQLite 3\.35 .* has 3\.34\.1"):
+        await Database.open(path)
+    assert contents(path.parent) == {}
