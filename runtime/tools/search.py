@@ -1,13 +1,19 @@
 """The `web_search` tool, through SearXNG or Brave."""
 
+import asyncio
+from contextlib import suppress
+
 import aiohttp
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
 from runtime.body import read_up_to
+from runtime.clock import Clock, SystemClock
 from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
 from runtime.tools.settings import SearchSettings
 
 MAX_ANSWER_BYTES = 2_000_000
+RETRIES = 3  # after a 429
+PAUSE = 1.1  # seconds; Brave's lowest plan allows one request a second
 
 
 class Search(Arguments):
@@ -28,9 +34,25 @@ class _Answer(BaseModel):
     hits: list[_Hit] = Field(
         [], validation_alias=AliasChoices("results", AliasPath("web", "results"))
     )
+    unresponsive_engines: list[list[object]] = []  # SearXNG's, each with its reason
+
+    def shown(self, most: int) -> str:
+        """Raises `ToolError` if it is empty only because the search could not be made."""
+        if not self.hits and self.unresponsive_engines:
+            failed = "; ".join(": ".join(map(str, engine)) for engine in self.unresponsive_engines)
+            raise ToolError(
+                f"No results came, but these search engines failed: {failed[:500]}. "
+                "So there may well be pages on this. Tell the user that the search is impaired."
+            )
+        return "\n\n".join(map(str, self.hits[:most])) or "Nothing found."
 
 
-def search_tool(settings: SearchSettings) -> Tool[Search]:
+class _RateLimited(Exception):
+    """The search service answered 429."""
+
+
+def search_tool(settings: SearchSettings, *, clock: Clock | None = None) -> Tool[Search]:
+    sleep, retrying = (clock or SystemClock()).sleep, asyncio.Lock()
     path, options, headers = "/search", {"format": "json"}, {"Accept": "application/json"}
     hint = " Its settings must list json under search.formats."
     if settings.api_key:  # only Brave has one
@@ -39,13 +61,26 @@ def search_tool(settings: SearchSettings) -> Tool[Search]:
         headers["X-Subscription-Token"] = settings.api_key.get_secret_value()
 
     async def run(arguments: Search, _: ToolContext) -> str:
+        with suppress(_RateLimited):
+            if not retrying.locked():  # or it would take the place of one that has waited
+                return await search(arguments)
+        async with retrying:  # searches take turns only after a 429, so a faster plan is not slowed
+            for _try in range(RETRIES):
+                await sleep(PAUSE)
+                with suppress(_RateLimited):
+                    return await search(arguments)
+        raise ToolError("The search service answered with HTTP 429: its limit or quota is used up.")
+
+    async def search(arguments: Search) -> str:
         url, query = settings.url.removesuffix(path) + path, options | {"q": arguments.query}
         try:
             # A redirect would take the key along to wherever it leads.
             async with aiohttp.request(
                 "GET", url, params=query, headers=headers, allow_redirects=False
             ) as response:
-                if (status := response.status) != 200:
+                if (status := response.status) == 429:
+                    raise _RateLimited
+                if status != 200:
                     advice = hint if status == 403 else ""
                     raise ToolError(f"The search service answered with HTTP {status}.{advice}")
                 answer = _Answer.model_validate_json(await read_up_to(response, MAX_ANSWER_BYTES))
@@ -53,6 +88,6 @@ def search_tool(settings: SearchSettings) -> Tool[Search]:
             raise ToolError("The search service cannot be reached.") from None
         except ValidationError:
             raise ToolError("The search service's answer is not a list of results.") from None
-        return "\n\n".join(map(str, answer.hits[: settings.results])) or "Nothing found."
+        return answer.shown(settings.results)
 
     return Tool("web_search", "Search the web.", Search, run, READ_ONLY)
