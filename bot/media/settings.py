@@ -17,7 +17,9 @@ _ONLY_FOR = {
 class VoiceSettings(Section):
     kind: Literal["local", "openai", "off"] = "local"  # no voice leaves the machine unasked
     model: Name | None = None
-    language: Annotated[str, StringConstraints(pattern=r"^[a-z]{2,3}$")] | None = None
+    language: (
+        Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,3}$", to_lower=True)] | None
+    ) = None
     timeout: Duration = 600.0
     base_url: Url | None = None
     api_key: Secret | None = None
@@ -27,7 +29,11 @@ class VoiceSettings(Section):
 
     @property
     def model_name(self) -> str:
-        return self.model or ("small" if self.kind == "local" else "whisper-1")
+        if self.kind == "local":
+            return self.model or "small"
+        # OpenAI retires whisper-1 on 2027-02-26. Other servers have a model by that name alone.
+        keys = ProviderSettings.model_construct(kind="openai", base_url=self.base_url)
+        return self.model or ("gpt-transcribe" if keys.talks_to_vendor else "whisper-1")
 
     @property
     def server(self) -> ProviderSettings:

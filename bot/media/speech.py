@@ -50,7 +50,8 @@ async def transcribe(data: bytes, extension: str, settings: VoiceSettings, clock
 def _form(data: bytes, extension: str, settings: VoiceSettings) -> FormData:
     form = FormData({"model": settings.model_name, "response_format": "json"})
     if settings.language:
-        form.add_field("language", settings.language)
+        takes_list = "gpt-transcribe" in settings.model_name
+        form.add_field("languages[]" if takes_list else "language", settings.language)
     # OpenAI goes by the extension, so it is the real format's and not the sender's.
     form.add_field("file", data, filename=f"audio.{extension}")
     return form

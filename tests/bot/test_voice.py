@@ -11,7 +11,7 @@ from bot.config.files import ConfigError
 from bot.config.load import settings_from
 from bot.texts import media as texts
 from runtime.providers.base import Fault
-from tests.fakes import whisper
+from tests.fakes import openai_api, whisper
 from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.proxy import FakeProxy
 from tests.fakes.samples import voice_note
@@ -164,3 +164,24 @@ async def test_the_default_model_is_fetched_once_and_then_needs_no_hub(world, ti
 async def test_what_whisper_cannot_take_gets_its_cause(world, tiny, make, keys, cause):
     await world.start(media={"voice": tiny | keys})
     assert await world.say(None, voice=make()) == refusal(cause)
+
+
+@pytest.mark.parametrize(
+    ("base_url", "model"),
+    [
+        (None, "gpt-transcribe"),
+        ("https://api.openai.com/v1/", "gpt-transcribe"),
+        ("http://127.0.0.1:1/v1", "whisper-1"),
+    ],
+)
+def test_the_default_model_is_one_that_the_server_has(base_url, model):
+    keys = {"kind": "openai", "base_url": base_url, "api_key": "key"}
+    assert settings_from({"media": {"voice": keys}}).media.voice.model_name == model
+
+
+async def test_gpt_transcribe_gets_the_language_as_a_list(world, ears, monkeypatch):
+    monkeypatch.setattr(openai_api, "_AUDIO_FIELDS", openai_api._AUDIO_FIELDS | {"languages[]"})
+    await world.start(media=using(ears, language="de", model="gpt-transcribe"))
+    await world.say(None, voice=OGG)
+    [form] = ears.recordings
+    assert (form["languages[]"], "language" in form) == ("de", False)
