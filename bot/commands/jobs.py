@@ -8,6 +8,7 @@ from bot.config.fields import suggestion
 from bot.jobs.timetable import CHANGES, Refused
 from bot.jobs.zones import zone_key, zone_names
 from bot.texts import jobs as texts
+from runtime.chat import Chat
 from runtime.store.base import insist
 
 
@@ -15,7 +16,9 @@ async def jobs(call: Call) -> str:
     message, timetable = call.message, call.parts.timetable
     caller = call.parts.people.caller(message.session_id, message.sender, message.in_group)
     match call.words.split():
-        case [] | ["list"]:
+        case []:
+            return await timetable.listing(caller)
+        case [action] if action.lower() == "list":
             return await timetable.listing(caller)
         case [action, name] if action.lower() in CHANGES:
             try:
@@ -33,4 +36,9 @@ async def tz(call: Call) -> str:
     if not (key := zone_key(call.words, names)):
         return texts.unknown_zone(call.words, suggestion(call.words, map(str.title, names), 0.8))
     await insist(lambda: people.set_zone(message.sender, ZoneInfo(key)), clock)
+    await call.session.edit(_unchanged, done=None)  # an edit renews the loaded chat's setup
     return texts.zone_set(ZoneInfo(key), clock.now())
+
+
+async def _unchanged(_: Chat) -> str:
+    return ""
