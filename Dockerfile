@@ -16,6 +16,10 @@ RUN apt-get update \
  && install --directory --owner longthread --group longthread --mode 700 /data
 COPY --from=build /opt/longthread /opt/longthread
 ENV PATH=/opt/longthread/bin:$PATH LONGTHREAD_DATA_DIR=/data
+# /forget rewrites the database through a temporary copy, and /tmp may be in memory.
+ENV SQLITE_TMPDIR=/data
+# The gateway stays on loopback, since with --network host any other address would face the network.
+# To reach it, run with: -e LONGTHREAD_GATEWAY__HOST=0.0.0.0 -p 127.0.0.1:8642:8642
 USER longthread
 WORKDIR /data
 VOLUME /data
