@@ -16,12 +16,20 @@ def is_allowed(incoming: Incoming, settings: Settings) -> bool:
     if is_admin(person, settings):
         return True
     platform, _, user = person.partition(":")
-    channel = settings.channels.configured()[platform]
+    if not (channel := settings.channels.configured().get(platform)):
+        return False
     grants: list[tuple[frozenset[str], tuple[str, ...]]] = [(channel.allow_from, (user,))]
-    if incoming.message.in_group:
+    if shared_place(incoming):
         grants.append((channel.allow_chats, incoming.places))
         if isinstance(channel, DiscordSettings):
             grants.append((channel.allow_roles, incoming.roles))
     return any(
         ids and (EVERYONE in allowed or not allowed.isdisjoint(ids)) for allowed, ids in grants
     )
+
+
+def shared_place(incoming: Incoming) -> str | None:
+    """The id that `allow_chats` would list for it. None for a person's own direct chat."""
+    place = incoming.places[0] if incoming.places else ""
+    # The direct messages to a Telegram channel are no group, but all lie in one negative chat id.
+    return place if place and (incoming.message.in_group or place.startswith("-")) else None

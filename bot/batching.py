@@ -1,13 +1,14 @@
 """Which waiting messages are answered in one turn."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from bot import texts
 from bot.commands import parse_command
+from runtime.chat import Chat
 from runtime.lanes import Lanes
-from runtime.messages import Inbound
+from runtime.messages import Inbound, Kind
 from runtime.services import Services
 from runtime.session import Session
 from runtime.store.base import insist
@@ -19,12 +20,18 @@ MOST_ATTACHMENTS = 10
 MOST_PARTS = 100
 PART_GAP = 10.0  # seconds between the dates of two parts
 WAIT_FOR_PARTS = 1.5  # nothing marks the last part of an album or a split paste
+MOST_OVERHEARD = 200  # in one commit
+
+Admits = Callable[[Inbound], Awaitable[bool]]  # whether its sender may still talk there
 
 
 class Batcher:
     """Puts messages in their chats' queues, and takes out those that join an earlier one."""
 
-    def __init__(self, lanes: Lanes[Inbound], services: Services) -> None:
+    def __init__(
+        self, lanes: Lanes[Inbound], services: Services, *, admits: Admits | None = None
+    ) -> None:
+        self._admits = admits
         self._lanes = lanes
         self._services = services
         self._late: set[str] = set()  # the keys of waiting messages that came during a turn
@@ -43,7 +50,7 @@ class Batcher:
             return first
         queue, clock = self._lanes.queue(session.id), self._services.clock
         seen, others = None, companions(first, queue, late=late)
-        while others != seen and (first, *others)[-1].continued:
+        while others != seen and _may_go_on((first, *others)[-1], queue):
             await clock.sleep(WAIT_FOR_PARTS)
             seen, others = others, companions(first, queue, late=late)
         if not others:
@@ -51,13 +58,31 @@ class Batcher:
         message = joined([first, *others])
         await insist(lambda: self._services.store.merge(message, others), clock)
         between = takewhile(lambda waiting: waiting is not others[-1], queue)
-        asides = [m for m in between if not (m.addressed or m.continued or m in others)]
+        asides = [m for m in between if _is_aside(m) and m not in others]
         for taken in (*others, *asides):
             queue.remove(taken)
             self._late.discard(taken.key)
-        for aside in asides:  # first, since the later messages may speak of it
-            await session.overhear(unopened(aside))
+        if asides:  # first, since the later messages may speak of them
+            await self._keep(asides, session)
         return message
+
+    async def overhear(self, first: Inbound, session: Session) -> None:
+        """Keep it as context, in one commit with the group talk that waits right behind it."""
+        queue = self._lanes.queue(session.id)
+        talk = list(islice(takewhile(_is_aside, queue), MOST_OVERHEARD - 1))
+        for _ in talk:
+            self._late.discard(queue.popleft().key)
+        await self._keep([first, *talk], session)
+
+    async def _keep(self, talk: Sequence[Inbound], session: Session) -> None:
+        admitted = [m for m in talk if not self._admits or await self._admits(m)]
+
+        async def keep(chat: Chat) -> str:
+            for message in map(unopened, admitted):
+                chat.waiting.append(chat.note(Kind.CONTEXT, message, chat.heading(message)))
+            return ""
+
+        await session.edit(keep, done=replace(talk[0], also_done=tuple(m.key for m in talk[1:])))
 
 
 def companions(first: Inbound, waiting: Iterable[Inbound], *, late: bool) -> list[Inbound]:
@@ -99,6 +124,15 @@ def unopened(message: Inbound) -> Inbound:
     """What a group posts among itself is not downloaded."""
     posted = (texts.posted(item.kind, item.name) for item in message.attachments)
     return replace(message, text="\n".join([message.text, *posted]).strip())
+
+
+def _is_aside(message: Inbound) -> bool:
+    return not (message.addressed or message.continued)
+
+
+def _may_go_on(last: Inbound, waiting: Sequence[Inbound]) -> bool:
+    """Whether a further part may still come. In a backlog, the chat has long moved on."""
+    return last.continued and not (waiting and waiting[-1].at - last.at > PART_GAP)
 
 
 def _stands_alone(message: Inbound) -> bool:

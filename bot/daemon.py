@@ -28,6 +28,7 @@ from runtime.errors import StartError
 from runtime.services import Services
 from runtime.sessions import Sessions
 from runtime.store.lock import exclusive
+from runtime.store.runs import RunMarker
 from runtime.store.sqlite import SqliteStore
 from runtime.stream import EventStream
 
@@ -112,6 +113,7 @@ class Daemon:
             stack.enter_context(exclusive(settings.data_dir, "daemon"))
         if on_console:
             stack.enter_context(exclusive(settings.data_dir, f"console-{chat}"))
+        self._run = RunMarker(settings.data_dir, f"console-{chat}" if on_console else "daemon")
         self._store = await SqliteStore.open(settings.database, clock)
         stack.push_async_callback(self._store.close)
         self._meter = build_meter(
@@ -161,6 +163,7 @@ class Daemon:
             host=self._parts.host,
             caller=self._parts.people.caller,
             refresh=setups.current,
+            run=self._run,
         )
 
     def _build_delivery(self) -> Delivery:
@@ -184,8 +187,12 @@ class Daemon:
         sessions = self._sessions = Sessions(services, setups.configured)
         stack.push_async_callback(sessions.close)
         self._dispatcher = Dispatcher(settings, services, sessions, self._meter, serves, parts)
+        self._run.begin()
+        stack.callback(self._run.end)
         stack.push_async_callback(self._dispatcher.close, self._grace)
         await self._delivery.start()
+        stack.push_async_callback(parts.erasures.close)
+        await parts.erasures.start(serves)
         await parts.previews.start()
         await self._dispatcher.start()
         is_daemon = not self._console_only

@@ -4,15 +4,20 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 
 from bot import texts
-from bot.access import is_admin
-from bot.batching import Batcher, unopened
+from bot.access import is_admin, is_allowed
+from bot.batching import Batcher
 from bot.commands import COMMANDS, parse_command
 from bot.commands.base import Call
 from bot.config.settings import Settings
+from bot.overflow import Overflow
 from bot.parts import Parts
+from channels.base import Incoming
 from runtime import edits
+from runtime.chat import Chat
+from runtime.errors import Unreadable
 from runtime.lanes import Lanes
 from runtime.messages import Inbound, Outbound
 from runtime.services import Services
@@ -45,19 +50,27 @@ class Dispatcher:
         self._meter = meter
         self._serves = serves
         self._last_tries = asyncio.Lock()
-        self._in_order: Lanes[Inbound] = Lanes(self._handle)
+        self._in_order: Lanes[Inbound] = Lanes(self._handle_in_order)
         self._at_once: Lanes[Inbound] = Lanes(self._handle)
-        self._batcher = Batcher(self._in_order, services)
+        self._batcher = Batcher(self._in_order, services, admits=self._admits)
+        self._overflow = Overflow(self._in_order, services)
 
     async def start(self) -> None:
         """Take up what an earlier run left."""
-        self.submit(await self._services.store.unfinished())
+        unfinished = await self._services.store.unfinished()
+        if run := self._services.run:
+            run.prune(unfinished)
+        self.submit(self._recounted(unfinished))
 
     async def accept(self, messages: Sequence[Inbound], outbound: Sequence[Outbound]) -> None:
         self.submit(await self._services.store.accept(messages, outbound))
 
     def waiting(self, session_id: str) -> int:
-        return self._in_order.waiting(session_id)
+        return self._overflow.waiting(session_id)
+
+    def asked(self, session_id: str, sender: str) -> int:
+        """How many of this person's messages wait for an answer in this chat."""
+        return self._overflow.asked(session_id, sender)
 
     async def settled(self, session_id: str) -> None:
         await self._at_once.settled(session_id)
@@ -85,7 +98,18 @@ class Dispatcher:
                 self._at_once.submit(message.session_id, message)
             else:
                 in_order.append(message)
-        self._batcher.submit(in_order)
+        self._batcher.submit(self._overflow.fitting(in_order))
+
+    def _recounted(self, messages: list[Inbound]) -> list[Inbound]:
+        run = self._services.run
+        return list(map(run.recounted, messages)) if run else messages
+
+    async def _handle_in_order(self, message: Inbound) -> None:
+        try:
+            await self._handle(message)
+        except Exception:  # the backlog on disk must still be read
+            log.exception("Unexpected failure in %s", message.session_id)
+        self._batcher.submit(self._recounted(await self._overflow.next_page(message.session_id)))
 
     async def _handle(self, message: Inbound) -> None:
         with tracing(message.session_id, message.trace_id):
@@ -111,7 +135,7 @@ class Dispatcher:
                 message = await self._batcher.gather(message, session)
                 await self._route(message, session)
             except asyncio.CancelledError:
-                with suppress(StoreError):  # a shutdown is no crash
+                with suppress(StoreError):  # a shutdown is no crash; `RunMarker` tells it too
                     await self._services.store.count_crashes(message, message.crashes)
                 raise
             except Exception as error:
@@ -134,10 +158,13 @@ class Dispatcher:
         by_admin = is_admin(message.sender, self.parts.settings)
         call = Call(message, words, by_admin, session, self._meter, self.parts)
         if not message.addressed:
-            await session.overhear(unopened(message))
+            await self._batcher.overhear(message, session)
+        elif not await self._admits(message):
+            # A turn that a restart had cut off must not go on with the next message.
+            await session.edit(lambda chat: edits.leave_out(chat, message), done=message)
         elif not name:
             with self.parts.previews.following(session.id) as draft:
-                await session.answer(message, draft, self.parts.intake.prepare)
+                await session.answer(message, draft, self._prepare)
         elif not (command := COMMANDS.get(name)):
             await self._finish(message, texts.unknown_command(name))
         elif command.shared and not call.may_act_for_all:
@@ -147,6 +174,28 @@ class Dispatcher:
                 await self._services.note_attempt(message)
             if reply := await command.run(call):
                 await self._finish(message, reply)
+
+    async def _prepare(self, message: Inbound, chat: Chat) -> Inbound:
+        if not await self._admits(message):  # it may have waited long for a free turn slot
+            raise Unreadable("")
+        return await self.parts.intake.prepare(message, chat)
+
+    async def _admits(self, message: Inbound) -> bool:
+        """Whether the reception would still let it in, by the lists and pairings as they are."""
+        parts, sender = self.parts, message.sender
+        incoming = Incoming(message, message.places, message.roles)
+        if sender.startswith("job:") or is_allowed(incoming, parts.settings):
+            return True
+        if message.places:
+            check = partial(parts.door.admits, sender)
+        else:  # stored by a release that did not keep them
+            caller = parts.people.caller(message.session_id, sender, message.in_group)
+            check = partial(parts.people.still_allowed, caller)
+        if not (admitted := await insist(check, self._services.clock)):
+            log.info(
+                "%s: dropped %s: %s is no longer allowed", message.session_id, message.key, sender
+            )
+        return admitted
 
     async def _finish(self, message: Inbound, reply: str | Outbound | None) -> None:
         post = Outbound(message.session_id, reply) if isinstance(reply, str) else reply

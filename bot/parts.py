@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bot import texts
 from bot.approvals import ToolHost
 from bot.config.settings import Settings
+from bot.erasures import Erasures
 from bot.jobs.timetable import Timetable
 from bot.media.intake import Intake
 from bot.pairing import Door
@@ -20,7 +21,8 @@ class Parts:
         self, settings: Settings, store: Store, clock: Clock, channels: Sequence[Channel] = ()
     ) -> None:
         self.settings = settings
-        self.people = People(settings, store)
+        self.people = People(settings, store, channels)
+        self.erasures = Erasures(store, clock)
         self.door = Door(store, clock)
         self.host = ToolHost(self.people, store, clock)
         self.timetable = Timetable(settings, store, clock)

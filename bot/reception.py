@@ -6,20 +6,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot import texts
-from bot.access import is_admin, is_allowed
+from bot.access import is_admin, is_allowed, shared_place
 from bot.commands import COMMANDS, parse_command
 from bot.config.settings import Settings
 from bot.dispatch import Dispatcher
 from bot.texts import access
 from bot.throttle import Throttle
-from channels.base import Incoming
+from channels.base import UNKNOWN_KIND, Incoming
 from runtime.context.view import quote
 from runtime.messages import Inbound, Outbound
 
 log = logging.getLogger(__name__)
 
 MOST_CHARS = 1_000_000
-MOST_WAITING = 1000  # per chat
+MOST_WAITING = 1000  # of one person in one chat, for an answer
 QUICK_EDIT = 120.0  # seconds
 
 
@@ -34,10 +34,15 @@ class Reception:
 
     async def receive(self, batch: Sequence[Incoming]) -> None:
         verdicts: list[Inbound | Outbound] = []
+        paired: dict[str, bool] = {}
         async with self._in_order:
             for incoming in _with_comments_tied(batch):
                 sender = incoming.message.sender
-                if is_allowed(incoming, self.settings) or await self._door.admits(sender):
+                listed = is_allowed(incoming, self.settings)
+                if not listed and sender not in paired:
+                    paired[sender] = await self._door.admits(sender)
+                if listed or paired[sender]:
+                    await self._dispatcher.parts.people.note(incoming)
                     verdicts += self._judge(incoming)
                 else:
                     verdicts += await self._turn_away(incoming)
@@ -51,7 +56,7 @@ class Reception:
         if not message.addressed and parse_command(message.text)[0] not in COMMANDS:
             return []
         log.info("Refused %s in %s: not on an allow list", message.sender, message.session_id)
-        text = texts.stranger(message.sender, incoming.places[0] if message.in_group else None)
+        text = texts.stranger(message.sender, shared_place(incoming))
         refusal = self._refuse(message, text)
         channel = self.settings.channels.configured()[message.sender.partition(":")[0]]
         if not refusal or message.in_group or not channel.pairing:
@@ -65,15 +70,6 @@ class Reception:
         message = _labelled(incoming)
         command, _ = parse_command(message.text)
         called = message.addressed or command in COMMANDS
-        if not incoming.message.text.strip() and not message.attachments:
-            unread = called and incoming.attachment
-            return self._refuse(message, texts.unreadable(incoming.attachment)) if unread else []
-        if incoming.attachment and not command:
-            text = texts.with_unread_attachment(message.text, incoming.attachment)
-            message = replace(message, text=text)
-        if incoming.quoted_attachment and not command:
-            note = texts.posted(incoming.quoted_attachment, "")
-            message = replace(message, quoted=f"{note}\n{message.quoted}".rstrip())
         answers_all = (
             not called
             and not message.text.startswith("/")
@@ -81,23 +77,41 @@ class Reception:
             and not self.settings.chat(message.session_id).require_mention
         )
         message = replace(message, addressed=called or answers_all)
+        # A file that only the replied-to message has does not make this one readable.
+        has_files = any(not item.replied_to for item in message.attachments)
+        if not incoming.message.text.strip() and not has_files:
+            return self._unreadable(message, incoming.attachment) if message.addressed else []
+        if incoming.attachment and not command:
+            text = texts.with_unread_attachment(message.text, incoming.attachment)
+            message = replace(message, text=text)
+        if incoming.quoted_attachment and not command:
+            note = texts.posted(incoming.quoted_attachment, "")
+            message = replace(message, quoted=f"{note}\n{message.quoted}".rstrip())
         if not message.addressed:  # or it would be noted as this sender's
             own = tuple(item for item in message.attachments if not item.replied_to)
             message = replace(message, attachments=own)
-        if excess := self._excess(message, command):
-            log.warning("%s: refused a message: %s", message.session_id, excess)
-            return self._refuse(message, excess) if message.addressed else []
-        if message.addressed and self._too_fast(message, command):
-            return [replace(message, addressed=False), *self._refuse(message, texts.SLOW_DOWN)]
+        if len(message.text) > MOST_CHARS:
+            log.warning("%s: refused a message that is too long", message.session_id)
+            return self._refuse(message, texts.too_long(MOST_CHARS)) if message.addressed else []
+        if message.addressed and (excess := self._excess(message, command)):
+            return [replace(message, addressed=False), *self._refuse(message, excess)]
         return [message]
 
+    def _unreadable(self, message: Inbound, kind: str) -> list[Inbound | Outbound]:
+        """Each one is answered, but for an album's further parts and past the rate limit."""
+        text = texts.unreadable(kind or UNKNOWN_KIND)
+        if message.continued or self._too_fast(message, ""):
+            return self._refuse(message, text)
+        return [Outbound(message.session_id, text)]
+
     def _excess(self, message: Inbound, command: str) -> str | None:
-        if len(message.text) > MOST_CHARS:
-            return texts.too_long(MOST_CHARS)
+        """Why it is only kept as context. Neither group talk nor others' questions count."""
+        chat, dispatcher = message.session_id, self._dispatcher
         queued = command not in COMMANDS or not COMMANDS[command].at_once
-        if queued and self._dispatcher.waiting(message.session_id) >= MOST_WAITING:
+        crowded = queued and dispatcher.waiting(chat) >= MOST_WAITING  # the cheaper count first
+        if crowded and dispatcher.asked(chat, message.sender) >= MOST_WAITING:
             return texts.too_many_waiting(MOST_WAITING)
-        return None
+        return texts.SLOW_DOWN if self._too_fast(message, command) else None
 
     def _too_fast(self, message: Inbound, command: str) -> bool:
         # /stop is counted apart, so that it still works for someone at the limit.
@@ -131,7 +145,7 @@ def _labelled(incoming: Incoming) -> Inbound:
 
     A quick edit corrects a question, so it is answered. A later one is only kept as context.
     """
-    message = incoming.message
+    message = replace(incoming.message, places=incoming.places, roles=incoming.roles)
     if incoming.forwarded_from:
         text = texts.forwarded(incoming.forwarded_from, quote(message.text))
         return replace(message, text=text, continued=True)

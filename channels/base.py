@@ -8,6 +8,7 @@ from runtime.messages import Attachment, Button, File, Inbound
 
 MAX_FILE_BYTES = 10_000_000  # what every platform takes
 DRAFT = "draft"  # how the handle of a preview starts if it is not a message
+UNKNOWN_KIND = "kind of message"  # the `attachment` of a message that nothing here knows
 UNSTORED = "its messages cannot be stored; retrying"
 
 

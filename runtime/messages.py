@@ -155,6 +155,12 @@ class Inbound:
     attachments: tuple[Attachment, ...] = ()
     continued: bool = False  # more of it may follow: it is of an album, or of a split paste
     ref: str = field(default="", compare=False)  # its channel's name for it, for `reply_to`
+    # What the access check went by, so that it can be repeated when the message's turn comes.
+    places: tuple[str, ...] = field(default=(), compare=False)
+    roles: tuple[str, ...] = field(default=(), compare=False)
+    attempted_in: str = field(default="", compare=False)  # the run that the last crash is from
+    # Not stored: the keys of other messages, which the commit that finishes this one finishes too.
+    also_done: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def trace_id(self) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
 from typing import Protocol
@@ -15,6 +15,7 @@ from runtime.messages import Inbound
 from runtime.providers.base import Completion
 from runtime.state import NoticeState
 from runtime.store.base import Store, insist
+from runtime.store.runs import RunMarker
 from runtime.stream import EventStream
 from runtime.tools.base import Caller, Host
 from runtime.tools.workspace import Workspace
@@ -57,10 +58,12 @@ class Services:
     caller: Callable[[str, str, bool], Caller] | None = None
     # A chat's setup as it is now, given the provider that /model chose.
     refresh: Callable[[str, str], Awaitable[ChatSetup]] | None = None
+    run: RunMarker | None = None
 
     def workspace(self, session_id: str) -> Workspace:
         return Workspace.of(session_id, self.workspaces, self.workspace_quota)
 
     async def note_attempt(self, message: Inbound) -> None:
         """Should the process die before the message is done, the next start finds the crash."""
-        await insist(lambda: self.store.count_crashes(message, message.crashes + 1), self.clock)
+        attempt = replace(message, attempted_in=self.run.id if self.run else "")
+        await insist(lambda: self.store.count_crashes(attempt, message.crashes + 1), self.clock)

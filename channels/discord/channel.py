@@ -40,9 +40,11 @@ from channels.discord.cursors import Cursors
 from channels.discord.gateway import Gateway
 from channels.discord.interactions import acknowledge, components, read_interaction
 from channels.discord.logins import UNPACED, USUAL, Logins
+from channels.discord.membership import look_up
 from channels.discord.menu import register
 from channels.files import plain_name
 from channels.markdown import for_discord, literal_for_discord
+from channels.membership import Membership
 from channels.pacing import Pacer, Rate
 from channels.settings import DiscordSettings
 from runtime.clock import Clock
@@ -175,6 +177,10 @@ class DiscordChannel:
         except (discord.LoginFailure, *OUTAGES) as error:
             raise FetchFailed(f"cannot log in ({describe(error)})") from error
         return await download(client, attachment, limit)
+
+    async def membership(self, session_id: str, person: str) -> Membership:
+        async with self._reaching(session_id) as (client, channel):
+            return await look_up(client, channel, int(person.removeprefix("discord:")))
 
     async def close(self) -> None:
         await self._chores.close()

@@ -83,13 +83,14 @@ class Store(Protocol):
     ) -> list[Inbound]:
         """Put messages in the inbox and the outbox. Returns those not seen before."""
 
-    async def unfinished(self) -> list[Inbound]:
-        """The inbox's messages that are not done, oldest first."""
+    async def unfinished(self, *, keys: Sequence[str] | None = None) -> list[Inbound]:
+        """The inbox's messages that are not done, oldest first; with `keys`, only those."""
 
     async def merge(self, message: Inbound, absorbed: Sequence[Inbound]) -> None:
         """Rewrite a waiting message, and finish those that it now includes."""
 
-    async def count_crashes(self, message: Inbound, crashes: int) -> None: ...
+    async def count_crashes(self, message: Inbound, crashes: int) -> None:
+        """Store the count, and the message's `attempted_in`."""
 
     async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
         """Read a session's live view, or the one that `record` describes, and nothing older."""

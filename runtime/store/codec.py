@@ -28,7 +28,7 @@ OUTBOX_COLUMNS = "session_id, text, silent, file_name, file, details"
 _OUTBOX_DETAILS = ("markdown", "buttons", "reply_to", "reports_failure")
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 EVENT_COLUMNS = "at, trace_id, type, data"
-_INBOX_DETAILS = ("quoted", "images", "attachments", "continued", "ref")
+_INBOX_DETAILS = ("quoted", "images", "attachments", "continued", "ref", "places", "roles")
 _ENTRY_DETAILS = (
     *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
     *("images", "recalled", "recalled_ids", "quoted"),
@@ -105,6 +105,8 @@ def inbound_from_row(row: Sequence[Any]) -> Inbound:
         Attachment(**item | {"kind": Media(item["kind"])})
         for item in details.get("attachments", ())
     )
+    for name in ("places", "roles"):
+        details[name] = tuple(details.get(name, ()))
     flags = bool(addressed), bool(in_group)
     return Inbound(key, session_id, sender, speaker, text, at, *flags, crashes=crashes, **details)
 

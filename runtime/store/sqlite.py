@@ -1,6 +1,7 @@
 """The store on SQLite."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -49,9 +50,11 @@ class SqliteStore:
         await self._outbox.write(accept)
         return new
 
-    async def unfinished(self) -> list[Inbound]:
-        query = f"SELECT {codec.INBOX_COLUMNS} FROM inbox WHERE NOT done ORDER BY id"
-        return [codec.inbound_from_row(row) for row in await self._database.rows(query)]
+    async def unfinished(self, *, keys: Sequence[str] | None = None) -> list[Inbound]:
+        among = "" if keys is None else "AND key IN (SELECT value FROM json_each(?))"
+        query = f"SELECT {codec.INBOX_COLUMNS} FROM inbox WHERE NOT done {among} ORDER BY id"
+        rows = await self._database.rows(query, *([] if keys is None else [codec.to_json(keys)]))
+        return [codec.inbound_from_row(row) for row in rows]
 
     async def merge(self, message: Inbound, absorbed: Sequence[Inbound]) -> None:
         def merge(db: Connection) -> None:
@@ -68,7 +71,11 @@ class SqliteStore:
 
     async def count_crashes(self, message: Inbound, crashes: int) -> None:
         await self._database.rows(
-            "UPDATE inbox SET crashes = ? WHERE key = ?", crashes, message.key
+            "UPDATE inbox SET crashes = ?, details = json_patch(details, ?)"
+            " WHERE key = ? AND done != 1",
+            crashes,
+            codec.to_json({"attempted_in": message.attempted_in or None}),  # a null removes it
+            message.key,
         )
 
     async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
@@ -95,7 +102,13 @@ class SqliteStore:
         return rows[0][0] if rows else None
 
     async def commit(self, change: Change) -> None:
-        await self._outbox.write(lambda db: apply(db, change))
+        def commit(db: Connection) -> Sequence[Outbound]:
+            if done := change.done:
+                for key in done.also_done:
+                    finish(db, replace(done, key=key))
+            return apply(db, change)
+
+        await self._outbox.write(commit)
         self._expired |= bool(change.expire_through)
         if change.erase:
             await self._database.scrub()

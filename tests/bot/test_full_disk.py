@@ -1,6 +1,7 @@
 """A real daemon whose files cannot grow."""
 
 import resource
+from signal import SIGINT, SIGKILL, SIGTERM
 
 import pytest
 
@@ -46,3 +47,23 @@ async def test_on_a_full_disk_nothing_unstored_is_confirmed_and_nothing_is_lost(
         assert len(world.model.requests) == 1 + len(rest)
         assert (await world.health())[0] == 200
     assert world.rows("PRAGMA integrity_check") == [("ok",)]
+
+
+async def test_clean_stops_on_a_full_disk_are_no_crashes_and_a_kill_still_is(world):
+    world.model.respond = gate = Gate(lambda seen: True)
+    world.telegram.say("slow")
+    counts = []
+    for starts, stop in enumerate([SIGKILL, SIGTERM, SIGINT, SIGTERM], 1):
+        async with spawned("run", "--config", world.config_file()) as daemon:
+            await gate.reached(starts)
+            counts += world.rows("SELECT crashes FROM inbox")
+            limit_files(daemon, 0)
+            daemon.send_signal(stop)
+            await daemon.communicate()
+    assert counts == [(1,), (2,), (2,), (2,)]  # the kill, and the attempt under way
+    gate.opened.set()
+    await world.start()
+    await world.daemon.settled()
+    assert world.telegram.visible(ADMIN)[-1].text == "re: slow"
+    await world.stop()
+    assert list(world.data.glob("locks/*.run")) == []

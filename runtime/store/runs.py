@@ -1,0 +1,52 @@
+"""Telling a crash from a clean stop, with no write to the database at the stop."""
+
+import glob
+import logging
+import secrets
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from runtime.messages import Inbound
+
+log = logging.getLogger(__name__)
+
+
+class RunMarker:
+    """An empty file for each run of the daemon, which only a crash leaves behind.
+
+    An attempt at a message is stored as a crash in advance, with its run's id. A stop cannot
+    take that back if the database cannot be written, but even a full disk can delete a file.
+    """
+
+    def __init__(self, data_dir: Path, name: str) -> None:
+        """`name` is that of the `exclusive` lock which this process holds."""
+        self.id = f"{name}@{secrets.token_hex(8)}.run"
+        self._folder = data_dir / "locks"
+        self._pattern = f"{glob.escape(name)}@*.run"
+
+    def begin(self) -> None:
+        try:
+            (self._folder / self.id).touch(mode=0o600)
+        except OSError as error:
+            log.warning("A crash of this run would not be counted: %s", error)
+
+    def end(self) -> None:
+        with suppress(OSError):
+            (self._folder / self.id).unlink()
+
+    def recounted(self, message: Inbound) -> Inbound:
+        """A message from the inbox, less the crash that was only a clean stop."""
+        if not (run := message.attempted_in):
+            return message
+        stopped = not (self._folder / run).exists()
+        return replace(message, crashes=max(0, message.crashes - stopped), attempted_in="")
+
+    def prune(self, unfinished: Iterable[Inbound]) -> None:
+        """Delete the files of earlier runs that no waiting message names."""
+        needed = {self.id, *(message.attempted_in for message in unfinished)}
+        for path in self._folder.glob(self._pattern):
+            if path.name not in needed:
+                with suppress(OSError):
+                    path.unlink()
