@@ -21,7 +21,7 @@ from runtime.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
 from runtime.spend import CapReached
 from runtime.store.ledger import Payer
-from runtime.tools.base import ToolContext, ToolResult
+from runtime.tools.base import ResultRoom, ToolContext, ToolResult
 
 log = logging.getLogger(__name__)
 
@@ -111,12 +111,15 @@ class Conversation(ABC):
         async def record(call: ToolCall, result: ToolResult) -> None:
             text = cut_to_chars(result.text, profile.max_tool_result_chars)
             fields = self.provenance(f"tool:{call.name}")
-            self.history.add_tool_result(call, text, is_error=result.is_error, **fields)
+            self.history.add_tool_result(
+                call, text, is_error=result.is_error, images=result.images, **fields
+            )
             await self.save()
 
         calls, at_once = answer.tool_calls, profile.max_tool_concurrency
         self.draft.tools = tuple(call.name for call in calls)
-        await self.agent.tools.run_all(calls, self._tool_context, at_once, record)
+        context = replace(self._tool_context, room=ResultRoom.of(self.limits))
+        await self.agent.tools.run_all(calls, context, at_once, record)
 
     async def wrap_up(self) -> Completion:
         answer = await self._complete(WRAP_UP)
@@ -138,7 +141,7 @@ class Conversation(ABC):
             request = Request(
                 history,
                 agent.output_tokens,
-                agent.tools.specs,
+                agent.tools.specs_for(history.to_runtime_entries()),
                 instruction is None,
                 instruction,
                 self.draft.parts.append,
@@ -187,5 +190,6 @@ class Conversation(ABC):
         else:
             self.history.set_cache_miss()
         if usage.input_tokens and model is self.agent.model:
-            sent = self.agent.tools.tokens + total(self.history.to_model_messages())
+            specs = self.agent.tools.specs_for(self.history.to_runtime_entries())
+            sent = sum(spec.tokens for spec in specs) + total(self.history.to_model_messages())
             self.scale = calibrate(usage.input_tokens, sent)
