@@ -8,9 +8,9 @@ from functools import partial
 from bot import texts
 from bot.texts import erasures
 from runtime.clock import Clock
-from runtime.messages import Outbound
+from runtime.messages import Inbound, Outbound
 from runtime.store.archive import Scrub
-from runtime.store.base import Store, StoreError, insist
+from runtime.store.base import Change, Store, StoreError, insist
 
 log = logging.getLogger(__name__)
 
@@ -37,20 +37,22 @@ class Erasures:
         for session_id in list(self._waiting):
             await self._cancel(session_id)
 
-    async def finish(self, session_id: str) -> str | None:
-        """Call it once the chat's rows are deleted. Returns the reply, unless it has posted one."""
+    async def finish(self, command: Inbound) -> None:
+        """Call it once the chat's rows are deleted. It answers the command."""
+        session_id = command.session_id
         if session_id in self._waiting:  # this one covers the earlier one
             await self._cancel(session_id)
-            await insist(partial(self._store.set_marks, {_MARK + session_id: ""}), self._clock)
+            await self._mark(session_id, "")
         scrub = self._store.archive.scrub(session_id)
         for _ in range(POLLS_BEFORE_TELLING):
             if await _is_finished(scrub):
-                return texts.FORGOTTEN
+                await self._answer(command, texts.FORGOTTEN)
+                return
             await asyncio.sleep(POLL)
         log.warning("%s: erased, but a reader, a full disk or a reply keeps copies", session_id)
-        await self._post(session_id, _WAITING, erasures.DELAYED)
+        await self._mark(session_id, _WAITING)
+        await self._answer(command, erasures.DELAYED)
         self._wait(session_id, scrub)
-        return None
 
     def _wait(self, session_id: str, scrub: Scrub) -> None:
         async def wait() -> None:
@@ -58,7 +60,8 @@ class Erasures:
                 await asyncio.sleep(POLL)
             now = await insist(partial(self._store.archive.snapshot, session_id), self._clock)
             told = erasures.FINISHED if now.entries.count else texts.FORGOTTEN
-            await self._post(session_id, "", told)
+            post = [Outbound(session_id, told)]
+            await insist(partial(self._store.post_once, _MARK + session_id, "", post), self._clock)
             del self._waiting[session_id]
 
         self._waiting[session_id] = asyncio.create_task(wait(), name="erasure")
@@ -68,9 +71,14 @@ class Erasures:
             task.cancel()
             await asyncio.wait([task])
 
-    async def _post(self, session_id: str, state: str, text: str) -> None:
-        post = [Outbound(session_id, text)]
-        await insist(partial(self._store.post_once, _MARK + session_id, state, post), self._clock)
+    async def _mark(self, session_id: str, state: str) -> None:
+        await insist(partial(self._store.set_marks, {_MARK + session_id: state}), self._clock)
+
+    async def _answer(self, command: Inbound, text: str) -> None:
+        """Left in the inbox, the command would erase the chat again at the next start."""
+        reply = Outbound(command.session_id, text)
+        change = Change(command.session_id, outbound=[reply], done=command)
+        await insist(partial(self._store.commit, change), self._clock)
 
 
 async def _is_finished(scrub: Scrub) -> bool:

@@ -3,7 +3,7 @@
 import zlib
 
 from bot import texts
-from bot.commands.base import Call, editing
+from bot.commands.base import Call
 from channels.base import MAX_FILE_BYTES
 from runtime import edits
 from runtime.chat import Chat
@@ -18,7 +18,11 @@ async def search(call: Call) -> str:
     if not call.words:
         return texts.SEARCH_USAGE
     chat = await call.session.chat()
-    return texts.hits(await chat.transcript.search(call.words, HITS), chat.setup.zone)
+    # A direct chat's setup takes up a /tz that was sent elsewhere only at its next turn.
+    zone = (
+        chat.setup.zone if call.message.in_group else chat.caller(call.message.sender, False).zone
+    )
+    return texts.hits(await chat.transcript.search(call.words, HITS), zone)
 
 
 async def export(call: Call) -> str | Outbound:
@@ -41,11 +45,17 @@ async def export(call: Call) -> str | Outbound:
     return texts.too_large_to_export(chat.id)
 
 
-@editing
-async def forget(call: Call, chat: Chat) -> str | Outbound:
+async def forget(call: Call) -> str | Outbound | None:
+    """The command stays in the inbox until its reply, so a crash in between has it done again."""
     if call.words.lower() in ("cancel", "no"):
         return texts.NOT_FORGOTTEN
     if call.words.lower() not in ("confirm", "yes"):
-        return Outbound(chat.id, texts.CONFIRM_FORGET, buttons=texts.FORGET_CHOICES)
+        return Outbound(call.session.id, texts.CONFIRM_FORGET, buttons=texts.FORGET_CHOICES)
+    await call.session.edit(_erase, done=None)
+    await call.parts.erasures.finish(call.message)
+    return None
+
+
+async def _erase(chat: Chat) -> str:
     await edits.forget(chat)
-    return texts.FORGOTTEN
+    return ""
