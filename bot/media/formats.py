@@ -3,7 +3,7 @@
 import codecs
 import re
 
-IMAGES = ("jpeg", "png", "gif", "webp")  # what every provider takes
+IMAGES = ("jpeg", "png", "gif", "webp")  # what can go to a model as it is
 OTHER_IMAGES = ("bmp", "tiff", "avif")
 AUDIO = ("ogg", "mp3", "wav", "flac", "m4a", "aac")
 AUDIO_OR_VIDEO = ("mp4", "webm")

@@ -94,7 +94,9 @@ class Opening:
             or len(data) > self._room.image_bytes
             or (kind == "png" and formats.longest_png_side(data) > _LONGEST_SIDE)
         )
-        if unfit or (len(data) > _SMALL_IMAGE and can_run("image")):
+        # Ollama refuses a GIF, and the providers that take one see only its first frame.
+        better_as_jpeg = kind == "gif" or len(data) > _SMALL_IMAGE
+        if unfit or (better_as_jpeg and can_run("image")):
             timeout = self._settings.timeout
             data = await self._isolation.run("image", data, timeout, most_bytes=_SMALL_IMAGE)
             kind = "jpeg"

@@ -68,6 +68,24 @@ async def test_an_image_that_providers_refuse_is_converted(world, kind, size):
     assert len(data) <= 1_000_000 and max(image.size) <= 2000
 
 
+async def test_a_gif_goes_as_a_jpeg_of_its_first_frame(world):
+    red, blue = (Image.new("RGB", (16, 16), colour) for colour in ("red", "blue"))
+    red.save(gif := io.BytesIO(), "GIF", save_all=True, append_images=[blue])
+    await world.start()
+    await world.say(None, **file("moving.gif", gif.getvalue()))
+    [(sent_as, data)] = images(world)
+    image = Image.open(io.BytesIO(data))
+    assert (sent_as, image.format) == ("jpeg", "JPEG")
+    assert image.getpixel((8, 8)) == pytest.approx((255, 0, 0), abs=5)
+
+
+async def test_without_the_extra_a_gif_goes_as_it_is(world, monkeypatch):
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    await world.start()
+    await world.say(None, **file("still.gif", gif := b"GIF89a" + bytes(20)))
+    assert images(world) == [("gif", gif)]
+
+
 async def test_a_shrunk_photo_stands_as_the_camera_meant(world):
     (exif := Image.Exif())[0x0112] = 6  # turned by a quarter
     await world.start()
@@ -206,10 +224,10 @@ async def test_a_link_in_the_workspace_is_not_followed(world, tmp_path):
 async def test_the_usable_files_of_a_message_go_on_and_both_sides_hear_of_the_rest(world):
     await world.start(platforms=["discord"])
     files = ("a.zip", ZIP, "application/zip"), ("b.csv", b"x,y", "text/csv")
-    told, _ = await on_discord(world, "", *files, ("c.gif", picture("GIF"), "image/gif"))
+    told, _ = await on_discord(world, "", *files, ("c.png", picture("PNG"), "image/png"))
     assert told == texts.unopened("the file “a.zip”", texts.unsupported(""))
     assert told in said(world.last) and "> x,y" in said(world.last)
-    assert images(world) == [("gif", picture("GIF"))]
+    assert images(world) == [("png", picture("PNG"))]
 
 
 async def test_a_download_is_tried_again_but_not_for_ever(world):
