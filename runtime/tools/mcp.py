@@ -7,13 +7,15 @@ import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict
 
 from runtime.clock import Clock, deadline
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, ToolResult, always
 from runtime.tools.scheduler import Tags
+from runtime.tools.schema import PortableSchema, UnusableSchema, shortened
 from runtime.tools.settings import McpServer, McpSettings
 
 if TYPE_CHECKING:
@@ -24,8 +26,6 @@ log = logging.getLogger(__name__)
 CHECK_EVERY = 60.0
 LONGEST_PAUSE = 300.0
 _MAX_NAME = 64
-# Providers refuse these at the top of a schema, and with them the whole request.
-_NOT_ON_TOP = ("oneOf", "anyOf", "allOf", "enum", "not")
 
 
 class Unchecked(Arguments):
@@ -91,7 +91,7 @@ class _Server:
                 async with asyncio.timeout(limit):
                     offers = await link.offers()
                 if offers != self._offers:
-                    self._offers, self.tools = offers, [self._tool(offer) for offer in offers]
+                    self._offers, self.tools = offers, await asyncio.to_thread(self._tools, offers)
                     self._changed()
                 self._link, limit = link, self._settings.timeout  # it may be busy with a call
                 self._report(None)
@@ -106,30 +106,45 @@ class _Server:
             async with deadline(self._clock, self._clock.now() + CHECK_EVERY):
                 await self._suspect.wait()
 
-    def _tool(self, offer: "Offer") -> Tool[Unchecked]:
-        async def run(arguments: Unchecked, _: ToolContext) -> str:
+    def _tools(self, offers: list["Offer"]) -> list[Tool[Any]]:
+        tools = []
+        for offer in offers:
+            try:
+                tools.append(self._tool(offer, PortableSchema(offer.schema)))
+            except UnusableSchema as error:
+                log.warning(
+                    "MCP server %s: the tool %r is left out: %s", self.name, offer.name, error
+                )
+        return tools
+
+    def _tool(self, offer: "Offer", schema: PortableSchema) -> Tool[Unchecked]:
+        masked = self._settings.masked
+
+        async def run(arguments: Unchecked, context: ToolContext) -> str | ToolResult:
             if self._link is None:
                 raise ToolError(f"The MCP server {self.name} is down. Try again later.")
+            given = schema.restore(arguments.model_extra or {})
             try:
                 async with asyncio.timeout(self._settings.timeout):
-                    text = await self._link.call(offer.name, arguments.model_extra or {})
+                    result = await self._link.call(offer.name, given, room=context.room)
             except Exception as error:
                 self._suspect.set()
                 if isinstance(error, ToolError):
-                    raise ToolError(self._settings.masked(str(error))) from None
+                    raise ToolError(masked(str(error))) from None
                 raise
-            return self._settings.masked(text)
+            if isinstance(result, str):
+                return masked(result)
+            return replace(result, text=masked(result.text))
 
-        own = {key: value for key, value in offer.schema.items() if key not in _NOT_ON_TOP}
         tags = Tags(read_only=offer.read_only, concurrent_safe=offer.read_only)
         return Tool(
             tool_name(self.name, offer.name),
-            offer.description,
+            shortened(masked(offer.description)),
             Unchecked,
             run,
             always(tags),
             times_itself=True,
-            schema=own | {"type": "object", "properties": own.get("properties") or {}},
+            schema=schema.parameters,
         )
 
 

@@ -1,27 +1,29 @@
 """One connection to an MCP server. Importing this takes a while, so a thread does it."""
 
 import asyncio
-import json
 import logging
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, TextIO
 
 import anyio
 import httpx2
-from mcp import Client, StdioServerParameters, types
+from mcp import Client, StdioServerParameters
+from mcp.client import MCPMessage, SendNext
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
-from runtime.tools.base import ToolError
+from runtime.tools.base import ResultRoom, ToolError, ToolResult
+from runtime.tools.mcp_result import read_result
 from runtime.tools.settings import McpServer
 
 log = logging.getLogger(__name__)
 
 MAX_PAGES = 100
+_OWN_SCHEMA = "longthread/inputSchema"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class Offer:
 
     name: str
     description: str
-    schema: Mapping[str, object]
+    schema: object  # meant to be a JSON Schema, but not checked
     read_only: bool
 
 
@@ -48,37 +50,55 @@ class Link:
             page = await self._client.list_tools(cursor=cursor)
             for tool in page.tools:
                 reads = bool(tool.annotations and tool.annotations.read_only_hint)
-                found[tool.name] = Offer(
-                    tool.name, tool.description or "", tool.input_schema, reads
-                )
+                schema = (tool.meta or {}).get(_OWN_SCHEMA, tool.input_schema)
+                found[tool.name] = Offer(tool.name, tool.description or "", schema, reads)
             if not (cursor := page.next_cursor):
                 return [found[name] for name in sorted(found)]
         raise Lost(f"its list of tools has more than {MAX_PAGES} pages")
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> str:
+    async def call(
+        self, name: str, arguments: dict[str, Any], *, room: ResultRoom | None = None
+    ) -> str | ToolResult:
+        """The result's text, or the whole result if it has images."""
         try:
-            result = await self._client.call_tool(name, arguments)
+            answer = await self._client.call_tool(name, arguments)
         except ConnectionClosedError:
             raise ToolError("The connection was lost. The call may have taken effect.") from None
         except MCPError as error:
             raise ToolError(f"The server refused the call: {error}") from None
-        text = "\n".join(map(_text, result.content))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content, ensure_ascii=False)
+        result = read_result(answer, room or ResultRoom())
         if result.is_error:
-            raise ToolError(text or "The tool failed.")
-        return text or "(no output)"
+            raise ToolError(result.text or "The tool failed.")
+        return result if result.images else result.text or "(no output)"
 
 
-def _text(block: types.ContentBlock) -> str:
-    match block:
-        case types.TextContent(text=text):
-            return text
-        case types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
-            return text
-        case types.ResourceLink():
-            return f"{block.name}: {block.uri}"
-    return f"[{block.type} left out: only text is passed on]"
+async def _tolerant_listing(message: MCPMessage[Any], send: SendNext) -> dict[str, Any]:
+    """The library would refuse a server's whole list for one tool that breaks the specification."""
+    result = await send(message)
+    if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+        return result
+    named = (t for t in result["tools"] if isinstance(t, dict) and isinstance(t.get("name"), str))
+    return result | {"tools": [*map(_conforming, named)]}
+
+
+def _conforming(tool: dict[str, Any]) -> dict[str, Any]:
+    """Only the fields that `Link.offers` reads, with the server's own schema under `_meta`."""
+    schema, hints, words = map(tool.get, ("inputSchema", "annotations", "description"))
+    # The library reads these to find the arguments that travel as HTTP headers.
+    given = schema.get("properties") if isinstance(schema, dict) else None
+    properties = given.items() if isinstance(given, dict) else ()
+    return {
+        "name": tool["name"],
+        "description": words if isinstance(words, str) else "",
+        "inputSchema": {
+            "type": "object",
+            "properties": {name: part for name, part in properties if isinstance(part, dict)},
+        },
+        "annotations": {
+            "readOnlyHint": isinstance(hints, dict) and hints.get("readOnlyHint") is True
+        },
+        "_meta": {_OWN_SCHEMA: schema},
+    }
 
 
 async def hold(name: str, server: McpServer, use: Callable[[Link], Awaitable[None]]) -> None:
@@ -89,7 +109,12 @@ async def hold(name: str, server: McpServer, use: Callable[[Link], Awaitable[Non
         with scope:
             async with AsyncExitStack() as stack:
                 transport = await _transport(name, server, stack)
-                client = Client(transport, cache=None, validate_tool_results=False)
+                client = Client(
+                    transport,
+                    cache=None,
+                    validate_tool_results=False,
+                    middleware=[_tolerant_listing],
+                )
                 await stack.enter_async_context(client)
                 scope.deadline = float("inf")
                 await use(Link(client))

@@ -11,6 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runtime.messages import Image
+from runtime.tools.base import ToolResult
 from runtime.tools.box import Toolbox
 from runtime.tools.mcp import CHECK_EVERY, McpServers, tool_name
 from runtime.tools.settings import McpSettings
@@ -94,7 +96,8 @@ async def test_every_page_of_tools_is_declared_and_results_are_text(rig, transpo
     assert [name for name, tool in tools.items() if not tool.tags(None).runs_alone] == [add.name]
     assert (await rig.use("add", a=2, b=3)).text == "5"
     assert [(await rig.use(n)).text for n in ("files.read", "files_read")] == ["dotted", "plain"]
-    assert (await rig.use("picture")).text == "A cat:\n[image left out: only text is passed on]"
+    picture = await rig.use("picture")
+    assert picture == ToolResult("A cat:\n[image 1]", images=(Image("image/png", "iVBORw=="),))
     bad = await rig.use("add", a="two", b=3)
     assert bad.is_error
     assert "integer" in bad.text

@@ -1,0 +1,96 @@
+"""What a model gets of an MCP tool's result. Only `mcp_link` imports this."""
+
+import base64
+import json
+import re
+from contextlib import suppress
+
+from mcp import types
+
+from runtime.context.estimate import IMAGE_TOKENS
+from runtime.messages import Image
+from runtime.tools.base import ResultRoom, ToolResult
+
+MOST_IMAGES = 4
+MOST_IMAGE_BYTES = 3_750_000  # of one result together; as base64, Anthropic's 5 MB for one image
+# By the bytes, because Anthropic refuses an image whose declared type is wrong.
+_IMAGE = re.compile(
+    rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)", re.DOTALL
+)
+
+
+def read_result(result: types.CallToolResult, room: ResultRoom) -> ToolResult:
+    """Its text, data and images. Whatever cannot be passed on is named."""
+    # Anthropic takes nothing but text in the result of a failed call.
+    images = _Images(0 if result.is_error else max(1, room.tokens // 2 // IMAGE_TOKENS))
+    lines = [_line(block, images) for block in result.content]
+    texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
+    data = result.structured_content
+    if data is not None and not _repeats(texts, data):
+        lines.append(json.dumps(data, ensure_ascii=False))
+    return ToolResult("\n".join(lines), bool(result.is_error), tuple(images.taken))
+
+
+class _Images:
+    """Collects one result's images, as far as their limits allow."""
+
+    def __init__(self, most: int) -> None:
+        self.taken: list[Image] = []
+        self._most = min(most, MOST_IMAGES)
+        self._bytes_left = MOST_IMAGE_BYTES
+
+    def add(self, encoded: str, declared: str) -> str:
+        """Returns the line that stands for the image in the text."""
+        data = b""
+        with suppress(ValueError):
+            data = base64.b64decode(encoded.rpartition(",")[2] + "==")  # some send a data: URL
+        if not (found := _IMAGE.match(data)):
+            return f"[{declared} left out: it is no PNG, JPEG, GIF or WebP image]"
+        if len(self.taken) >= self._most:
+            return f"[image left out: this result has room for {self._most}]"
+        if len(data) > self._bytes_left:
+            return f"[image left out: at {len(data)} bytes it is too large]"
+        self._bytes_left -= len(data)
+        self.taken.append(Image(f"image/{found.lastgroup}", base64.b64encode(data).decode()))
+        return f"[image {len(self.taken)}]"
+
+
+def _line(block: types.ContentBlock, images: _Images) -> str:
+    match block:
+        case types.TextContent(text=text):
+            return text
+        case types.ImageContent():
+            return images.add(block.data, block.mime_type)
+        case types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+            return text
+        case types.EmbeddedResource(resource=types.BlobResourceContents() as file):
+            kind = file.mime_type or "file"
+            is_image = kind.startswith("image/")
+            return f"{file.uri}: {images.add(file.blob, kind) if is_image else _left_out(kind)}"
+        case types.ResourceLink():
+            return f"{block.name}: {block.uri}"
+    return _left_out(block.type)
+
+
+def _left_out(kind: str) -> str:
+    return f"[{kind} left out: only text and images are passed on]"
+
+
+def _repeats(texts: list[str], data: object) -> bool:
+    """Whether the text holds the data already, as the specification recommends."""
+    if not texts:
+        return False
+    parsed = [_parsed(text) for text in texts]
+    forms = [data]
+    if isinstance(data, dict) and [*data] == ["result"]:  # how the SDKs wrap any other value
+        forms.append(data["result"])
+    return data == {} or any(form in (*texts, *parsed, texts, parsed) for form in forms)
+
+
+def _parsed(text: str) -> object:
+    """The JSON that the text is, or that follows its opening words. Failing that, the text."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    with suppress(ValueError, RecursionError):
+        return json.JSONDecoder().raw_decode(text, text.index("{"))[0]
+    return text
