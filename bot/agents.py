@@ -3,19 +3,28 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from bot.config.files import read_text
 from bot.config.settings import Settings
+from bot.persona import persona_warnings, read_skills
 from bot.persona import read_persona as read_persona
-from bot.persona import read_skills
 from runtime.agent import Agent
 from runtime.model import Cache, Model
 from runtime.prompt import system_prompt
 from runtime.providers import build_provider
+from runtime.providers.settings import ProviderSettings
 from runtime.spend import Meter
 from runtime.tools import default_tools
 from runtime.tools.base import Tool
@@ -29,6 +38,8 @@ log = logging.getLogger(__name__)
 
 MCP_WAIT = 10.0
 
+GetModel = Callable[[str], Awaitable[Model]]
+
 
 class Models:
     """The providers that have been started. Each starts when it is first needed."""
@@ -39,11 +50,31 @@ class Models:
         self._meter = meter
         self._started: dict[str, Model] = {}
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._on_trial: set[str] = set()  # started for a reload, and used by nothing else so far
+        self._reloading = asyncio.Lock()
 
     async def get(self, name: str) -> Model:
+        model = await self._start(name, self.providers[name])
+        self._on_trial.discard(name)
+        return model
+
+    @asynccontextmanager
+    async def trying(self, providers: Mapping[str, ProviderSettings]) -> AsyncIterator[GetModel]:
+        """Gives a `get` for a reload's providers. If the block fails, nothing of them remains."""
+        async with self._reloading:
+            try:
+                yield lambda name: self._start(name, providers[name])
+                self.providers = dict(providers)  # a reload only ever adds some
+                self._on_trial.clear()
+            finally:
+                refused = [self._started.pop(name) for name in self._on_trial]
+                self._on_trial.clear()
+                await asyncio.gather(*(model.provider.close() for model in refused))
+
+    async def _start(self, name: str, keys: ProviderSettings) -> Model:
         async with self._starting[name]:
             if name not in self._started:
-                keys, meter = self.providers[name], self._meter
+                meter = self._meter
                 provider = build_provider(name, keys, self._data_dir)
                 try:
                     info, cache = await provider.start(), Cache.of(keys)
@@ -52,6 +83,7 @@ class Models:
                     raise
                 model = Model(name, provider, info, meter.clock, cache, meter, keys.prices)
                 self._started[name] = model
+                self._on_trial.add(name)
         return self._started[name]
 
     async def close(self) -> None:
@@ -90,17 +122,18 @@ class Agents(Mapping[str, Agent]):
 
     async def configure(self, settings: Settings, names: Iterable[str]) -> None:
         """All or nothing. Raises `StartError`."""
-        self._models.providers = settings.providers  # a reload only ever adds some
-        self._plain = {name: await self._build(settings, name) for name in names}
-        self._equipped = {}
+        async with self._models.trying(settings.providers) as model:
+            self._plain = {name: await self._build(settings, name, model) for name in names}
+            self._equipped = {}
         for name, agent in self.items():
             _announce(name, agent)
 
     async def start(self, settings: Settings, name: str) -> None:
         """Add one that only the gateway uses, unless it is there. Raises `StartError`."""
         if name not in self._plain:
-            built = await self._build(settings, name)
+            built = await self._build(settings, name, self._models.get)
             self._plain.setdefault(name, built)
+            _announce(name, self[name])
 
     async def ready(self) -> None:
         """Just after the start, wait a little for the MCP servers' tools."""
@@ -114,15 +147,17 @@ class Agents(Mapping[str, Agent]):
         summaries = agent.summary_model if agent.profile.compaction.provider else None
         return replace(agent, summary_model=summaries)
 
-    async def _build(self, settings: Settings, name: str) -> tuple[Agent, ToolAccess]:
-        keys, model = settings.agents[name], self._models.get
+    async def _build(
+        self, settings: Settings, name: str, model: GetModel
+    ) -> tuple[Agent, ToolAccess]:
+        keys = settings.agents[name]
         profile = settings.runtime_profiles[keys.runtime_profile]
         main = await model(keys.provider)
         prompt, tools = equipment(settings, name, self._tools, with_tools=main.info.supports_tools)
         summaries = await model(profile.compaction.provider or keys.provider)
         fallbacks = tuple([await model(other) for other in keys.fallback])
         agent = Agent(prompt, main, profile, tools, keys.context_tokens, summaries, fallbacks)
-        return agent, keys.tools
+        return replace(agent, warnings=persona_warnings(settings, name)), keys.tools
 
 
 def equipment(
@@ -163,6 +198,8 @@ def _announce(name: str, agent: Agent) -> None:
     limits, info = agent.limits(), agent.model.info
     tools = "" if info.supports_tools else "; it cannot call tools"
     log.info("Agent %s: %s, with a budget of %d tokens%s", name, info.model, limits.budget, tools)
+    for warning in agent.warnings:
+        log.warning("Agent %s: %s", name, warning)
     if limits.floor >= limits.budget:
         log.warning(
             "Agent %s: the system prompt and tools take %d tokens of a budget of %d, so it will "

@@ -1,17 +1,23 @@
 """Reading an agent's `persona_dir`."""
 
 import logging
+import os
 import re
+from collections import Counter, deque
+from dataclasses import replace
 from pathlib import Path
 
 from bot.config.files import read_text
+from bot.config.settings import Settings
+from bot.texts import persona as texts
 from runtime.errors import StartError
-from runtime.prompt import PERSONA_FILES
+from runtime.prompt import PERSONA_FILES, shortened_files
 from runtime.tools.skills import SKILL_FILE, Skill
 
 log = logging.getLogger(__name__)
 
 DESCRIPTION_CHARS = 1024
+MOST_FOLDERS = 5000  # a link can lead to a whole disk
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -26,15 +32,54 @@ def read_persona(folder: Path | None) -> dict[str, str]:
     return persona
 
 
+def persona_warnings(settings: Settings, agent: str) -> tuple[str, ...]:
+    """A sentence for each file that does not reach the model whole. Raises `StartError`."""
+    keys = settings.agents[agent]
+    compact = settings.runtime_profiles[keys.runtime_profile].compact_context
+    cut = shortened_files(read_persona(keys.persona_dir), compact=compact)
+    return tuple(texts.shortened(file, chars, keys.runtime_profile) for file, chars in cut.items())
+
+
 def read_skills(folder: Path | None) -> list[Skill]:
-    """A skill is named after its folder. One that cannot be used is logged and left out."""
-    skills = []
-    for file in sorted(folder.glob(f"skills/*/{SKILL_FILE}")) if folder else ():
+    """A skill is named after its folder, or after its path if another folder has that name.
+
+    One that cannot be used is logged and left out.
+    """
+    if folder is None:
+        return []
+    skills, root = [], folder / "skills"
+    for file in sorted(_skill_files(root)):
         try:
-            skills.append(_skill(file))
+            skills.append(replace(_skill(file), place=file.parent.relative_to(root).as_posix()))
         except ValueError as error:
             log.warning("The skill %s is left out: it %s.", file, error)
-    return skills
+    uses = Counter(skill.name.lower() for skill in skills)
+    return [replace(s, name=s.place) if uses[s.name.lower()] > 1 else s for s in skills]
+
+
+def _skill_files(root: Path) -> list[Path]:
+    """At any depth. Links are followed after the real folders, and no folder is entered twice."""
+    files, real_root = list[Path](), Path(os.path.realpath(root))
+    waiting, seen = deque([root] if root.is_dir() else []), set(real_root.parents)
+    links = deque[Path]()
+    for _ in range(MOST_FOLDERS):
+        if not (waiting or links):
+            return files
+        folder = (waiting or links).popleft()
+        try:
+            if (real := folder.resolve()) in seen:
+                continue
+            seen.add(real)
+            children = sorted(folder.iterdir())
+            files += [file for file in children if file.name == SKILL_FILE and folder != root]
+            # Such folders hold a skill's own dependencies and history.
+            if folder == root or not (folder.name.startswith(".") or folder.name == "node_modules"):
+                for child in filter(Path.is_dir, children):
+                    (links if child.is_symlink() else waiting).append(child)
+        except OSError as error:
+            log.warning("The folder %s is not searched for skills: %s.", folder, error.strerror)
+    log.warning("The search for skills in %s stopped after %d folders.", root, MOST_FOLDERS)
+    return files
 
 
 def _skill(file: Path) -> Skill:

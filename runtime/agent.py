@@ -36,6 +36,7 @@ class Agent:
     context_tokens: int = DEFAULT_WINDOW  # the window, if the model's is not known
     summary_model: Model | None = None
     fallbacks: tuple[Model, ...] = ()
+    warnings: tuple[str, ...] = ()  # about its prompt, for the log and `/context`
 
     def __post_init__(self) -> None:
         # Here, so that a copy with a fallback's or a summariser's model fits its window too.

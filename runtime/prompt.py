@@ -24,6 +24,12 @@ Files in the workspace last between turns and belong to this chat alone. Read a 
 edit it. When a tool fails, say so rather than guess at its result."""
 
 
+def shortened_files(persona: Mapping[str, str], *, compact: bool) -> dict[str, int]:
+    """The persona files whose middle `system_prompt` cuts, with their lengths."""
+    lengths = {name: len(text.strip()) for name, text in persona.items()}
+    return {name: n for name, n in lengths.items() if compact and n > COMPACT_PERSONA_CHARS}
+
+
 def system_prompt(own: str | None, persona: Mapping[str, str], *, compact: bool) -> str:
     """`own` replaces the built-in text. `persona` holds the texts of `PERSONA_FILES`."""
     opening = own if own is not None else SHORT if compact else LONG

@@ -20,5 +20,5 @@ async def status(call: Call) -> str:
 async def context(call: Call) -> str:
     chat = await call.session.chat()
     if not call.words:
-        return texts.breakdown(chat)
+        return "\n".join([texts.breakdown(chat), *chat.setup.agent.warnings])
     return texts.whereabouts(call.words, await chat.transcript.locate(call.words), chat)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from bot.config.settings import Settings
+from bot.persona import persona_warnings
 from channels.settings import DiscordSettings
 from runtime.context.compaction import Thresholds
 from runtime.context.limits import Limits
@@ -21,6 +22,7 @@ def report(settings: Settings) -> Iterator[str]:
         yield f"provider {name}: {provider.kind}, {provider.model or DEFAULT_LOCAL_MODEL}"
     for name, agent in settings.agents.items():
         yield f"agent {name}: provider {agent.provider}, profile {agent.runtime_profile}"
+        yield from (f"  {warning}" for warning in persona_warnings(settings, name))
     for name, profile in settings.runtime_profiles.items():
         yield (
             f"profile {name}: at most {profile.structured_cap} messages in chats and "

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
+from runtime.tools.base import READ_ONLY, Arguments, ResultRoom, Tool, ToolContext, ToolError
 
 SKILL_FILE = "SKILL.md"
 MOST_FILES = 50
+SMALLEST_PAGE = 200  # characters, so that paging gets on even where there is no room
+_FOOTER_BYTES = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +21,13 @@ class Skill:
     description: str
     body: str
     folder: Path
+    place: str = ""  # the folder's path under `skills`, which names the skill too
 
 
 class Load(Arguments):
     name: str
     file: str = Field("", description="one of the skill's further files")
+    offset: int = Field(0, ge=0)
 
 
 def listing(skills: Sequence[Skill]) -> str:
@@ -34,11 +38,13 @@ def listing(skills: Sequence[Skill]) -> str:
 
 def skill_tool(skills: Sequence[Skill], read: Callable[[Path], str]) -> Tool[Load]:
     """`read` gives a file's text, or raises ValueError with the reason."""
-    by_name = {skill.name.lower(): skill for skill in skills}
+    named = [(name, skill) for skill in skills for name in (skill.place, skill.name) if name]
+    by_name = {name.lower(): skill for name, skill in named} | dict(named)
 
     def load(arguments: Load) -> str:
-        if not (skill := by_name.get(arguments.name.strip().lower())):
-            raise ToolError(f"There is no such skill. Skills: {', '.join(by_name)}.")
+        asked = arguments.name.strip()
+        if not (skill := by_name.get(asked) or by_name.get(asked.lower())):
+            raise ToolError(f"There is no such skill. Skills: {', '.join(s.name for s in skills)}.")
         files = _further_files(skill.folder)
         listed = f"Further files: {', '.join([*files][:MOST_FILES]) or 'none'}."
         if (name := arguments.file.removeprefix("./")) in ("", SKILL_FILE):
@@ -50,10 +56,26 @@ def skill_tool(skills: Sequence[Skill], read: Callable[[Path], str]) -> Tool[Loa
         except ValueError as error:
             raise ToolError(f"{name} {error}.") from None
 
-    async def run(arguments: Load, _: ToolContext) -> str:
-        return await asyncio.to_thread(load, arguments)
+    async def run(arguments: Load, context: ToolContext) -> str:
+        return _page(await asyncio.to_thread(load, arguments), arguments.offset, context.room)
 
     return Tool("load_skill", "Read a skill.", Load, run, READ_ONLY)
+
+
+def _page(text: str, offset: int, room: ResultRoom) -> str:
+    """As much from `offset` on as reaches the model uncut, and where the next page starts."""
+    rest = text[offset:]
+    if offset and not rest:
+        raise ToolError(f"The offset is past the end: the text has {len(text)} characters.")
+    if room.fitting(rest) == rest:
+        return rest
+    page = max(room.fitting(rest, _FOOTER_BYTES), rest[:SMALLEST_PAGE], key=len)
+    if page == rest:
+        return rest
+    if (line_end := page.rfind("\n") + 1 or page.rfind(" ") + 1) > len(page) // 2:
+        page = page[:line_end]
+    end = offset + len(page)
+    return f"{page}\n[{len(text) - end} characters remain. Call load_skill with offset={end}.]"
 
 
 def _further_files(folder: Path) -> dict[str, Path]:

@@ -1,11 +1,14 @@
 """Personas, skills, subagents and /model."""
 
 import json
+import re
 
 import aiohttp
 import pytest
 
 from bot import texts
+from bot.config.load import settings_from
+from bot.config.report import report
 from bot.persona import read_skills
 from runtime.context.estimate import estimate_tokens
 from tests.fakes.model import Answer
@@ -77,6 +80,63 @@ async def test_skills_are_read_as_people_write_them(world, text, caplog):
     assert read.description == "Use when: brewing"
     assert read.body.endswith("Body")
     assert "empty/SKILL.md is left out: it has no instructions" in caplog.text
+
+
+async def test_skills_are_found_at_any_depth_once_and_told_apart_by_their_paths(world):
+    for place in ("kitchen", "kitchen/menu", "bar/Menu", "a/b/c/deep", "kitchen/node_modules/x"):
+        skill(world, f"Text of {place}", place)
+    root = world.folder / "persona" / "skills"
+    (elsewhere := world.folder / "shared" / "linked").mkdir(parents=True)
+    (elsewhere / "SKILL.md").write_text("Text of a link")
+    links = {"again": "kitchen", "a/loop": "..", "a/up": "../..", "self": "self"}
+    for name, target in (links | {"lent": elsewhere.parent}).items():
+        (root / name).symlink_to(target)
+    await world.start(agents={"default": {"persona_dir": str(root.parent)}})
+    assert await result(world, "load_skill", name="kitchen/menu") == "Text of kitchen/menu"
+    listed = re.findall(r"(?m)^- (.*?):", world.last.system)
+    assert sorted(listed) == ["bar/Menu", "deep", "kitchen", "kitchen/menu", "linked"]
+    for name in ("deep", "a/b/c/deep"):
+        assert await result(world, "load_skill", name=name) == "Text of a/b/c/deep"
+
+
+@pytest.mark.parametrize(
+    ("line", "profile"),
+    [
+        ("Step {}: stir well.\n", {}),
+        ("第{}步：搅拌均匀。", {}),
+        ("Step {}: stir well.\n", {"max_context_tokens": 4000}),
+        ("Step {}: stir well.\n", {"max_tool_result_chars": 9000}),
+    ],
+)
+async def test_a_long_skill_is_read_whole_in_pages_that_nothing_cuts(world, line, profile):
+    text = "".join(map(line.format, range(9000)))[:72_000].strip()
+    skill(world, text)
+    persona = {"default": {"persona_dir": str(world.folder / "persona")}}
+    await world.start(agents=persona, profile=profile | {"compaction": {"strategy": "off"}})
+    read, more = "", True
+    while more:
+        page = await result(world, "load_skill", name="brew", offset=len(read))
+        more = re.search(r"\n\[\d+ characters remain.*offset=(\d+)\.\]$", page)
+        read += page[: more.start()] if more else page
+        assert not more or int(more[1]) == len(read)
+    assert read == text
+    assert "past the end" in await result(world, "load_skill", name="brew", offset=len(text))
+
+
+@pytest.mark.parametrize("compact", [True, False])
+async def test_a_persona_file_is_kept_whole_or_named(world, compact, caplog):
+    (world.folder / "SOUL.md").write_text(f"{'a' * 4500} plum {'b' * 3494}")
+    (world.folder / "USER.md").write_text("short")
+    options = {"agents": {"default": {"persona_dir": str(world.folder)}}}
+    options["profile"] = {"compact_context": compact}
+    await world.start(**options)
+    await world.say("hi")
+    assert ("plum" in world.last.system) != compact
+    checked = "\n".join(report(settings_from(world.config(**options))))
+    for told in (caplog.text, checked, *await world.say("/context")):
+        assert ("SOUL.md has 8,000 characters" in told) == compact
+        assert ("compact_context = false" in told) == compact
+        assert "USER.md" not in told
 
 
 async def test_agents_are_chosen_per_channel_and_per_chat(world):

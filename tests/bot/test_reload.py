@@ -6,6 +6,7 @@ import pytest
 
 from bot.config.load import settings_from
 from runtime.errors import StartError
+from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.waiting import until
 from tests.process import logged, spawned
 from tests.world import ADMIN, GROUP, MEMBER, STRANGER, Gate, everything
@@ -67,6 +68,30 @@ async def test_an_agent_that_cannot_be_built_changes_nothing(world):
     with pytest.raises(StartError, match=r"SOUL\.md"):
         await reload(world, admins=[], agents={"default": {"persona_dir": str(world.folder)}})
     assert await world.say("hi") == ["re: hi"]
+
+
+async def test_no_provider_of_a_refused_reload_is_used_later(world):
+    def keys(fake):
+        return {
+            "kind": "openai",
+            "model": fake.model,
+            "base_url": fake.base_url,
+            "api_key": fake.api_key,
+        }
+
+    broken = {"kind": "local", "model": str(world.folder / "missing.gguf")}
+    async with FakeOpenAI() as refused, FakeOpenAI() as accepted:
+        accepted.respond = lambda _: "accepted"
+        await world.start()
+        agents = {"default": {"provider": "new", "fallback": ["broken"]}}
+        with pytest.raises(StartError, match="missing"):
+            await reload(world, providers={"new": keys(refused), "broken": broken}, agents=agents)
+        assert "new" not in (await world.say("/model"))[0]
+        assert await world.say("hi") == ["re: hi"]
+        await reload(world, providers={"new": keys(accepted)})
+        await world.say("/model new")
+        assert await world.say("hi") == ["accepted"]
+        assert refused.requests == []
 
 
 async def test_a_removed_channel_lets_nobody_in_until_the_restart(world, caplog):
