@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from bot.commands import menu
 from bot.config.settings import Channels
+from bot.texts.delivery import NOT_STORED_YET, STALE_BUTTON
 from channels.base import Channel
 from runtime.clock import Clock
 from runtime.store.base import Store
@@ -20,11 +21,17 @@ def build_channels(
         with _as_if_missing("cryptography", "httpx._main"):
             from channels.telegram.channel import TelegramChannel
 
-        channels.append(TelegramChannel(settings.telegram, clock, store, menu()))
+        channels.append(
+            TelegramChannel(settings.telegram, clock, store, menu(), stale_button=STALE_BUTTON)
+        )
     if settings.discord:
         from channels.discord.channel import DiscordChannel
 
-        channels.append(DiscordChannel(settings.discord, clock, store, admins, menu()))
+        channels.append(
+            DiscordChannel(
+                settings.discord, clock, store, admins, menu(), not_stored_yet=NOT_STORED_YET
+            )
+        )
     return channels
 
 

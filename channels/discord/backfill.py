@@ -115,9 +115,13 @@ class Backfill:
         if when >= self._session_began and (edit := read_edit(message, client.own_id)):
             self.add_aside(client, edit, max(when, message.id))
 
-    def add_aside(self, client: Client, incoming: Incoming, when: int) -> bool:
+    def add_aside(
+        self, client: Client, incoming: Incoming, when: int, *, stored: asyncio.Event | None = None
+    ) -> bool:
         """Put an edit or an interaction in line with its channel's messages, if there is room."""
-        arrival = Arrival(int(incoming.places[0]), when, incoming, aside=incoming.message.key)
+        arrival = Arrival(
+            int(incoming.places[0]), when, incoming, aside=incoming.message.key, stored=stored
+        )
         server = int(incoming.places[-1]) if incoming.message.in_group else None
         return self._take(client, arrival, server)
 

@@ -25,6 +25,7 @@ class Arrival:
     # The key of an edit or an interaction. No history holds those, so they move no cursor, and
     # their `id` says only when they happened.
     aside: str = ""
+    stored: asyncio.Event | None = None  # set once it is
 
     @property
     def order(self) -> tuple[int, str]:
@@ -81,9 +82,13 @@ class Backlog:
         while batch := self._waiting[:_BATCH]:
             if messages := [arrival.incoming for arrival in batch if arrival.incoming]:
                 await receive(messages)
-            for stored in batch:
-                if not stored.aside:
-                    self._cursors.move(stored.channel, stored.id, everywhere=stored.nothing_missed)
+            for arrival in batch:
+                if arrival.stored:
+                    arrival.stored.set()
+                if not arrival.aside:
+                    self._cursors.move(
+                        arrival.channel, arrival.id, everywhere=arrival.nothing_missed
+                    )
             del self._waiting[: len(batch)]
             self._stored += len(batch)
             self._progress.set()

@@ -5,7 +5,7 @@ import io
 import re
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -38,6 +38,7 @@ from channels.discord.client import (
 )
 from channels.discord.cursors import Cursors
 from channels.discord.gateway import Gateway
+from channels.discord.incoming import read_message
 from channels.discord.interactions import acknowledge, components, read_interaction
 from channels.discord.logins import UNPACED, USUAL, Logins
 from channels.discord.membership import look_up
@@ -60,6 +61,7 @@ _OVERALL = Rate(interval=1 / 40, burst=10)
 _OPENING = 0  # to the pacer, opening direct chats is a channel with this id
 _MESSAGES = "/channels/{channel_id}/messages"
 _MESSAGE = _MESSAGES + "/{id}"
+_WAIT_FOR_STORE = 2.0  # of the three seconds that Discord allows for an interaction's receipt
 _UNKNOWN_MESSAGE = 10008
 _NO_WAY_IN = (10003, 50001, 50007)  # no such channel, no access to it, blocked by its person
 
@@ -74,10 +76,14 @@ class DiscordChannel:
         store: Store,
         admins: Iterable[str] = (),
         menu: Sequence[MenuItem] = (),
+        *,
+        not_stored_yet: str = "",
     ) -> None:
+        """`not_stored_yet` is the receipt for an interaction that the store is slow to take."""
         self._settings = settings
         self._store = store
         self._menu = menu
+        self._not_stored_yet = not_stored_yet
         logins = Logins(USUAL if settings.rate_limit else UNPACED, store, clock)
         self._gateway = Gateway(settings.gateway_url, logins, clock)
         self._cursors = Cursors(store, clock)
@@ -193,10 +199,15 @@ class DiscordChannel:
             self._chores.submit("menu", partial(register, self._menu, self._client, self._store))
 
     def _interacted(self, client: Client, raw: Any) -> None:
-        incoming = read_interaction(client, raw)
+        incoming, stored = read_interaction(client, raw), asyncio.Event()
         # One that is not taken gets no receipt, so Discord tells its sender that it failed.
-        if incoming and self._backfill.add_aside(client, incoming, int(raw["id"])):
-            self._chores.submit(incoming.message.key, partial(acknowledge, client, raw))
+        if incoming and self._backfill.add_aside(client, incoming, int(raw["id"]), stored=stored):
+            self._chores.submit(incoming.message.key, partial(self._confirm, client, raw, stored))
+
+    async def _confirm(self, client: Client, raw: Any, stored: asyncio.Event) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stored.wait(), _WAIT_FOR_STORE)
+        await acknowledge(client, raw, warning="" if stored.is_set() else self._not_stored_yet)
 
     @asynccontextmanager
     async def _reaching(self, session_id: str) -> AsyncIterator[tuple[Client, int]]:
@@ -219,7 +230,11 @@ class DiscordChannel:
         async with self._login:
             if self._client is None:
                 client = Client(
-                    self._connected, self._backfill, self._interacted, self._settings.proxy
+                    self._connected,
+                    self._backfill,
+                    self._interacted,
+                    self._settings.proxy,
+                    read=read_message,
                 )
                 await client.sign_in(self._settings)
                 self._client = client

@@ -1,5 +1,6 @@
 """discord.py's client, set up to cache little, ping nobody and report events in order."""
 
+import logging
 import re
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -9,8 +10,11 @@ import discord
 from discord.http import Route, json_or_text
 from pydantic import SecretStr
 
+from channels.salvage import salvaged
 from channels.settings import DiscordSettings
 from runtime.proxy import connector
+
+log = logging.getLogger(__name__)
 
 # The library has no error of its own for a payload of the wrong shape, such as a proxy's web page.
 UNREADABLE = (AttributeError, LookupError, TypeError, ValueError)
@@ -38,7 +42,10 @@ class Client(discord.Client):
         listener: Listener,
         on_interaction: Callable[["Client", Any], None] = lambda client, raw: None,
         proxy: SecretStr | None = None,
+        *,
+        read: Callable[[discord.Message, int], object] = lambda message, me: None,
     ) -> None:
+        """`read` is tried on each parsed message, since the library checks no field's type."""
         # These would warn, at every start, that libraries for voice channels are missing.
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
@@ -52,6 +59,7 @@ class Client(discord.Client):
         )
         self._on_connected = on_connected
         self._listener = listener
+        self._read = read
         self._connection.parsers.update(
             # The library's own event for this comes from a task, after later messages or never.
             GUILD_CREATE=self._add_server,
@@ -65,9 +73,20 @@ class Client(discord.Client):
         return self._connection.self_id or 0
 
     def parse_message(self, raw: Any) -> discord.Message:
+        """As much of it as can be read. Raises `UNREADABLE` if its sender or chat is unclear."""
+        try:
+            return self._parse_whole(raw)
+        except UNREADABLE as error:
+            message = salvaged(_core(raw), raw, self._parse_whole)
+            log.warning("Discord: read only a part of message %s: %r", message.id, error)
+            return message
+
+    def _parse_whole(self, raw: Any) -> discord.Message:
         channel, _ = self._connection._get_guild_channel(raw)
         data = _unwrapped(raw)
-        return discord.Message(state=self._connection, channel=channel, data=data)  # type: ignore[arg-type]
+        message = discord.Message(state=self._connection, channel=channel, data=data)  # type: ignore[arg-type]
+        self._read(message, self.own_id)
+        return message
 
     def anonymous(self, seconds: float) -> aiohttp.ClientSession:
         """A session on the same connections, and so the same proxy, that sends no token."""
@@ -147,6 +166,17 @@ def _failing_sends_at_once() -> aiohttp.TraceConfig:
     trace = aiohttp.TraceConfig()
     trace.on_request_end.append(check)
     return trace
+
+
+def _core(raw: Any) -> dict[str, Any]:
+    """Who wrote a message and where, and nothing else."""
+    author = {key: raw["author"][key] for key in ("id", "bot", "system") if key in raw["author"]}
+    return {key: raw[key] for key in ("id", "channel_id", "guild_id", "type") if key in raw} | {
+        "author": author | {"username": "", "discriminator": "0", "avatar": None},
+        "content": "",
+        "mentions": [],
+        "mention_roles": [],
+    }
 
 
 def _unwrapped(raw: Any) -> Any:

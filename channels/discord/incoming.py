@@ -4,7 +4,7 @@ import re
 
 import discord
 
-from channels.base import Incoming
+from channels.base import UNKNOWN_KIND, Incoming
 from channels.discord.attachments import attachments_of, is_video
 from channels.split import without_mention
 from runtime.context.estimate import well_formed
@@ -14,29 +14,32 @@ _MENTION = re.compile(r"<(@&|@|#)!?([0-9]{1,20})>")
 _ADDRESSED_COMMAND = re.compile(r"(/\w+)(<@[!&]?[0-9]+>)")
 _STARTER = discord.MessageType.thread_starter_message  # it shows what a thread was started from
 _SPOKEN = (discord.MessageType.default, discord.MessageType.reply, _STARTER)
+# A type that the library does not know may be a new way to write, so it is not among these.
+_SERVICE = frozenset(discord.MessageType).difference(_SPOKEN)
 _EMOJI = re.compile(r"<a?(:\w+:)[0-9]{1,20}>")
 _UNNAMED = "someone"  # Discord does not say who wrote a forwarded message
 
 
 def read_message(message: discord.Message, me: int) -> Incoming | None:
-    """Return None for all but a person's message, and for another bot's command."""
+    """Return None for all but a person's message, and for a server's other bots."""
     author = message.author
-    if author.bot or author.system or message.webhook_id or message.type not in _SPOKEN:
+    if author.bot or author.system or message.webhook_id or message.type in _SERVICE:
         return None
     # Discord offers the bot's managed role under the bot's own name, so people pick either.
     role = message.guild.self_role if message.guild else None
     names = [f"<@{me}>", f"<@!{me}>", *([role.mention] if role else [])]
     forwarded = _forwarded_from(message)
-    text = _with_cards(message) if forwarded else _without_names(message.content, names)
-    if text is None:
+    in_group = not isinstance(message.channel, discord.DMChannel)
+    if forwarded or not message.content:
+        text = _with_cards(message)
+    elif (own := _without_names(message.content, names)) is None and in_group:
         return None
+    else:
+        text = own or message.content
     text, unopened = _text(text, message), _unopened(message)
     if not (text or unopened or message.attachments):
-        if not forwarded:
-            return None
-        unopened = "forwarded message"  # of nothing that has words
+        unopened = "forwarded message" if forwarded else UNKNOWN_KIND
 
-    in_group = not isinstance(message.channel, discord.DMChannel)
     by_role = role is not None and role in message.role_mentions
     mentioned = not forwarded and (by_role or any(user.id == me for user in message.mentions))
     roles = author.roles if isinstance(author, discord.Member) else []

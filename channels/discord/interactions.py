@@ -69,23 +69,26 @@ def _command(raw: Any) -> str:
     return " ".join([f"/{data['name']}", *words])
 
 
-async def acknowledge(client: Client, raw: Any) -> None:
-    """Discord allows three seconds. The answer is final, so nothing is ever left "thinking"."""
+async def acknowledge(client: Client, raw: Any, *, warning: str = "") -> None:
+    """The receipt is final, so nothing is ever left "thinking". A `warning` takes its place."""
     path = "/interactions/{id}/{token}/callback"
     route = Route("POST", path, id=raw["id"], token=raw["token"])
     try:
-        await client.unqueued(route, _receipt(raw))
+        await client.unqueued(route, _privately(warning) if warning else _receipt(raw))
     except OUTAGES as error:
         reason = describe(error).partition("/interactions/")[0]  # the rest would be its token
         log.warning("Discord: interaction %s was not acknowledged (%s)", raw["id"], reason)
 
 
+def _privately(text: str) -> dict[str, Any]:
+    data = {"content": literal_for_discord(text)[0], "flags": EPHEMERAL | NO_EMBEDS}
+    return {"type": _REPLY, "data": data | NO_PINGS}
+
+
 def _receipt(raw: Any) -> dict[str, Any]:
     if raw["type"] == _COMMAND:
         # In private, since access is not checked yet and a stranger must not speak through the bot.
-        echo = literal_for_discord(_command(raw))[0]
-        flags = EPHEMERAL | NO_EMBEDS
-        return {"type": _REPLY, "data": {"content": echo, "flags": flags} | NO_PINGS}
+        return _privately(_command(raw))
     if "guild_id" in raw:  # this member may lack the rights, so the buttons stay for another
         return {"type": _LEAVE_AS_IT_IS}
     return {"type": _UPDATE, "data": {"components": []} | NO_PINGS}

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from telegram import MessageEntity
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
 
 from channels.base import ChatUnreachable, SendFailed, SendLater, SendRefused, Span
 from channels.pacing import Pacer, Rate
+from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.incoming import GENERAL_TOPIC
 from channels.telegram.moves import Moves
 from channels.telegram.request import FloodWait
@@ -21,12 +22,21 @@ _SESSION_ID = re.compile(r"telegram:(-?[0-9]{1,20})(?::([0-9]{1,20}))?")
 _PRIVATE = Rate(interval=1, burst=3)
 _GROUP = Rate(interval=4, burst=5)
 _OVERALL = Rate(interval=1 / 25, burst=5)
+_NEEDS_DIRECT_TOPIC = "direct messages topic"
 
 _T = TypeVar("_T")
 
 
 class Calls:
-    def __init__(self, clock: Clock, moves: Moves, *, paced: bool) -> None:
+    def __init__(
+        self,
+        clock: Clock,
+        moves: Moves,
+        *,
+        paced: bool,
+        direct_chats: DirectMessageChats | None = None,
+    ) -> None:
+        self.direct_chats = direct_chats or DirectMessageChats()
         self._pacer = Pacer(clock, _OVERALL, enabled=paced)
         self._moves = moves
 
@@ -35,15 +45,26 @@ class Calls:
         address = _SESSION_ID.fullmatch(session_id)
         if address is None:
             raise SendRefused(f"{session_id} is not the id of a Telegram chat")
-        chat, thread = int(address[1]), int(address[2] or GENERAL_TOPIC)
-        topic = None if thread == GENERAL_TOPIC else thread
+        chat, thread = int(address[1]), int(address[2]) if address[2] else None
         with _as_send_errors():
             await self._moves.load()
+            await self.direct_chats.load()
+            topic = None if thread == GENERAL_TOPIC and chat not in self.direct_chats else thread
             try:
                 return await call(self._moves.present_id(chat), topic)
             except ChatMigrated as moved:
                 await self._moves.learn(chat, moved.new_chat_id)
                 return await call(moved.new_chat_id, topic)
+            except BadRequest as error:  # a job may post there before anyone has written
+                if chat in self.direct_chats or _NEEDS_DIRECT_TOPIC not in error.message.lower():
+                    raise
+                await self.direct_chats.learn(chat)
+                return await call(chat, thread)
+
+    def in_topic(self, chat: int, topic: int | None) -> dict[str, Any]:
+        """The parameter that puts a new message into this topic."""
+        name = "direct_messages_topic_id" if chat in self.direct_chats else "message_thread_id"
+        return {name: topic}
 
     async def pace(self, chat: int) -> None:
         await self._pacer.wait(chat, _rate(chat))

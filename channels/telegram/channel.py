@@ -14,6 +14,7 @@ from channels.markdown import for_telegram
 from channels.settings import TelegramSettings
 from channels.split import first_piece, split_text, with_link_targets
 from channels.telegram.calls import Calls, entities
+from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.moves import Moves
 from channels.telegram.poller import Poller
 from channels.telegram.previews import Previewer
@@ -41,12 +42,16 @@ class TelegramChannel:
         clock: Clock,
         store: Store | None = None,
         menu: Sequence[MenuItem] = (),
+        *,
+        stale_button: str = "",
     ) -> None:
         self._request = AiohttpRequest(settings)
         self._bot = bot = self._request.bot()
-        moves = Moves(store)
-        self._calls = Calls(clock, moves, paced=settings.rate_limit)
-        self._updates = Updates(bot, clock, moves, menu)
+        moves, direct = Moves(store), DirectMessageChats(store)
+        self._calls = Calls(clock, moves, paced=settings.rate_limit, direct_chats=direct)
+        self._updates = Updates(
+            bot, clock, moves, menu, direct_chats=direct, stale_button=stale_button
+        )
         self._previewer = Previewer(bot, self._calls, self._updates.forums)
         self._source = (
             Webhook(settings.webhook, bot, clock, self._updates, store)
@@ -105,12 +110,12 @@ class TelegramChannel:
                 await self._calls.pace(chat)
                 with suppress(BadRequest):  # too large or too narrow for a photo, or damaged
                     await self._bot.send_photo(
-                        chat, file.data, words, filename=name, message_thread_id=topic
+                        chat, file.data, words, filename=name, **self._calls.in_topic(chat, topic)
                     )
                     return
             await self._calls.pace(chat)
             await self._bot.send_document(
-                chat, file.data, words, filename=name, message_thread_id=topic
+                chat, file.data, words, filename=name, **self._calls.in_topic(chat, topic)
             )
 
         await self._calls.make(session_id, post)
@@ -166,8 +171,8 @@ class TelegramChannel:
             entities=entities(piece.spans) or None,
             reply_markup=_keyboard(buttons),
             reply_parameters=question,
-            message_thread_id=topic,
             disable_notification=silent or None,
+            **self._calls.in_topic(chat, topic),
         )
 
 

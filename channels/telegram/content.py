@@ -1,5 +1,8 @@
 """What a Telegram message holds: its words, its files, and whatever else."""
 
+from contextlib import suppress
+from typing import Any
+
 from telegram import (
     Message,
     MessageOriginChannel,
@@ -8,8 +11,9 @@ from telegram import (
     MessageOriginUser,
 )
 
-from channels.split import label_of as label_of
+from channels.split import label_of as label_of  # released under this module's name
 from channels.split import with_link_targets as with_link_targets
+from channels.telegram.rich import MEDIA, nodes, rich_text
 from runtime.context.estimate import well_formed
 from runtime.messages import Attachment, Media
 
@@ -27,12 +31,41 @@ _UNOPENED = (
     ("invoice", "invoice"),
     ("giveaway", "giveaway"),
 )
+# The fields of a message that tells of an event, and holds nothing that a person has said.
+SERVICE = frozenset(
+    """
+    boost_added channel_chat_created chat_background_set chat_owner_changed chat_owner_left
+    chat_shared checklist_tasks_added checklist_tasks_done community_chat_added
+    community_chat_joined community_chat_removed connected_website delete_chat_photo
+    direct_message_price_changed forum_topic_closed forum_topic_created forum_topic_edited
+    forum_topic_reopened general_forum_topic_hidden general_forum_topic_unhidden gift
+    gift_upgrade_sent giveaway_completed giveaway_created giveaway_winners group_chat_created
+    left_chat_member managed_bot_created message_auto_delete_timer_changed migrate_from_chat_id
+    migrate_to_chat_id new_chat_members new_chat_photo new_chat_title paid_message_price_changed
+    pinned_message poll_option_added poll_option_deleted proximity_alert_triggered
+    refunded_payment successful_payment suggested_post_approval_failed suggested_post_approved
+    suggested_post_declined suggested_post_paid suggested_post_refunded supergroup_chat_created
+    unique_gift users_shared video_chat_ended video_chat_participants_invited
+    video_chat_scheduled video_chat_started write_access_allowed
+    """.split()  # noqa: SIM905 - as a list it would fill a page
+)
+
+
+def is_service(message: Message) -> bool:
+    return any(getattr(message, field, None) or field in message.api_kwargs for field in SERVICE)
+
+
+def rich(message: Message) -> object:
+    """Its `rich_message` as JSON, or None."""
+    return message.api_kwargs.get("rich_message")
 
 
 def words(message: Message) -> str:
     """The text or caption, or a line in place of what is as good as text."""
     if text := message.text or message.caption:
         return with_link_targets(text, message.entities or message.caption_entities)
+    if text := rich_text(rich(message)):
+        return text
     if sticker := message.sticker:
         kind, details = "sticker", [sticker.emoji]
     elif place := message.location:
@@ -48,6 +81,10 @@ def words(message: Message) -> str:
 
 
 def attachments(message: Message) -> tuple[Attachment, ...]:
+    return tuple(file for part in (message, *_media_blocks(message)) for file in _file(part))
+
+
+def _file(message: Message) -> tuple[Attachment, ...]:
     if message.photo:
         sizes = sorted(message.photo, key=lambda size: size.width * size.height)
         fitting = [size for size in sizes if max(size.width, size.height) <= _WIDEST_PHOTO]
@@ -66,7 +103,20 @@ def unopened(message: Message) -> str:
     """The name of what came with it that nothing here can open."""
     if message.live_photo and not message.photo:
         return "live photo"
-    return next((name for field, name in _UNOPENED if getattr(message, field)), "")
+    parts = message, *_media_blocks(message)
+    return next((name for part in parts for field, name in _UNOPENED if getattr(part, field)), "")
+
+
+def _media_blocks(message: Message) -> list[Message]:
+    """Each file of a rich message, as if it had come in a message of its own."""
+    found = []
+    for node in nodes(rich(message)):
+        if isinstance(node, dict) and (kind := node.get("type")) in MEDIA:
+            file: dict[str, Any] = {kind.removesuffix("_note"): node.get(kind)}
+            # A block of another shape than expected must not cost the message its words.
+            with suppress(AttributeError, LookupError, TypeError, ValueError):
+                found.append(Message.de_json({"message_id": 0, "date": 1, "chat": None} | file))
+    return found
 
 
 def forwarded_from(message: Message) -> str:

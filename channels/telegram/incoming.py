@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from telegram import CallbackQuery, Message, MessageEntity, Update, User
 
-from channels.base import Incoming
-from channels.split import units, without_mention
+from channels.base import UNKNOWN_KIND, Incoming
+from channels.split import label_of, units, without_mention
 from channels.telegram import content
+from channels.telegram.rich import nodes, rich_text
 from runtime.context.estimate import well_formed
 from runtime.messages import Inbound, of_replied_to
 
@@ -25,7 +26,7 @@ _LIKE_A_PIECE = 3000
 def read_update(
     update: Update, me: User, first_ids: Mapping[int, int] | None = None, now: float = 0.0
 ) -> Incoming | None:
-    """Return None for all but a person's message, edit or press, and for another bot's command.
+    """Return None for all but a person's message, edit or press, and for a group's other bots.
 
     `first_ids` gives the id that a supergroup had as a group. A press has no time but `now`.
     """
@@ -37,24 +38,26 @@ def read_update(
         return None
     text, unopened = content.words(message), content.unopened(message)
     files = content.attachments(message)
-    if not (text or files or unopened):  # a service message
-        return None
-    mentioned = False
+    if not (files or unopened) and (message.caption or not text):
+        if content.is_service(message):
+            return None
+        unopened = UNKNOWN_KIND
+    in_group, mentioned = not _is_direct(message, sender[0]), False
     if not (origin := content.forwarded_from(message)):  # else the words are not the sender's
         text, mentioned = _without_our_name(text, message, me)
         if command := _ADDRESSED_COMMAND.match(text):
-            if command[2].lower() != (me.username or "").lower():
+            if command[2].lower() == (me.username or "").lower():
+                text, mentioned = command[1] + text[command.end() :], True
+            elif in_group:
                 return None
-            text, mentioned = command[1] + text[command.end() :], True
 
     sender_id, speaker = sender
     session_id, places = _whereabouts(message, first_ids)
-    in_group = message.chat.type != "private"
     replied_to = _replied_to(message)
     long = units(well_formed(message.text or "")) >= _LIKE_A_PIECE
     inbound = Inbound(
         # Update ids restart after a quiet week, and both kinds of id are counted per bot.
-        key=f"telegram:{me.id}:{update.update_id}:{message.chat.id}:{message.message_id}",
+        key=f"telegram:{me.id}:{update.update_id}:{message.chat.id}:{message.message_id:d}",
         session_id=session_id,
         sender=f"telegram:{sender_id}",
         speaker=well_formed(speaker),
@@ -79,7 +82,7 @@ def read_update(
 
 def _as_edit(incoming: Incoming, message: Message, me: User) -> Incoming | None:
     # Telegram also reports a live location's every step, and some reactions, as edits.
-    if not message.edit_date or not (message.text or message.caption):
+    if not message.edit_date or not (message.text or message.caption or content.rich(message)):
         return None
     at = message.edit_date.timestamp()
     # Not the update's id, so that the inbox knows an edit which is reported again.
@@ -105,17 +108,25 @@ def _read_press(
         speaker=well_formed(user.full_name),
         text=command,
         at=now,
-        in_group=under.chat.type != "private",
+        in_group=not _is_direct(under, user.id),
     )
     return Incoming(inbound, places)
 
 
 def _whereabouts(message: Message, first_ids: Mapping[int, int]) -> tuple[str, tuple[str, ...]]:
     """The session's id, and every id that the chat has had."""
-    chat, topic = message.chat.id, _topic(message)
+    chat, direct = int(message.chat.id), message.direct_messages_topic
+    topic = int(direct.topic_id) if direct else _topic(message)
     first = first_ids.get(chat, chat)
     places = (str(chat),) if first == chat else (str(first), str(chat))
     return f"telegram:{first}:{topic}" if topic else f"telegram:{first}", places
+
+
+def _is_direct(message: Message, sender: int) -> bool:
+    """In a channel's direct messages its admins write too, but to the person and not the bot."""
+    if topic := message.direct_messages_topic:
+        return sender == topic.user.id if topic.user else sender > 0
+    return message.chat.type == "private"
 
 
 def _is_person(user: User) -> bool:
@@ -157,10 +168,17 @@ def _quoted(message: Message) -> str:
 def _without_our_name(text: str, message: Message, me: User) -> tuple[str, bool]:
     """The text without a leading mention of the bot, and whether it has any."""
     for entity in message.entities or message.caption_entities:
-        label = content.label_of(message.text or message.caption or "", entity)
+        label = label_of(message.text or message.caption or "", entity)
         by_name = entity.type == MessageEntity.MENTION and label.lower() == me.name.lower()
         by_id = entity.user is not None and entity.user.id == me.id
         if by_name or by_id:
             rest = without_mention(text, label) if entity.offset == 0 else text
             return rest, True
+    name = re.compile(rf"(?<![\w@]){re.escape(me.name)}\b", re.IGNORECASE)
+    for node in nodes(content.rich(message), skipped=("code", "pre")):
+        match node:
+            case {"type": "text_mention", "user": {"id": me.id}}:
+                return without_mention(text, rich_text(node.get("text"))), True
+            case str() if found := name.search(node):
+                return without_mention(text, found[0]), True
     return text, False

@@ -30,6 +30,8 @@ class Previewer:
         self._has_drafts = True
 
     async def show_typing(self, chat: int, topic: int | None) -> None:
+        if chat in self._calls.direct_chats:  # Telegram has no typing status there
+            return
         if topic is None and chat in self._forums:
             topic = GENERAL_TOPIC  # a send is refused with this id, and typing is unseen without
         if self._calls.spare():
@@ -57,9 +59,9 @@ class Previewer:
             self._bot.send_message,
             chat,
             piece.text,
-            message_thread_id=topic,
             link_preview_options=_NO_CARDS,
             disable_notification=True,
+            **self._calls.in_topic(chat, topic),
         )
         return f"{chat}:{(await _styled(piece, post)).message_id}"
 

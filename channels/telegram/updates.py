@@ -5,13 +5,15 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from telegram import Bot, CallbackQuery, Chat, Message, Update, User
+from telegram import Bot, CallbackQuery, Chat, DirectMessagesTopic, Message, Update, User
 from telegram.error import TelegramError
 
 from channels.base import Incoming, MenuItem, Receive
 from channels.split import first_piece
+from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.incoming import read_update
 from channels.telegram.moves import Moves
+from channels.telegram.parsing import parse_update
 from runtime.clock import Clock
 from runtime.lanes import Lanes
 
@@ -26,12 +28,22 @@ _Fingerprints = dict[tuple[int, int], int]  # by chat and message, a hash of wha
 
 class Updates:
     def __init__(
-        self, bot: Bot, clock: Clock, moves: Moves | None = None, menu: Sequence[MenuItem] = ()
+        self,
+        bot: Bot,
+        clock: Clock,
+        moves: Moves | None = None,
+        menu: Sequence[MenuItem] = (),
+        *,
+        direct_chats: DirectMessageChats | None = None,
+        stale_button: str = "",
     ) -> None:
+        """`stale_button` is shown to whoever presses a button that cannot be read."""
         self.forums: set[int] = set()  # the groups that had topics at their last message
         self._bot = bot
         self._clock = clock
         self._moves = moves or Moves()
+        self._direct_chats = direct_chats or DirectMessageChats()
+        self._stale_button = stale_button
         self._menu = [(item.name, first_piece(item.description, 256)) for item in menu]
         self._me: User | None = None
         self._stored: _Fingerprints = {}  # oldest first
@@ -48,8 +60,8 @@ class Updates:
     async def take(self, raws: Sequence[dict[str, Any]], receive: Receive) -> None:
         """Return once they are stored. After a `StoreError` they may be offered again."""
         me = await self.log_in()
-        updates = [update for raw in raws if (update := self._parse(raw))]
-        await self._learn_moves(updates)
+        updates = [update for raw in raws if (update := parse_update(raw, self._bot, me))]
+        await self._learn_chats(updates)
         seen: _Fingerprints = {}
         if batch := [incoming for update in updates if (incoming := self._read(update, me, seen))]:
             await receive(batch)
@@ -58,21 +70,17 @@ class Updates:
             del self._stored[next(iter(self._stored))]
         for update in updates:
             if update.callback_query:
-                self._acknowledge(update.callback_query)
+                self._acknowledge(update.callback_query, taken=bool(read_update(update, me)))
 
     async def close(self) -> None:
         await self._chores.close()
 
-    def _parse(self, raw: dict[str, Any]) -> Update | None:
-        try:
-            return Update.de_json(raw, self._bot)
-        except Exception as error:  # the parser has no error type of its own
-            _skip(raw["update_id"], error)
-            return None
-
-    async def _learn_moves(self, updates: Sequence[Update]) -> None:
+    async def _learn_chats(self, updates: Sequence[Update]) -> None:
         await self._moves.load()
         for update in updates:
+            match update.message or update.edited_message:
+                case Message(chat=Chat(id=int(chat)), direct_messages_topic=DirectMessagesTopic()):
+                    await self._direct_chats.learn(chat)
             match update.message:  # the group and the supergroup each tell of the move
                 case Message(chat=Chat(id=int(old)), migrate_to_chat_id=int(new)):
                     await self._moves.learn(old, new)
@@ -81,26 +89,23 @@ class Updates:
 
     def _read(self, update: Update, me: User, seen: _Fingerprints) -> Incoming | None:
         """None also for an edit that changes nothing. The message is noted in `seen`."""
-        try:
-            incoming = read_update(update, me, self._moves.first_ids, self._clock.now())
-            if incoming and (message := update.message or update.edited_message):
-                if message.chat.is_forum:
-                    self.forums.add(message.chat.id)
-                else:
-                    self.forums.discard(message.chat.id)
-                which = message.chat.id, message.message_id
-                before = seen.get(which, self._stored.get(which))
-                seen[which] = hash((incoming.message.text, incoming.message.addressed))
-                if update.edited_message and seen[which] == before:
-                    return None
-        except Exception as error:  # the parser checks no field's type
-            _skip(update.update_id, error)
-            return None
+        incoming = read_update(update, me, self._moves.first_ids, self._clock.now())
+        if incoming and (message := update.message or update.edited_message):
+            if message.chat.is_forum:
+                self.forums.add(message.chat.id)
+            else:
+                self.forums.discard(message.chat.id)
+            which = message.chat.id, message.message_id
+            before = seen.get(which, self._stored.get(which))
+            seen[which] = hash((incoming.message.text, incoming.message.addressed))
+            if update.edited_message and seen[which] == before:
+                return None
         return incoming
 
-    def _acknowledge(self, press: CallbackQuery) -> None:
+    def _acknowledge(self, press: CallbackQuery, *, taken: bool) -> None:
         lane = f"press {press.id}"
-        self._chores.submit(lane, ("answer a press", press.answer))
+        answer = partial(press.answer, None if taken else self._stale_button or None)
+        self._chores.submit(lane, ("answer a press", answer))
         # In a group the buttons stay: whoever pressed may have no right to the command.
         if (under := press.message) and under.chat and under.chat.type == "private":
             clear = partial(self._bot.edit_message_reply_markup, under.chat.id, under.message_id)
@@ -109,10 +114,6 @@ class Updates:
 
 def is_numbered(raw: object) -> bool:
     return isinstance(raw, dict) and isinstance(raw.get("update_id"), int)
-
-
-def _skip(update_id: int, error: Exception) -> None:
-    log.warning("Telegram: skipped update %s, unreadable: %r", update_id, error)
 
 
 async def _try(chore: _Chore) -> None:

@@ -10,11 +10,11 @@ CHANNEL = f"discord:{FakeDiscord.channel}"
 
 
 class Harness(Listener):
-    def __init__(self, dc, clock, store, admins=(), menu=(), **settings):
+    def __init__(self, dc, clock, store, admins=(), menu=(), warning="", **settings):
         self.dc = dc
         self.clock = clock
         keys = DiscordSettings(**dc.settings | settings)
-        super().__init__(DiscordChannel(keys, clock, store, admins, menu))
+        super().__init__(DiscordChannel(keys, clock, store, admins, menu, not_stored_yet=warning))
 
     @property
     def texts(self):

@@ -165,10 +165,12 @@ async def test_a_channel_opened_to_the_bot_later_brings_no_old_history(dc, down,
 
 
 async def test_junk_is_skipped_and_who_has_left_has_no_roles(dc, down, start, caplog):
-    await down("junk", channel=dc.channel, attachments=7)
+    await down("junk", channel=dc.channel, author=7)
+    await down("damaged", user=2002, channel=dc.channel, attachments=7)
     await down("bye", user=2002, channel=dc.channel, roles=[31])
     del dc.members[2002]
-    assert [(i.message.text, i.roles) for i in await hears(start(), 1)] == [("bye", ())]
+    heard = [(i.message.text, i.roles) for i in await hears(start(), 2)]
+    assert heard == [("damaged", ()), ("bye", ())]
     assert "skipped message" in caplog.text
 
 

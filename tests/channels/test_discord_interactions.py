@@ -69,14 +69,42 @@ async def test_a_slash_command_is_a_message_with_a_private_final_receipt(dc, bot
     assert (receipt["allowed_mentions"], dc.sent, dc.refused) == ({"parse": []}, [], [])
 
 
-async def test_the_receipt_waits_for_no_store(dc, start):
-    async def stuck(batch):
-        if not used.answer:
-            await asyncio.Event().wait()
+@pytest.mark.parametrize("what", ["slash", "press"])
+async def test_the_receipt_follows_the_commit(dc, start, what):
+    commit = asyncio.Event()
 
-    async with start(menu=MENU).running(stuck):
-        used = await dc.slash("status")
-        assert await until(lambda: used.answer)
+    async def slow(batch):
+        await bot.receive(batch)
+        await commit.wait()
+
+    bot = start(menu=MENU, warning="Not saved")
+    await bot.send(f"discord:{dc.dm(2001)}", buttons=BUTTONS)
+    async with bot.running(slow):
+        used = await (dc.slash("status") if what == "slash" else dc.press("Yes"))
+        await until(lambda: bot.got)
+        await bot.send(text="a call that began later", key="later")
+        early = used.answer
+        commit.set()
+        await until(lambda: used.answer)
+    assert early is None or early["data"]["content"] == "Not saved"  # a slow machine's
+
+
+async def test_a_store_that_is_too_slow_gets_a_warning_and_the_buttons_stay(dc, start):
+    commit = asyncio.Event()
+
+    async def stuck(batch):
+        await commit.wait()
+        await bot.receive(batch)
+
+    bot = start(warning="Not saved")
+    await bot.send(f"discord:{dc.dm(2001)}", buttons=BUTTONS)
+    async with bot.running(stuck):
+        used = await dc.press("Yes")
+        receipt = (await until(lambda: used.answer))["data"]
+        commit.set()
+        await until(lambda: bot.got)
+    assert (receipt["content"], receipt["flags"] & 64) == ("Not saved", 64)
+    assert (bot.texts, len(dc.visible(dc.dm(2001))[0].buttons)) == (["/forget yes"], 2)
 
 
 async def test_a_failed_receipt_is_tried_again_and_loses_no_command(dc, bot, caplog):

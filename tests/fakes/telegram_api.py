@@ -96,6 +96,7 @@ class FakeTelegram:
         self.now = time.time
         self.privacy = False  # on, it hides a group's talk, as Telegram does
         self.forums = set()  # groups with topics
+        self.direct_chats = set()  # where people write to a channel, each in a topic
         self.missing = set()  # methods that this server is too old for, such as "sendMessageDraft"
         self.calls = []  # the name of every method called, getUpdates aside
         self.sent = []
@@ -105,6 +106,7 @@ class FakeTelegram:
         self.deleted = []
         self.typing = []  # chat and topic
         self.answered = []  # ids of presses
+        self.toasts = []  # the texts that came with those answers
         self.commands = []  # the menu: name and description
         self.files = {}  # by file id
         self.downloads = []  # file ids
@@ -197,6 +199,12 @@ class FakeTelegram:
             self.push(message=self.said[-1])
         return chat
 
+    def write_to_channel(self, text, user, chat, *, to=None, **fields):
+        """A person's direct message to a channel or, with `to`, an admin's answer to them."""
+        self.direct_chats.add(chat)
+        self.open_chat(chat, to or user)
+        return self.say(text, user, chat, **self._in_topic(chat, to or user), **fields)
+
     def edit(self, text, message=None, *, after=5, **fields):
         """Edit one of `said`, by default the last, `after` seconds after it was sent."""
         message = message or self.said[-1]
@@ -260,17 +268,25 @@ class FakeTelegram:
 
     def _message(self, chat, author):
         self._message_ids[chat] += 1
-        forum = {"is_forum": True} if chat in self.forums else {}
         return {
             "message_id": 1000 + self._message_ids[chat],  # clear of the ids tests give to topics
             "date": int(self.now()),
-            "chat": {"id": chat, "type": "private" if chat > 0 else "supergroup"} | forum,
+            "chat": self._chat(chat),
             "from": author,
         }
 
+    def _chat(self, chat):
+        kinds = {"is_forum": self.forums, "is_direct_messages": self.direct_chats}
+        flags = {flag: True for flag, chats in kinds.items() if chat in chats}
+        return {"id": chat, "type": "private" if chat > 0 else "supergroup"} | flags
+
+    def _in_topic(self, chat, topic):
+        if chat in self.direct_chats:
+            return {"direct_messages_topic": {"topic_id": topic, "user": _person(topic, None)}}
+        return {"is_topic_message": True, "message_thread_id": topic} if topic else {}
+
     def _raw(self, sent):
-        topic = {"is_topic_message": True, "message_thread_id": sent.topic} if sent.topic else {}
-        chat = {"id": sent.chat, "type": "private" if sent.chat > 0 else "supergroup"}
+        chat, topic = self._chat(sent.chat), self._in_topic(sent.chat, sent.topic)
         known = {"message_id": sent.id, "date": int(self.now()), "chat": chat, "from": self.me}
         return known | topic | {"text": sent.text, "entities": list(sent.entities)}
 
@@ -411,6 +427,8 @@ class FakeTelegram:
         if params.get("action") != "typing":
             raise _Refusal(400, "Bad Request: wrong parameter action in request")
         chat, topic = int(params.get("chat_id", 0)), int(params.get("message_thread_id", 0))
+        if chat in self.direct_chats:
+            raise _Refusal(400, "Bad Request: chat actions can't be sent to this chat")
         general = chat in self.forums and topic == 1  # only this method takes General's id
         self.typing.append((chat, topic) if general else self._place(params))
         return True
@@ -431,6 +449,7 @@ class FakeTelegram:
         if press not in self._presses or press in self.answered:
             raise _Refusal(400, "Bad Request: query is too old or query ID is invalid")
         self.answered.append(press)
+        self.toasts += filter(None, [params.get("text")])
         return True
 
     async def _set_commands(self, params):
@@ -501,8 +520,20 @@ class FakeTelegram:
         self.edits.append(after)
         return self._raw(after)
 
+    def _destination(self, params):
+        chat, direct = int(params.get("chat_id", 0)), params.get("direct_messages_topic_id")
+        if chat not in self.direct_chats:
+            if direct:
+                raise _Refusal(400, "Bad Request: chat is not a channel direct messages chat")
+            return self._place(params)
+        if not direct:
+            raise _Refusal(400, "Bad Request: channel direct messages topic must be specified")
+        if "message_thread_id" in params or int(direct) not in self._topics[chat]:
+            raise _Refusal(400, "Bad Request: message thread not found")
+        return chat, int(direct)
+
     def _post(self, params, text, file=None, photo=False):
-        chat, topic = self._place(params)
+        chat, topic = self._destination(params)
         more = {"entities": rules.entities(params), "buttons": rules.buttons(params)}
         if question := params.get("reply_parameters"):
             question = json.loads(question) if isinstance(question, str) else question
