@@ -1,9 +1,12 @@
-"""Messages of a kind that is unknown, or that the client library cannot parse."""
+"""Messages that might be confirmed and then dropped: unknown, damaged or not yet stored."""
+
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from bot import texts
-from bot.texts.delivery import STALE_BUTTON
+from bot.texts.delivery import NOT_STORED_YET, STALE_BUTTON
 from channels.base import UNKNOWN_KIND
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, STRANGER, everything, said
@@ -113,3 +116,15 @@ async def test_on_discord_too_whether_live_or_from_the_history(world, missed):
         await world.start(platforms=["discord"])
     await until(lambda: "re: one" in dc.texts(chat))
     assert [sent.text for sent in dc.sent] == [TOLD] * len(ON_DISCORD) + ["re: one"]
+
+
+async def test_a_slash_command_that_cannot_be_stored_yet_is_not_confirmed(world):
+    dc = world.discord
+    await world.start(platforms=["discord"])
+    await until(lambda: dc.commands)
+    with closing(sqlite3.connect(world.data / "longthread.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        used = await dc.slash("whoami")
+        receipt = await until(lambda: used.answer)
+    assert receipt["data"]["content"] == NOT_STORED_YET
+    assert "discord:2001" in (await until(lambda: dc.sent))[0].text
