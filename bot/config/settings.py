@@ -138,5 +138,7 @@ def _secrets(value: object) -> Iterator[str]:
         if password := re.match(r"\w+://[^/]*?:([^/]+)@", secret):  # a proxy's
             yield password[1]
     elif isinstance(value, BaseModel | dict):
+        if isinstance(value, ProviderSettings):
+            yield from value.secrets
         for item in dict(value).values():
             yield from _secrets(item)

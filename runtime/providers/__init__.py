@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 from runtime.providers.base import Provider
-from runtime.providers.prompt_tools import PromptTools
+from runtime.providers.plain import Simplifier, ToolMode
 from runtime.providers.reasoning import ReasoningGuard
 from runtime.providers.settings import ProviderSettings
 from runtime.providers.thinking import ThinkGuard
@@ -22,8 +22,7 @@ _MODULES = {
 def build_provider(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
     """Make a provider. It opens nothing before its `start`."""
     provider: Provider = import_module(_MODULES[settings.kind]).build(name, settings, data_dir)
-    provider = ThinkGuard(ReasoningGuard(provider))
-    if settings.tool_mode == "prompt":
-        provider = PromptTools(provider)
+    provider = ThinkGuard(Simplifier(ReasoningGuard(provider)))
+    provider = ToolMode(provider, in_prompt=settings.tool_mode == "prompt")
     # Outermost, so that a marker stays inside the tool result that had the image.
     return ImageGuard(provider, vision=settings.vision)

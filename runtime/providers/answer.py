@@ -16,6 +16,7 @@ class Ending(Enum):
     WINDOW_FULL = auto()
     REFUSED = auto()
     ABORTED = auto()  # the server gave up
+    GARBLED = auto()  # the server could not read the model's tool call
 
 
 _WITHOUT_TEXT = {
@@ -46,13 +47,15 @@ def conclude(
         raise ProviderError(
             Fault.UNAVAILABLE, "the server gave up in the middle of the answer", usage=usage
         )
-    cut_off = ending is not Ending.COMPLETE
+    if ending is Ending.GARBLED:
+        raise ProviderError(Fault.EMPTY, "a tool call was malformed", usage=usage, garbled=True)
+    cut_off, declined = ending is not Ending.COMPLETE, ending is Ending.REFUSED
     whole = () if cut_off or not calls else _whole_calls(request, calls)
     if not text.strip():
         if not whole:
-            raise ProviderError(*_WITHOUT_TEXT[ending], usage=usage)
+            raise ProviderError(*_WITHOUT_TEXT[ending], usage=usage, policy=declined)
         text = ""
-    return Completion(well_formed(text), whole, usage, cut_off, reasoning)
+    return Completion(well_formed(text), whole, usage, cut_off, reasoning, declined=declined)
 
 
 def reworded(
@@ -60,6 +63,7 @@ def reworded(
 ) -> Completion:
     """An answer with other text and calls, under the same rules."""
     ending = Ending.OUTPUT_LIMIT if answer.cut_off else Ending.COMPLETE
+    ending = Ending.REFUSED if answer.declined else ending
     checked = conclude(request, ending, text, calls, answer.usage, answer.reasoning)
     return replace(answer, text=checked.text, tool_calls=checked.tool_calls)
 

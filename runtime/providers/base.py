@@ -1,7 +1,7 @@
 """What the agent knows of a model, whatever its wire format."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
@@ -9,8 +9,10 @@ from typing import Protocol
 from runtime.context.estimate import estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.messages import Entry, Reasoning, ToolCall
+from runtime.providers.form import USUAL, Form
 
 OnText = Callable[[str], None]
+SMALL_PARAMETERS = 3_000_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,14 @@ class Request:
     allow_tool_calls: bool = True  # false: the tools stay declared, but the answer must be text
     instruction: Entry | None = None  # follows the history in this request alone; never cached
     on_text: OnText | None = None  # gets the answer bit by bit; never reasoning
+    form: Form = USUAL  # how much plainer than usual it is sent
+    chat: str = ""  # the same in all requests of one chat or job
+
+    @property
+    def tokens(self) -> int:
+        """The estimate for its tools and its history."""
+        messages = self.history.to_model_messages()
+        return sum(tool.tokens for tool in self.tools) + sum(entry.tokens for entry in messages)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +60,12 @@ class Completion:
     cut_off: bool = False  # it ran into the output limit; such an answer has no tool calls
     reasoning: Reasoning | None = None
     stale_reasoning: bool = False  # the history's was refused
+    declined: bool = False  # the model or a filter cut it off, on grounds of safety or policy
+    remarks: tuple[str, ...] = ()  # of a one-shot run: what was said before, beside tool calls
+
+    @property
+    def whole_text(self) -> str:
+        return "\n\n".join(filter(None, [*self.remarks, self.text.strip()]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +77,16 @@ class ModelInfo:
     summary_slots: int = 16  # summaries that may run at once without holding up a turn
     summary_timeout: float = 90.0  # seconds, where the profile sets none
     vision: bool = True
+    parameters: int | None = None  # as the server reports, or as the model's name says
+    server: str = ""  # its address
+    form: Form = USUAL  # what every request to it needs
+    self_hosted: bool = False  # llama.cpp or Ollama, which may well run on a CPU
+    may_drop_input: bool = False  # in place of an error, when a request exceeds the window
+    ask_window: Callable[[], Awaitable[int]] | None = None  # for one that is not fixed yet; or 0
+
+    @property
+    def small(self) -> bool:
+        return self.parameters is not None and self.parameters < SMALL_PARAMETERS
 
 
 class Fault(StrEnum):
@@ -82,12 +108,20 @@ class ProviderError(Exception):
         retry_after: float | None = None,
         window: int | None = None,
         usage: Usage | None = None,
+        status: int | None = None,
+        policy: bool = False,
+        cure: Form = USUAL,
+        garbled: bool = False,
     ) -> None:
         super().__init__(detail)
         self.fault = fault
         self.retry_after = retry_after
         self.window = window  # the real window, where an overflow error names it
         self.usage = usage  # of a call that the provider answered, and so bills
+        self.status = status  # of the server's error; 200 for one inside a stream
+        self.policy = policy  # it says that it is about safety or policy
+        self.cure = cure  # what its wording says that the request needs
+        self.garbled = garbled  # the model wrote a call that the server could not read
 
 
 class Provider(Protocol):

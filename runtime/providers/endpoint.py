@@ -4,11 +4,12 @@ import asyncio
 import json
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import aiohttp
+from multidict import CIMultiDict
 from pydantic import SecretStr
 from pydantic_core import to_json
 
@@ -16,7 +17,7 @@ from runtime.body import read_up_to
 from runtime.context.estimate import well_formed
 from runtime.providers.answer import Ending
 from runtime.providers.base import Fault, OnText, ProviderError
-from runtime.providers.faults import classify, retry_delay
+from runtime.providers.faults import classify, masked, retry_delay
 from runtime.providers.sse import EventDecoder
 from runtime.proxy import connector, proxy_from_environment
 
@@ -32,6 +33,7 @@ _JSON_BYTES = 4 * 1024 * 1024
 _ANSWER_BYTES = 256 * 1024 * 1024  # far above any output limit; stops a stream that never ends
 _NOT_STREAMS = ("application/json", "text/html")
 _NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+_KEEP_ALIVES = (None, "ping", "keepalive", "response.in_progress")
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
 
 
@@ -50,47 +52,61 @@ class StreamReader(ABC):
     @abstractmethod
     def feed(self, event: Json) -> None: ...
 
+    def is_progress(self, event: Json) -> bool:
+        """Whether the event shows a model at work, and not just a connection that is kept open."""
+        return event.get("type") not in _KEEP_ALIVES
+
+    def close(self) -> None:  # noqa: B027  (most formats always give a finish reason)
+        """The server has said that no more follows, which is as good as a finish reason."""
+
 
 class Endpoint:
     def __init__(
         self,
         address: str,
         headers: Mapping[str, str],
-        secret: str | None,
+        secret: str | Sequence[str] | None,
         stall_timeout: float | None = None,
         *,
         keep_alive: bool = True,
         proxy: SecretStr | None = None,
+        extra_body: Mapping[str, object] | None = None,
     ) -> None:
         self._address = address
-        self._headers = {**headers, "User-Agent": "longthread"}
+        self._headers = CIMultiDict({"User-Agent": "longthread"})
+        for name, value in headers.items():  # a later one wins, in any letter case
+            self._headers[name] = value
+        self._extra_body = extra_body or {}
         self._secret = secret
-        self._stall_timeout = stall_timeout or STALL_TIMEOUT
+        self.stall_timeout = stall_timeout or STALL_TIMEOUT
         self._keep_alive = keep_alive
         self._proxy = proxy
         self._session: aiohttp.ClientSession | None = None
 
-    async def look_up(self, path: str, patience: float = _LOOKUP_TIMEOUT) -> Any:
+    async def look_up(
+        self, path: str, patience: float = _LOOKUP_TIMEOUT, body: Json | None = None
+    ) -> Any:
         """Fetch an optional fact about the server; `None` if it does not answer promptly."""
+        method, url = "POST" if body else "GET", self._address + path
         try:
             async with (
                 asyncio.timeout(patience),
-                self._open().get(
-                    self._address + path, headers=self._headers, allow_redirects=False
+                self._open().request(
+                    method, url, json=body, headers=self._headers, allow_redirects=False
                 ) as response,
             ):
                 return json.loads(await response.read()) if response.status == 200 else None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            log.debug("%s%s: %s", self._address, path, type(error).__name__)
+            log.debug("%s: %s", url, type(error).__name__)
             return None
 
     async def stream(self, path: str, body: Json, reader: StreamReader) -> None:
         """Post `body` and feed `reader` until it has a whole answer, or raise `ProviderError`."""
-        data = _encoded(body)
+        data = _encoded(_merged(body, self._extra_body))
         problem = "the stream ended before its finish reason"
         try:
             async with (
-                asyncio.timeout(self._stall_timeout) as stall,
+                asyncio.timeout(self.stall_timeout) as stall,
                 self._open().post(
                     self._address + path,
                     data=data,
@@ -102,7 +118,7 @@ class Endpoint:
                 await self._read(response, reader, stall)
         except _NETWORK_ERRORS as error:
             if type(error) is TimeoutError:  # ours; aiohttp's own are subclasses
-                problem = f"nothing arrived for {self._stall_timeout:g} s"
+                problem = f"nothing arrived for {self.stall_timeout:g} s"
             else:
                 problem = f"{type(error).__name__}: {error}"
         # A break after the finish reason loses the usage figures at most.
@@ -129,9 +145,7 @@ class Endpoint:
             self._session = None
 
     def _unavailable(self, problem: str) -> ProviderError:
-        if self._secret:
-            problem = problem.replace(self._secret, "[key]")
-        return ProviderError(Fault.UNAVAILABLE, f"{self._address}: {problem}")
+        return ProviderError(Fault.UNAVAILABLE, f"{self._address}: {masked(problem, self._secret)}")
 
     def _open(self) -> aiohttp.ClientSession:
         if self._session is None:
@@ -163,23 +177,27 @@ class Endpoint:
         decoder, loop = EventDecoder(), asyncio.get_running_loop()
         while response.content.total_bytes < _ANSWER_BYTES:
             chunk = await response.content.readany()
-            stall.reschedule(loop.time() + self._stall_timeout)
+            progress = False
             for data in decoder.feed(chunk) if chunk else decoder.finish():
-                if not self._deliver(data, reader):
+                if (event := self._deliver(data, reader)) is None:
+                    reader.close()
                     # The connection is reused only once the body has been read to its end.
                     with suppress(TimeoutError):
                         async with asyncio.timeout(0.25):
                             await response.content.wait_eof()
                     return
+                progress = progress or reader.is_progress(event)
             if not chunk:
                 return
+            if progress:
+                stall.reschedule(loop.time() + self.stall_timeout)
 
-    def _deliver(self, data: str, reader: StreamReader) -> bool:
-        """Hand one event to the reader. False once the server has said that no more follow."""
+    def _deliver(self, data: str, reader: StreamReader) -> Json | None:
+        """Hand one event to the reader. None once the server has said that no more follow."""
         if data == "[DONE]":
-            return False
+            return None
         try:
-            event = json.loads(data)
+            event: Json = json.loads(data)
             if event.get("error") or "error" in (event.get("object"), event.get("type")):
                 raise classify(None, data, self._secret)
             if event.get("type") == "response.failed":
@@ -189,10 +207,20 @@ class Endpoint:
             reader.feed(event)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             if reader.finished:
-                return False
+                return None
             detail = f"{self._address} sent an event that cannot be read ({type(error).__name__})"
             raise ProviderError(Fault.UNAVAILABLE, detail) from None
-        return event.get("type") not in _LAST_EVENTS
+        return None if event.get("type") in _LAST_EVENTS else event
+
+
+def _merged(body: Json, extra: Mapping[str, object]) -> Json:
+    """Tables are merged key by key. Any other value of `extra` replaces ours."""
+    merged = dict(body)
+    for key, value in extra.items():
+        if isinstance(value, dict) and isinstance(body.get(key), dict):
+            value = _merged(body[key], value)
+        merged[key] = value
+    return merged
 
 
 def _encoded(body: Json) -> bytes:

@@ -2,36 +2,44 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 
 from runtime.providers.base import ModelInfo
 from runtime.providers.endpoint import Endpoint
 from runtime.providers.settings import ProviderSettings
-from runtime.providers.windows import known_window
+from runtime.providers.windows import known_window, named_parameters
+
+# On a CPU, reading a whole window or waiting for a free slot takes minutes.
+SLOW_STALL_TIMEOUT = 1800.0
+SLOW_SUMMARY_TIMEOUT = 900.0
 
 
 class RemoteProvider(ABC):
     def __init__(self, settings: ProviderSettings, headers: Mapping[str, str]) -> None:
         self._settings = settings
         self._model = settings.model or ""
+        extra = {name: value.get_secret_value() for name, value in (settings.headers or {}).items()}
         self._endpoint = Endpoint(
             settings.address,
-            headers,
-            settings.credential,
+            {**headers, **extra},
+            settings.secrets,
             settings.stall_timeout,
             proxy=settings.proxy,
+            extra_body=settings.extra_body,
         )
 
     async def start(self) -> ModelInfo:
-        window = (
-            self._settings.context_window
-            or await self._reported_window()
-            or known_window(self._model)
-        )
-        return ModelInfo(self._model, window, self._settings.max_output_tokens)
+        keys, model = self._settings, self._model
+        info = ModelInfo(model, None, keys.max_output_tokens, server=keys.address)
+        info = await self._described(replace(info, parameters=named_parameters(model)))
+        if info.self_hosted:
+            self._endpoint.stall_timeout = keys.stall_timeout or SLOW_STALL_TIMEOUT
+            info = replace(info, summary_slots=1, summary_timeout=SLOW_SUMMARY_TIMEOUT)
+        return replace(info, window=keys.context_window or info.window or known_window(model))
 
     async def close(self) -> None:
         await self._endpoint.close()
 
     @abstractmethod
-    async def _reported_window(self) -> int:
-        """0 if the server does not say."""
+    async def _described(self, info: ModelInfo) -> ModelInfo:
+        """`info` with what the server says of its model."""

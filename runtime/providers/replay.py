@@ -13,8 +13,11 @@ from typing import Any
 from runtime.context.estimate import well_formed
 from runtime.messages import Entry, Image, Reasoning, Role, ToolCall
 from runtime.providers.base import Request
+from runtime.providers.form import Plain
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")  # Anthropic's alphabet, OpenAI's length
+_SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")  # all that Mistral takes
+_NO_ANSWER = "(no answer)"
 _BLANK = {Role.USER: "(empty message)", Role.TOOL: "(no output)"}
 
 
@@ -47,10 +50,16 @@ class Message:
     reasoning: Any = None  # what this provider sealed
     marked: bool = False  # a cacheable prefix ends here
     images: tuple[Image, ...] = ()
+    stored_ids: tuple[str, ...] = ()  # of the calls, by which their reasoning knows them
 
 
 def data_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{image.data}"
+
+
+def cache_key(request: Request) -> str:
+    """OpenAI routes requests with the same key to the same cache. It need not know whose it is."""
+    return hashlib.blake2b(request.chat.encode(), digest_size=16).hexdigest()
 
 
 def replay(request: Request, author: Author) -> list[Message]:
@@ -60,26 +69,45 @@ def replay(request: Request, author: Author) -> list[Message]:
     marks = {1, len(request.history.cacheable_messages()), len(history)}
     entries = [*history, request.instruction] if request.instruction else history
     messages: list[Message] = []
-    ids = _CallIds()
+    ids = _CallIds(short=Plain.SHORT_CALL_IDS in request.form)
     for position, entry in enumerate(entries, 1):
         if message := _message(entry, author, ids):
             messages.append(message)
         if messages and position in marks:
             messages[-1] = replace(messages[-1], marked=True)
-    return messages
+    return alternating(messages) if Plain.ALTERNATING_ROLES in request.form else messages
+
+
+def alternating(messages: list[Message]) -> list[Message]:
+    """A user speaks first, no role speaks twice in a row, and an answer follows tool results."""
+    result: list[Message] = []
+    for message in messages:
+        last = result[-1] if result else Message(Role.SYSTEM, "")
+        if result and last.role is message.role and last.role is not Role.TOOL:
+            text = f"{last.text}\n\n{message.text}".strip()
+            result[-1] = replace(message, text=text, images=last.images + message.images)
+            continue
+        if (last.role, message.role) == (Role.TOOL, Role.USER):
+            result.append(Message(Role.ASSISTANT, _NO_ANSWER))
+        elif (last.role, message.role) == (Role.SYSTEM, Role.ASSISTANT):
+            result.append(Message(Role.USER, _BLANK[Role.USER]))
+        result.append(message)
+    return result
 
 
 class _CallIds:
     """Gives each call an id that is valid and unique in the request, and its result the same."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, short: bool) -> None:
+        self._short = short
         self._taken: set[str] = set()
         self._waiting: dict[str, list[str]] = {}
 
     def for_call(self, original: str, *, native: bool) -> str:
-        sent = original
-        while sent in self._taken or not (native or _PORTABLE_ID.fullmatch(sent)):
-            sent = "call_" + hashlib.sha256(f"{len(self._taken)}{sent!a}".encode()).hexdigest()[:24]
+        sent, valid = original, _SHORT_ID if self._short else _PORTABLE_ID
+        while sent in self._taken or not ((native and not self._short) or valid.fullmatch(sent)):
+            digest = hashlib.sha256(f"{len(self._taken)}{sent!a}".encode()).hexdigest()
+            sent = digest[:9] if self._short else f"call_{digest[:24]}"
         self._taken.add(sent)
         self._waiting.setdefault(original, []).append(sent)
         return sent
@@ -108,7 +136,8 @@ def _message(entry: Entry, author: Author, ids: _CallIds) -> Message | None:
         )
         for call in entry.tool_calls
     )
-    return Message(entry.role, text, calls, reasoning=reasoning, images=images)
+    stored = tuple(call.id for call in entry.tool_calls)
+    return Message(entry.role, text, calls, reasoning=reasoning, images=images, stored_ids=stored)
 
 
 def _json_object(arguments: str) -> str:

@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from runtime.providers.extras import ExtraBody, Headers
 from runtime.providers.prices import Prices
 from runtime.section import Duration, Positive, Proxy, Secret, Section, Url
 
@@ -53,6 +54,8 @@ _ONLY_FOR = {
     "base_url": _REMOTE,
     "proxy": _REMOTE,
     "reasoning_effort": _REMOTE,
+    "headers": _REMOTE,
+    "extra_body": _REMOTE,
     "cache_ttl": ("anthropic", "openai"),
     "max_tokens_field": ("openai",),
     "filename": ("local",),
@@ -78,6 +81,8 @@ class ProviderSettings(Section):
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
     filename: Name | None = None
     threads: Positive | None = None
+    headers: Headers | None = None
+    extra_body: ExtraBody | None = None
 
     @property
     def address(self) -> str:
@@ -101,6 +106,12 @@ class ProviderSettings(Section):
     def credential(self) -> str | None:
         secret = self.api_key or self.auth_token
         return secret.get_secret_value() if secret else None
+
+    @property
+    def secrets(self) -> list[str]:
+        """What a server might quote in an error. A header's last word may be a token."""
+        values = [value.get_secret_value() for value in (self.headers or {}).values()]
+        return [*filter(None, [self.credential]), *values, *(v.split()[-1] for v in values)]
 
     def with_environment(self, environ: Mapping[str, str]) -> "ProviderSettings":
         """Fill a missing key from the vendor's variable, if it would go to that vendor."""

@@ -1,4 +1,4 @@
-"""Takes out the `<think>` block with which Qwen and DeepSeek open an answer on a plain server."""
+"""Takes out the reasoning with which open models begin an answer on a plain server."""
 
 import re
 from dataclasses import replace
@@ -7,44 +7,77 @@ from runtime.providers.answer import calls_of, reworded
 from runtime.providers.base import Completion, OnText, Provider, Request
 from runtime.providers.wrapper import Wrapper
 
-_OPEN, _CLOSE = "<think>", "</think>"
-_THOUGHTS = re.compile(rf"\s*(?:{_OPEN}.*?(?:{_CLOSE}\s*|\Z))+", re.DOTALL)
+_WORD = (
+    r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|scratch_?pad"
+    r"|inner_monologue)"
+)
+# <think>, [THINK], ◁think▷, <|begin_of_thought|>, <|START_THINKING|>; gpt-oss's and Gemma's
+# channels.
+_OPEN = re.compile(
+    rf"[<◁][|｜]?(?:begin_of_|start_)?{_WORD}(?:_start)?[|｜]?[>▷]|(?-i:\[THINK\])"
+    r"|(?:<\|start\|>assistant)?<\|channel\|>analysis<\|message\|>|<\|channel>thought",
+    re.IGNORECASE,
+)
+_CLOSE = re.compile(
+    rf"[<◁][|｜]?(?:(?:/|end_of_|end_)[|｜]?{_WORD}|{_WORD}_end)[|｜]?[>▷]|\[/THINK\]"
+    r"|(?:<\|end\|>\s*)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|<channel\|>",
+    re.IGNORECASE,
+)
+# What some of them put around the answer that follows.
+_AROUND_ANSWER = re.compile(
+    r"\A\s*(?:<(?:answer|response|final)>|<\|(?:begin_of_solution|START_RESPONSE)\|>)\s*"
+    r"|\s*(?:</(?:answer|response|final)>|<\|(?:end_of_solution|END_RESPONSE|return)\|>)\s*\Z"
+)
+_MARKER_SO_FAR = re.compile(r"[<◁\[][\w|｜:<>]{0,50}")
+_LONGEST_MARKER = 64
 _SENTENCE_ENDS = "\n.!?。！？"
+_MOST_CHATS = 10_000
 
 
 def _opened_by_template(text: str) -> bool:
     """Whether it has a closing tag alone, where a thought would end, and not as a word or code."""
-    before, closed, _ = text.partition(_CLOSE)
+    if not (closed := _CLOSE.search(text)):
+        return False
+    before = text[: closed.start()]
     in_code = before.count("```") % 2
-    return bool(closed) and before[-1:] in _SENTENCE_ENDS and _OPEN not in before and not in_code
+    return before[-1:] in _SENTENCE_ENDS and not _OPEN.search(before) and not in_code
 
 
 class ThinkGuard(Wrapper):
     """Some chat templates put the opening tag in the prompt, so the answer has only the other.
 
-    A stream cannot tell that in time, so it goes by the last answer.
+    A stream cannot tell that in time, so it goes by the same chat's last answer. Never by another
+    chat's: anyone can have a model write a closing tag.
     """
 
     def __init__(self, inner: Provider) -> None:
         super().__init__(inner)
-        self._starts_inside = False
+        self._starting_inside: dict[str, None] = {}  # the chats, oldest first
 
     async def complete(self, request: Request) -> Completion:
+        chats, inside = self._starting_inside, request.chat in self._starting_inside
         if request.on_text:
-            screen = AfterThoughts(request.on_text, inside=self._starts_inside)
-            request = replace(request, on_text=screen.feed)
+            request = replace(request, on_text=AfterThoughts(request.on_text, inside=inside).feed)
         answer = await self._inner.complete(request)
         # One that is cut off before any tag says nothing new: it is a thought if the last was.
-        if not answer.cut_off or _CLOSE in answer.text:
-            self._starts_inside = _opened_by_template(answer.text)
-        whole = _OPEN + answer.text if self._starts_inside else answer.text
-        if not (thoughts := _THOUGHTS.match(whole)):
+        if not answer.cut_off or _CLOSE.search(answer.text):
+            inside = _opened_by_template(answer.text)
+        chats.pop(request.chat, None)
+        if inside:
+            chats[request.chat] = None
+            if len(chats) > _MOST_CHATS:
+                del chats[next(iter(chats))]
+        elif not _OPEN.match(answer.text.lstrip()):
             return answer
-        return reworded(request, answer, whole[thoughts.end() :], calls_of(answer))
+        parts: list[str] = []
+        screen = AfterThoughts(parts.append, inside=inside)
+        screen.feed(answer.text)
+        screen.finish()
+        return reworded(request, answer, _AROUND_ANSWER.sub("", "".join(parts)), calls_of(answer))
 
 
 class AfterThoughts:
-    """The same rule for a stream, where a tag can be split anywhere."""
+    """Passes on what follows the opening thoughts of a stream, whose tags can be split anywhere."""
 
     def __init__(self, show: OnText, *, inside: bool = False) -> None:
         self._show = show
@@ -60,15 +93,20 @@ class AfterThoughts:
         held = self._held + text
         while True:
             if self._inside:
-                _, closed, rest = held.partition(_CLOSE)
-                if not closed:
-                    self._held = held[-len(_CLOSE) :]
+                if not (closed := _CLOSE.search(held)):
+                    self._held = held[-_LONGEST_MARKER:]
                     return
-                held, self._inside = rest, False
+                held, self._inside = held[closed.end() :], False
             start = held.lstrip()
-            if not start.startswith(_OPEN):
+            if not (opened := _OPEN.match(start)):
                 break
-            held, self._inside, self._thought = start[len(_OPEN) :], True, True
-        self._held, self._answering = held, not _OPEN.startswith(start)
-        if self._answering:
-            self._show(start if self._thought else held)
+            held, self._inside, self._thought = start[opened.end() :], True, True
+        self._held = held
+        if start and not _MARKER_SO_FAR.fullmatch(start):
+            self.finish()
+
+    def finish(self) -> None:
+        """What is held was no tag."""
+        if not (self._inside or self._answering):
+            self._answering = True
+            self._show(self._held.lstrip() if self._thought else self._held)

@@ -30,7 +30,9 @@ class ImageGuard(Wrapper):
         self._refused: set[int] = set()  # hashes, so as not to keep the images alive
 
     async def start(self) -> ModelInfo:
-        return replace(await self._inner.start(), vision=self._vision)
+        info = await self._inner.start()
+        self._vision = self._vision and info.vision
+        return replace(info, vision=self._vision)
 
     async def complete(self, request: Request) -> Completion:
         messages = request.history.to_model_messages()

@@ -1,4 +1,6 @@
-"""The windows of well-known models, for when neither the settings nor the server give one."""
+"""What a model's name tells, for when neither the settings nor the server do."""
+
+import re
 
 # The first matching prefix wins. A figure is the least that its family takes as input.
 _KNOWN = (
@@ -18,3 +20,11 @@ def known_window(model: str) -> int | None:
     if name.startswith("gpt-5") and "-chat" in name:
         return 128_000
     return next((window for prefix, window in _KNOWN if name.startswith(prefix)), None)
+
+
+def named_parameters(model: str) -> int | None:
+    """The size in a name such as `llama3.2:1b` or `SmolLM2-135M`. `A3B` and `8x7B` are none."""
+    name = model.lower().rpartition("/")[2]
+    if size := re.search(r"(?<![a-z0-9.])(?:(\d{1,4}(?:\.\d+)?)b|(\d{2,3})m)(?![a-z0-9])", name):
+        return round(float(size[1]) * 1e9) if size[1] else int(size[2]) * 10**6
+    return None

@@ -23,6 +23,7 @@ WORDS = {
     "Path": "path",
     "ZoneInfo": "time zone",
     "datetime": "date and time",
+    "Any": "any value",
 }
 VALIDATORS = {"_duration": "duration", "_url": "URL", "_websocket_url": "URL"}
 

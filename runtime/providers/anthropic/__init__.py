@@ -1,11 +1,12 @@
 """Anthropic's Messages API."""
 
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
 from runtime.providers.anthropic.request import request_body
 from runtime.providers.anthropic.stream import MessageReader
-from runtime.providers.base import Completion, Provider, Request
+from runtime.providers.base import Completion, ModelInfo, Provider, Request
 from runtime.providers.endpoint import count
 from runtime.providers.remote import RemoteProvider
 from runtime.providers.replay import Author
@@ -30,11 +31,13 @@ class AnthropicProvider(RemoteProvider):
         await self._endpoint.stream("/v1/messages", body, reader)
         return reader.completion(request, self._author)
 
-    async def _reported_window(self) -> int:
+    async def _described(self, info: ModelInfo) -> ModelInfo:
+        if self._settings.context_window:
+            return info
         match await self._endpoint.look_up(f"/v1/models/{quote(self._model, safe='')}"):
             case {"max_input_tokens": window}:
-                return count(window)
-        return 0
+                return replace(info, window=count(window) or None)
+        return info
 
 
 def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:

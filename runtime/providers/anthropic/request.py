@@ -5,6 +5,7 @@ import json
 from runtime.messages import Role
 from runtime.providers.base import Request
 from runtime.providers.endpoint import Json
+from runtime.providers.form import Plain
 from runtime.providers.replay import Author, Message, replay
 from runtime.providers.settings import ProviderSettings
 
@@ -14,11 +15,12 @@ THINKING = ("thinking", "redacted_thinking")
 def request_body(request: Request, author: Author, settings: ProviderSettings) -> Json:
     body: Json = {"model": settings.model, "max_tokens": request.max_output_tokens, "stream": True}
     turns: list[Json] = []
+    form = request.form
     for message in replay(request, author):
         blocks = _blocks(message)
         if message.reasoning:
             blocks = _with_thinking(message, blocks)
-        if settings.cache_ttl and message.marked:
+        if settings.cache_ttl and message.marked and Plain.NO_CACHE_FIELDS not in form:
             last = next(block for block in reversed(blocks) if block["type"] not in THINKING)
             last["cache_control"] = {"type": "ephemeral", "ttl": settings.cache_ttl}
         role = "assistant" if message.role is Role.ASSISTANT else "user"
@@ -29,7 +31,11 @@ def request_body(request: Request, author: Author, settings: ProviderSettings) -
         else:
             turns.append({"role": role, "content": blocks})
     body["messages"] = turns
-    if settings.reasoning_effort:
+    if Plain.NO_OTHER_OPTIONS in form:
+        for table, key in [(body, "system"), *((turn, "content") for turn in turns)]:
+            if key in table and all(block["type"] == "text" for block in table[key]):
+                table[key] = "\n\n".join(block["text"] for block in table[key])
+    if settings.reasoning_effort and Plain.NO_EFFORT not in form:
         body["output_config"] = {"effort": settings.reasoning_effort}
     if request.tools:
         body["tools"] = [
@@ -40,7 +46,7 @@ def request_body(request: Request, author: Author, settings: ProviderSettings) -
             }
             for tool in request.tools
         ]
-        if not request.allow_tool_calls:
+        if not request.allow_tool_calls and Plain.NO_TOOL_CHOICE not in form:
             body["tool_choice"] = {"type": "none"}
     return body
 

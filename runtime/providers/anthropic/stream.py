@@ -55,6 +55,10 @@ class MessageReader(StreamReader):
                 if reason := event["delta"].get("stop_reason"):
                     self._ending = _ENDINGS.get(reason, Ending.COMPLETE)
 
+    def close(self) -> None:
+        if self._blocks:
+            self._ending = self._ending or Ending.COMPLETE
+
     def completion(self, request: Request, author: Author) -> Completion:
         layout: list[Json] = []
         calls: list[PartialCall] = []

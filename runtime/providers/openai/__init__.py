@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from runtime.providers.base import Completion, Provider, ProviderError, Request
-from runtime.providers.endpoint import Endpoint, count
+from runtime.providers.base import Completion, ModelInfo, Provider, ProviderError, Request
+from runtime.providers.endpoint import Endpoint
 from runtime.providers.openai.request import Dialect, Quirk, request_body
+from runtime.providers.openai.servers import described
 from runtime.providers.openai.stream import ChunkReader
 from runtime.providers.remote import RemoteProvider
 from runtime.providers.replay import Author
@@ -58,26 +59,8 @@ class OpenAIProvider(RemoteProvider):
     async def complete(self, request: Request) -> Completion:
         return await self._calls.complete(self._endpoint, self._path, request)
 
-    async def _reported_window(self) -> int:
-        match await self._endpoint.look_up("/models"):
-            case {"data": [only]}:  # a server with one model answers to any name
-                return _window(only)
-            case {"data": list(models)}:
-                ours = (m for m in models if isinstance(m, dict) and m.get("id") == self._model)
-                return _window(next(ours, None))
-        return 0
-
-
-def _window(model: object) -> int:
-    match model:
-        case (
-            {"meta": {"n_ctx": int(window)}}  # llama.cpp
-            | {"max_model_len": int(window)}  # vLLM
-            | {"context_length": int(window)}  # OpenRouter
-            | {"context_window": int(window)}
-        ):
-            return count(window)
-    return 0
+    async def _described(self, info: ModelInfo) -> ModelInfo:
+        return await described(self._endpoint, info, is_vendor=self._settings.talks_to_vendor)
 
 
 def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
@@ -87,6 +70,7 @@ def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
         settings.max_tokens_field or usual_field,
         settings.cache_ttl,
         settings.reasoning_effort,
+        takes_cache_key=settings.talks_to_vendor,
     )
     calls = ChatCompletions(Author(name, settings.kind), dialect)
     return OpenAIProvider(settings, calls, "/chat/completions")

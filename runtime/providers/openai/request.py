@@ -8,7 +8,8 @@ from itertools import groupby
 from runtime.messages import Role, ToolCall
 from runtime.providers.base import Request
 from runtime.providers.endpoint import Json
-from runtime.providers.replay import Author, Message, data_url, replay
+from runtime.providers.form import Form, Plain
+from runtime.providers.replay import Author, Message, alternating, cache_key, data_url, replay
 from runtime.providers.settings import CacheTtl, Effort
 
 
@@ -29,20 +30,28 @@ class Dialect:
     effort: Effort | None = None
     quirks: frozenset[Quirk] = frozenset()
     escape: Callable[[str], str] = str  # applied to all text that a chat could have written
+    takes_cache_key: bool = False
 
 
 def request_body(request: Request, author: Author, dialect: Dialect) -> Json:
     messages = _move_result_images(replay(request, author))
-    if Quirk.ALTERNATING_ROLES in dialect.quirks:
-        messages = _join_user_messages(messages)
+    form = request.form
+    if Quirk.ALTERNATING_ROLES in dialect.quirks or Plain.ALTERNATING_ROLES in form:
+        messages = alternating(messages)
+    if form & {Plain.NO_CACHE_FIELDS, Plain.NO_OTHER_OPTIONS}:
+        dialect = replace(dialect, cache_ttl=None, takes_cache_key=False)
     body: Json = {
         "model": dialect.model,
-        "messages": [_message(message, dialect) for message in messages],
-        dialect.max_tokens_field: request.max_output_tokens,
+        "messages": [_message(message, dialect, form) for message in messages],
         "stream": True,
-        "stream_options": {"include_usage": True},
     }
-    if dialect.effort:
+    if Plain.NO_OUTPUT_LIMIT not in form:
+        body[dialect.max_tokens_field] = request.max_output_tokens
+    if Plain.NO_STREAM_OPTIONS not in form:
+        body["stream_options"] = {"include_usage": True}
+    if dialect.takes_cache_key and request.chat:
+        body["prompt_cache_key"] = cache_key(request)
+    if dialect.effort and Plain.NO_EFFORT not in form:
         body["reasoning_effort"] = dialect.effort
     if request.tools:
         body["tools"] = [
@@ -56,16 +65,17 @@ def request_body(request: Request, author: Author, dialect: Dialect) -> Json:
             }
             for tool in request.tools
         ]
-        if not request.allow_tool_calls:
+        if not request.allow_tool_calls and Plain.NO_TOOL_CHOICE not in form:
             body["tool_choice"] = "none"
         if Quirk.TOOLS_WITHOUT_REASONING in dialect.quirks:
             body["reasoning_effort"] = "none"
     return body
 
 
-def _message(message: Message, dialect: Dialect) -> Json:
+def _message(message: Message, dialect: Dialect, form: Form) -> Json:
     text = dialect.escape(message.text)
-    wire: Json = {"role": message.role.value, "content": text or None}
+    blank = "" if Plain.NO_OTHER_OPTIONS in form else None
+    wire: Json = {"role": message.role.value, "content": text or blank}
     # With markers, parts throughout, so that a message keeps its shape when the marker moves on.
     if message.images or (dialect.cache_ttl and text):
         words: Json = {"type": "text", "text": text}
@@ -83,7 +93,8 @@ def _message(message: Message, dialect: Dialect) -> Json:
         if message.calls:
             extras = kept.get("calls", {})
             wire["tool_calls"] = [
-                _call(call, extras.get(call.id), dialect) for call in message.calls
+                _call(call, extras.get(stored_id), dialect)
+                for call, stored_id in zip(message.calls, message.stored_ids, strict=True)
             ]
     return wire
 
@@ -114,15 +125,3 @@ def _move_result_images(messages: list[Message]) -> list[Message]:
         moved += [replace(result, images=(), marked=False) for result in run]
         moved.append(Message(Role.USER, text, marked=any(r.marked for r in run), images=images))
     return moved
-
-
-def _join_user_messages(messages: list[Message]) -> list[Message]:
-    joined: list[Message] = []
-    for message in messages:
-        if joined and joined[-1].role is message.role is Role.USER:
-            text = f"{joined[-1].text}\n\n{message.text}"
-            images = joined[-1].images + message.images
-            joined[-1] = replace(message, text=text, images=images)
-        else:
-            joined.append(message)
-    return joined

@@ -10,7 +10,9 @@ from runtime.providers.replay import Author
 
 _ENDINGS = {
     "length": Ending.OUTPUT_LIMIT,
-    "content_filter": Ending.REFUSED,
+    "model_length": Ending.WINDOW_FULL,
+    **dict.fromkeys(("content_filter", "refusal", "safety", "sensitive"), Ending.REFUSED),
+    **dict.fromkeys(("function_call_filter", "malformed_function_call"), Ending.GARBLED),
     "error": Ending.ABORTED,
     "abort": Ending.ABORTED,
     "insufficient_system_resource": Ending.ABORTED,
@@ -51,7 +53,16 @@ class ChunkReader(StreamReader):
             for part in delta.get("tool_calls") or ():
                 self._add_to_call(part)
             if reason := choice.get("finish_reason"):
-                self._ending = _ENDINGS.get(reason, Ending.COMPLETE)
+                # Gemini adds its own reason: "function_call_filter: MALFORMED_FUNCTION_CALL".
+                self._ending = _ENDINGS.get(str(reason).lower().partition(":")[0], Ending.COMPLETE)
+
+    def is_progress(self, event: Json) -> bool:
+        deltas = (choice.get("delta") or {} for choice in (event.get("choices") or [])[:1])
+        return any(value for delta in deltas for name, value in delta.items() if name != "role")
+
+    def close(self) -> None:
+        if any(self._text) or self._calls:
+            self._ending = self._ending or Ending.COMPLETE
 
     def completion(self, request: Request, author: Author) -> Completion:
         ending = self._ending or Ending.ABORTED
@@ -131,9 +142,11 @@ def _is_json(text: str) -> bool:
 
 def _usage(usage: Json) -> Usage:
     details = usage.get("prompt_tokens_details") or {}
+    read, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
     return Usage(
-        count(usage.get("prompt_tokens")),
-        count(usage.get("completion_tokens")),
+        read,
+        # xAI and Gemini count reasoning in the total alone.
+        max(written, count(usage.get("total_tokens")) - read) if read else written,
         count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
         count(details.get("cache_write_tokens")),
     )

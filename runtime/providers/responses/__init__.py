@@ -4,6 +4,7 @@ from pathlib import Path
 
 from runtime.providers.base import Completion, Provider, ProviderError, Request
 from runtime.providers.endpoint import Endpoint
+from runtime.providers.form import Plain
 from runtime.providers.openai import OpenAIProvider
 from runtime.providers.replay import Author
 from runtime.providers.responses.request import request_body
@@ -21,7 +22,7 @@ class Responses:
 
     async def complete(self, endpoint: Endpoint, path: str, request: Request) -> Completion:
         body = request_body(request, self._author, self._settings)
-        if self._reasons:
+        if self._reasons and Plain.NO_OTHER_OPTIONS not in request.form:
             body["include"] = ["reasoning.encrypted_content"]
         reader = ResponseReader(request.on_text)
         try:

@@ -3,7 +3,8 @@
 from runtime.messages import Role, ToolCall
 from runtime.providers.base import Request
 from runtime.providers.endpoint import Json
-from runtime.providers.replay import Author, Message, data_url, replay
+from runtime.providers.form import Plain
+from runtime.providers.replay import Author, Message, cache_key, data_url, replay
 from runtime.providers.settings import ProviderSettings
 
 _LEAST_OUTPUT = 16  # the API refuses a lower limit
@@ -13,29 +14,35 @@ def request_body(request: Request, author: Author, settings: ProviderSettings) -
     body: Json = {
         "model": settings.model,
         "input": [],
-        "max_output_tokens": max(request.max_output_tokens, _LEAST_OUTPUT),
         "stream": True,
-        "store": False,
+        "store": False,  # never left out, or the server would keep the chat
     }
+    form = request.form
+    if Plain.NO_OUTPUT_LIMIT not in form:
+        body["max_output_tokens"] = max(request.max_output_tokens, _LEAST_OUTPUT)
+    if settings.talks_to_vendor and request.chat and Plain.NO_CACHE_FIELDS not in form:
+        body["prompt_cache_key"] = cache_key(request)
     for message in replay(request, author):
         if message.role is Role.SYSTEM:
             body["instructions"] = message.text
         else:
             body["input"] += _items(message)
-    if settings.reasoning_effort:
+    if settings.reasoning_effort and Plain.NO_EFFORT not in form:
         body["reasoning"] = {"effort": settings.reasoning_effort}
     if request.tools:
+        # By default, every optional parameter would be required.
+        lax = {} if Plain.NO_OTHER_OPTIONS in form else {"strict": False}
         body["tools"] = [
             {
                 "type": "function",
                 "name": tool.name,
                 "description": tool.description,
                 "parameters": {**tool.parameters},
-                "strict": False,  # the default would make every optional parameter required
+                **lax,
             }
             for tool in request.tools
         ]
-        if not request.allow_tool_calls:
+        if not request.allow_tool_calls and Plain.NO_TOOL_CHOICE not in form:
             body["tool_choice"] = "none"
     return body
 

@@ -69,10 +69,15 @@ async def test_comments_nulls_and_missing_usage_are_tolerated(model, provider):
     assert (answer.text, answer.usage) == ("Hi", Usage())
 
 
-@pytest.mark.parametrize("ending", [b"data: [DONE]\n\n", chunk({}, "error")])
+@pytest.mark.parametrize("ending", [b": closing\n\n", chunk({}, "error")])
 async def test_half_an_answer_is_never_final(model, provider, ending):
     model.respond = lambda _: Events([chunk({"content": "Half"}), ending])
     assert (await failure(provider)).fault is Fault.UNAVAILABLE
+
+
+async def test_done_ends_an_answer_that_has_no_finish_reason(model, provider):
+    model.respond = lambda _: Events([chunk({"content": "Whole"}), b"data: [DONE]\n\n"])
+    assert (await ask(provider)).text == "Whole"
 
 
 async def test_deepseeks_cache_figure_is_read(model, provider):

@@ -1,0 +1,51 @@
+"""The types of `headers` and `extra_body`, with which an admin meets a server's own demands."""
+
+import json
+import re
+import tomllib
+from contextlib import suppress
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, SecretStr
+
+_FRAMING = ("content-length", "content-type", "host", "transfer-encoding")
+_CONVERSATION = ("input", "instructions", "messages", "model", "stream", "system")
+
+
+def _table(value: object) -> object:
+    """A file or a variable holds text: JSON, TOML, or a `Name: value` on each line."""
+    if not isinstance(value, str):
+        return value
+    for parse in (json.loads, tomllib.loads):
+        with suppress(ValueError):
+            return parse(value)
+    pairs = [line.partition(":") for line in value.splitlines() if line.strip()]
+    if not all(colon for _, colon, _ in pairs):
+        raise ValueError('must be a table, or text with one "Name: value" on each line')
+    return {name.strip(): text for name, _, text in pairs}
+
+
+def _headers(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+    values = {name: secret.get_secret_value().strip() for name, secret in headers.items()}
+    for name, value in values.items():
+        if not re.fullmatch(r"[\w!#$%&*+.^`|~-]+", name, re.ASCII):
+            raise ValueError("has a name with a space or another character that HTTP forbids")
+        if name.lower() in _FRAMING:
+            raise ValueError(f"cannot set {name}, which each request needs for itself")
+        if not re.fullmatch(r"[ -~]+", value):
+            raise ValueError(f"{name} is empty, or holds a line break or a non-ASCII character")
+    return {name: SecretStr(value) for name, value in values.items()}
+
+
+def _body(fields: dict[str, Any]) -> dict[str, Any]:
+    if taken := [name for name in (*_CONVERSATION, "tools") if name in fields]:
+        raise ValueError(f"cannot set {taken[0]}, which each request needs for itself")
+    try:
+        json.dumps(fields, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("holds a date, a time, inf or nan; put it in quotes") from None
+    return fields
+
+
+Headers = Annotated[dict[str, SecretStr], BeforeValidator(_table), AfterValidator(_headers)]
+ExtraBody = Annotated[dict[str, Any], AfterValidator(_body)]
