@@ -17,7 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from runtime.tools.base import ResultRoom, ToolError, ToolResult
-from runtime.tools.mcp_result import read_result
+from runtime.tools.mcp_result import conforming_result, read_result
 from runtime.tools.settings import McpServer
 
 log = logging.getLogger(__name__)
@@ -72,6 +72,12 @@ class Link:
         return result if result.images else result.text or "(no output)"
 
 
+async def _tolerant_results(message: MCPMessage[Any], send: SendNext) -> dict[str, Any]:
+    result = await send(message)
+    is_final = result.get("resultType", "complete") == "complete"
+    return conforming_result(result) if message.method == "tools/call" and is_final else result
+
+
 async def _tolerant_listing(message: MCPMessage[Any], send: SendNext) -> dict[str, Any]:
     """The library would refuse a server's whole list for one tool that breaks the specification."""
     result = await send(message)
@@ -113,7 +119,7 @@ async def hold(name: str, server: McpServer, use: Callable[[Link], Awaitable[Non
                     transport,
                     cache=None,
                     validate_tool_results=False,
-                    middleware=[_tolerant_listing],
+                    middleware=[_tolerant_listing, _tolerant_results],
                 )
                 await stack.enter_async_context(client)
                 scope.deadline = float("inf")

@@ -4,8 +4,10 @@ import base64
 import json
 import re
 from contextlib import suppress
+from typing import Any
 
 from mcp import types
+from pydantic import TypeAdapter, ValidationError
 
 from runtime.context.estimate import IMAGE_TOKENS
 from runtime.messages import Image
@@ -17,6 +19,30 @@ MOST_IMAGE_BYTES = 3_750_000  # of one result together; as base64, Anthropic's 5
 _IMAGE = re.compile(
     rb"(?P<png>\x89PNG)|(?P<jpeg>\xff\xd8\xff)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)", re.DOTALL
 )
+_BLOCK = TypeAdapter[types.ContentBlock](types.ContentBlock)
+
+
+def conforming_result(result: dict[str, Any]) -> dict[str, Any]:
+    """The library would refuse a whole result for one fault, when the call has taken effect."""
+    content, data = result.get("content") or [], result.get("structuredContent")
+    blocks = content if isinstance(content, list) else [content]
+    return result | {
+        "content": [*map(_conforming_block, blocks)],
+        "structuredContent": data if isinstance(data, dict | None) else {"result": data},
+    }
+
+
+def _conforming_block(block: object) -> object:
+    """What is no block of a known kind becomes text."""
+    if isinstance(block, dict) and "type" in block:
+        whole = {"mimeType": "image"} | block if block["type"] == "image" else block
+        with suppress(ValidationError):
+            _BLOCK.validate_python(whole, by_name=False)
+            return whole
+        if isinstance(block.get("data"), str):  # base64, of no use as text
+            block = _left_out(str(block["type"]))
+    text = block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)
+    return {"type": "text", "text": text}
 
 
 def read_result(result: types.CallToolResult, room: ResultRoom) -> ToolResult:

@@ -102,6 +102,28 @@ async def test_the_model_gets_a_results_data_and_its_image_if_it_can_see(any_wor
         await world.restart()
 
 
+async def test_a_result_that_breaks_the_specification_still_gives_what_it_has(world, serve):
+    line = {"type": "text", "text": "ok"}
+    cases = [
+        ({"structuredContent": {"n": 7}}, '{"n": 7}'),
+        ({"content": None, "structuredContent": [7]}, '{"result": [7]}'),
+        ({"content": "ok"}, "ok"),
+        ({"content": line}, "ok"),
+        ({"content": [line, {"type": "json", "n": 7}]}, 'ok\n{"type": "json", "n": 7}'),
+        ({"content": [{"text": "ok"}]}, '{"text": "ok"}'),
+        ({"content": [line, {"type": "video", "data": "AAAA"}]}, "ok\n[video left out"),
+        ({"content": [line], "structuredContent": {"n": 7}, "isError": True}, 'ok\n{"n": 7}'),
+        ({"content": [{"type": "image", "data": image()["data"]}]}, "[image 1]"),
+    ]
+    await serve(world, [{"name": f"t{n}", "result": case[0]} for n, case in enumerate(cases)])
+    calls = Answer(calls=[(f"mcp_s__t{n}", {}) for n in range(len(cases))])
+    world.model.respond = lambda seen: calls if len(seen.messages) == 1 else "done"
+    assert await world.say("go") == ["done"]
+    results = [message.text for message in world.last.messages if message.role == "tool"]
+    for text, (_, wanted) in zip(results, cases, strict=True):
+        assert wanted in text
+
+
 async def test_120_tools_beside_our_own_are_answered(any_world, serve):
     await serve(any_world, many(119), profile={"max_context_tokens": 100_000})
     assert await any_world.say("hi") == ["re: hi"]
