@@ -16,9 +16,9 @@ from runtime.model import Model
 from runtime.providers import build_provider
 from runtime.providers.base import Fault, ModelInfo, ProviderError, Request
 from runtime.providers.settings import (
+    CONVERTED_LOCAL_MODELS,
     DEFAULT_LOCAL_FILENAME,
     DEFAULT_LOCAL_MODEL,
-    SMALL_LOCAL_MODEL,
     ProviderSettings,
     is_gguf,
 )
@@ -63,7 +63,7 @@ def _on_disk(keys: ProviderSettings, data_dir: Path) -> Path | None:
     if keys.model and is_gguf(keys.model):
         return Path(keys.model)
     home = data_dir / "models" / (keys.model or DEFAULT_LOCAL_MODEL)
-    if keys.model == SMALL_LOCAL_MODEL:
+    if keys.model in CONVERTED_LOCAL_MODELS:
         return next(home.glob("*.gguf"), None)
     return path if (path := home / (keys.filename or DEFAULT_LOCAL_FILENAME)).is_file() else None
 
