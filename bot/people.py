@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
-from bot.access import is_admin
+from bot.access import is_admin, shared_place
 from bot.config.settings import Settings
 from bot.metering import admin_chats
 from channels.base import Channel, Incoming, SendLater, SendRefused
@@ -18,8 +18,8 @@ from runtime.tools.base import Caller
 log = logging.getLogger(__name__)
 
 _ZONE = "zone:"
-# What Discord's messages have shown, which its ids do not: whose direct chat a channel is, and a
-# member's places and roles in a channel.
+# What messages have shown, which ids do not: whose direct chat a Discord channel or the topic of a
+# Telegram channel is, and a Discord member's places and roles in a channel.
 _SEEN = "seen:"
 
 
@@ -49,7 +49,8 @@ class People:
     async def note(self, incoming: Incoming) -> None:
         """Keep what an admitted message shows of its sender."""
         message = incoming.message
-        if not message.sender.startswith("discord:"):
+        to_channel = not message.in_group and shared_place(incoming)
+        if not (message.sender.startswith("discord:") or to_channel):
             return
         if message.in_group:
             mark = _membership_mark(message.session_id, message.sender)

@@ -94,6 +94,17 @@ async def test_a_reminder_of_someone_let_in_by_the_chat_arrives_after_a_restart(
     assert (tg.sent[-1].topic, tg.refused) == (STRANGER, [])
 
 
+async def test_a_persons_zone_is_that_of_their_topic_alone_also_after_a_restart(world, write):
+    await world.start(channels=OPEN)
+    for user in (MEMBER, STRANGER):
+        await write("pears", user, date=int(world.clock.now()))
+    await write("/tz Asia/Tokyo", MEMBER)
+    for _ in range(2):
+        assert " 21:00" in (await write("/search pears", MEMBER))[0][1]
+        assert " 12:00" in (await write("/search pears", STRANGER))[0][1]
+        await world.restart()
+
+
 async def test_a_configured_job_can_post_before_anyone_has_written(world):
     tg = world.telegram
     tg.direct_chats.add(CHAT)
