@@ -81,7 +81,7 @@ class Models:
                 except BaseException:
                     await provider.close()
                     raise
-                model = Model(name, provider, info, meter.clock, cache, meter, keys.prices)
+                model = Model(name, provider, info, meter.clock, cache, meter, keys.full_prices)
                 self._started[name] = model
                 self._on_trial.add(name)
         return self._started[name]

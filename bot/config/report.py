@@ -20,6 +20,9 @@ def report(settings: Settings) -> Iterator[str]:
     yield f"admins: {_listed(settings.admins)}"
     for name, provider in settings.providers.items():
         yield f"provider {name}: {provider.kind}, {provider.model or DEFAULT_LOCAL_MODEL}"
+        if (given := provider.prices) and (full := provider.full_prices):
+            for key in (key for key, price in given if price is None):
+                yield f"  prices.{key} is unset, so {getattr(full, key):g} is assumed"
     for name, agent in settings.agents.items():
         yield f"agent {name}: provider {agent.provider}, profile {agent.runtime_profile}"
         yield from (f"  {warning}" for warning in persona_warnings(settings, name))

@@ -103,6 +103,13 @@ class ProviderSettings(Section):
         return self.kind == "anthropic" or (self.kind != "local" and named)
 
     @property
+    def full_prices(self) -> Prices | None:
+        """`prices`, with an assumed figure for each cache price that it leaves out."""
+        ttl = 3600 if self.cache_ttl == "1h" else 300
+        claude_ttl = ttl if self.serves_claude else None
+        return self.prices and self.prices.for_model(self.model or "", claude_ttl)
+
+    @property
     def credential(self) -> str | None:
         secret = self.api_key or self.auth_token
         return secret.get_secret_value() if secret else None

@@ -7,6 +7,7 @@ import pytest
 
 from runtime.providers.base import Usage
 from runtime.providers.prices import Prices
+from runtime.providers.settings import ProviderSettings
 from tests.bot.test_chat import LIST
 from tests.bot.test_compaction import SMALL, summaries
 from tests.fakes.model import Answer
@@ -120,7 +121,8 @@ async def test_the_usage_command_adds_up_to_what_the_provider_reported(world):
     (total,), seen = report["total"], world.model.requests
     assert (total["calls"], total["input_tokens"]) == (7, sum(s.tokens for s in seen))
     assert total["cache_miss_tokens"] == sum(s.tokens for s in seen if not s.cache_read)
-    assert total["cost"] == pytest.approx((total["input_tokens"] + total["output_tokens"]) / 1000)
+    billed = total["input_tokens"] + total["output_tokens"] - sum(s.cache_read for s in seen) / 2
+    assert total["cost"] == pytest.approx(billed / 1000)
     calls = {
         k: [(x["name"], x["calls"]) for x in report[k]] for k in ("people", "jobs", "compactions")
     }
@@ -149,6 +151,45 @@ async def test_a_cost_cap_needs_prices(world):
 def test_cached_tokens_have_their_own_prices(more, ttl, cost):
     usage = Usage(9_000_000, 1_000_000, cache_read_tokens=6_000_000, cache_write_tokens=2_000_000)
     assert Prices(input=1, output=4, **more).cost(usage, ttl) == pytest.approx(cost)
+
+
+@pytest.mark.parametrize(
+    ("keys", "read", "write"),
+    [
+        ({"model": "gpt-5.6-terra"}, 1, 12.5),
+        ({"model": "openai/GPT-6-sol"}, 1, 12.5),
+        ({"model": "gpt-4.1-mini"}, 2.5, 10),
+        ({"model": "o3"}, 2.5, 10),
+        ({"model": "o3-mini"}, 5, 10),
+        ({"model": "models/gemini-3.5-flash"}, 1, 10),
+        ({"model": "gemini-2.0-flash"}, 2.5, 10),
+        ({"model": "deepseek-v4-pro"}, 1, 10),
+        ({"model": "x-ai/grok-4.7"}, 2.5, 10),
+        ({"model": "gpt-oss-120b"}, 5, 10),
+        ({"model": "anthropic/claude-sonnet-5"}, 1, 12.5),
+        ({"model": "any", "kind": "anthropic", "api_key": "k"}, 1, 20),
+        ({"model": "gpt-5", "prices": {"input": 10, "output": 1, "cache_read": 0}}, 0, 12.5),
+    ],
+)
+def test_unset_cache_prices_follow_the_models_family(keys, read, write):
+    usual = {"kind": "openai", "prices": {"input": 10, "output": 40}}
+    prices = ProviderSettings(**usual | keys).full_prices
+    assert (prices.cache_read, prices.cache_write) == (read, write)
+
+
+async def test_a_chats_cached_input_is_billed_at_the_assumed_price(world):
+    world.clock.time = time.time()
+    provider = {"model": "gpt-5.6-terra", "prices": {"input": 2, "output": 0}}
+    await world.start(provider=provider)
+    await world.talk(4, "{} " + "word " * 1000)
+    sent = sum(seen.tokens for seen in world.model.requests)
+    cached = sum(seen.cache_read for seen in world.model.requests)
+    config = world.config_file(provider=provider)
+    spent = json.loads((await longthread("usage", "--json", "--config", config)).out)
+    assert cached > sent / 2
+    assert spent["total"][0]["cost"] == pytest.approx(((sent - cached) * 2 + cached * 0.2) / 1e6)
+    checked = await longthread("config", "check", "--config", config)
+    assert "prices.cache_read is unset, so 0.2 is assumed" in checked.out
 
 
 async def test_a_capped_persons_messages_cost_the_group_neither_tokens_nor_turns(world):
