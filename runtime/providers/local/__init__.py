@@ -10,13 +10,12 @@ from runtime.errors import StartError
 from runtime.providers.base import Completion, Fault, ModelInfo, Provider, ProviderError, Request
 from runtime.providers.endpoint import Endpoint, count
 from runtime.providers.local.process import ServerProcess
-from runtime.providers.local.protocol import SLOTS, Order
+from runtime.providers.local.protocol import Order, Ready
 from runtime.providers.openai import ChatCompletions
 from runtime.providers.openai.request import Dialect
 from runtime.providers.replay import Author
 from runtime.providers.settings import ProviderSettings
 
-_WINDOW = 8192
 # On a CPU, reading a whole window or waiting for a free slot takes minutes.
 _STALL_TIMEOUT = 1800.0
 _SUMMARY_TIMEOUT = 900.0
@@ -45,7 +44,7 @@ class LocalProvider:
             model=settings.model,
             filename=settings.filename,
             folder=str(data_dir / "models"),
-            window=settings.context_window or _WINDOW,
+            window=settings.context_window,
             threads=settings.threads,
         )
         self._calls = ChatCompletions(
@@ -53,6 +52,7 @@ class LocalProvider:
         )
         self._server = ServerProcess()
         self._endpoint: Endpoint | None = None
+        self._summary_slot = 0
         self._launching = asyncio.Lock()
 
     async def start(self) -> ModelInfo:
@@ -63,23 +63,27 @@ class LocalProvider:
                 "or configure another provider."
             )
         async with self._launching:
-            model, endpoint = await self._launch()
+            ready, endpoint = await self._launch()
         props = await endpoint.look_up("/props", patience=60)
+        listing = await endpoint.look_up("/v1/models", patience=60)
         try:
+            parameters = count(listing["data"][0]["meta"]["n_params"])
             window = count(props["default_generation_settings"]["n_ctx"])
             supports_tools = bool(props["chat_template_caps"]["supports_tools"])
-        except (TypeError, KeyError):
+        except (TypeError, LookupError):
             raise StartError(
-                f"llama.cpp loaded {model} but did not describe it. Reinstall the `local` extra."
+                f"llama.cpp loaded {ready.model} but did not describe it. "
+                "Reinstall the `local` extra."
             ) from None
         return ModelInfo(
-            model,
+            ready.model,
             # llama.cpp pads the window, and caps it at what the model was trained for.
-            min(window, self._order.window),
+            min(window, ready.window),
             self._settings.max_output_tokens,
             supports_tools=supports_tools,
-            summary_slots=SLOTS - 1,
+            summary_slots=1,
             summary_timeout=_SUMMARY_TIMEOUT,
+            parameters=parameters,
         )
 
     async def complete(self, request: Request) -> Completion:
@@ -92,7 +96,7 @@ class LocalProvider:
                     raise ProviderError(Fault.UNAVAILABLE, str(error)) from None
         # Left to choose, llama.cpp gives a summary the slot that holds the chat's prompt, and the
         # next turn has to read it all again. It also reads the first slot's prompt first.
-        slot = 1 if request.instruction else 0
+        slot = self._summary_slot if request.instruction else 0
         return await self._calls.complete(endpoint, "/v1/chat/completions", request, id_slot=slot)
 
     async def close(self) -> None:
@@ -101,11 +105,12 @@ class LocalProvider:
         if endpoint:
             await endpoint.close()
 
-    async def _launch(self) -> tuple[str, Endpoint]:
+    async def _launch(self) -> tuple[Ready, Endpoint]:
         await self.close()
         ready = await self._server.launch(self._order)
         # After a crash the same file must come back: the agent has sized itself for this model.
         self._order = replace(self._order, model=ready.path, filename=None)
+        self._summary_slot = ready.slots - 1
         self._endpoint = Endpoint(
             ready.address,
             {"Authorization": f"Bearer {ready.key}"},
@@ -113,7 +118,7 @@ class LocalProvider:
             self._settings.stall_timeout or _STALL_TIMEOUT,
             keep_alive=False,  # llama.cpp drops a reused connection after a stream
         )
-        return ready.model, self._endpoint
+        return ready, self._endpoint
 
 
 def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:

@@ -9,8 +9,8 @@ from typing import Any
 
 from runtime.errors import StartError
 from runtime.providers.local.files import obtain
+from runtime.providers.local.memory import Layout, choose_layout, read_shape
 from runtime.providers.local.protocol import (
-    SLOTS,
     Failed,
     Order,
     Ready,
@@ -33,13 +33,14 @@ def main() -> None:
     try:
         model, path = obtain(order, _report)
         os.dup2(1, 2)  # the terminal was for the progress bar only
-        server = _serve(path, order, key)
+        layout = choose_layout(read_shape(path), path.stat().st_size, order.window)
+        server = _serve(path, order, layout, key)
     except StartError as error:
         _report(Failed(str(error)))
     except Exception as error:
         _report(Failed(f"The local model could not be prepared: {error!r}."))
     else:
-        _report(Ready(model, str(path), server.listening_address, key))
+        _report(Ready(model, str(path), server.listening_address, key, layout.window, layout.slots))
     watchdog.join()
 
 
@@ -54,7 +55,7 @@ def _report(report: Report) -> None:
     os.write(1, encode_report(report))
 
 
-def _serve(path: Path, order: Order, key: str) -> Any:
+def _serve(path: Path, order: Order, layout: Layout, key: str) -> Any:
     import xllamacpp  # only now, because importing it may already log
 
     params = xllamacpp.CommonParams()
@@ -62,10 +63,13 @@ def _serve(path: Path, order: Order, key: str) -> Any:
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
     params.ui = params.endpoint_slots = False
     params.verbosity = 1  # errors
-    params.n_parallel, params.n_ctx = SLOTS, SLOTS * order.window  # it is divided among the slots
+    params.n_parallel = layout.slots
+    params.n_ctx = layout.slots * layout.window  # it is divided among the slots
+    if layout.eight_bit:
+        params.cache_type_k = params.cache_type_v = xllamacpp.ggml_type.GGML_TYPE_Q8_0
     # The slots advance together, a batch at a time, so a large one holds up the other slot.
     params.n_batch = params.n_ubatch = 64
-    params.cache_ram_mib = 1024  # for the prompts of chats that have no slot; 8 GiB by default
+    params.cache_ram_mib = layout.prompt_cache_mib  # 8 GiB by default
     for cpu in (params.cpuparams, params.cpuparams_batch):
         cpu.n_threads = order.threads or _default_threads()
     sampling = params.sampling

@@ -13,7 +13,7 @@ class Order:
     model: str | None  # none: the default, or its fallback
     filename: str | None
     folder: str
-    window: int
+    window: int | None  # none: as the model's memory allows
     threads: int | None
 
 
@@ -29,6 +29,8 @@ class Ready:
     path: str
     address: str
     key: str = field(repr=False)
+    window: int = 0  # as asked of llama.cpp
+    slots: int = SLOTS
 
 
 @dataclass(frozen=True, slots=True)

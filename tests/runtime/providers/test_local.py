@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 from pathlib import Path
+from random import Random
 
 import aiohttp
 import pytest
@@ -18,6 +19,7 @@ from runtime.providers import build_provider
 from runtime.providers.base import Fault, Request
 from runtime.providers.local import keep_as_text
 from runtime.providers.local.files import obtain
+from runtime.providers.local.memory import Layout, Shape, choose_layout, read_shape
 from runtime.providers.local.process import ServerProcess
 from runtime.providers.local.protocol import Order
 from runtime.providers.settings import (
@@ -117,6 +119,7 @@ async def test_the_converted_model_answers_and_prints_nothing(local, small_file,
     streamed = await provider.complete(Request(chat("Name a fruit."), 10, on_text=shown.append))
     assert "".join(shown) == streamed.text
     assert (info.window, info.supports_tools, info.summary_slots) == (512, False, 1)
+    assert round(info.parameters / 10**6) == 135
     assert any("Paris" in answer.text for answer in answers)
     assert all(answer.usage.input_tokens > 10 for answer in answers)
     assert (overflow.fault, overflow.window) == (Fault.OVERFLOW, 512)
@@ -169,6 +172,42 @@ async def test_the_default_falls_back_with_one_warning(local, small_file, tmp_pa
     assert (await local().start()).model == SMALL_LOCAL_MODEL
     [warning] = [record.message for record in caplog.records if record.levelno >= logging.WARNING]
     assert f"{DEFAULT_LOCAL_MODEL} (HTTP 403)" in warning
+
+
+@pytest.mark.parametrize(
+    ("shape", "megabytes", "window", "layout"),
+    [
+        (Shape(30, 3, 64), 145, None, Layout(8192)),  # SmolLM2 135M
+        (Shape(24, 32, 64), 1820, None, Layout(4096, 1, True, 256)),  # SmolLM2 1.7B
+        (Shape(24, 32, 64), 1820, 8192, Layout(8192, 1, True, 256)),
+        (Shape(36, 8, 128), 2500, None, Layout(8192, 2, True)),  # Qwen3 4B
+        (Shape(32, 32, 80), 1800, None, Layout(4096, 1, False, 256)),
+        (None, 1000, 2048, Layout(2048)),
+    ],
+)
+def test_the_caches_stay_small_beside_the_weights(shape, megabytes, window, layout):
+    assert choose_layout(shape, megabytes * 10**6, window) == layout
+
+
+def test_the_shape_is_read_from_the_header_or_not_at_all(small_file, tmp_path):
+    assert read_shape(small_file) == Shape(30, 3, 64)
+    with small_file.open("rb") as file:
+        header = file.read(2000)
+    damaged, random = tmp_path / "damaged.gguf", Random(0)
+    for length in range(300):
+        damaged.write_bytes(header[:length] + random.randbytes(length % 50))
+        assert read_shape(damaged) is None
+
+
+async def test_with_one_slot_and_an_8_bit_cache_it_still_answers_and_summarises(local, small_file):
+    provider = local(model=str(small_file), context_window=48_000)  # too much for two slots
+    await provider.start()
+    history = chat("What is the capital of France?")
+    answers = [await provider.complete(Request(history, 20)) for _ in range(3)]
+    instruction = Entry(Kind.INSTRUCTION, "Summarise.")
+    summary = await provider.complete(Request(history, 8, instruction=instruction))
+    assert any("Paris" in answer.text for answer in answers)
+    assert summary.usage.cache_read_tokens >= answers[0].usage.input_tokens - 5
 
 
 async def test_a_download_can_be_interrupted_and_is_made_once(local, hub, small_file, tmp_path):
