@@ -28,7 +28,7 @@ QUIET_SECONDS = 600
 def reply_text(outcome: Completion | Exception) -> str:
     if isinstance(outcome, Exception):
         return texts.failure(outcome)
-    return f"{outcome.text.strip()}\n\n{texts.CUT_OFF}" if outcome.cut_off else outcome.text.strip()
+    return f"{outcome.whole_text}\n\n{texts.CUT_OFF if outcome.cut_off else ''}".strip()
 
 
 def _due(tally: Tally, now: float) -> bool:

@@ -16,6 +16,7 @@ from runtime.context.shorten import cut_to_chars
 from runtime.context.view import split_turns, without_bound_reasoning
 from runtime.draft import Draft
 from runtime.errors import Unreadable
+from runtime.loop_guard import LoopGuard
 from runtime.messages import Entry, Kind, ToolCall
 from runtime.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
@@ -34,6 +35,9 @@ WRAP_UP = Entry(
 )
 
 
+NUDGE = Entry(Kind.INSTRUCTION, "[You have not answered yet. Say what you did or found.]")
+
+
 class OutOfSteps(Exception):
     """The tool iterations ran out, and the model still had nothing to say."""
 
@@ -43,11 +47,16 @@ EXPECTED_FAILURES = (ProviderError, CapReached, OutOfSteps, Unreadable)
 
 async def run_turn(conversation: "Conversation") -> Completion:
     """Answer the history's newest user message. The answer is added to the history."""
+    agent = conversation.agent
+    # Whoever sets a limit on rounds expects long work, such as polling.
+    guard = LoopGuard(agent.model.info.small, may_poll=agent.profile.max_tool_iterations > 0)
     for _ in range(conversation.iterations_left()):
         answer = await conversation.ask_model()
         if not answer.tool_calls:
             return answer
-        await conversation.run_tools(answer)
+        await conversation.run_tools(answer, guard)
+        if guard.ends_turn():
+            break
     return await conversation.wrap_up()
 
 
@@ -69,6 +78,7 @@ class Conversation(ABC):
         self.scale = scale
         self.usage: list[Usage] = []
         self.draft = Draft()
+        self.remarks: list[str] = []  # what the model has said beside its calls in this turn
         self._tool_context = tool_context
 
     @abstractmethod
@@ -98,18 +108,26 @@ class Conversation(ABC):
 
     async def ask_model(self) -> Completion:
         answer = await self._complete(None)
+        if not (answer.text or answer.tool_calls):
+            return answer if self.remarks else await self._last_word(NUDGE)
         fields = self.provenance(self._author)
         self.history.add_assistant(
             answer.text, answer.tool_calls, reasoning=answer.reasoning, **fields
         )
         return answer
 
-    async def run_tools(self, answer: Completion) -> None:
+    def is_new(self, text: str) -> bool:
+        return bool(text.strip()) and text.strip() not in self.remarks
+
+    async def run_tools(self, answer: Completion, guard: LoopGuard | None = None) -> None:
+        if self.is_new(answer.text):
+            self.remarks.append(answer.text.strip())
         await self.save()  # a call is on disk before it runs, so a restart never repeats it
         profile = self.agent.profile
 
         async def record(call: ToolCall, result: ToolResult) -> None:
             text = cut_to_chars(result.text, profile.max_tool_result_chars)
+            text += guard.warning(call, result) if guard else ""
             fields = self.provenance(f"tool:{call.name}")
             self.history.add_tool_result(
                 call, text, is_error=result.is_error, images=result.images, **fields
@@ -122,7 +140,10 @@ class Conversation(ABC):
         await self.agent.tools.run_all(calls, context, at_once, record)
 
     async def wrap_up(self) -> Completion:
-        answer = await self._complete(WRAP_UP)
+        return await self._last_word(WRAP_UP)
+
+    async def _last_word(self, instruction: Entry) -> Completion:
+        answer = await self._complete(instruction)
         if not answer.text.strip():
             raise OutOfSteps
         # Its reasoning is left out: it was signed over an instruction that no later request has.
@@ -149,6 +170,10 @@ class Conversation(ABC):
             try:
                 answer = await model.complete(request, self._payer)
             except ProviderError as error:
+                after_tools = history.to_runtime_entries()[-1].kind is Kind.TOOL_RESULT
+                if error.blank and after_tools and instruction is not NUDGE:
+                    self._note(error.usage or Usage(), model)
+                    return Completion("")
                 overflows[model] += error.fault is Fault.OVERFLOW
                 if error.fault is not Fault.OVERFLOW:
                     await attempts.after(error)

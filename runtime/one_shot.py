@@ -15,7 +15,8 @@ from runtime.context.preamble import stamp
 from runtime.context.raw import cap_messages, cap_tokens
 from runtime.context.shorten import limit_round
 from runtime.context.view import without_bound_reasoning
-from runtime.loop import EXPECTED_FAILURES, Conversation, run_turn
+from runtime.loop import EXPECTED_FAILURES, Conversation, OutOfSteps, run_turn
+from runtime.loop_guard import LoopGuard
 from runtime.messages import Entry
 from runtime.providers.base import Completion, ProviderError
 from runtime.store.ledger import Payer, Purpose
@@ -44,7 +45,7 @@ def delegating(
             payer.session_id, helper, lent, context.caller.zone, clock, payer, before_tools
         )
         try:
-            return (await run.ask(task)).text
+            return (await run.ask(task)).whole_text
         except EXPECTED_FAILURES as error:
             log.warning("%s: a subagent failed: %r", payer.session_id, error)
             # Not a provider's own words, which are for the log.
@@ -78,12 +79,20 @@ class OneShot(Conversation):
     async def ask(self, prompt: str) -> Completion:
         preamble = stamp(self._clock.now(), "", self._zone)
         self.history.add_user(prompt, preamble=preamble, **self.provenance(self._name))
-        return await run_turn(self)
+        self.remarks = []
+        try:
+            answer = await run_turn(self)
+        except OutOfSteps:
+            if not self.remarks:
+                raise
+            answer = Completion("")
+        text = answer.text.strip()
+        return replace(answer, remarks=tuple(said for said in self.remarks if said != text))
 
-    async def run_tools(self, answer: Completion) -> None:
+    async def run_tools(self, answer: Completion, guard: LoopGuard | None = None) -> None:
         if self._before_tools:
             await self._before_tools()
-        await super().run_tools(answer)
+        await super().run_tools(answer, guard)
 
     def fit(self) -> None:
         limits, cap = self.limits, self.agent.profile.raw_cap

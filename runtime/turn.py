@@ -73,7 +73,7 @@ class ChatTurn(Conversation):
     def __init__(self, chat: Chat, message: Inbound) -> None:
         if not is_begun(chat, message):  # it was stopped, or failed, before it had begun
             _add(chat, message, Recalled())
-        asked = split_turns(chat.view.entries)[-1][0]
+        asked, *so_far = split_turns(chat.view.entries)[-1]
         earlier = replace(chat.transcript, through=asked.id - 1)
         services, payer = chat.services, Payer(chat.id, Purpose.TURN, message.sender)
         caller = chat.caller(asked.source, message.in_group)  # an admin's /retry lends no rights
@@ -83,6 +83,8 @@ class ChatTurn(Conversation):
         super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)
         self._chat = chat
         self._message = message
+        self.remarks = [entry.text.strip() for entry in so_far if entry.tool_calls and entry.text]
+        self._posted = len(self.remarks)
         self._close_open_calls()
         self._saved = chat.view, len(chat.pending.events)
 
@@ -109,9 +111,12 @@ class ChatTurn(Conversation):
         return self._chat.provenance(source, self._message.trace_id)
 
     async def save(self) -> None:
+        """A remark is posted by the commit that stores it, so no crash loses or repeats it."""
         self._chat.update(scale=self.scale)
         self._saved = self._chat.view, 0
-        await self._chat.commit(mid_turn=True)
+        remark, self._posted = "".join(self.remarks[self._posted :]), len(self.remarks)
+        self.draft.parts.clear()
+        await self._chat.commit(self._post(remark, markdown=True), mid_turn=True)
 
     async def finish(self, result: Completion | Exception | None) -> None:
         """Commit the answer, the failure, or (for None) that the turn was stopped."""
@@ -134,13 +139,17 @@ class ChatTurn(Conversation):
             unmeasured=state.unmeasured and not self.usage,
         )
         chat.pending.events.append(self._finished(result))
+        if isinstance(result, Completion) and not self.is_new(result.text):
+            result = replace(result, text="")
         reply = "" if result is None else chat.setup.narrator.reply(result)
-        # In a group, others have written since, so the reply points at its question.
-        message, markdown = self._message, isinstance(result, Completion)
-        question = message.ref if message.in_group else ""
-        await chat.commit(Outbound(chat.id, reply, markdown=markdown, reply_to=question), message)
+        await chat.commit(self._post(reply, markdown=isinstance(result, Completion)), self._message)
         if too_large or refused:  # the context that the turn had taken up waits again
             await chat.load(chat.view.record)
+
+    def _post(self, text: str, *, markdown: bool) -> Outbound:
+        # In a group, others have written since, so the reply points at its question.
+        question = self._message.ref if self._message.in_group else ""
+        return Outbound(self._chat.id, text, markdown=markdown, reply_to=question)
 
     def _close_open_calls(self) -> None:
         for call in open_calls(self.history.to_runtime_entries()):

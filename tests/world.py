@@ -66,14 +66,23 @@ def chatty(seen):
     return SUMMARY if wants_summary(seen) else f"re: {said(seen)[:40]}"
 
 
+def rounds_made(seen):
+    roles = [message.role for message in seen.messages]
+    return roles[len(roles) - roles[::-1].index("user") :].count("assistant")
+
+
+def saying(*answers):
+    """A model that gives these answers, one per round, in every turn."""
+    return lambda seen: answers[rounds_made(seen)]
+
+
 def calling(*calls, then="done"):
     """A model that makes these calls, one per round, in every turn."""
 
     def respond(seen):
         if wants_summary(seen):
             return SUMMARY
-        roles = [message.role for message in seen.messages]
-        rounds = roles[len(roles) - roles[::-1].index("user") :].count("assistant")
+        rounds = rounds_made(seen)
         more = seen.tools_allowed and rounds < len(calls)
         return Answer(calls=[calls[rounds]]) if more else then
 

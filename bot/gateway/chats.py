@@ -180,4 +180,4 @@ class Chats:
         if trace and (answer := self._open.get(trace.trace_id)):
             post = queued.message
             if post.session_id == answer.session_id and not post.silent:
-                answer.reply = post.text
+                answer.reply = "\n\n".join(filter(None, [answer.reply, post.text]))

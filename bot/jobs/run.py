@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from bot.agents import Agents
+from bot.jobs.silence import SILENT as SILENT  # a released name of this module
+from bot.jobs.silence import is_silent as is_silent  # likewise
+from bot.jobs.silence import to_deliver
 from bot.narrator import reply_text
 from bot.people import People
 from bot.texts import failure
@@ -24,7 +27,6 @@ from runtime.tools.base import Caller, ToolContext, ToolError
 
 log = logging.getLogger(__name__)
 
-SILENT = frozenset({"NO_REPLY", "[SILENT]"})  # as an answer's first or last line
 # Without it, "remind me to call" is answered with "I will remind you".
 DUE_NOW = (
     "This was scheduled earlier{due}, and its time has come. Deliver it now: your answer is "
@@ -94,9 +96,9 @@ class Runner:
             earlier = await insist(lambda: store.history(job.id), services.clock)
             steps.history.replace_messages(earlier)
         answers = [await steps.ask(_preamble(job, run) + prompt) for prompt in task.prompts]
-        text = reply_text(answers[-1])
+        news = to_deliver(answers[-1])
         kept = _to_keep(job, steps.history.to_runtime_entries()) if task.persistent else None
-        return Result(State.SILENT if is_silent(text) else State.OK, text, kept)
+        return Result(State.OK if news else State.SILENT, reply_text(news or answers[-1]), kept)
 
     async def _agent(self, job: Job) -> Agent:
         services, chat = self.services, job.session_id
@@ -121,9 +123,3 @@ def _to_keep(job: Job, entries: Sequence[Entry]) -> list[Entry]:
         turns = turns[-WATCHED_RUNS:]
     # Signed reasoning would be void under tomorrow's system prompt or tools.
     return [without_bound_reasoning(entry) for entry in join_turns(turns)]
-
-
-def is_silent(text: str) -> bool:
-    """Models put the word in quotes, emphasis or a fence, and escape its underscore."""
-    lines = text.replace("\\", "").strip("`\n ").splitlines()
-    return not lines or any(line.strip(" .!*_`\"'“”") in SILENT for line in (lines[0], lines[-1]))

@@ -53,7 +53,8 @@ def conclude(
     whole = () if cut_off or not calls else _whole_calls(request, calls)
     if not text.strip():
         if not whole:
-            raise ProviderError(*_WITHOUT_TEXT[ending], usage=usage, policy=declined)
+            fault, detail = _WITHOUT_TEXT[ending]
+            raise ProviderError(fault, detail, usage=usage, policy=declined, blank=not cut_off)
         text = ""
     return Completion(well_formed(text), whole, usage, cut_off, reasoning, declined=declined)
 

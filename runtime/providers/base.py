@@ -112,6 +112,7 @@ class ProviderError(Exception):
         policy: bool = False,
         cure: Form = USUAL,
         garbled: bool = False,
+        blank: bool = False,
     ) -> None:
         super().__init__(detail)
         self.fault = fault
@@ -122,6 +123,7 @@ class ProviderError(Exception):
         self.policy = policy  # it says that it is about safety or policy
         self.cure = cure  # what its wording says that the request needs
         self.garbled = garbled  # the model wrote a call that the server could not read
+        self.blank = blank  # the model ended its turn of its own accord, with nothing to say
 
 
 class Provider(Protocol):

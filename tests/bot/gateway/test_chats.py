@@ -13,11 +13,11 @@ from bot.media.saving import FOLDER
 from bot.reception import MOST_CHARS
 from runtime.messages import Outbound
 from tests.bot.gateway.caller import BEARER, SMALL
-from tests.fakes.model import Paced
+from tests.fakes.model import Answer, Paced
 from tests.fakes.waiting import until
 from tests.process import longthread
 from tests.runtime.tools.test_mcp import SERVER
-from tests.world import ADMIN, Gate, calling, everything, said
+from tests.world import ADMIN, Gate, calling, everything, said, saying
 
 
 async def hold(api, **options):
@@ -302,3 +302,10 @@ async def test_metrics_count_without_naming_a_chat(api, world):
     assert values["queue_depth", "inbox"] == values["queue_depth", "outbox"] == 0
     assert values["spent_today", "tokens"] > values["tokens_total", "input"]
     assert "telegram:" not in text
+
+
+async def test_the_reply_holds_what_was_said_beside_tool_calls(api, world):
+    world.model.respond = saying(Answer("It is 42.", [("list_files", {})]), "Anything else?")
+    await api.start()
+    for session in ("api:test", None):
+        assert (await api.chat("hi", session))["reply"] == "It is 42.\n\nAnything else?"
