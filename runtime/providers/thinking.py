@@ -23,24 +23,43 @@ _CLOSE = re.compile(
     r"|(?:<\|end\|>\s*)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|<channel\|>",
     re.IGNORECASE,
 )
-# What some of them put around the answer that follows.
+# What some of them put around the answer that follows. The closing tag may be missing.
 _AROUND_ANSWER = re.compile(
-    r"\A\s*(?:<(?:answer|response|final)>|<\|(?:begin_of_solution|START_RESPONSE)\|>)\s*"
-    r"|\s*(?:</(?:answer|response|final)>|<\|(?:end_of_solution|END_RESPONSE|return)\|>)\s*\Z"
+    r"\s*(?:<(?:answer|response|final|output)>|<\|(?:begin_of_solution|START_RESPONSE)\|>)(.*?)"
+    r"(?:(?:</(?:answer|response|final|output)>|<\|(?:end_of_solution|END_RESPONSE)\|>)\s*)?",
+    re.DOTALL,
 )
+_KIND = re.compile(r"channel|th(?=ink|ought)|reasoning|reason|reflection|analysis|scratch|inner")
+_OF_TEMPLATES = frozenset({"channel", "th", "reasoning"})  # the others are common in plain XML
 _MARKER_SO_FAR = re.compile(r"[<◁\[][\w|｜:<>]{0,50}")
 _LONGEST_MARKER = 64
 _SENTENCE_ENDS = "\n.!?。！？"
 _MOST_CHATS = 10_000
 
 
+def _kinds(marker: str) -> frozenset[str]:
+    """What an opening and a closing marker must share. Models mix up "think" and "thought"."""
+    return frozenset(_KIND.findall(marker.lower())[:1])
+
+
+def _closing(text: str, kinds: frozenset[str]) -> re.Match[str] | None:
+    return next((found for found in _CLOSE.finditer(text) if _kinds(found[0]) & kinds), None)
+
+
 def _opened_by_template(text: str) -> bool:
     """Whether it has a closing tag alone, where a thought would end, and not as a word or code."""
-    if not (closed := _CLOSE.search(text)):
+    if not (closed := _closing(text, _OF_TEMPLATES)):
         return False
     before = text[: closed.start()]
+    tags = [*_OPEN.findall(before), *re.findall(r"<\w+ ", before)]  # or one with attributes
+    is_paired = any(_kinds(tag) == _kinds(closed[0]) for tag in tags)
     in_code = before.count("```") % 2
-    return before[-1:] in _SENTENCE_ENDS and not _OPEN.search(before) and not in_code
+    return before[-1:] in _SENTENCE_ENDS and not is_paired and not in_code
+
+
+def _unwrapped(text: str) -> str:
+    text = text.removesuffix("<|return|>")
+    return wrapped[1].strip() if (wrapped := _AROUND_ANSWER.fullmatch(text)) else text
 
 
 class ThinkGuard(Wrapper):
@@ -60,7 +79,7 @@ class ThinkGuard(Wrapper):
             request = replace(request, on_text=AfterThoughts(request.on_text, inside=inside).feed)
         answer = await self._inner.complete(request)
         # One that is cut off before any tag says nothing new: it is a thought if the last was.
-        if not answer.cut_off or _CLOSE.search(answer.text):
+        if not answer.cut_off or _closing(answer.text, _OF_TEMPLATES):
             inside = _opened_by_template(answer.text)
         chats.pop(request.chat, None)
         if inside:
@@ -73,7 +92,7 @@ class ThinkGuard(Wrapper):
         screen = AfterThoughts(parts.append, inside=inside)
         screen.feed(answer.text)
         screen.finish()
-        return reworded(request, answer, _AROUND_ANSWER.sub("", "".join(parts)), calls_of(answer))
+        return reworded(request, answer, _unwrapped("".join(parts)), calls_of(answer))
 
 
 class AfterThoughts:
@@ -82,7 +101,7 @@ class AfterThoughts:
     def __init__(self, show: OnText, *, inside: bool = False) -> None:
         self._show = show
         self._held = ""  # what may yet turn out to be a tag
-        self._inside = inside
+        self._inside = _OF_TEMPLATES if inside else frozenset()  # the kinds that would end it
         self._thought = inside  # there was one, so the space after it goes too
         self._answering = False
 
@@ -93,14 +112,14 @@ class AfterThoughts:
         held = self._held + text
         while True:
             if self._inside:
-                if not (closed := _CLOSE.search(held)):
+                if not (closed := _closing(held, self._inside)):
                     self._held = held[-_LONGEST_MARKER:]
                     return
-                held, self._inside = held[closed.end() :], False
+                held, self._inside = held[closed.end() :], frozenset()
             start = held.lstrip()
             if not (opened := _OPEN.match(start)):
                 break
-            held, self._inside, self._thought = start[opened.end() :], True, True
+            held, self._inside, self._thought = start[opened.end() :], _kinds(opened[0]), True
         self._held = held
         if start and not _MARKER_SO_FAR.fullmatch(start):
             self.finish()

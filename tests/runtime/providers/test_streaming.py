@@ -15,11 +15,12 @@ from tests.fakes.proxy import PASSWORD, SCHEMES, FakeProxy
 from tests.runtime.providers.chat import ask, chat, failure, step
 
 CALL = '<use_tool name="read_file">{"path": "a"}</use_tool>'
+FINAL = "<|channel|>final<|message|>"
 
 
-async def streamed(provider):
+async def streamed(provider, **options):
     shown = []
-    answer = await ask(provider, on_text=shown.append)
+    answer = await ask(provider, on_text=shown.append, **options)
     return "".join(shown), answer
 
 
@@ -48,6 +49,21 @@ async def test_text_is_shown_while_the_answer_is_still_open(model, connect, tool
         ("It ends with </think> or `</think>`.", None),
         ("Like this:\n```\n</think>\n```", None),
         ("So: <think>\nHm.\n</think>", None),
+        ('Here:\n<reason code="1">Late.</reason>\nSend that.', None),
+        ('<analysis lang="en">\nSound.\n</analysis>', None),
+        ("The last line is missing. Add:\n</reason>\nThen it parses.", None),
+        ("[Think] twice, as <3 says", None),
+        ("<thought>Hm.</thought>Yes.", "Yes."),
+        ("<Thinking>Hm.</think>\nYes.", "Yes."),
+        ("[THINK]Hm.[/THINK]Yes.", "Yes."),
+        ("◁think▷Hm.◁/think▷Yes.", "Yes."),
+        ("<seed:think>Hm.</seed:think>Yes.", "Yes."),
+        ("<|begin_of_thought|>Hm.<|end_of_thought|>Yes.", "Yes."),
+        ("<|START_THINKING|>Hm.<|END_THINKING|>Yes.", "Yes."),
+        ("<|channel>thought\nHm.<channel|>Yes.", "Yes."),
+        (f"<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant{FINAL}Yes.", "Yes."),
+        ("<thinking>Hm. <reflection>No.</reflection> So.</thinking>Yes.", "Yes."),
+        ("<think>Their file lacks </reason>, so.</think>Yes.", "Yes."),
     ],
 )
 async def test_only_an_opening_think_block_is_left_out(model, provider, written, kept):
@@ -57,7 +73,16 @@ async def test_only_an_opening_think_block_is_left_out(model, provider, written,
 
 
 @pytest.mark.parametrize(
-    "thought", ["Hm.\n</think>\n\n", "Hm.</think>", "</think>", "嗯。</think>"]
+    "thought",
+    [
+        "Hm.\n</think>\n\n",
+        "Hm.</think>",
+        "</think>",
+        "嗯。</think>",
+        "Hm.\n</thought>",
+        "Hm. <reflection>No.</reflection> So.\n</think>",
+        f"Hm.<|end|><|start|>assistant{FINAL}",
+    ],
 )
 async def test_a_thought_that_the_template_opened_is_left_out(model, provider, thought):
     model.respond = lambda _: Paced(*f"{thought}Yes.")
@@ -67,6 +92,22 @@ async def test_a_thought_that_the_template_opened_is_left_out(model, provider, t
     model.respond = lambda _: "No thought."
     assert (await ask(provider)).text == "No thought."
     assert (await streamed(provider))[0] == "No thought."
+
+
+async def test_one_chats_closing_tag_changes_nothing_in_another(model, provider):
+    model.respond = lambda _: "Hm.\n</think>Yes."
+    await ask(provider, chat="one")
+    model.respond = lambda _: Answer("A long answer", cut_off=True)
+    shown, answer = await streamed(provider, chat="other")
+    assert shown == answer.text == "A long answer"
+
+
+@pytest.mark.parametrize("tag", ["answer", "output"])
+async def test_the_tags_around_an_answer_go_with_its_thought(model, provider, tag):
+    model.respond = lambda _: f"<think>Hm.</think>\n<{tag}>\nYes.\n</{tag}>"
+    assert (await ask(provider)).text == "Yes."
+    model.respond = lambda _: f"<think>Hm.</think>Write <{tag}>42</{tag}>"
+    assert (await ask(provider)).text == f"Write <{tag}>42</{tag}>"
 
 
 @pytest.mark.parametrize("cut_off", [False, True])
@@ -107,7 +148,10 @@ def texts(*atoms):
     return st.lists(st.sampled_from(["a", " ", "\n", "<", "</", *atoms])).map("".join)
 
 
-@given(texts("<think>", "</think>", "<thi", "nk>"), st.lists(st.integers(0)))
+@given(
+    texts("<think>", "</think>", "<thi", "nk>", "<reason>", "</reason>", "[THINK]", FINAL),
+    st.lists(st.integers(0)),
+)
 def test_where_a_stream_is_cut_changes_nothing_about_thoughts(text, cuts):
     assert through(AfterThoughts, text, cuts) == through(AfterThoughts, text, [])
 
