@@ -17,7 +17,7 @@ from runtime.trace import current_trace, tracing
 log = logging.getLogger("events")
 
 _OUR_LOGGERS = ("bot", "channels", "runtime")
-_SHORTEST_SECRET = 6  # a shorter key is a local server's placeholder; masking it garbles the log
+SHORTEST_SECRET = 6  # a shorter key is a local server's placeholder; masking it garbles the log
 # What can start a line, move a terminal's cursor or reorder what it shows. Line feeds aside.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
@@ -41,7 +41,7 @@ class _Formatter(logging.Formatter):
     def __init__(self, secrets: Iterable[str]) -> None:
         super().__init__()
         longest_first = sorted(set(secrets), key=len, reverse=True)
-        patterns = [_spellings(s) for s in longest_first if len(s) >= _SHORTEST_SECRET]
+        patterns = [_spellings(s) for s in longest_first if len(s) >= SHORTEST_SECRET]
         self._secrets = re.compile("|".join(patterns) or "(?!)")
 
     def _parts(self, record: logging.LogRecord) -> tuple[dict[str, str], dict[str, Any]]:

@@ -17,6 +17,7 @@ from bot.jobs.run import Result, Runner
 from bot.jobs.settings import JobSettings
 from bot.jobs.slots import claim_of
 from bot.jobs.timetable import Refused
+from bot.logs import SHORTEST_SECRET
 from bot.texts import jobs as texts
 from runtime.agent import Agent
 from runtime.clock import deadline
@@ -200,7 +201,8 @@ class Jobs:
         if not self._runs_here(job):
             return
         for secret in self._settings.secrets():
-            reason = reason.replace(secret, "…")
+            if len(secret) >= SHORTEST_SECRET:
+                reason = reason.replace(secret, "…")
         pause = refusal.in_a_row >= PAUSE_AT and not job.paused
         chats = self._admins if pause or refusal.in_a_row == 1 else []
         notices = [Outbound(chat, texts.undelivered(job, reason, pause)) for chat in chats]

@@ -33,7 +33,7 @@ _JSON_BYTES = 4 * 1024 * 1024
 _ANSWER_BYTES = 256 * 1024 * 1024  # far above any output limit; stops a stream that never ends
 _NOT_STREAMS = ("application/json", "text/html")
 _NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
-_KEEP_ALIVES = (None, "ping", "keepalive", "response.in_progress")
+_TOOL_FIELDS = ("tool_choice", "parallel_tool_calls")
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
 
 
@@ -49,14 +49,19 @@ class StreamReader(ABC):
         """Whether the server has said why the answer ended."""
         return self._ending is not None
 
+    @property
+    def complete(self) -> bool:
+        return self._ending is Ending.COMPLETE
+
     @abstractmethod
     def feed(self, event: Json) -> None: ...
 
+    @abstractmethod
     def is_progress(self, event: Json) -> bool:
         """Whether the event shows a model at work, and not just a connection that is kept open."""
-        return event.get("type") not in _KEEP_ALIVES
 
-    def close(self) -> None:  # noqa: B027  (most formats always give a finish reason)
+    @abstractmethod
+    def close(self) -> None:
         """The server has said that no more follows, which is as good as a finish reason."""
 
 
@@ -102,7 +107,7 @@ class Endpoint:
 
     async def stream(self, path: str, body: Json, reader: StreamReader) -> None:
         """Post `body` and feed `reader` until it has a whole answer, or raise `ProviderError`."""
-        data = _encoded(_merged(body, self._extra_body))
+        data = _encoded(_merged(body, _fitting(self._extra_body, body)))
         problem = "the stream ended before its finish reason"
         try:
             async with (
@@ -199,6 +204,8 @@ class Endpoint:
         try:
             event: Json = json.loads(data)
             if event.get("error") or "error" in (event.get("object"), event.get("type")):
+                if reader.complete:
+                    return None
                 raise classify(None, data, self._secret)
             if event.get("type") == "response.failed":
                 # Not the whole event: it repeats the prompt, whose words are not the error's.
@@ -211,6 +218,12 @@ class Endpoint:
             detail = f"{self._address} sent an event that cannot be read ({type(error).__name__})"
             raise ProviderError(Fault.UNAVAILABLE, detail) from None
         return None if event.get("type") in _LAST_EVENTS else event
+
+
+def _fitting(extra: Mapping[str, object], body: Json) -> Mapping[str, object]:
+    """Servers refuse fields about tools that are not there, and a closing answer must be text."""
+    may_call = "tools" in body and "tool_choice" not in body
+    return {key: value for key, value in extra.items() if may_call or key not in _TOOL_FIELDS}
 
 
 def _merged(body: Json, extra: Mapping[str, object]) -> Json:
@@ -233,3 +246,9 @@ def _encoded(body: Json) -> bytes:
 def count(value: object) -> int:
     """A token count from a server, which may send null or nonsense instead."""
     return value if type(value) is int and 0 < value < 2**31 else 0
+
+
+def totals(usage: Json, input_key: str, output_key: str) -> tuple[int, int]:
+    """The tokens read and written. xAI and Gemini count reasoning in `total_tokens` alone."""
+    read, written = count(usage.get(input_key)), count(usage.get(output_key))
+    return read, max(written, count(usage.get("total_tokens")) - read) if read else written

@@ -12,17 +12,24 @@ _FRAMING = ("content-length", "content-type", "host", "transfer-encoding")
 _CONVERSATION = ("input", "instructions", "messages", "model", "stream", "system")
 
 
-def _table(value: object) -> object:
-    """A file or a variable holds text: JSON, TOML, or a `Name: value` on each line."""
-    if not isinstance(value, str):
-        return value
+def _parsed(value: object) -> object:
+    """A file or a variable holds text, which may be a table in JSON or TOML."""
     for parse in (json.loads, tomllib.loads):
         with suppress(ValueError):
-            return parse(value)
-    pairs = [line.partition(":") for line in value.splitlines() if line.strip()]
-    if not all(colon for _, colon, _ in pairs):
-        raise ValueError('must be a table, or text with one "Name: value" on each line')
-    return {name.strip(): text for name, _, text in pairs}
+            return parse(value) if isinstance(value, str) else value
+    return value
+
+
+def _header_table(value: object) -> object:
+    if isinstance(value := _parsed(value), str):
+        lines = [line for line in map(str.strip, value.splitlines()) if line and line[0] != "#"]
+        pairs = [re.fullmatch(r"""(.+?)\s*[=:]\s*(["']?)(.*)\2""", line) for line in lines]
+        if not all(pairs):
+            raise ValueError('must be a table, or text with one "Name: value" on each line')
+        return {pair[1]: pair[3] for pair in pairs if pair}
+    if isinstance(value, dict):
+        return {name: json.dumps(v) if isinstance(v, int) else v for name, v in value.items()}
+    return value
 
 
 def _headers(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
@@ -47,5 +54,5 @@ def _body(fields: dict[str, Any]) -> dict[str, Any]:
     return fields
 
 
-Headers = Annotated[dict[str, SecretStr], BeforeValidator(_table), AfterValidator(_headers)]
-ExtraBody = Annotated[dict[str, Any], AfterValidator(_body)]
+Headers = Annotated[dict[str, SecretStr], BeforeValidator(_header_table), AfterValidator(_headers)]
+ExtraBody = Annotated[dict[str, Any], BeforeValidator(_parsed), AfterValidator(_body)]

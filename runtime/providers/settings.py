@@ -47,6 +47,7 @@ _VENDORS = {
     "openai": _OPENAI,
 }
 _REMOTE = tuple(_VENDORS)
+_LONG_WORD = 12  # masking a shorter one of letters alone would garble the errors that we read
 
 _ONLY_FOR = {
     "api_key": _REMOTE,
@@ -118,7 +119,9 @@ class ProviderSettings(Section):
     def secrets(self) -> list[str]:
         """What a server might quote in an error. A header's last word may be a token."""
         values = [value.get_secret_value() for value in (self.headers or {}).values()]
-        return [*filter(None, [self.credential]), *values, *(v.split()[-1] for v in values)]
+        last = (value.split()[-1] for value in values)
+        tokens = (word for word in last if len(word) >= _LONG_WORD or not word.isalpha())
+        return [*filter(None, [self.credential]), *values, *tokens]
 
     def with_environment(self, environ: Mapping[str, str]) -> "ProviderSettings":
         """Fill a missing key from the vendor's variable, if it would go to that vendor."""

@@ -1,5 +1,7 @@
 """Server-sent events: bytes in, the data of each event out."""
 
+_KEEP_ALIVES = (b"ping", b"keepalive", b"keep-alive", b"heartbeat")  # their data need not be JSON
+
 
 class EventDecoder:
     """Takes lines of any length, split anywhere. The APIs repeat an event's name in its data."""
@@ -7,6 +9,7 @@ class EventDecoder:
     def __init__(self) -> None:
         self._partial = bytearray()
         self._data: list[bytes] = []
+        self._name = b""
 
     def feed(self, chunk: bytes) -> list[str]:
         self._partial += chunk
@@ -18,10 +21,12 @@ class EventDecoder:
             line = bytes(raw).removesuffix(b"\r").removeprefix(b"\xef\xbb\xbf")
             if line.startswith(b"data:"):
                 self._data.append(line[5:].removeprefix(b" "))
+            elif line.startswith(b"event:"):
+                self._name = line[6:].strip()
             elif not line:
-                if data := b"\n".join(self._data).strip():
+                if (data := b"\n".join(self._data).strip()) and self._name not in _KEEP_ALIVES:
                     events.append(data.decode(errors="replace"))
-                self._data = []
+                self._data, self._name = [], b""
         return events
 
     def finish(self) -> list[str]:

@@ -55,6 +55,9 @@ class MessageReader(StreamReader):
                 if reason := event["delta"].get("stop_reason"):
                     self._ending = _ENDINGS.get(reason, Ending.COMPLETE)
 
+    def is_progress(self, event: Json) -> bool:
+        return str(event.get("type")).startswith(("message_", "content_block_"))
+
     def close(self) -> None:
         if self._blocks:
             self._ending = self._ending or Ending.COMPLETE

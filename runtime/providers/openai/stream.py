@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.base import Completion, OnText, Request, Usage
-from runtime.providers.endpoint import Json, StreamReader, count
+from runtime.providers.endpoint import Json, StreamReader, count, totals
 from runtime.providers.replay import Author
 
 _ENDINGS = {
@@ -53,8 +53,7 @@ class ChunkReader(StreamReader):
             for part in delta.get("tool_calls") or ():
                 self._add_to_call(part)
             if reason := choice.get("finish_reason"):
-                # Gemini adds its own reason: "function_call_filter: MALFORMED_FUNCTION_CALL".
-                self._ending = _ENDINGS.get(str(reason).lower().partition(":")[0], Ending.COMPLETE)
+                self._ending = _ending(reason, choice.get("native_finish_reason"))
 
     def is_progress(self, event: Json) -> bool:
         deltas = (choice.get("delta") or {} for choice in (event.get("choices") or [])[:1])
@@ -118,6 +117,13 @@ class ChunkReader(StreamReader):
             self._details.append({**detail})
 
 
+def _ending(reason: object, behind_router: object) -> Ending:
+    if str(behind_router).lower() == "malformed_function_call":
+        return Ending.GARBLED
+    # Gemini adds its own reason: "function_call_filter: MALFORMED_FUNCTION_CALL".
+    return _ENDINGS.get(str(reason).lower().partition(":")[0], Ending.COMPLETE)
+
+
 def _text(value: object) -> str:
     if isinstance(value, list):  # content parts
         return "".join(_text(part.get("text")) for part in value)
@@ -142,11 +148,8 @@ def _is_json(text: str) -> bool:
 
 def _usage(usage: Json) -> Usage:
     details = usage.get("prompt_tokens_details") or {}
-    read, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
     return Usage(
-        read,
-        # xAI and Gemini count reasoning in the total alone.
-        max(written, count(usage.get("total_tokens")) - read) if read else written,
+        *totals(usage, "prompt_tokens", "completion_tokens"),
         count(details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
         count(details.get("cache_write_tokens")),
     )

@@ -1,8 +1,10 @@
 """The events of a streamed Responses answer."""
 
+from contextlib import suppress
+
 from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.base import Completion, OnText, Request, Usage
-from runtime.providers.endpoint import Json, StreamReader, count
+from runtime.providers.endpoint import Json, StreamReader, count, totals
 from runtime.providers.replay import Author
 
 _INCOMPLETE = {"content_filter": Ending.REFUSED, "max_output_tokens": Ending.OUTPUT_LIMIT}
@@ -15,6 +17,7 @@ class ResponseReader(StreamReader):
     def __init__(self, on_text: OnText | None = None) -> None:
         super().__init__(on_text)
         self._shown_item: int | None = None
+        self._opened = 0
         self._done: list[Json] = []
         self._layout: list[Json] = []
         self._calls: list[PartialCall] = []
@@ -28,6 +31,8 @@ class ResponseReader(StreamReader):
                         text = "\n\n" + text.lstrip("\n")
                     self._shown_item = len(self._done)
                     self._on_text(text)
+            case "response.output_item.added":
+                self._opened += 1
             case "response.output_item.done":
                 self._done.append(event["item"])
             case "response.completed" | "response.incomplete":
@@ -37,6 +42,15 @@ class ResponseReader(StreamReader):
                     self._add(item)
                 self._usage = _usage(response.get("usage") or {})
                 self._ending = _ending(event)
+
+    def is_progress(self, event: Json) -> bool:
+        # Those of an item have three parts, as in "response.output_text.delta".
+        return str(event.get("type")).count(".") > 1
+
+    def close(self) -> None:
+        if not self.finished and self._done and len(self._done) >= self._opened:
+            with suppress(LookupError, TypeError, AttributeError):  # then it is a failed call
+                self.feed({"type": "response.completed", "response": {}})
 
     def completion(self, request: Request, author: Author, *, bound: bool) -> Completion:
         layout = self._layout
@@ -86,8 +100,7 @@ def _ending(event: Json) -> Ending:
 def _usage(usage: Json) -> Usage:
     details = usage.get("input_tokens_details") or {}
     return Usage(
-        count(usage.get("input_tokens")),
-        count(usage.get("output_tokens")),
+        *totals(usage, "input_tokens", "output_tokens"),
         count(details.get("cached_tokens")),
         count(details.get("cache_write_tokens")),
     )

@@ -6,6 +6,7 @@ import pytest
 
 from runtime.providers.base import Fault
 from runtime.providers.faults import retry_delay
+from runtime.providers.form import Plain
 from tests.fakes.model import Answer, Events
 from tests.fakes.openai_api import FakeOpenAI
 from tests.runtime.providers.chat import ask, chat, failure
@@ -100,6 +101,67 @@ async def test_a_declined_answer_is_rejected(model, provider):
         stop="refusal" if model.kind == "anthropic" else "content_filter"
     )
     assert (await failure(provider)).fault is Fault.REJECTED
+
+
+@pytest.mark.parametrize(
+    ("body", "wait", "fault", "shorter"),
+    [
+        (error("Insufficient credits. Add more."), None, Fault.DENIED, False),
+        (error("Insufficient Balance"), None, Fault.DENIED, False),
+        (
+            error("This request requires more credits, or fewer max_tokens."),
+            None,
+            Fault.DENIED,
+            True,
+        ),
+        (
+            error("It would exceed your credits, given in-flight requests."),
+            None,
+            Fault.UNAVAILABLE,
+            False,
+        ),
+        (error("No.", metadata={"reason": "in_flight_budget"}), None, Fault.UNAVAILABLE, False),
+        (error("Payment required"), 20, Fault.UNAVAILABLE, False),
+    ],
+)
+async def test_a_402_is_final_unless_it_says_otherwise(model, provider, body, wait, fault, shorter):
+    model.fail(402, body, retry_after=wait)
+    caught = await failure(provider)
+    assert (caught.fault, caught.retry_after) == (fault, wait)
+    assert (Plain.SHORT_ANSWERS in caught.cure) is shorter
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "fault", "window"),
+    [
+        (
+            413,
+            "on tokens per minute (TPM): Limit 6000, Requested 9120, please reduce",
+            Fault.OVERFLOW,
+            6000,
+        ),
+        (
+            429,
+            "Request too large on tokens per min (TPM): Limit 30,000, Requested 41,000.",
+            Fault.OVERFLOW,
+            30_000,
+        ),
+        (429, "The input or output tokens must be reduced in order to run.", Fault.OVERFLOW, None),
+        (
+            429,
+            "on tokens per min (TPM): Limit 30000, Used 29000, Requested 4000.",
+            Fault.UNAVAILABLE,
+            None,
+        ),
+        (429, "on requests per min (RPM): Limit 3, Used 3, Requested 1.", Fault.UNAVAILABLE, None),
+    ],
+)
+async def test_a_rate_limit_that_no_wait_cures_is_an_overflow(
+    model, provider, status, message, fault, window
+):
+    model.fail(status, error(message, code="rate_limit_exceeded"))
+    caught = await failure(provider)
+    assert (caught.fault, caught.window) == (fault, window)
 
 
 async def test_retry_after_is_passed_on(model, provider):

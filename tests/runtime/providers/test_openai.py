@@ -75,11 +75,6 @@ async def test_half_an_answer_is_never_final(model, provider, ending):
     assert (await failure(provider)).fault is Fault.UNAVAILABLE
 
 
-async def test_done_ends_an_answer_that_has_no_finish_reason(model, provider):
-    model.respond = lambda _: Events([chunk({"content": "Whole"}), b"data: [DONE]\n\n"])
-    assert (await ask(provider)).text == "Whole"
-
-
 async def test_deepseeks_cache_figure_is_read(model, provider):
     usage = {"prompt_tokens": 90, "completion_tokens": 2, "prompt_cache_hit_tokens": 64}
     model.respond = lambda _: Events([chunk({"content": "Hi"}, "stop") | {"usage": usage}])
