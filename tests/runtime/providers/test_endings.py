@@ -8,7 +8,7 @@ from runtime.providers.anthropic.stream import MessageReader
 from runtime.providers.base import Fault, Usage
 from runtime.providers.openai.stream import ChunkReader
 from runtime.providers.responses.stream import ResponseReader
-from tests.fakes.model import Answer, Events, Seen
+from tests.fakes.model import Answer, Events
 from tests.fakes.openai_api import FakeOpenAI, chunk
 from tests.fakes.responses_api import FakeResponses, response_event, said
 from tests.runtime.providers.chat import ask, failure
@@ -105,11 +105,12 @@ async def test_keep_alives_neither_hold_a_call_open_nor_harm_an_answer(model, co
     assert is_whole(await ask(connect(model)))
 
 
-async def test_every_piece_of_an_answer_is_progress_and_thoughts_are_too(model):
+async def test_every_piece_of_an_answer_is_progress_and_thoughts_are_too(model, provider):
+    await ask(provider)
     readers = {"anthropic": MessageReader, "openai": ChunkReader}
     reader = readers.get(model.kind, ResponseReader)()
     answer = Answer("~" * 9, [("read_file", "~" * 9)], reasoning="~" * 9)
-    events, _ = model.events(Seen("", [], [], True, None, {"messages": []}), answer, "digest")
+    events, _ = model.events(model.requests[0], answer, "digest")
     pieces = [event for event in events if "~" in str(event)]
     assert len(pieces) >= 9 and all(map(reader.is_progress, pieces))
 
