@@ -71,7 +71,11 @@ def _skill_files(root: Path) -> list[Path]:
                 continue
             seen.add(real)
             children = sorted(folder.iterdir())
-            files += [file for file in children if file.name == SKILL_FILE and folder != root]
+            named = [file for file in children if file.name.lower() == SKILL_FILE.lower()]
+            if named and folder == root:
+                log.warning("The skill %s is left out: it needs a folder of its own.", named[0])
+            else:
+                files += named[:1]  # capitals sort first
             # Such folders hold a skill's own dependencies and history.
             if folder == root or not (folder.name.startswith(".") or folder.name == "node_modules"):
                 for child in filter(Path.is_dir, children):

@@ -82,6 +82,14 @@ async def test_skills_are_read_as_people_write_them(world, text, caplog):
     assert "empty/SKILL.md is left out: it has no instructions" in caplog.text
 
 
+def test_a_skill_file_may_be_in_lower_case_and_one_without_a_folder_is_named(tmp_path, caplog):
+    (tmp_path / "skills" / "tea").mkdir(parents=True)
+    for name in ("tea/skill.md", "SKILL.md"):
+        (tmp_path / "skills" / name).write_text("Steep.")
+    assert [found.name for found in read_skills(tmp_path)] == ["tea"]
+    assert "needs a folder of its own" in caplog.text
+
+
 async def test_skills_are_found_at_any_depth_once_and_told_apart_by_their_paths(world):
     for place in ("kitchen", "kitchen/menu", "bar/Menu", "a/b/c/deep", "kitchen/node_modules/x"):
         skill(world, f"Text of {place}", place)
