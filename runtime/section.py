@@ -45,8 +45,13 @@ class Section(BaseModel):
 
 
 def _as_listed(value: str, annotation: Any) -> str:
-    same = (choice for choice in _choices(annotation) if choice.lower() == value.strip().lower())
-    return next(same, value)
+    return next(
+        (choice for choice in _choices(annotation) if _loose(choice) == _loose(value)), value
+    )
+
+
+def _loose(value: str) -> str:
+    return re.sub(r"[-_ ]", "-", value.strip().lower())
 
 
 def _choices(annotation: Any) -> Iterator[str]:

@@ -141,7 +141,7 @@ def _server_name(name: str) -> str:
     if len(name) > 24 or not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
         raise ValueError(
             "must be up to 24 letters and digits, with single - or _ between them. "
-            "They must be ASCII, since models take no others in a tool's name"
+            "They must be ASCII, since models take no others in the name of a tool"
         )
     return name
 

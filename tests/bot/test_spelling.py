@@ -44,6 +44,12 @@ def test_a_listed_value_may_have_any_case(spell, tmp_path):
     assert settings.providers["main"].model == "MixedCase"
 
 
+@pytest.mark.parametrize("kind", ["OpenAI Responses", "openai_responses"])
+def test_a_listed_values_dash_may_be_a_space_or_an_underscore(kind):
+    settings = settings_from({"providers": {"main": {"kind": kind, "model": "m", "api_key": "k"}}})
+    assert settings.providers["main"].kind == "openai-responses"
+
+
 @pytest.mark.parametrize("name", NAMES, ids=range(len(NAMES)))
 async def test_a_job_in_any_script_runs_and_is_reached_however_it_is_composed(world, name):
     await start(world, HOURLY | {"name": normalize("NFD", name)})
