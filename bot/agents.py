@@ -14,10 +14,13 @@ from collections.abc import (
 )
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from bot.config.files import read_text
 from bot.config.settings import Settings
+from bot.media.fitting import fit_tool_image
+from bot.media.isolation import Isolation
 from bot.persona import persona_warnings, read_skills
 from bot.persona import read_persona as read_persona
 from runtime.agent import Agent
@@ -185,7 +188,8 @@ async def running_agents(
 ) -> AsyncIterator[Agents]:
     """The named agents. Only the providers that they use are started."""
     async with AsyncExitStack() as stack:
-        models, servers = Models(settings, meter), McpServers(settings.mcp, meter.clock)
+        models = Models(settings, meter)
+        servers = McpServers(settings.mcp, meter.clock, partial(fit_tool_image, Isolation()))
         stack.push_async_callback(models.close)
         stack.push_async_callback(servers.close)
         servers.start()

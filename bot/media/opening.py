@@ -6,6 +6,7 @@ import logging
 
 from bot.config.settings import Settings
 from bot.media import formats
+from bot.media.fitting import fitted
 from bot.media.isolation import Isolation, can_run
 from bot.media.room import excerpt, share_out
 from bot.media.saving import safe_name, save
@@ -19,9 +20,6 @@ from runtime.tools.files import MAX_FILE_BYTES
 from runtime.tools.workspace import OutsideWorkspace, WorkspaceFull
 
 log = logging.getLogger(__name__)
-
-_LONGEST_SIDE = 8000  # pixels; Anthropic's limit, which is the lowest
-_SMALL_IMAGE = 1_000_000  # a larger one is worth shrinking: it goes out again with every call
 
 
 class Opening:
@@ -89,17 +87,8 @@ class Opening:
 
     async def _add_image(self, data: bytes, kind: str) -> None:
         self._check_image()
-        unfit = (
-            kind not in formats.IMAGES
-            or len(data) > self._room.image_bytes
-            or (kind == "png" and formats.longest_png_side(data) > _LONGEST_SIDE)
-        )
-        # Ollama refuses a GIF, and the providers that take one see only its first frame.
-        better_as_jpeg = kind == "gif" or len(data) > _SMALL_IMAGE
-        if unfit or (better_as_jpeg and can_run("image")):
-            timeout = self._settings.timeout
-            data = await self._isolation.run("image", data, timeout, most_bytes=_SMALL_IMAGE)
-            kind = "jpeg"
+        most, seconds = self._room.image_bytes, self._settings.timeout
+        data, kind = await fitted(data, kind, most, self._isolation, seconds)
         self.images.append(Image(f"image/{kind}", base64.b64encode(data).decode()))
 
     async def _add_speech(self, attachment: Attachment, data: bytes, kind: str) -> None:

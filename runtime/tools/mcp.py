@@ -5,7 +5,7 @@ import importlib
 import logging
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -27,6 +27,8 @@ CHECK_EVERY = 60.0
 LONGEST_PAUSE = 300.0
 _MAX_NAME = 64
 
+FitImage = Callable[[bytes], Awaitable[bytes]]  # gives one that providers take, if it can
+
 
 class Unchecked(Arguments):
     """Any object. The server checks it against its own schema."""
@@ -45,7 +47,12 @@ def tool_name(server: str, tool: str) -> str:
 
 class _Server:
     def __init__(
-        self, name: str, settings: McpServer, clock: Clock, changed: Callable[[], None]
+        self,
+        name: str,
+        settings: McpServer,
+        clock: Clock,
+        changed: Callable[[], None],
+        fit: FitImage | None,
     ) -> None:
         self.name = name
         self.tools: list[Tool[Any]] = []  # kept in an outage, so that the prompt cache holds
@@ -54,6 +61,7 @@ class _Server:
         self._settings = settings
         self._clock = clock
         self._changed = changed
+        self._fit = fit
         self._offers: list[Offer] = []
         self._link: Link | None = None
         self._suspect = asyncio.Event()  # set when it is time to check that it is alive
@@ -126,7 +134,9 @@ class _Server:
             given = schema.restore(arguments.model_extra or {})
             try:
                 async with asyncio.timeout(self._settings.timeout):
-                    result = await self._link.call(offer.name, given, room=context.room)
+                    result = await self._link.call(
+                        offer.name, given, room=context.room, fit=self._fit
+                    )
             except Exception as error:
                 self._suspect.set()
                 if isinstance(error, ToolError):
@@ -149,10 +159,11 @@ class _Server:
 
 
 class McpServers:
-    def __init__(self, settings: McpSettings, clock: Clock) -> None:
+    def __init__(self, settings: McpSettings, clock: Clock, fit: FitImage | None = None) -> None:
         self.tools: tuple[Tool[Any], ...] = ()  # another tuple whenever they change
         self._servers = [
-            _Server(name, server, clock, self._gather) for name, server in settings.servers.items()
+            _Server(name, server, clock, self._gather, fit)
+            for name, server in settings.servers.items()
         ]
         self._tasks: list[asyncio.Task[None]] = []
 

@@ -17,7 +17,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from runtime.tools.base import ResultRoom, ToolError, ToolResult
-from runtime.tools.mcp_result import conforming_result, read_result
+from runtime.tools.mcp import FitImage
+from runtime.tools.mcp_result import conforming_result, fit_images, read_result
 from runtime.tools.settings import McpServer
 
 log = logging.getLogger(__name__)
@@ -57,7 +58,12 @@ class Link:
         raise Lost(f"its list of tools has more than {MAX_PAGES} pages")
 
     async def call(
-        self, name: str, arguments: dict[str, Any], *, room: ResultRoom | None = None
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        *,
+        room: ResultRoom | None = None,
+        fit: FitImage | None = None,
     ) -> str | ToolResult:
         """The result's text, or the whole result if it has images."""
         try:
@@ -66,6 +72,8 @@ class Link:
             raise ToolError("The connection was lost. The call may have taken effect.") from None
         except MCPError as error:
             raise ToolError(f"The server refused the call: {error}") from None
+        if fit:
+            await fit_images(answer, fit)
         result = read_result(answer, room or ResultRoom())
         if result.is_error:
             raise ToolError(result.text or "The tool failed.")

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from runtime.context.estimate import IMAGE_TOKENS
 from runtime.messages import Image
 from runtime.tools.base import ResultRoom, ToolResult
+from runtime.tools.mcp import FitImage
 
 MOST_IMAGES = 4
 MOST_IMAGE_BYTES = 3_750_000  # of one result together; as base64, Anthropic's 5 MB for one image
@@ -24,18 +25,27 @@ _BLOCK = TypeAdapter[types.ContentBlock](types.ContentBlock)
 
 def conforming_result(result: dict[str, Any]) -> dict[str, Any]:
     """The library would refuse a whole result for one fault, when the call has taken effect."""
-    content, data = result.get("content") or [], result.get("structuredContent")
+    # The protocol's first version had `toolResult`.
+    data = result.get("structuredContent", result.get("toolResult"))
+    content = result.get("content") or []
     blocks = content if isinstance(content, list) else [content]
-    return result | {
+    return {
+        **_without_notes(result),
         "content": [*map(_conforming_block, blocks)],
         "structuredContent": data if isinstance(data, dict | None) else {"result": data},
+        "isError": result.get("isError") in (True, "true"),
     }
+
+
+def _without_notes(table: dict[str, Any]) -> dict[str, Any]:
+    """Nothing here reads them, and PHP writes an empty one as a list."""
+    return {key: value for key, value in table.items() if key not in ("_meta", "annotations")}
 
 
 def _conforming_block(block: object) -> object:
     """What is no block of a known kind becomes text."""
     if isinstance(block, dict) and "type" in block:
-        whole = {"mimeType": "image"} | block if block["type"] == "image" else block
+        whole = ({"mimeType": "image"} if block["type"] == "image" else {}) | _without_notes(block)
         with suppress(ValidationError):
             _BLOCK.validate_python(whole, by_name=False)
             return whole
@@ -43,6 +53,32 @@ def _conforming_block(block: object) -> object:
             block = _left_out(str(block["type"]))
     text = block if isinstance(block, str) else json.dumps(block, ensure_ascii=False)
     return {"type": "text", "text": text}
+
+
+async def fit_images(result: types.CallToolResult, fit: FitImage) -> None:
+    """Replace the images that may be passed on by what `fit` makes of them."""
+
+    async def fitted(encoded: str) -> str:
+        return base64.b64encode(await fit(_decoded(encoded))).decode()
+
+    for block in [] if result.is_error else [*filter(_is_image, result.content)][:MOST_IMAGES]:
+        match block:
+            case types.ImageContent():
+                block.data = await fitted(block.data)
+            case types.EmbeddedResource(resource=types.BlobResourceContents() as file):
+                file.blob = await fitted(file.blob)
+
+
+def _is_image(block: types.ContentBlock) -> bool:
+    if isinstance(block, types.EmbeddedResource):
+        return (block.resource.mime_type or "").startswith("image/")
+    return isinstance(block, types.ImageContent)
+
+
+def _decoded(encoded: str) -> bytes:
+    with suppress(ValueError):
+        return base64.b64decode(encoded.rpartition(",")[2] + "==")  # some send a data: URL
+    return b""
 
 
 def read_result(result: types.CallToolResult, room: ResultRoom) -> ToolResult:
@@ -67,9 +103,7 @@ class _Images:
 
     def add(self, encoded: str, declared: str) -> str:
         """Returns the line that stands for the image in the text."""
-        data = b""
-        with suppress(ValueError):
-            data = base64.b64decode(encoded.rpartition(",")[2] + "==")  # some send a data: URL
+        data = _decoded(encoded)
         if not (found := _IMAGE.match(data)):
             return f"[{declared} left out: it is no PNG, JPEG, GIF or WebP image]"
         if len(self.taken) >= self._most:
@@ -91,11 +125,21 @@ def _line(block: types.ContentBlock, images: _Images) -> str:
             return text
         case types.EmbeddedResource(resource=types.BlobResourceContents() as file):
             kind = file.mime_type or "file"
-            is_image = kind.startswith("image/")
-            return f"{file.uri}: {images.add(file.blob, kind) if is_image else _left_out(kind)}"
+            shown = images.add(file.blob, kind) if _is_image(block) else _as_text(file.blob, kind)
+            return f"{file.uri}: {shown}"
         case types.ResourceLink():
-            return f"{block.name}: {block.uri}"
+            about = f" ({block.description})" if block.description else ""
+            return f"{block.name}: {block.uri}{about}"
     return _left_out(block.type)
+
+
+def _as_text(blob: str, kind: str) -> str:
+    """Many a server sends every file as a blob, a CSV too."""
+    with suppress(UnicodeDecodeError):
+        text = _decoded(blob).decode("utf-8-sig")
+        if text and "\0" not in text and kind != "application/pdf":
+            return text
+    return _left_out(kind)
 
 
 def _left_out(kind: str) -> str:

@@ -1,9 +1,12 @@
 """No MCP server breaks a chat, whatever it lists or answers."""
 
+import io
 import json
+import random
 from dataclasses import replace
 
 import pytest
+from PIL import Image
 
 from runtime.providers.base import ToolSpec
 from tests.fakes.listed_mcp_server import serving
@@ -102,6 +105,22 @@ async def test_the_model_gets_a_results_data_and_its_image_if_it_can_see(any_wor
         await world.restart()
 
 
+@pytest.mark.parametrize(
+    ("size", "kind"), [((1500, 1200), "PNG"), ((4, 12000), "PNG"), ((9, 9), "GIF"), ((9, 9), "BMP")]
+)
+async def test_an_image_that_a_provider_would_refuse_arrives_as_a_jpeg(world, serve, size, kind):
+    noise = random.Random(1).randbytes(size[0] * size[1] * 3)
+    Image.frombytes("RGB", size, noise).save(file := io.BytesIO(), kind)
+    block = image(file.getvalue())
+    resource = {"uri": "file:///a", "mimeType": "image/png", "blob": block["data"]}
+    content = [block, {"type": "resource", "resource": resource}]
+    await serve(world, [{"name": "t", "result": {"content": content}}])
+    call = Answer(calls=[("mcp_s__t", {})])
+    world.model.respond = lambda seen: call if len(seen.messages) == 1 else "done"
+    assert await world.say("go") == ["done"]
+    assert json.dumps(world.last.body).count("data:image/jpeg") == 2
+
+
 async def test_a_result_that_breaks_the_specification_still_gives_what_it_has(world, serve):
     line = {"type": "text", "text": "ok"}
     cases = [
@@ -113,6 +132,10 @@ async def test_a_result_that_breaks_the_specification_still_gives_what_it_has(wo
         ({"content": [{"text": "ok"}]}, '{"text": "ok"}'),
         ({"content": [line, {"type": "video", "data": "AAAA"}]}, "ok\n[video left out"),
         ({"content": [line], "structuredContent": {"n": 7}, "isError": True}, 'ok\n{"n": 7}'),
+        ({"content": [line], "_meta": [], "isError": None}, "ok"),
+        ({"content": [line], "isError": "no"}, "ok"),
+        ({"content": [image() | {"annotations": []}]}, "[image 1]"),
+        ({"toolResult": {"n": 7}}, '{"n": 7}'),
         ({"content": [{"type": "image", "data": image()["data"]}]}, "[image 1]"),
     ]
     await serve(world, [{"name": f"t{n}", "result": case[0]} for n, case in enumerate(cases)])

@@ -61,6 +61,16 @@ def test_what_cannot_be_passed_on_is_named(block, named):
     assert (named in result.text, result.images) == (True, ())
 
 
+def test_a_blob_of_text_is_read_and_a_link_keeps_its_description():
+    def file(data):
+        return {"type": "resource", "resource": {"uri": "file:///a", "blob": image(data)["data"]}}
+
+    link = {"type": "resource_link", "uri": "file:///b", "name": "b", "description": "May"}
+    text, binary, linked = read(file("é,1".encode()), file(b"PK\0"), link).text.split("\n")
+    assert (text, linked) == ("file:///a: é,1", "b: file:///b (May)")
+    assert "left out" in binary
+
+
 def test_images_are_bounded_by_the_room_and_a_failure_has_none():
     many = [image()] * 6
     assert len(read(*many).images) == 4
