@@ -14,9 +14,12 @@ from runtime.events import (
     Event,
     Expired,
     HistoryTrimmed,
+    PartsWithheld,
+    PinsWithheld,
     SummaryDropped,
     TrimReason,
     TurnFinished,
+    TurnRefused,
 )
 from runtime.providers.base import Completion
 from runtime.session import Compacting
@@ -28,7 +31,8 @@ QUIET_SECONDS = 600
 def reply_text(outcome: Completion | Exception) -> str:
     if isinstance(outcome, Exception):
         return texts.failure(outcome)
-    return f"{outcome.whole_text}\n\n{texts.CUT_OFF if outcome.cut_off else ''}".strip()
+    note = texts.DECLINED if outcome.declined else texts.CUT_OFF
+    return f"{outcome.whole_text}\n\n{note}".strip() if outcome.cut_off else outcome.whole_text
 
 
 def _due(tally: Tally, now: float) -> bool:
@@ -71,6 +75,12 @@ class ChatNarrator:
                     expired = False
                 case SummaryDropped() if enabled:
                     lines.append(texts.SUMMARY_DROPPED)
+                case PartsWithheld() if enabled:
+                    lines.append(texts.withheld(event.parts))
+                case TurnRefused() if enabled:
+                    lines.append(texts.TURN_REFUSED)
+                case PinsWithheld():  # only a person can cure it
+                    lines.append(texts.PINS_WITHHELD)
                 case CompactFailed(state=State.FAILED, manual=True):
                     lines.append(texts.COMPACT_COMMAND_FAILED)
                 case CompactFailed(manual=True) if event.reason == SHUTDOWN:

@@ -27,7 +27,8 @@ class _Candidate:
 class Attempts:
     """A fallback is tried at once. Waiting begins only when every model has failed."""
 
-    def __init__(self, models: Sequence[Model]) -> None:
+    def __init__(self, models: Sequence[Model], patience: float = PATIENCE) -> None:
+        self._patience = patience
         self._clock: Clock = models[0].clock
         now = self._clock.now()
         ordered = sorted(models, key=lambda model: now < model.shunned_until)
@@ -47,7 +48,7 @@ class Attempts:
     async def after(self, error: ProviderError) -> None:
         """Return when `model` is worth a try, or raise the first model's error if none is."""
         failed, now = self._next, self._clock.now()
-        self._deadline = self._deadline or now + PATIENCE
+        self._deadline = self._deadline or now + self._patience
         if failed.model is self._own:
             self._own_error = error
         if error.fault is Fault.UNAVAILABLE:

@@ -96,7 +96,8 @@ class Compactor:
         entries = await insist(
             lambda: store.entries(self._chat.id, *span), self._chat.services.clock
         )
-        return [e for e in entries if e.kind in _IN_TURNS and not record.hides(e.id)]
+        shown = (e for e in entries if e.kind in _IN_TURNS and not record.hides(e.id))
+        return [record.withholding(entry) for entry in shown]
 
     async def _summarise(self, trimmed: list[Entry], focus: str) -> str:
         """The summary, or "" if there is nothing to gain."""

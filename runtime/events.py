@@ -11,6 +11,7 @@ class TrimReason(StrEnum):
     TOKEN_BUDGET = "token_budget"
     MESSAGE_CAP = "message_cap"
     PROVIDER_OVERFLOW = "provider_overflow"
+    PROVIDER_REFUSAL = "provider_refusal"
 
 
 class Outcome(StrEnum):
@@ -79,8 +80,28 @@ class ImagesDropped(Shortening):
 
 
 @dataclass(frozen=True, slots=True)
+class TurnRefused(Departure):
+    """An earlier turn left the view, because the provider answered only without it."""
+
+    type = "turn_refused"
+
+
+@dataclass(frozen=True, slots=True)
+class PartsWithheld(Departure):
+    type = "parts_withheld"
+    parts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PinsWithheld(Event):
+    """One turn was answered without the pins and the notes."""
+
+    type = "pins_withheld"
+
+
+@dataclass(frozen=True, slots=True)
 class SummaryDropped(Event):
-    """The summary, or a hook's output, was too large for the model's window."""
+    """The provider would not take the summary, or a hook's output."""
 
     type = "summary_dropped"
 

@@ -3,23 +3,27 @@
 import logging
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from runtime.agent import Agent
-from runtime.attempts import Attempts
+from runtime.attempts import PATIENCE, Attempts
+from runtime.context.cuts import Cut, cuts
 from runtime.context.estimate import calibrate, estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits, total
 from runtime.context.raw import cap_tokens
 from runtime.context.shorten import cut_to_chars
-from runtime.context.view import split_turns, without_bound_reasoning
+from runtime.context.view import View, split_turns, without_bound_reasoning
 from runtime.draft import Draft
 from runtime.errors import Unreadable
 from runtime.loop_guard import LoopGuard
 from runtime.messages import Entry, Kind, ToolCall
 from runtime.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
+from runtime.recovery import Recovery
 from runtime.spend import CapReached
 from runtime.store.ledger import Payer
 from runtime.tools.base import ResultRoom, ToolContext, ToolResult
@@ -61,7 +65,7 @@ async def run_turn(conversation: "Conversation") -> Completion:
 
 
 class Conversation(ABC):
-    """A history with an agent. The two paths differ only in the abstract methods."""
+    """A history with an agent."""
 
     def __init__(
         self,
@@ -79,6 +83,8 @@ class Conversation(ABC):
         self.usage: list[Usage] = []
         self.draft = Draft()
         self.remarks: list[str] = []  # what the model has said beside its calls in this turn
+        self.patience = PATIENCE
+        self._recoveries: dict[Model, Recovery] = {}
         self._tool_context = tool_context
 
     @abstractmethod
@@ -96,6 +102,29 @@ class Conversation(ABC):
     @abstractmethod
     async def save(self) -> None:
         """Make the entries added so far durable."""
+
+    def view(self) -> View:
+        """What a recovery may cut. Its entries need ids, which a bare history has none of."""
+        entries = enumerate(self.history.to_runtime_entries(), 1)
+        return View(entries=tuple(replace(entry, id=number) for number, entry in entries))
+
+    def history_of(self, view: View) -> MessageHistory:
+        history = MessageHistory(self.agent.system_prompt)
+        history.replace_messages(view.entries)
+        return history
+
+    def keep(self, cut: Cut) -> None:
+        """Go on with the smaller view that the provider took."""
+        self.history.replace_messages(cut.view.entries)
+
+    def snapshot(self) -> Callable[[], None]:
+        """The result brings back whatever has left the history since."""
+        return partial(self.history.replace_messages, self.history.to_runtime_entries())
+
+    @property
+    def doubt_past(self) -> bool:
+        """Whether a refusal on grounds of policy may well be about an earlier turn."""
+        return len(split_turns(self.history.to_runtime_entries())) > 1
 
     @property
     def limits(self) -> Limits:
@@ -152,44 +181,68 @@ class Conversation(ABC):
 
     async def _complete(self, instruction: Entry | None) -> Completion:
         own = self.agent.model
-        attempts, overflows = Attempts([own, *self.agent.fallbacks]), Counter[Model]()
+        attempts = Attempts([own, *self.agent.fallbacks], self.patience)
+        overflows = Counter[Model]()
+        restore = self.snapshot()
         while True:
-            self.fit()
-            self.draft.clear()
             model = attempts.model
+            await model.prepare()
+            self.fit()
             agent = replace(self.agent, model=model)
             history = self.history if model is own else self._lent(agent, overflows[model])
-            request = Request(
-                history,
-                agent.output_tokens,
-                agent.tools.specs_for(history.to_runtime_entries()),
-                instruction is None,
-                instruction,
-                self.draft.parts.append,
-            )
+            request = self._request(agent, history, instruction)
             try:
-                answer = await model.complete(request, self._payer)
+                return await self._answer(agent, request)
             except ProviderError as error:
                 after_tools = history.to_runtime_entries()[-1].kind is Kind.TOOL_RESULT
                 if error.blank and after_tools and instruction is not NUDGE:
                     self._note(error.usage or Usage(), model)
                     return Completion("")
-                overflows[model] += error.fault is Fault.OVERFLOW
-                if error.fault is not Fault.OVERFLOW:
-                    await attempts.after(error)
-                elif model is not own:
-                    if overflows[model] > FALLBACK_OVERFLOWS:
-                        await attempts.after(error)
-                elif overflows[own] > MAX_OVERFLOWS or not self._made_room(request, overflows[own]):
+                if error.policy:
                     raise
-            else:
-                self._note(answer.usage, model)
-                # Reasoning that was signed over a copy is of no use with the real history.
-                return answer if history is self.history else replace(answer, reasoning=None)
+                if error.fault is Fault.OVERFLOW:
+                    overflows[model] += 1
+                    if self._made_room(agent, request, overflows[model]):
+                        continue
+                    if model is own:
+                        restore()
+                await attempts.after(error)
 
-    def _made_room(self, refused: Request, overflows: int) -> bool:
+    def _request(self, agent: Agent, history: MessageHistory, instruction: Entry | None) -> Request:
+        tools = agent.tools.specs_for(history.to_runtime_entries())
+        on_text = self.draft.parts.append
+        return Request(history, agent.output_tokens, tools, not instruction, instruction, on_text)
+
+    async def _answer(self, agent: Agent, request: Request) -> Completion:
+        model, own = agent.model, agent.model is self.agent.model
+
+        def smaller() -> Iterator[tuple[Cut, Request]]:
+            for cut in cuts(self.view(), agent.limits(self.scale)):
+                yield cut, self._request(agent, self.history_of(cut.sent), request.instruction)
+
+        if model not in self._recoveries:
+            recovery = Recovery(model, self._payer, cuts_last=own, before_call=self.draft.clear)
+            self._recoveries[model] = recovery
+        found = await self._recoveries[model].complete(request, smaller, doubt_past=self.doubt_past)
+        answer, cut = found.completion, found.cut
+        if cut and own:  # a fallback's habits must not cost the chat its view
+            self.keep(cut)
+        self._note(answer.usage, model)
+        as_stored = (
+            not (cut and cut.unpinned) if own else request.history is self.history and not cut
+        )
+        # Reasoning that was signed over a copy is of no use with the real history.
+        return answer if as_stored else replace(answer, reasoning=None)
+
+    def _made_room(self, agent: Agent, refused: Request, overflows: int) -> bool:
+        if agent.model is not self.agent.model:
+            return overflows <= FALLBACK_OVERFLOWS
+        if overflows > MAX_OVERFLOWS:
+            return False
         # A window learnt from the error lowers the output limit, which may be enough.
-        return self.relieve(overflows) or self.agent.output_tokens < refused.max_output_tokens
+        shorter = agent.output_tokens < refused.max_output_tokens
+        fits = self.limits.scaled(refused.tokens) <= agent.budget
+        return (shorter and fits) or self.relieve(overflows) or shorter
 
     def _lent(self, fallback: Agent, overflows: int) -> MessageHistory:
         """A fallback with a smaller window gets a shorter copy, so an outage costs no turns."""

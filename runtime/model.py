@@ -1,20 +1,22 @@
-"""A started provider: its window as it turns out to be, and what its calls cost."""
+"""A started provider: its window and habits as they turn out to be, and what its calls cost."""
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runtime.clock import Clock
 from runtime.context.estimate import estimate_tokens
-from runtime.context.limits import total
+from runtime.habits import Habits, read_habits, write_habits
 from runtime.providers.base import (
     Completion,
+    Fault,
     ModelInfo,
     Provider,
     ProviderError,
     Request,
     Usage,
 )
+from runtime.providers.form import USUAL, Form, Plain, described
 from runtime.providers.prices import Prices
 from runtime.providers.settings import ProviderSettings
 from runtime.spend import Meter
@@ -50,11 +52,58 @@ class Model:
         self.window = self.info.window
         self.summary_slots = asyncio.Semaphore(self.info.summary_slots)
         self.shunned_until = 0.0
+        self.habits = Habits()
+        self.refuses_reasoning_of: set[str] = set()  # chats
+        self.largest_taken = 0  # the estimate for the largest request that it has answered
+        self.cured_by_trims = 0
+        self._habits_read = False
+        self._loaded_window = 0
 
-    async def complete(self, request: Request, payer: Payer) -> Completion:
-        """One call. Every call passes here, so none escapes the caps."""
+    @property
+    def drops_input(self) -> bool:
+        """It is known to answer a request that is too large, without the oldest part."""
+        return self.info.may_drop_input and bool(self._loaded_window or self.habits.window)
+
+    def form_for(self, chat: str) -> Form:
+        own = {Plain.NO_REASONING} if chat in self.refuses_reasoning_of else set()
+        return self.info.form | self.habits.form | own
+
+    async def prepare(self) -> None:
+        """Bring `window` and `habits` up to date. Call it before fitting a request."""
+        if self.meter and not self._habits_read:
+            stored = await read_habits(self.meter.store, self.name, self.info)
+            if not self._habits_read:
+                self.habits, self._habits_read = stored, True
+        if self.habits != Habits() and not self.habits.hold_at(self.clock.now()):
+            self.habits, self.window = Habits(), self.info.window
+            self.largest_taken = 0
+        if self.info.ask_window and not self._loaded_window:
+            self._loaded_window = await self.info.ask_window()
+        self._narrow(self._loaded_window)
+        self._narrow(self.habits.window)
+
+    async def learn(self, form: Form = USUAL, window: int | None = None) -> None:
+        if new := form - self.habits.form:
+            log.warning("Provider %s needs %s", self.name, described(new))
+        if not (new or window):
+            return
+        self._narrow(window)
+        self.habits = Habits(self.habits.form | new, window or self.habits.window, self.clock.now())
         if self.meter:
+            await write_habits(self.meter.store, self.name, self.info, self.habits)
+
+    def _narrow(self, window: int | None) -> None:
+        if window and (self.window is None or window < self.window):
+            log.warning("Provider %s has a window of %d tokens", self.name, window)
+            self.window = window
+
+    async def complete(self, request: Request, payer: Payer, *, probe: bool = False) -> Completion:
+        """One call. Every call is counted here, and only a probe after one escapes the caps."""
+        if self.meter and not probe:
             await self.meter.check(payer)
+        if self.drops_input and self.window and request.tokens > self.window and not probe:
+            raise ProviderError(Fault.OVERFLOW, "the server would drop the oldest input")
+        request = replace(request, chat=payer.session_id)
         try:
             answer = await self.provider.complete(request)
         except asyncio.CancelledError:
@@ -63,9 +112,9 @@ class Model:
         except ProviderError as error:
             if error.usage:
                 self._charge(payer, request, Completion("", usage=error.usage))
-            if error.window and (self.window is None or error.window < self.window):
-                log.warning("Provider %s has a window of %d tokens", self.name, error.window)
-                self.window = error.window
+            elif self.meter and error.fault in (Fault.REJECTED, Fault.OVERFLOW):
+                self.meter.charge(payer, self.name, Usage(), 0)  # a call, though nobody bills it
+            self._narrow(error.window)
             raise
         self._charge(payer, request, answer)
         if self.meter:
@@ -76,8 +125,7 @@ class Model:
         usage = answer.usage
         if not usage.input_tokens:  # the server did not say
             written = estimate_tokens(answer.text, *(call.arguments for call in answer.tool_calls))
-            tools = sum(tool.tokens for tool in request.tools)
-            usage = Usage(tools + total(request.history.to_model_messages()), written)
+            usage = Usage(request.tokens, written)
         cost = self.prices.cost(usage, self.cache.ttl if self.cache else None) if self.prices else 0
         if self.meter:
             self.meter.charge(payer, self.name, usage, cost)

@@ -79,7 +79,7 @@ class OneShot(Conversation):
     async def ask(self, prompt: str) -> Completion:
         preamble = stamp(self._clock.now(), "", self._zone)
         self.history.add_user(prompt, preamble=preamble, **self.provenance(self._name))
-        self.remarks = []
+        self.remarks, self._recoveries = [], {}
         try:
             answer = await run_turn(self)
         except OutOfSteps:

@@ -14,10 +14,11 @@ from runtime.context.notes import split_facts
 from runtime.context.repair import repair
 from runtime.context.view import notes_entry
 from runtime.messages import Entry
-from runtime.providers.base import Fault, ProviderError, Request
+from runtime.providers.base import Completion, Fault, ProviderError, Request
+from runtime.recovery import Recovery
 from runtime.store.ledger import Payer
 
-SMALLEST_CHUNK = 64  # tokens
+SMALLEST_CHUNK = 64  # tokens; a piece of this size that is refused is left out
 CHARS_PER_OUTPUT_TOKEN = 2  # cautious, for the summary may not be in English
 
 
@@ -27,6 +28,11 @@ class BadSummary(Exception):
     def __init__(self, reason: str, outage: ProviderError | None = None) -> None:
         super().__init__(reason)
         self.outage = outage
+
+
+def _failed(error: ProviderError) -> BadSummary:
+    """The next attempt goes to a fallback, unless the model itself has had its say."""
+    return BadSummary(str(error), None if error.fault is Fault.EMPTY or error.policy else error)
 
 
 class Summariser:
@@ -42,6 +48,8 @@ class Summariser:
         self.facts: list[str] = []  # for the long-term notes
         self._agent = agent
         self._payer = payer
+        self._refusal: ProviderError | None = None  # the first
+        self._recovery = Recovery(agent.model, payer)
         self._limits = chat.limits
         self._plan = plan
         self._trimmed = trimmed
@@ -57,21 +65,26 @@ class Summariser:
         faults that the prefix invites: a tool call and an overflow.
         """
         agent, limits, plan = self._agent, self._limits, self._plan
+        await agent.model.prepare()
         capacity = agent.window - agent.output_tokens
         prefix = [*plan.view.standing, *plan.entries, self._instruction]
+        text = None
         if attempt == 1 and self._cached and limits.size(prefix) <= capacity:
             text = await self._from_prefix()
-        else:
+        if text is None:
             text = await self._from_script(limits.unscaled(capacity * 9 // 10) // attempt)
         if estimate_tokens(text) >= source_tokens:
             raise BadSummary("the summary was no shorter than its source")
         return summary.bounded(text, plan.max_chars)
 
-    async def _from_prefix(self) -> str:
+    async def _from_prefix(self) -> str | None:
         history = MessageHistory(self._agent.system_prompt)
         history.replace_messages(repair(self._plan.entries), self._plan.view.standing)
         # Tool calls stay allowed: forbidding them would void the cache.
-        tokens, tools = self._agent.output_tokens, self._agent.tools.specs
+        tokens, tools = (
+            self._agent.output_tokens,
+            self._agent.tools.specs_for(self._plan.view.entries),
+        )
         return await self._ask(Request(history, tokens, tools, instruction=self._instruction))
 
     async def _from_script(self, room: int) -> str:
@@ -79,28 +92,55 @@ class Summariser:
         script = summary.as_text([*self._trimmed, *self._plan.entries]).encode()
         known = [*filter(None, [notes_entry(self._plan.view.record.notes)])]
         room -= total(known)
-        while script:
+        halves: list[bytes] = []  # of refused chunks, the next one last
+        taken = not script
+        while script or halves:
             text = summary.bounded(text, self._plan.max_chars)
             used = estimate_tokens(summary.SYSTEM_PROMPT, text) + self._instruction.tokens
             size = max(SMALLEST_CHUNK, room // 4, room - used) * BYTES_PER_TOKEN
-            chunk, script = summary.next_chunk(script, size)
+            if halves:
+                chunk = halves.pop().decode()
+            else:
+                chunk, script = summary.next_chunk(script, size)
             history = MessageHistory(summary.SYSTEM_PROMPT)
             history.replace_messages([], known)
             history.add_user(summary.chunk_message(text, chunk))
             request = Request(history, self._agent.output_tokens, instruction=self._instruction)
-            text = await self._ask(request)
+            if written := await self._ask(request):
+                text, taken = written, True
+            elif known:
+                halves, known = [*halves, chunk.encode()], []
+            elif len(data := chunk.encode()) > SMALLEST_CHUNK * BYTES_PER_TOKEN:
+                first, second = summary.next_chunk(data, len(data) // 2)
+                halves += [second, first.encode()]
+        if not taken and self._refusal:
+            raise _failed(self._refusal)
         return text
 
-    async def _ask(self, request: Request) -> str:
+    async def _complete(self, request: Request) -> Completion | None:
+        """None if it is refused. Plainer forms are tried once; after that the text is to blame."""
+        try:
+            if self._refusal:
+                return await self._recovery.offer(request)
+            return (await self._recovery.complete(request)).completion
+        except ProviderError as error:
+            if error.fault is not Fault.REJECTED or self._refusal or error.status is None:
+                raise
+            self._refusal = error
+            return None
+
+    async def _ask(self, request: Request) -> str | None:
         model = self._agent.model
         timeout = self._agent.profile.compaction.timeout or model.info.summary_timeout
         try:
             async with model.summary_slots, asyncio.timeout(timeout):
-                answer = await model.complete(request, self._payer)
+                answer = await self._complete(request)
         except TimeoutError:
             raise BadSummary(f"no answer within {timeout:g} s") from None
         except ProviderError as error:
-            raise BadSummary(str(error), None if error.fault is Fault.EMPTY else error) from None
+            raise _failed(error) from None
+        if answer is None:
+            return None
         if answer.tool_calls:
             raise BadSummary("the model called a tool")
         if answer.cut_off:

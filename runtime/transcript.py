@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from runtime import events
-from runtime.context.view import View
+from runtime.context.parts import Part
+from runtime.context.view import View, merged
 from runtime.context.whereabouts import Place, mentions, place_of
 from runtime.messages import Entry, Kind
 from runtime.recall import Hit, Recalled, Scope, recall, search
@@ -52,7 +53,9 @@ class Transcript:
         if record.starts_after <= after or not max_tokens:
             return Recalled()
         attached = frozenset(n for entry in self.view.entries for n in entry.recalled_ids)
-        scope = Scope(self.session_id, after, record.starts_after, record.rewound, attached)
+        results = [(n, n) for n, parts in record.withheld.items() if Part.TEXT in parts]
+        unwanted = merged([*record.rewound, *record.refused, *results])
+        scope = Scope(self.session_id, after, record.starts_after, unwanted, attached)
         return await recall(self.store.index, scope, message, speaker, max_tokens, self.zone)
 
     async def locate(self, phrase: str) -> Sighting | None:

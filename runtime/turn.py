@@ -1,18 +1,21 @@
 """One turn of a chat, on the structured path."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from runtime import edits
 from runtime.chat import Chat
+from runtime.context.cuts import Cut
 from runtime.context.fit import fit, relieve
+from runtime.context.history import MessageHistory
 from runtime.context.preamble import AFTER_STOP, QUOTED_CHARS, UNOPENED, context_block
 from runtime.context.repair import OUTCOME_UNKNOWN, open_calls
 from runtime.context.shorten import cut_to_chars
 from runtime.context.step import Step
-from runtime.context.view import split_turns
+from runtime.context.view import View, end_of, split_turns
 from runtime.errors import Unreadable
 from runtime.events import Outcome, TurnFinished
 from runtime.hooks import run_hooks
@@ -107,6 +110,33 @@ class ChatTurn(Conversation):
             self._take(step)
         return step is not None
 
+    def view(self) -> View:
+        return self._chat.view
+
+    def history_of(self, view: View) -> MessageHistory:
+        history = MessageHistory(self.agent.system_prompt)
+        history.replace_messages(view.entries, view.preface)
+        return history
+
+    def keep(self, cut: Cut) -> None:
+        self._take((cut.view, cut.events))
+
+    def snapshot(self) -> Callable[[], None]:
+        chat, view, events = self._chat, self._chat.view, len(self._chat.pending.events)
+
+        def restore() -> None:
+            chat.view = view
+            del chat.pending.events[events:]
+
+        return restore
+
+    @property
+    def doubt_past(self) -> bool:
+        """The turn before this one was refused too."""
+        view = self._chat.view
+        since = view.ends_before(split_turns(view.entries)[-1][0])
+        return any(n > since and view.record.is_refused(n) for n in view.record.left_out)
+
     def provenance(self, source: str) -> dict[str, Any]:
         return self._chat.provenance(source, self._message.trace_id)
 
@@ -122,13 +152,7 @@ class ChatTurn(Conversation):
         """Commit the answer, the failure, or (for None) that the turn was stopped."""
         chat, state = self._chat, self._chat.state
         self._close_open_calls()
-        too_large = isinstance(result, ProviderError) and result.fault is Fault.OVERFLOW
-        # In view, a capped person's messages would be paid for by whoever speaks next.
-        refused = (
-            isinstance(result, CapReached | Unreadable) and chat.view.entries[-1].kind is Kind.USER
-        )
-        if too_large or refused:
-            self._leave_out()
+        left_out = self._leave_out_if_harmful(result)
         if state.unmeasured and self.usage:
             chat.pending.measured = self.usage[0].input_tokens
         chat.update(
@@ -143,7 +167,7 @@ class ChatTurn(Conversation):
             result = replace(result, text="")
         reply = "" if result is None else chat.setup.narrator.reply(result)
         await chat.commit(self._post(reply, markdown=isinstance(result, Completion)), self._message)
-        if too_large or refused:  # the context that the turn had taken up waits again
+        if left_out:  # the context that the turn had taken up waits again
             await chat.load(chat.view.record)
 
     def _post(self, text: str, *, markdown: bool) -> Outbound:
@@ -157,15 +181,30 @@ class ChatTurn(Conversation):
             self.history.add_tool_result(call, OUTCOME_UNKNOWN, is_error=True, **fields)
 
     def _take(self, step: Step) -> None:
+        self._chat.hold_new_messages()  # the transcript gets them whole
         self._chat.view, events = step
         self._chat.pending.events += events
 
-    def _leave_out(self) -> None:
-        """Take the turn out of the view, and bring back what went to make room for it."""
+    def _leave_out_if_harmful(self, result: Completion | Exception | None) -> bool:
+        """Take a turn that would fail later ones out of the view, and bring back what went to
+        make room for it."""
         chat, (view, events) = self._chat, self._saved
+        asked, *work = turn = split_turns(chat.view.entries)[-1]
+        match result:
+            case Completion(declined=True) | ProviderError(policy=True, status=None):
+                refused = [(view.ends_before(asked) + 1, end_of(turn))]  # with the talk it quoted
+            case ProviderError(fault=Fault.REJECTED):
+                refused = [(asked.id, end_of(turn))]
+            case ProviderError(fault=Fault.OVERFLOW):
+                refused = []
+            case CapReached() | Unreadable() if not work:  # or the next speaker would pay for it
+                refused = []
+            case _:
+                return False
         chat.hold_new_messages()
-        chat.view = view.leaving_out(split_turns(chat.view.entries)[-1])
+        chat.view = view.leaving_out(turn).refusing(refused)
         del chat.pending.events[events:]
+        return True
 
     def _finished(self, result: Completion | Exception | None) -> TurnFinished:
         outcome = Outcome.ANSWERED if isinstance(result, Completion) else Outcome.FAILED

@@ -39,6 +39,8 @@ def status(entry: Entry, record: ViewRecord) -> str:
         return "before /new"
     if entry.kind in (Kind.SUMMARY, Kind.HOOK):
         return "replaced"
+    if record.is_refused(entry.id):
+        return "refused"
     if entry.kind is Kind.CONTEXT:
         return "overheard"
     if entry.id in record.left_out:

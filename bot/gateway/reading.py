@@ -18,6 +18,7 @@ LONGEST_TEXT = 20_000
 _CHARTED = (
     *(events.TurnFinished, events.HistoryTrimmed, events.CompactCompleted, events.ContextPruned),
     *(events.MicrocompactBoundary, events.ImagesDropped),
+    *(events.TurnRefused, events.PartsWithheld),
     *(events.SessionReset, events.RewindTriggered, events.SummaryDropped, events.Expired),
 )
 

@@ -8,6 +8,7 @@ from runtime.chat import Chat
 from runtime.context.compaction import State
 from runtime.context.estimate import estimate_tokens
 from runtime.context.limits import total
+from runtime.context.parts import Part
 from runtime.context.view import Checkpoint, split_turns
 from runtime.context.whereabouts import Place, mentions
 from runtime.errors import Unreadable
@@ -60,7 +61,9 @@ NOTHING_TO_UNDO = "There is no turn in view to take back."
 NO_SUMMARY = "There is no summary yet."
 SUMMARY_UNDONE = "I took the summary back, and see those turns again as far as the limits allow."
 SUMMARY_TOO_OLD = "That summary is too old to take back."
-SUMMARY_DROPPED = "✂️ Set aside the summary to fit the model's window. The chat is still searchable."
+SUMMARY_DROPPED = (
+    "✂️ Set aside the summary: the model could not take it. The chat is still searchable."
+)
 EXPIRED = "🗑️ Deleted the oldest part of this chat, as my operator keeps chats only so long."
 PIN_USAGE = "Send /pin with a text, or as a reply to a message."
 UNPIN_USAGE = "Send /unpin with a number from /pins."
@@ -88,6 +91,18 @@ SLOW_DOWN = (
     "background; write again in a moment and I'll reply."
 )
 CUT_OFF = "(This answer reached the length limit. Ask me to go on.)"
+DECLINED = "(The model's provider stopped this answer on grounds of safety or policy.)"
+AGAINST_POLICY = (
+    "The model's provider declined that on grounds of safety or policy, so I left it out. "
+    "You can go on with something else."
+)
+TURN_REFUSED = (
+    "✂️ Set aside the previous turn, which the model's provider refuses. It is still searchable."
+)
+PINS_WITHHELD = (
+    "⚠️ The model's provider refuses a pin or a note, so I answered without them. "
+    "See /pins and /memory."
+)
 COMPACTION_FAILED = (
     "⚠️ I couldn't summarise this chat just now. Nothing was lost, and I'll try again later."
 )
@@ -104,7 +119,10 @@ _FAULTS = {
     Fault.UNAVAILABLE: "I couldn't reach the model. Please try again in a moment.",
     Fault.OVERFLOW: "That is too long for the model, so I left it out. Try it in smaller parts.",
     Fault.DENIED: "The model's provider refused my key or account. An admin needs to check it.",
-    Fault.REJECTED: "The model's provider rejected the request. The reason is in my log.",
+    Fault.REJECTED: (
+        "The model's provider rejected that however I put it, so I left it out. You can go on, "
+        "or try other words. The reason is in my log."
+    ),
     Fault.EMPTY: "The model gave no answer. Please try again.",
 }
 _CAPPED = {
@@ -117,12 +135,13 @@ _LIMITS = {
     TrimReason.MESSAGE_CAP: "the message limit",
     TrimReason.TOKEN_BUDGET: "the context budget",
     TrimReason.PROVIDER_OVERFLOW: "the model's context window",
+    TrimReason.PROVIDER_REFUSAL: "what the model's provider accepts",
 }
 
 
 def failure(error: Exception) -> str:
     if isinstance(error, ProviderError):
-        return _FAULTS[error.fault]
+        return AGAINST_POLICY if error.policy else _FAULTS[error.fault]
     if isinstance(error, CapReached):
         gauge = error.gauge
         return f"{_CAPPED[gauge.scope]} today's limit. It resets at {_reset(gauge)}."
@@ -153,6 +172,20 @@ def trimmed(turns: int, reason: TrimReason) -> str:
         f"✂️ Set aside {counted(turns, 'older turn')} to stay within {_LIMITS[reason]}. "
         f"{'It is' if turns == 1 else 'They are'} still searchable."
     )
+
+
+_PARTS: Mapping[str, str] = {
+    Part.OVERHEARD: "talk that was not addressed to me",
+    Part.RECALLED: "passages recalled from earlier",
+    Part.QUOTED: "quoted messages",
+    Part.IMAGES: "pictures",
+    Part.TEXT: "tool results",
+}
+
+
+def withheld(parts: Sequence[str]) -> str:
+    what = " and ".join(_PARTS[part] for part in parts)
+    return f"✂️ Left out some {what}, as the model's provider answered only without that."
 
 
 def _author(entry: Entry) -> str:
@@ -230,6 +263,7 @@ _PLACES = {
     Place.TRIMMED: "It was trimmed{since} to stay within the limits, and no summary covers it yet.",
     Place.UNSEEN: "It was not addressed to me, and there was too much such talk to show me all.",
     Place.LEFT_OUT: "It was left out: its turn was too long, over a limit, or crashed me.",
+    Place.REFUSED: "It was left out, because the model's provider refused it.",
     Place.BEFORE_RESET: "It left the view with /new{since}.",
     Place.REWOUND: "It was taken back{since}, so I neither see it nor find it.",
 }

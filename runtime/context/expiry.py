@@ -24,6 +24,8 @@ def expired(view: View, through: int) -> View:
         summary_id=summary.id if summary else 0,
         hook_id=hook.id if hook else 0,
         rewound=tuple(span for span in view.record.rewound if span[1] > through),
+        withheld={n: parts for n, parts in view.record.withheld.items() if n > through},
+        refused=tuple(span for span in view.record.refused if span[1] > through),
     )
     after = View(record, summary, kept, hook)
     if after.messages == view.messages:

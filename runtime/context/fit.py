@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from runtime.context.images import drop_old_images
 from runtime.context.limits import Limits, total
+from runtime.context.parts import BLOCKS
 from runtime.context.prune import prune
 from runtime.context.repair import repair
 from runtime.context.shorten import collapse, limit_round, shorten_all_rounds, shorten_older_rounds
-from runtime.context.step import Step, shortened
+from runtime.context.step import Step, shortened, withholding
 from runtime.context.trim import trim, trim_to
 from runtime.context.view import View, join_turns, split_turns
 from runtime.events import Event, MicrocompactBoundary, SummaryDropped, TrimReason
@@ -63,17 +64,19 @@ def relieve(view: View, limits: Limits, overflows: int) -> Step | None:
     room = limits.room(half) - total(view.preface)
     entries = shorten_all_rounds(view.entries, room)
     options += [shortened(view, entries, limits, MicrocompactBoundary), trimmed(0)]
-    if view.summary or view.hook:
-        options.append((_without_summary(view.with_hook(None)), [SummaryDropped()]))
+    options += [withholding(view, view.entries, BLOCKS), without_summary(view)]
     return next(((smaller, events) for smaller, events in options if events), None)
 
 
-def _without_summary(view: View) -> View:
-    """What it covered counts as trimmed, so the next compaction writes one that fits."""
+def without_summary(view: View) -> Step:
+    """What it covered counts as trimmed, so the next compaction writes another."""
+    if not (view.summary or view.hook):
+        return view, []
+    view = view.with_hook(None)
     record = replace(
         view.record,
         summary_id=0,
         summarised_through=max(view.record.reset_at, view.record.expired_through),
         trimmed_through=view.record.starts_after,
     )
-    return replace(view, summary=None).edited(view.entries, record)
+    return replace(view, summary=None).edited(view.entries, record), [SummaryDropped()]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
 from runtime.context.estimate import estimate_tokens
+from runtime.context.parts import OVERHEARD_HEADING, REPLY_HEADING
 from runtime.context.shorten import cut_to_chars, cut_to_tokens
 from runtime.context.view import quote
 from runtime.messages import Entry
@@ -25,7 +26,7 @@ def stamp(at: float, speaker: str, zone: tzinfo) -> str:
 
 
 def reply_block(quoted: str) -> str:
-    return f"[In reply to:]\n{quote(cut_to_chars(quoted, QUOTED_CHARS))}\n" if quoted else ""
+    return f"{REPLY_HEADING}{quote(cut_to_chars(quoted, QUOTED_CHARS))}\n" if quoted else ""
 
 
 def context_block(waiting: Sequence[Entry], room: int) -> str:
@@ -40,4 +41,4 @@ def context_block(waiting: Sequence[Entry], room: int) -> str:
         room -= estimate_tokens(line)
     if not lines:
         return ""
-    return "\n".join(["[Posted in this chat meanwhile; not addressed to you:]", *lines[::-1], ""])
+    return OVERHEARD_HEADING + "\n".join([*lines[::-1], ""])

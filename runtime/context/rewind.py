@@ -8,17 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from runtime.context.summary import remembered
-from runtime.context.view import Checkpoint, Span, Turn, ViewRecord, end_of
-
-
-def _with_span(spans: Sequence[Span], added: Span) -> tuple[Span, ...]:
-    merged: list[Span] = []
-    for first, last in sorted([*spans, added]):
-        if merged and first <= merged[-1][1] + 1:
-            merged[-1] = merged[-1][0], max(last, merged[-1][1])
-        else:
-            merged.append((first, last))
-    return tuple(merged)
+from runtime.context.view import Checkpoint, Turn, ViewRecord, end_of, merged
 
 
 def afresh(now: ViewRecord, marker: int) -> ViewRecord:
@@ -43,7 +33,7 @@ def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:
         now,
         epoch=now.epoch + 1,
         trimmed_through=now.trimmed_before if made_room else now.trimmed_through,
-        rewound=_with_span(now.rewound, (turn[0].id, end_of(turn))),
+        rewound=merged([*now.rewound, (turn[0].id, end_of(turn))]),
     )
 
 
@@ -54,7 +44,7 @@ def back_at(now: ViewRecord, checkpoint: Checkpoint, marker: int) -> ViewRecord:
         then,
         epoch=now.epoch + 1,
         expired_through=now.expired_through,
-        rewound=_with_span(then.rewound, (checkpoint.last_id + 1, marker)),
+        rewound=merged([*then.rewound, (checkpoint.last_id + 1, marker)]),
         reasoning_after=then.reasoning_after if same_prefix else marker,
         pins=now.pins,
         notes=now.notes,

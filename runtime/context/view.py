@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from runtime.context.parts import Part, without
+from runtime.context.parts import without_images as without_images
 from runtime.messages import Entry, Kind
 
 BREADCRUMB = Entry(
@@ -54,14 +56,18 @@ def without_bound_reasoning(entry: Entry) -> Entry:
     return replace(entry, reasoning=None) if entry.reasoning and entry.reasoning.bound else entry
 
 
-def without_images(entry: Entry) -> Entry:
-    if not entry.images:
-        return entry
-    marker = f"[{len(entry.images)} image(s) were attached here and are no longer shown.]\n"
-    return replace(entry, images=(), preamble=marker + entry.preamble)
-
-
 Span = tuple[int, int]  # the first and the last of a run of entry ids
+
+
+def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """In order, with neighbours joined and empty ones left out."""
+    joined: list[Span] = []
+    for first, last in sorted(spans):
+        if joined and first <= joined[-1][1] + 1:
+            joined[-1] = joined[-1][0], max(last, joined[-1][1])
+        elif first <= last:
+            joined.append((first, last))
+    return tuple(joined)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +91,8 @@ class ViewRecord:
     pins: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     notes_shown: tuple[str, ...] = ()  # as of the last change to the prefix that could take them
+    refused: tuple[Span, ...] = ()  # by a provider: neither shown, summarised nor recalled
+    withheld: Mapping[int, frozenset[Part]] = field(default_factory=dict)  # likewise, in part
 
     @property
     def starts_after(self) -> int:
@@ -92,6 +100,12 @@ class ViewRecord:
 
     def is_rewound(self, entry_id: int) -> bool:
         return any(first <= entry_id <= last for first, last in self.rewound)
+
+    def is_refused(self, entry_id: int) -> bool:
+        return any(first <= entry_id <= last for first, last in self.refused)
+
+    def withholding(self, entry: Entry) -> Entry:
+        return without(entry, self.withheld[entry.id]) if entry.id in self.withheld else entry
 
     def live_spans(self, last_id: int) -> list[Span]:
         """The ids from the view's start on that are not rewound."""
@@ -108,7 +122,7 @@ class ViewRecord:
         return self.starts_after < entry_id or any(0 < number <= entry_id for number in named)
 
     def hides(self, entry_id: int) -> bool:
-        return entry_id in self.left_out or self.is_rewound(entry_id)
+        return entry_id in self.left_out or self.is_rewound(entry_id) or self.is_refused(entry_id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +148,7 @@ class View:
         """Rebuild it from its summary, its hook output, and the messages after its start."""
         named: dict[Kind, Entry] = {}
         entries = []
-        for entry in stored:
+        for entry in map(record.withholding, stored):
             if entry.id in record.shown:
                 entry = replace(entry, shown=record.shown[entry.id])
             if entry.id <= record.reasoning_after:
@@ -209,7 +223,15 @@ class View:
         return self.edited(self.entries, replace(self.record, notes_shown=self.record.notes))
 
     def leaving_out(self, turn: Turn) -> "View":
-        """Without its newest turn, which stays in the transcript alone."""
+        """Without this turn, which stays in the transcript alone."""
         ids = self.record.left_out | {entry.id for entry in turn}
         kept = tuple(entry for entry in self.entries if entry.id not in ids)
         return replace(self, record=replace(self.record, left_out=ids), entries=kept)
+
+    def refusing(self, spans: Iterable[Span]) -> "View":
+        record = replace(self.record, refused=merged([*self.record.refused, *spans]))
+        return replace(self, record=record)
+
+    def ends_before(self, entry: Entry) -> int:
+        """The last id before this entry that is in view, or that the view starts after."""
+        return max([self.record.starts_after, *(e.id for e in self.entries if e.id < entry.id)])

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from runtime.context.parts import Part
 from runtime.context.terms import fold_phrase
 from runtime.context.view import View
 from runtime.messages import Entry, Kind
@@ -17,6 +18,7 @@ class Place(StrEnum):
     TRIMMED = "trimmed"
     UNSEEN = "unseen"  # a context entry that its turn had no room for
     LEFT_OUT = "left out"
+    REFUSED = "refused"
     BEFORE_RESET = "before /new"
     REWOUND = "rewound"
 
@@ -38,6 +40,8 @@ def place_of(entry: Entry, view: View, phrase: str) -> Place:
         return Place.REWOUND
     if entry.id <= record.reset_at:
         return Place.BEFORE_RESET
+    if record.is_refused(entry.id) or Part.TEXT in record.withheld.get(entry.id, ()):
+        return Place.REFUSED
     if entry.id in record.left_out:
         return Place.LEFT_OUT
     if entry.kind is Kind.CONTEXT:

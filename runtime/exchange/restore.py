@@ -174,9 +174,11 @@ def _record_faults(record: ViewRecord, kinds: Mapping[int, Kind], last_id: int) 
             yield f"{name} names entry {number}, which is not a {kind}"
     yield from _id_faults("shown", record.shown, last_id)
     yield from _id_faults("left_out", record.left_out, last_id)
-    yield from _id_faults("rewound", (end for span in record.rewound for end in span), last_id)
-    if [*record.rewound] != sorted(record.rewound) or any(a > b for a, b in record.rewound):
-        yield "rewound should hold [first, last] pairs in rising order"
+    yield from _id_faults("withheld", record.withheld, last_id)
+    for name, spans in (("rewound", record.rewound), ("refused", record.refused)):
+        yield from _id_faults(name, (end for span in spans for end in span), last_id)
+        if [*spans] != sorted(spans) or any(a > b for a, b in spans):
+            yield f"{name} should hold [first, last] pairs in rising order"
 
 
 def _state_faults(state: SessionState, last_id: int) -> Iterator[str]:

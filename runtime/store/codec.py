@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from runtime.context.estimate import well_formed
+from runtime.context.parts import Part
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import (
     Attachment,
@@ -75,7 +76,10 @@ def record_from_json(stored: str) -> ViewRecord:
     values = json.loads(stored)
     values["shown"] = {int(entry_id): text for entry_id, text in values["shown"].items()}
     values["left_out"] = frozenset(values["left_out"])
-    values["rewound"] = tuple(map(tuple, values["rewound"]))
+    for name in ("rewound", "refused"):
+        values[name] = tuple(map(tuple, values.get(name, ())))
+    withheld = values.get("withheld", {})
+    values["withheld"] = {int(n): frozenset(map(Part, parts)) for n, parts in withheld.items()}
     for name in ("pins", "notes", "notes_shown"):
         values[name] = tuple(values.get(name, ()))
     return ViewRecord(**values)

@@ -138,4 +138,5 @@ def load(db: Connection, session_id: str, record: ViewRecord | None) -> StoredSe
         where = "id BETWEEN ? AND ? AND kind = 'context' ORDER BY id DESC LIMIT ?"
         if (first := max(first, taken_up + 1)) <= last:
             waiting += read_entries(db, session_id, where, first, last, CONTEXT_ENTRIES)[::-1]
+    waiting = [entry for entry in waiting if not record.is_refused(entry.id)]
     return StoredSession(View.restore(record, [*standing, *kept]), state, last_id, waiting)

@@ -141,7 +141,7 @@ async def test_a_failed_call_is_told_stores_no_answer_and_the_next_turn_works(
 ):
     world = any_world
     await world.start()
-    world.model.fail(status, times=1 if status < 500 else 50)
+    world.model.fail(status, times=1 if status == 401 else 50)
     assert await world.say("one") == [sentence(fault)]
     assert world.kinds() == ["user"]
     world.model._failures.clear()

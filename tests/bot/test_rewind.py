@@ -41,7 +41,7 @@ async def test_retry_sends_the_same_request_again(any_world):
 
 async def test_retry_answers_a_turn_that_failed(world):
     await world.start()
-    world.model.fail(400)
+    world.model.fail(401)
     await world.say("hi")
     assert await world.say("/retry") == ["re: hi"]
     assert len(world.last.messages) == 1

@@ -1,0 +1,123 @@
+"""Ever smaller views, for a provider that refuses a request without saying what is wrong.
+
+The cuts go by position alone. The cheapest come first, and none changes the newest message's text.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from runtime.context.fit import without_summary
+from runtime.context.limits import Limits, total
+from runtime.context.parts import BLOCKS, Part, parts_of
+from runtime.context.shorten import newest_round, shorten_all_rounds
+from runtime.context.step import Step, shortened, withholding
+from runtime.context.trim import trim_to
+from runtime.context.view import Turn, View, end_of, split_turns
+from runtime.events import (
+    Event,
+    MicrocompactBoundary,
+    PinsWithheld,
+    TrimReason,
+    TurnRefused,
+)
+from runtime.messages import Entry, Kind
+
+UNASKED = "unasked blocks"  # the one cut that removes nothing that the sender meant to send
+UNPINNED = "pins"
+_SHARES = (2, 4, 8)
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    name: str
+    view: View
+    events: list[Event]
+    unpinned: bool = False  # only people remove pins and notes, so this part never lasts
+
+    @property
+    def sent(self) -> View:
+        if not self.unpinned:
+            return self.view
+        record = replace(self.view.record, pins=(), notes_shown=())
+        return self.view.edited(self.view.entries, record)
+
+
+def cuts(view: View, limits: Limits) -> Iterator[Cut]:
+    """The last one holds the newest message alone."""
+    return (cut for cut in _all(view, limits) if cut.events)
+
+
+def _all(view: View, limits: Limits) -> Iterator[Cut]:
+    *older, newest = split_turns(view.entries)
+    asked, *work = newest
+    for part in (Part.RECALLED, Part.OVERHEARD):
+        yield Cut(part, *_without_blocks(view, asked, {part}))
+    yield Cut(UNASKED, *_without_blocks(view, asked, {Part.RECALLED, Part.OVERHEARD}))
+    yield Cut("all blocks", *withholding(view, view.entries, BLOCKS))
+    yield Cut("images", *withholding(view, view.entries, {Part.IMAGES}))
+    for share in _SHARES:
+        yield Cut(f"1/{share}", *_trimmed(view, limits, total(view.entries) // share, spare=2))
+    if older:
+        yield Cut("previous turn", *_without_turn(view, older[-1]))
+    alone = _trimmed(view, limits, 0)
+    yield Cut("newest turn", *alone)
+    yield Cut("summary", *without_summary(view))
+    pinned = _pins_withheld(view)
+    yield Cut(UNPINNED, view, pinned, unpinned=True)
+    if work:
+        yield Cut("short results", *_shorter_results((view, []), limits))
+        yield Cut("short results alone", *_shorter_results(alone, limits))
+        yield Cut("newest results", *withholding(view, _last_results(work), {Part.TEXT}))
+        yield Cut("this turn's work", *withholding(view, work, {Part.TEXT}))
+    bare, events = _then(alone, withholding(alone[0], [asked], {*BLOCKS, Part.IMAGES}))
+    bare, events = _then((bare, events), withholding(bare, work, {Part.TEXT, Part.IMAGES}))
+    yield Cut("message and preface", bare, events)
+    bare, events = _then((bare, events), without_summary(bare))
+    yield Cut("message and pins", bare, events)
+    yield Cut("message alone", bare, [*events, *pinned], unpinned=bool(pinned))
+
+
+def _then(first: Step, second: Step) -> Step:
+    return second[0], [*first[1], *second[1]]
+
+
+def _without_blocks(view: View, asked: Entry, parts: set[Part]) -> Step:
+    """What the blocks were made of is marked too, or recall would bring it back."""
+    parts &= parts_of(asked)
+    smaller, events = withholding(view, [asked], parts)
+    spans = [(n, n) for n in asked.recalled_ids if Part.RECALLED in parts]
+    if Part.OVERHEARD in parts:
+        spans.append((view.ends_before(asked) + 1, asked.id - 1))
+    return smaller.refusing(spans), events
+
+
+def _without_turn(view: View, turn: Turn) -> Step:
+    span = turn[0].id, end_of(turn)
+    smaller = view.leaving_out(turn).refusing([span])
+    return smaller.edited(smaller.entries), [TurnRefused(*span)]
+
+
+def _trimmed(view: View, limits: Limits, room: int, spare: int = 1) -> Step:
+    """To the newest turns that fit `room`, and no fewer than `spare`."""
+    turns = split_turns(view.entries)[::-1]
+    fitting = sum(size <= room for size in accumulate(map(total, turns)))
+    messages = sum(map(len, turns[: max(spare, fitting)]))
+    tokens, reason = sys.maxsize, TrimReason.PROVIDER_REFUSAL
+    return trim_to(view, limits, messages=messages, tokens=tokens, reason=reason)
+
+
+def _shorter_results(step: Step, limits: Limits) -> Step:
+    view = step[0]
+    results = total(entry for entry in view.entries if entry.kind is Kind.TOOL_RESULT)
+    entries = shorten_all_rounds(view.entries, total(view.entries) - results * 3 // 4)
+    return _then(step, shortened(view, entries, limits, MicrocompactBoundary))
+
+
+def _last_results(work: Sequence[Entry]) -> list[Entry]:
+    return [work[place] for place in newest_round(work)]
+
+
+def _pins_withheld(view: View) -> list[Event]:
+    return [PinsWithheld()] if view.record.pins or view.record.notes_shown else []

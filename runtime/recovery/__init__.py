@@ -1,0 +1,210 @@
+"""One way to get an answer from a model that refuses a request, whatever its words.
+
+First the request is made plainer, then the view smaller. A provider is taught only what a probe
+with nobody's words in it confirms, so no chat can degrade it for the others.
+"""
+
+import logging
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+
+from runtime.context.cuts import UNASKED, UNPINNED, Cut
+from runtime.context.estimate import calibrate
+from runtime.events import HistoryTrimmed
+from runtime.model import Model
+from runtime.providers.base import Completion, Fault, ProviderError, Request
+from runtime.providers.form import USUAL, Form, Plain
+from runtime.recovery import forms, probes, windows
+from runtime.recovery.doubt import Doubt, Verdict
+from runtime.store.ledger import Payer
+
+log = logging.getLogger(__name__)
+
+MOST_REFUSALS = 40  # per model, in one turn or one attempt at a summary
+
+Smaller = Callable[[], Iterable[tuple[Cut, Request]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    completion: Completion
+    cut: Cut | None = None  # the smaller view that it took
+
+
+class Recovery:
+    """For one model during one turn. After an outage it goes on from where it was."""
+
+    def __init__(
+        self,
+        model: Model,
+        payer: Payer,
+        *,
+        cuts_last: bool = True,
+        before_call: Callable[[], None] | None = None,
+    ) -> None:
+        """`cuts_last`: the caller keeps a cut that was the cure, so it need not be made again."""
+        self._model = model
+        self._payer = payer
+        self._cuts_last = cuts_last
+        self._before_call = before_call
+        self._form = USUAL  # beyond the provider's own
+        self._cut_name = ""
+        self._refused: dict[Hashable, ProviderError] = {}
+        self._doubt = Doubt()
+        self._given_up: ProviderError | None = None
+
+    async def complete(
+        self, request: Request, smaller: Smaller = tuple, *, doubt_past: bool = False
+    ) -> Answered:
+        """Raises `ProviderError` for a known overflow too, which has cures of its own.
+
+        `doubt_past`: a refusal on grounds of policy may be about an earlier turn.
+        """
+        if self._given_up:
+            raise self._given_up
+        request = self._formed(request)
+        for cut, sent in smaller() if self._cut_name else ():
+            if cut.name == self._cut_name and (answer := await self.offer(sent)):
+                return Answered(answer, replace(cut, events=[]))  # the chat has been told
+        result = await self._plainer(request)
+        if isinstance(result, Completion):
+            return Answered(result)
+        if result.fault is not Fault.REJECTED:
+            raise result
+        if result.policy and not (doubt_past and await self._refuses(probes.past_alone(request))):
+            found = await self._cut(request, (c for c in smaller() if c[0].name == UNASKED), USUAL)
+        else:
+            found = await self._smaller(request, smaller, policy=result.policy)
+        if found is None:
+            self._given_up = result
+            raise result
+        return found
+
+    async def offer(self, request: Request) -> Completion | None:
+        """One try, in the form that has served so far. None if it is refused."""
+        result = await self._try(self._formed(request))
+        return result if isinstance(result, Completion) else None
+
+    def _formed(self, request: Request, more: Form = USUAL) -> Request:
+        own = self._model.form_for(self._payer.session_id)
+        return replace(request, form=request.form | own | self._form | more)
+
+    async def _plainer(self, request: Request) -> Completion | ProviderError:
+        """The answer, or the refusal that says the most."""
+        first = result = await self._try(request)
+        rungs, named = forms.rungs(request), USUAL
+        while isinstance(result, ProviderError) and not result.policy:
+            before, cure = request, result.cure - request.form
+            if not cure and result.fault is not Fault.REJECTED:
+                self._form |= request.form
+                return result
+            rung = cure or next((r for r in rungs if not r <= request.form), USUAL)
+            if not rung:
+                self._form |= named
+                return first if isinstance(first, ProviderError) else result
+            named |= cure
+            request = replace(request, form=request.form | rung)
+            result = await self._try(request)
+            if isinstance(result, Completion):
+                await self._learn(before, named, USUAL if cure else rung)
+        return result
+
+    async def _learn(self, refused: Request, named: Form, rung: Form) -> None:
+        """Only the last rung is known to be needed. If others are too, later calls find them."""
+        if Plain.NO_REASONING in rung:  # a probe cannot blank what is opaque
+            self._model.refuses_reasoning_of.add(self._payer.session_id)
+            rung = USUAL
+        elif rung and not await self._refuses(probes.blanked(refused)):
+            self._form |= refused.form | rung
+            rung = USUAL
+        await self._model.learn(form=named | rung)
+
+    async def _smaller(self, request: Request, smaller: Smaller, policy: bool) -> Answered | None:
+        candidates = list(smaller())
+        if policy:
+            return await self._cut(request, candidates, USUAL)
+        rungs = list(forms.rungs(request))
+        found = await self._cut(request, candidates, forms.ORDER & USUAL.union(*rungs))
+        # Shape and content may both be at fault, which is unlikely once the model has answered.
+        again = candidates[-1:] if self._model.largest_taken else candidates
+        return found or await self._cut(request, again, USUAL.union(*rungs) - forms.UNUSUAL)
+
+    async def _cut(
+        self, whole: Request, candidates: Iterable[tuple[Cut, Request]], form: Form
+    ) -> Answered | None:
+        for cut, sent in candidates:
+            if answer := await self.offer(replace(sent, form=form)):
+                log.warning("%s: %s answered a smaller view: %s", *self._who, cut.name)
+                self._form |= form
+                lent = UNPINNED if cut.unpinned else ""
+                self._cut_name = lent if self._cuts_last else cut.name
+                if any(isinstance(event, HistoryTrimmed) for event in cut.events):
+                    scale = calibrate(answer.usage.input_tokens, sent.tokens)
+                    refused = self._formed(whole)
+                    await windows.note_cured_by_trim(self._model, refused, scale, self._probe)
+                return Answered(answer, cut)
+        return None
+
+    @property
+    def _who(self) -> tuple[str, str]:
+        return self._payer.session_id, self._model.name
+
+    async def _try(self, request: Request) -> Completion | ProviderError:
+        """Returns a refusal, and raises any other failure. No refused request is sent twice."""
+        messages = tuple(request.history.to_model_messages())
+        key = request.form, request.max_output_tokens, request.instruction, messages
+        if key in self._refused:
+            return self._refused[key]
+        if len(self._refused) >= MOST_REFUSALS:
+            last = self._refused[next(reversed(self._refused))]
+            self._given_up = ProviderError(Fault.REJECTED, str(last), policy=last.policy)
+            raise self._given_up
+        result = await self._call(request)
+        if isinstance(result, Completion):
+            self._doubt.clear()
+            await windows.note_answer(self._model, request, result, self._probe)
+        elif result.fault is not Fault.OVERFLOW or result.cure - request.form:
+            log.warning("%s: %s refused a request: %s", *self._who, result)
+            self._refused[key] = result
+        return result
+
+    async def _call(self, request: Request) -> Completion | ProviderError:
+        garbled = False
+
+        async def harmless_passes() -> bool:
+            plainest = replace(request, form=request.form | forms.OPTIONS | forms.UNUSUAL)
+            result = await self._probe(probes.harmless(plainest))
+            return isinstance(result, Completion) or result.fault in (Fault.REJECTED, Fault.EMPTY)
+
+        while True:
+            if self._before_call:
+                self._before_call()
+            try:
+                return await self._model.complete(request, self._payer)
+            except ProviderError as error:
+                if error.garbled and not garbled:
+                    garbled = True
+                elif error.fault is Fault.OVERFLOW or error.cure:
+                    return error
+                elif error.fault is Fault.REJECTED:
+                    if error.status is None:  # the model's own decision, or ours
+                        raise
+                    return error
+                elif (
+                    verdict := await self._doubt.judge(error, harmless_passes)
+                ) is Verdict.REFUSAL:
+                    return ProviderError(Fault.REJECTED, str(error), status=error.status)
+                elif verdict is Verdict.AS_IT_SAYS:
+                    raise
+
+    async def _refuses(self, probe: Request) -> bool:
+        result = await self._probe(probe)
+        if isinstance(result, Completion) or result.status is None:
+            return False
+        return result.fault is Fault.REJECTED or result.status == 500
+
+    async def _probe(self, probe: Request) -> Completion | ProviderError:
+        try:
+            return await self._model.complete(probe, self._payer, probe=True)
+        except ProviderError as error:
+            return error

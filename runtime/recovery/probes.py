@@ -1,0 +1,49 @@
+"""Requests that hold nobody's words. Only these may teach us something about a provider."""
+
+import secrets
+from dataclasses import replace
+
+from runtime.context.estimate import BYTES_PER_TOKEN
+from runtime.context.history import MessageHistory
+from runtime.context.view import split_turns
+from runtime.messages import Entry
+from runtime.providers.base import Request
+from runtime.providers.wrapper import with_messages
+
+_ASK = "Answer with the word OK."
+_FILLER = "The boat left at nine, and by noon we had put the nets out by the far rocks. "
+_ANSWER_TOKENS = 16
+
+
+def _blank(entry: Entry) -> Entry:
+    calls = tuple(replace(call, name="tool", arguments="{}") for call in entry.tool_calls)
+    return Entry(entry.kind, _ASK, tool_calls=calls, call_id=entry.call_id, tool_name="tool")
+
+
+def blanked(request: Request) -> Request:
+    """The same shape with no content."""
+    messages = [_blank(entry) for entry in request.history.to_model_messages()]
+    instruction = request.instruction and _blank(request.instruction)
+    return replace(with_messages(request, messages), instruction=instruction, on_text=None)
+
+
+def harmless(request: Request, tokens: int = 0) -> Request:
+    """The plainest request there is, padded to about this estimate."""
+    filler = _FILLER * (tokens * BYTES_PER_TOKEN // len(_FILLER))
+    history = MessageHistory("")
+    # A server may count only what it has not cached.
+    history.add_user(f"{secrets.token_hex(4)} {filler}\n{_ASK}" if filler else _ASK)
+    return Request(history, _ANSWER_TOKENS, form=request.form)
+
+
+def past_alone(request: Request) -> Request:
+    """With a harmless message in place of the newest turn."""
+    messages, entries = request.history.to_model_messages(), request.history.to_runtime_entries()
+    turn = split_turns(entries)[-1]
+    kept = [*messages[: -len(turn)], _blank(turn[0])]
+    return replace(
+        with_messages(request, kept),
+        max_output_tokens=_ANSWER_TOKENS,
+        instruction=None,
+        on_text=None,
+    )
