@@ -4,14 +4,16 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 
 from bot import texts
 from bot.access import is_admin, is_allowed
 from bot.batching import Batcher
-from bot.commands import COMMANDS, parse_command
+from bot.commands import COMMANDS, control, parse_command
 from bot.commands.base import Call
 from bot.config.settings import Settings
+from bot.outage import Outages, Parked
 from bot.overflow import Overflow
 from bot.parts import Parts
 from channels.base import Incoming
@@ -20,12 +22,14 @@ from runtime.chat import Chat
 from runtime.errors import Unreadable
 from runtime.lanes import Lanes
 from runtime.messages import Inbound, Outbound
+from runtime.postponing import Postponed
 from runtime.services import Services
 from runtime.session import Session
 from runtime.sessions import Sessions
 from runtime.spend import Meter
 from runtime.store.base import Change, StoreError, insist
 from runtime.trace import tracing
+from runtime.turn import is_begun
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +58,7 @@ class Dispatcher:
         self._at_once: Lanes[Inbound] = Lanes(self._handle)
         self._batcher = Batcher(self._in_order, services, admits=self._admits)
         self._overflow = Overflow(self._in_order, services)
+        self._outages = Outages(self._in_order, services.clock)
 
     async def start(self) -> None:
         """Take up what an earlier run left."""
@@ -83,6 +88,7 @@ class Dispatcher:
     async def close(self, grace: float) -> None:
         await self._in_order.close(grace)
         await self._at_once.close()
+        await self._outages.close()
 
     def submit(self, messages: Sequence[Inbound]) -> None:
         """Queue messages that are in the inbox."""
@@ -99,6 +105,7 @@ class Dispatcher:
             else:
                 in_order.append(message)
         self._batcher.submit(self._overflow.fitting(in_order))
+        self._outages.arrived(in_order)
 
     def _recounted(self, messages: list[Inbound]) -> list[Inbound]:
         run = self._services.run
@@ -132,8 +139,18 @@ class Dispatcher:
     async def _try(self, message: Inbound) -> None:
         with self._sessions.use(message.session_id) as session:
             try:
+                parked = self._outages.take(message)
+                if parked and await self._called_off(parked, session):
+                    return
+                if parked and parked.is_early(self._services.clock.now(), await session.chat()):
+                    self._outages.park(message, parked.postponed)
+                    return
                 message = await self._batcher.gather(message, session)
                 await self._route(message, session)
+            except Postponed as postponed:
+                uncount = partial(self._services.store.count_crashes, message, message.crashes)
+                await insist(uncount, self._services.clock)
+                self._outages.park(message, postponed)
             except asyncio.CancelledError:
                 with suppress(StoreError):  # a shutdown is no crash; `RunMarker` tells it too
                     await self._services.store.count_crashes(message, message.crashes)
@@ -142,6 +159,20 @@ class Dispatcher:
                 # Left unfinished, it would fail again at every start and never be answered.
                 log.exception("%s: a message could not be handled", session.id)
                 await self._finish(message, texts.failure(error) if message.addressed else None)
+
+    async def _called_off(self, parked: Parked, session: Session) -> bool:
+        """Finish a message that waited, if a command has since stopped it or taken it back."""
+        chat = await session.chat()
+        if not is_begun(chat, parked.message):
+            queue = self._in_order.queue(session.id)
+            erased = {m.key for m in parked.overtaken} if chat.is_empty else set()
+            for message in [m for m in queue if m.key in erased]:
+                queue.remove(message)
+            await self._finish(replace(parked.message, also_done=tuple(erased)), None)
+            return True
+        if parked.stopped:
+            await session.abandon(parked.message)
+        return parked.stopped
 
     async def _set_aside(self, message: Inbound) -> None:
         session_id = message.session_id
@@ -164,7 +195,13 @@ class Dispatcher:
             await session.edit(lambda chat: edits.leave_out(chat, message), done=message)
         elif not name:
             with self.parts.previews.following(session.id) as draft:
-                await session.answer(message, draft, self._prepare)
+                await session.answer(message, draft, self._prepare, may_wait=call.may_wait)
+        elif name == "stop" and (parked := self._outages.waiting(session.id)):
+            may = call.may_act_for_all or parked.message.sender == message.sender
+            if may:
+                self._outages.stop(parked)
+                await control.stop(call)
+            await self._finish(message, texts.STOPPED if may else texts.NOT_YOURS_TO_STOP)
         elif not (command := COMMANDS.get(name)):
             await self._finish(message, texts.unknown_command(name))
         elif command.shared and not call.may_act_for_all:

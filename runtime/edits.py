@@ -9,7 +9,7 @@ from runtime.context import notes, rewind
 from runtime.context.expiry import expired
 from runtime.context.preamble import AFTER_STOP
 from runtime.context.shorten import cut_to_tokens
-from runtime.context.view import Checkpoint, end_of, pins_entry, split_turns
+from runtime.context.view import Checkpoint, Turn, end_of, pins_entry, split_turns
 from runtime.events import Expired, HookContextAdded, PinsChanged, RewindTriggered, SessionReset
 from runtime.messages import Entry, Inbound, Kind
 from runtime.state import SessionState
@@ -30,12 +30,17 @@ def reset(chat: Chat, command: Inbound) -> None:
     chat.pending.events.append(SessionReset(now.reset_at + 1, marker.id))
 
 
+async def last_turn(chat: Chat) -> Turn:
+    """Empty if there is none."""
+    turns = split_turns([*chat.view.entries, *await _left_out_since(chat)])
+    return turns[-1] if turns else ()
+
+
 async def undo(chat: Chat, command: Inbound) -> Entry | None:
     """Take back the last turn, and return the message that began it."""
-    turns = split_turns([*chat.view.entries, *await _left_out_since(chat)])
-    if not turns:
+    if not (turn := await last_turn(chat)):
         return None
-    asked, *_ = turn = turns[-1]
+    asked = turn[0]
     await chat.load(rewind.without_turn(chat.view.record, turn))
     _mark(chat, command, RewindTriggered(asked.id, end_of(turn), "last turn"))
     chat.update(stopped=asked.preamble.startswith(AFTER_STOP))

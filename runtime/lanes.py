@@ -18,13 +18,26 @@ class Lanes(Generic[T]):
         self._handle = handle
         self._queues: dict[str, deque[T]] = {}
         self._workers: dict[str, asyncio.Task[None]] = {}
+        self._paused: set[str] = set()
         self.closed = False
 
     def submit(self, key: str, item: T) -> None:
         if self.closed:
             return
         self._queues.setdefault(key, deque()).append(item)
-        if key not in self._workers:
+        self._wake(key)
+
+    def pause(self, key: str) -> None:
+        """Start nothing more of this key's until `resume`. Only its handler may ask."""
+        self._paused.add(key)
+
+    def resume(self, key: str) -> None:
+        self._paused.discard(key)
+        if key in self._queues and not self.closed:
+            self._wake(key)
+
+    def _wake(self, key: str) -> None:
+        if key not in self._workers and key not in self._paused:
             # A worker outlives the turn that woke it, so it must not inherit that turn's trace.
             self._workers[key] = asyncio.create_task(self._work(key), name=key, context=Context())
 
@@ -32,14 +45,14 @@ class Lanes(Generic[T]):
         return len(self._queues.get(key, ()))
 
     def is_busy(self, key: str) -> bool:
-        return key in self._workers
+        return key in self._queues
 
     def queue(self, key: str) -> deque[T]:
         """What waits behind the item in hand. Its handler may take items out."""
         return self._queues[key]
 
     async def settled(self, key: str) -> None:
-        """Wait until this key has nothing left to do."""
+        """Wait until this key has nothing left to do, or is paused."""
         while worker := self._workers.get(key):
             await asyncio.wait([worker])
 
@@ -68,10 +81,12 @@ class Lanes(Generic[T]):
     async def _work(self, key: str) -> None:
         queue = self._queues[key]
         try:
-            while queue and not self.closed:
+            while queue and not self.closed and key not in self._paused:
                 try:
                     await self._handle(queue.popleft())
                 except Exception:
                     log.exception("Unexpected failure in %s", key)
         finally:
-            del self._queues[key], self._workers[key]
+            del self._workers[key]
+            if not queue or self.closed:
+                del self._queues[key]

@@ -24,6 +24,7 @@ from runtime.messages import Entry, Kind, ToolCall
 from runtime.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
 from runtime.recovery import Recovery
+from runtime.recovery.doubt import Doubt
 from runtime.spend import CapReached
 from runtime.store.ledger import Payer
 from runtime.tools.base import ResultRoom, ToolContext, ToolResult
@@ -221,8 +222,10 @@ class Conversation(ABC):
                 yield cut, self._request(agent, self.history_of(cut.sent), request.instruction)
 
         if model not in self._recoveries:
-            recovery = Recovery(model, self._payer, cuts_last=own, before_call=self.draft.clear)
-            self._recoveries[model] = recovery
+            doubt = Doubt(eager=not self.patience)
+            self._recoveries[model] = Recovery(
+                model, self._payer, cuts_last=own, before_call=self.draft.clear, doubt=doubt
+            )
         found = await self._recoveries[model].complete(request, smaller, doubt_past=self.doubt_past)
         answer, cut = found.completion, found.cut
         if cut and own:  # a fallback's habits must not cost the chat its view

@@ -15,6 +15,7 @@ from runtime.draft import Draft
 from runtime.events import SHUTDOWN, CompactSkipped
 from runtime.loop import EXPECTED_FAILURES, run_turn
 from runtime.messages import Inbound, Kind, Outbound
+from runtime.postponing import Postponed
 from runtime.providers.base import Completion
 from runtime.services import ChatSetup, Services
 from runtime.store.base import insist
@@ -64,8 +65,25 @@ class Session:
         return self._chat
 
     async def answer(
-        self, message: Inbound, draft: Draft | None = None, prepare: Prepare | None = None
+        self,
+        message: Inbound,
+        draft: Draft | None = None,
+        prepare: Prepare | None = None,
+        *,
+        may_wait: bool = False,
     ) -> None:
+        """With `may_wait`, a long outage raises `Postponed`: ask again later, or `abandon` it."""
+        if postponed := await self._answer(message, draft, prepare, may_wait):
+            raise postponed
+
+    async def abandon(self, message: Inbound) -> None:
+        """End a postponed turn, as `stop` ends a running one."""
+        async with self._changing():
+            await ChatTurn(await self.chat(), message).finish(None)
+
+    async def _answer(
+        self, message: Inbound, draft: Draft | None, prepare: Prepare | None, may_wait: bool
+    ) -> Postponed | None:
         async with self._changing():
             turn: ChatTurn | None = None
             result: Completion | Exception | None = None
@@ -87,10 +105,13 @@ class Session:
                     log.error("%s: turn failed: %r", self.id, error, exc_info=not expected)
             finally:
                 self.answering = self._stopper = None
+            if may_wait and turn and (postponed := await turn.postpone(result)):
+                return postponed
             chat = await self.chat()
             await (turn or ChatTurn(chat, message)).finish(result)
             if isinstance(result, Completion):
                 self._compact_if_due(chat)
+            return None
 
     async def overhear(self, message: Inbound) -> None:
         """Keep a message as context for the next turn."""
@@ -113,7 +134,9 @@ class Session:
                 await self.interrupt_compaction("the view was replaced")
             await chat.commit(reply, done)
 
-    async def retry(self, command: Inbound, draft: Draft | None = None) -> bool:
+    async def retry(
+        self, command: Inbound, draft: Draft | None = None, *, may_wait: bool = False
+    ) -> bool:
         """Take back the last turn and answer its message again. False if there is none."""
 
         async def ask_again(chat: Chat) -> str:
@@ -126,7 +149,7 @@ class Session:
 
         await self.edit(ask_again, done=None)
         if begun := is_begun(await self.chat(), command):
-            await self.answer(command, draft)
+            await self.answer(command, draft, may_wait=may_wait)
         return begun
 
     def stop(self) -> bool:

@@ -35,3 +35,5 @@ class SessionState:
     compact_not_before: float = 0.0
     notices: NoticeState = field(default_factory=NoticeState)
     provider: str = ""  # as /model chose it, in place of the agent's own
+    postponed: str = ""  # the trace id of the last turn that had to wait for its provider,
+    postponed_at: float = 0.0  # and since when

@@ -22,6 +22,7 @@ from runtime.hooks import run_hooks
 from runtime.loop import Conversation
 from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.one_shot import delegating
+from runtime.postponing import Postponed, postponement
 from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.recall import Recalled
 from runtime.spend import CapReached
@@ -88,6 +89,8 @@ class ChatTurn(Conversation):
         self._message = message
         self.remarks = [entry.text.strip() for entry in so_far if entry.tool_calls and entry.text]
         self._posted = len(self.remarks)
+        if chat.state.postponed == message.trace_id:
+            self.patience = 0
         self._close_open_calls()
         self._saved = chat.view, len(chat.pending.events)
 
@@ -147,6 +150,19 @@ class ChatTurn(Conversation):
         remark, self._posted = "".join(self.remarks[self._posted :]), len(self.remarks)
         self.draft.parts.clear()
         await self._chat.commit(self._post(remark, markdown=True), mid_turn=True)
+
+    async def postpone(self, result: Completion | Exception | None) -> Postponed | None:
+        """If it failed for an outage that is worth waiting for, store it and tell the chat once."""
+        chat, trace_id = self._chat, self._message.trace_id
+        now, told = chat.services.clock.now(), chat.state.postponed == trace_id
+        since = chat.state.postponed_at if told else now
+        postponed = postponement(result, self.agent.model.name, now, since)
+        if postponed and not told:
+            chat.update(postponed=trace_id, postponed_at=now)
+        if postponed:
+            word = "" if told else chat.setup.narrator.reply(postponed)
+            await chat.commit(self._post(word, markdown=False), mid_turn=True)
+        return postponed
 
     async def finish(self, result: Completion | Exception | None) -> None:
         """Commit the answer, the failure, or (for None) that the turn was stopped."""

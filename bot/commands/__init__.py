@@ -22,7 +22,7 @@ COMMANDS = {
     "context": Command(info.context, at_once=True, takes_words=True),
     "search": Command(records.search, at_once=True, takes_words=True),
     "stop": Command(control.stop, at_once=True),
-    "retry": Command(control.retry, shared=True),
+    "retry": Command(control.retry),
     "undo": Command(history.undo, shared=True),
     "compact": Command(control.compact, shared=True, takes_words=True),
     "summary": Command(history.summary, takes_words=True),

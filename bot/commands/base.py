@@ -25,6 +25,11 @@ class Call:
         return self._parts
 
     @property
+    def may_wait(self) -> bool:
+        """Whether an answer can still reach the sender after a long outage."""
+        return not self.message.session_id.startswith(("api:", "console:"))
+
+    @property
     def may_act_for_all(self) -> bool:
         return self.by_admin or not self.message.in_group
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot import texts
 from bot.commands.base import Call, editing
+from runtime import edits
 from runtime.chat import Chat
 from runtime.spend import CapReached
 from runtime.store.ledger import Payer, Purpose
@@ -30,10 +31,16 @@ async def _capped(call: Call) -> str | None:
 
 
 async def retry(call: Call) -> str | None:
+    session, message = call.session, call.message
+    if not call.may_act_for_all:
+        turn = await edits.last_turn(await session.chat())
+        if not turn or turn[0].source != message.sender:
+            return texts.admins_only("retry", message.sender)
     if refusal := await _capped(call):
         return refusal
-    with call.parts.previews.following(call.session.id) as draft:
-        return None if await call.session.retry(call.message, draft) else texts.NOTHING_TO_RETRY
+    with call.parts.previews.following(session.id) as draft:
+        retried = await session.retry(message, draft, may_wait=call.may_wait)
+    return None if retried else texts.NOTHING_TO_RETRY
 
 
 @editing

@@ -15,6 +15,7 @@ from runtime.errors import Unreadable
 from runtime.events import CompactCompleted, TrimReason
 from runtime.loop import OutOfSteps
 from runtime.messages import Button, Entry, Kind
+from runtime.postponing import LONGEST_WAIT, RETRY_EVERY, Postponed
 from runtime.providers.base import Fault, ProviderError
 from runtime.recall import Hit
 from runtime.session import Compacting
@@ -91,6 +92,10 @@ SLOW_DOWN = (
     "background; write again in a moment and I'll reply."
 )
 CUT_OFF = "(This answer reached the length limit. Ask me to go on.)"
+POSTPONED = (
+    f"I can't reach the model just now. I'll try every {RETRY_EVERY:.0f} seconds for "
+    f"{LONGEST_WAIT / 3600:.0f} hours, and answer as soon as it is back. /stop cancels that."
+)
 DECLINED = "(The model's provider stopped this answer on grounds of safety or policy.)"
 AGAINST_POLICY = (
     "The model's provider declined that on grounds of safety or policy, so I left it out. "
@@ -145,6 +150,8 @@ def failure(error: Exception) -> str:
     if isinstance(error, CapReached):
         gauge = error.gauge
         return f"{_CAPPED[gauge.scope]} today's limit. It resets at {_reset(gauge)}."
+    if isinstance(error, Postponed):
+        return POSTPONED
     if isinstance(error, Unreadable):
         return str(error)
     if isinstance(error, OutOfSteps):

@@ -41,6 +41,7 @@ class Recovery:
         *,
         cuts_last: bool = True,
         before_call: Callable[[], None] | None = None,
+        doubt: Doubt | None = None,
     ) -> None:
         """`cuts_last`: the caller keeps a cut that was the cure, so it need not be made again."""
         self._model = model
@@ -50,7 +51,7 @@ class Recovery:
         self._form = USUAL  # beyond the provider's own
         self._cut_name = ""
         self._refused: dict[Hashable, ProviderError] = {}
-        self._doubt = Doubt()
+        self._doubt = doubt or Doubt()
         self._given_up: ProviderError | None = None
 
     async def complete(

@@ -21,7 +21,9 @@ class Verdict(Enum):
 
 
 class Doubt:
-    def __init__(self) -> None:
+    def __init__(self, *, eager: bool = False) -> None:
+        """`eager`: no retry follows a failure, so each one draws a probe."""
+        self._per_probe = 1 if eager else FAILURES_PER_PROBE
         self._failures = 0
         self._unconfirmed: int | None = None  # set once a harmless request has passed
 
@@ -36,7 +38,7 @@ class Doubt:
             return Verdict.AS_IT_SAYS
         if self._unconfirmed is None:
             self._failures += 1
-            early = error.fault is Fault.UNAVAILABLE and self._failures % FAILURES_PER_PROBE
+            early = error.fault is Fault.UNAVAILABLE and self._failures % self._per_probe
             if early or not await harmless_passes():
                 return Verdict.AS_IT_SAYS
             self._unconfirmed = CONFIRMATIONS

@@ -133,9 +133,7 @@ async def test_a_model_that_only_ever_calls_tools_still_ends_its_turn(world):
     assert world.kinds() == ["user", "assistant", "tool_result"]
 
 
-@pytest.mark.parametrize(
-    ("status", "fault"), [(401, Fault.DENIED), (400, Fault.REJECTED), (503, Fault.UNAVAILABLE)]
-)
+@pytest.mark.parametrize(("status", "fault"), [(401, Fault.DENIED), (400, Fault.REJECTED)])
 async def test_a_failed_call_is_told_stores_no_answer_and_the_next_turn_works(
     any_world, status, fault
 ):

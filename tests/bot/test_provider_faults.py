@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot import texts
 from runtime.providers.base import Fault
 from tests.bot.test_chat import LIST, sentence
 from tests.fakes.anthropic_api import FakeAnthropic
@@ -37,7 +38,7 @@ async def test_a_minutes_outage_is_ridden_out_with_growing_jittered_pauses(world
 async def test_a_longer_one_ends_in_one_sentence(world):
     await world.start()
     world.model.fail(529, times=100)
-    assert await world.say("hi") == [sentence(Fault.UNAVAILABLE)]
+    assert await world.say("hi") == [texts.POSTPONED]
     assert 80 <= sum(world.clock.sleeps) <= 90
 
 

@@ -1,0 +1,95 @@
+"""The chats whose next message waits for a provider that is down.
+
+Such a chat's queue is paused with that message at its head. Commands go ahead of it, since one
+of them, such as /model, may be the cure.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from bot.commands import parse_command
+from runtime.chat import Chat
+from runtime.clock import Clock
+from runtime.lanes import Lanes
+from runtime.messages import Inbound
+from runtime.postponing import Postponed
+
+
+@dataclass(slots=True)
+class Parked:
+    message: Inbound
+    postponed: Postponed
+    alarm: asyncio.Task[None]
+    stopped: bool = False
+    overtaken: list[Inbound] = field(default_factory=list)  # by commands that came after them
+
+    def is_early(self, now: float, chat: Chat) -> bool:
+        """Whether the provider has asked not to be tried yet."""
+        same = (chat.state.provider or chat.setup.agent.model.name) == self.postponed.provider
+        return same and now < self.postponed.at_least_until
+
+
+def _is_command(message: Inbound) -> bool:
+    return message.addressed and bool(parse_command(message.text)[0])
+
+
+class Outages:
+    def __init__(self, lanes: Lanes[Inbound], clock: Clock) -> None:
+        self._lanes = lanes
+        self._clock = clock
+        self._parked: dict[str, dict[str, Parked]] = {}  # by chat and key; /retry adds a second
+
+    def park(self, message: Inbound, postponed: Postponed) -> None:
+        """Only the chat's worker may call it."""
+        chat = message.session_id
+        alarm = asyncio.create_task(self._ring(chat, postponed.until))
+        parked = Parked(message, postponed, alarm)
+        self._parked.setdefault(chat, {})[message.key] = parked
+        self._lanes.queue(chat).appendleft(message)
+        if not self._commands_first(chat):
+            self._lanes.pause(chat)
+
+    def arrived(self, messages: Iterable[Inbound]) -> None:
+        """Whoever writes again has the provider tried at once."""
+        for chat in {m.session_id for m in messages if m.addressed} & self._parked.keys():
+            self._commands_first(chat)
+            self._lanes.resume(chat)
+
+    def waiting(self, chat: str) -> Parked | None:
+        return next(reversed(self._parked.get(chat, {}).values()), None)
+
+    def stop(self, parked: Parked) -> None:
+        parked.stopped = True
+        self._lanes.resume(parked.message.session_id)
+
+    def take(self, message: Inbound) -> Parked | None:
+        """Its turn has come again."""
+        chat = self._parked.get(message.session_id, {})
+        if parked := chat.pop(message.key, None):
+            parked.alarm.cancel()
+        if not chat:
+            self._parked.pop(message.session_id, None)
+        return parked
+
+    async def close(self) -> None:
+        alarms = [parked.alarm for chat in self._parked.values() for parked in chat.values()]
+        for alarm in alarms:
+            alarm.cancel()
+        await asyncio.gather(*alarms, return_exceptions=True)
+
+    async def _ring(self, chat: str, moment: float) -> None:
+        await self._clock.sleep_until(moment)
+        self._lanes.resume(chat)
+
+    def _commands_first(self, chat: str) -> bool:
+        queue, parked = self._lanes.queue(chat), self._parked[chat]
+        commands = [m for m in queue if _is_command(m) and m.key not in parked]
+        if commands:
+            ahead = list(queue)[: queue.index(commands[-1])]
+            for each in parked.values():
+                each.overtaken += (m for m in ahead if not _is_command(m) and m.key not in parked)
+            for command in reversed(commands):
+                queue.remove(command)
+                queue.appendleft(command)
+        return bool(commands)
