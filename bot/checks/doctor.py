@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from bot.checks import (
@@ -30,6 +31,7 @@ from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.providers.base import ModelInfo
 from runtime.store.base import Store
+from runtime.tools.base import Tool
 from runtime.tools.mcp import McpServers
 
 Check = AsyncIterator[Finding]
@@ -55,8 +57,15 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
             "extras": host.check_extras(settings),
             "jobs": _jobs(timetable),
         }
+
+        async def more_tools() -> list[Tool[Any]]:
+            with suppress(TimeoutError):  # a server that hangs fails its own check, and no other
+                await asyncio.wait_for(servers.settled(), PATIENCE)
+            return [*job_tools(timetable), *servers.tools]
+
         slow = {
-            f"provider {n}": models.check_provider(n, settings, infos) for n in settings.providers
+            f"provider {n}": models.check_provider(n, settings, infos, more_tools, store)
+            for n in settings.providers
         }
         slow["mcp"] = _servers(servers)
         first, second = await asyncio.gather(run(quick, PATIENCE), run(slow, MODEL_PATIENCE))

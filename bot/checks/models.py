@@ -1,20 +1,24 @@
 """Providers, and what their windows leave to each agent."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from bot.agents import equipment
 from bot.checks import Failed, Finding, failure, ok, warning
+from bot.checks.trial import CHAT, rehearse
 from bot.config.settings import Settings
-from runtime.agent import Agent
+from runtime.agent import Agent, AgentSettings
 from runtime.clock import SystemClock
-from runtime.context.history import MessageHistory
+from runtime.context.profile import Profile
 from runtime.errors import StartError
+from runtime.habits import Habits, read_habits
 from runtime.model import Model
 from runtime.providers import build_provider
-from runtime.providers.base import Fault, ModelInfo, ProviderError, Request
+from runtime.providers.base import Fault, ModelInfo, ProviderError
+from runtime.providers.form import Plain, described
 from runtime.providers.settings import (
     CONVERTED_LOCAL_MODELS,
     DEFAULT_LOCAL_FILENAME,
@@ -22,6 +26,7 @@ from runtime.providers.settings import (
     ProviderSettings,
     is_gguf,
 )
+from runtime.store.base import Store
 from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
 
@@ -34,21 +39,40 @@ _REMEDIES = {
 
 
 async def try_out(name: str, keys: ProviderSettings, data_dir: Path) -> ModelInfo:
-    """Make one tiny call."""
-    history = MessageHistory("Answer in one word.")
-    history.add_user("Say OK.")
-    provider = build_provider(name, keys, data_dir)
+    """As a default agent would use it. The result's `form` has what the server demanded."""
+    agents = {"default": AgentSettings(provider=name)}
+    settings = Settings(data_dir=data_dir, agents=agents, runtime_profiles={"default": Profile()})
+    return await _try_with(name, keys, settings, "default", ())
+
+
+async def _try_with(
+    name: str, keys: ProviderSettings, settings: Settings, agent: str, more: Sequence[Tool[Any]]
+) -> ModelInfo:
+    provider = build_provider(name, keys, settings.data_dir)
     try:
-        info = await provider.start()
-        await provider.complete(Request(history, max_output_tokens=16))
+        model = Model(name, provider, await provider.start(), SystemClock())
+        await model.prepare()
+        try:
+            await rehearse(equipped := _agent(agent, settings, model, more))
+        except ProviderError as error:
+            if error.fault is not Fault.OVERFLOW:
+                raise
+            # The provider may be sound. `check_budget` says what does not fit.
+            await rehearse(replace(equipped, system_prompt="", tools=Toolbox([])))
     except StartError as error:
         raise Failed("The model does not start.", str(error)) from None
     except ProviderError as error:
-        if error.fault is not Fault.EMPTY:  # a model that reasons may spend so few tokens on that
-            raise Failed(f"A call failed ({error}).", _REMEDIES[error.fault]) from None
+        raise Failed(f"A call failed ({error}).", _REMEDIES[error.fault]) from None
     finally:
         await provider.close()
-    return info
+    return replace(model.info, window=model.window, form=model.form_for(CHAT))
+
+
+def _agent(name: str, settings: Settings, model: Model, more: Sequence[Tool[Any]]) -> Agent:
+    keys, with_tools = settings.agents[name], model.info.supports_tools
+    prompt, tools = equipment(settings, name, more, with_tools=with_tools)
+    profile = settings.runtime_profiles[keys.runtime_profile]
+    return Agent(prompt, model, profile, tools if with_tools else Toolbox([]), keys.context_tokens)
 
 
 def require_local_extra() -> None:
@@ -69,7 +93,11 @@ def _on_disk(keys: ProviderSettings, data_dir: Path) -> Path | None:
 
 
 async def check_provider(
-    name: str, settings: Settings, infos: dict[str, ModelInfo]
+    name: str,
+    settings: Settings,
+    infos: dict[str, ModelInfo],
+    more_tools: Callable[[], Awaitable[Sequence[Tool[Any]]]] | None = None,
+    store: Store | None = None,
 ) -> AsyncIterator[Finding]:
     """What it learns goes into `infos`."""
     keys = settings.providers[name]
@@ -82,7 +110,20 @@ async def check_provider(
             )
             return
         keys = keys.model_copy(update={"model": str(file), "filename": None})
-    info = infos[name] = await try_out(name, keys, settings.data_dir)
+    users = (n for n, agent in settings.agents.items() if name in (agent.provider, *agent.fallback))
+    agent, more = next(users, next(iter(settings.agents))), await more_tools() if more_tools else ()
+    info = await _try_with(name, keys, settings, agent, more)
+    learnt = await read_habits(store, name, info) if store else Habits()
+    if learnt.hold_at(SystemClock().now()):  # by the daemon, from real chats
+        window = min(filter(None, [info.window, learnt.window]), default=None)
+        info = replace(info, form=info.form | learnt.form, window=window)
+    infos[name] = info
+    chosen = {Plain.TOOLS_IN_PROMPT} if keys.tool_mode == "prompt" else set()
+    if form := info.form - chosen:
+        yield warning(
+            f"It takes only plainer requests, and gets them: {described(form)}.",
+            f"Nothing has to change. What [providers.{name}] sets need not be found out each day.",
+        )
     if info.window:
         yield ok(f"{info.model} answers, and has a window of {info.window:,} tokens.")
     else:
@@ -96,16 +137,11 @@ async def check_budget(
     name: str, settings: Settings, infos: Mapping[str, ModelInfo], more: Sequence[Tool[Any]]
 ) -> AsyncIterator[Finding]:
     agent = settings.agents[name]
-    keys, profile = (
-        settings.providers[agent.provider],
-        settings.runtime_profiles[agent.runtime_profile],
-    )
+    keys = settings.providers[agent.provider]
     info = infos.get(agent.provider) or ModelInfo("", keys.context_window, keys.max_output_tokens)
-    prompt, tools = equipment(settings, name, more, with_tools=info.supports_tools)
     unstarted = build_provider(agent.provider, keys, settings.data_dir)
     model = Model(agent.provider, unstarted, info, SystemClock())
-    tools = tools if info.supports_tools else Toolbox([])
-    limits = Agent(prompt, model, profile, tools, agent.context_tokens).limits()
+    limits = _agent(name, settings, model, more).limits()
     text = f"The prompt and tools take {limits.floor:,} of a budget of {limits.budget:,} tokens"
     text += "" if info.window else " (less if the window is small)"
     remedy = "Raise max_context_tokens or context_window, shorten the persona, or deny some tools."

@@ -122,13 +122,13 @@ class Recovery:
 
     async def _smaller(self, request: Request, smaller: Smaller, policy: bool) -> Answered | None:
         candidates = list(smaller())
-        if policy:
-            return await self._cut(request, candidates, USUAL)
-        rungs = list(forms.rungs(request))
-        found = await self._cut(request, candidates, forms.ORDER & USUAL.union(*rungs))
+        found = await self._cut(request, candidates, forms.ORDER)  # a cut can change the order
+        if found or policy:
+            return found
         # Shape and content may both be at fault, which is unlikely once the model has answered.
         again = candidates[-1:] if self._model.largest_taken else candidates
-        return found or await self._cut(request, again, USUAL.union(*rungs) - forms.UNUSUAL)
+        plainest = forms.ORDER.union(*forms.rungs(request)) - forms.UNUSUAL
+        return await self._cut(request, again, plainest)
 
     async def _cut(
         self, whole: Request, candidates: Iterable[tuple[Cut, Request]], form: Form

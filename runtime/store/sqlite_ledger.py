@@ -73,7 +73,7 @@ def _accounts(payer: Payer) -> tuple[str, str, str]:
 
 def _add(db: Connection, charge: Charge) -> None:
     day, payer, usage = str(charge.day), charge.payer, charge.usage
-    missed = not usage.cache_read_tokens
+    missed = bool(usage.input_tokens) and not usage.cache_read_tokens  # a refusal has no input
     db.execute(
         f"INSERT INTO usage (day, session_id, person, purpose, provider, {', '.join(_SUMS)})"
         " VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "

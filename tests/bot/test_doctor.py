@@ -5,6 +5,7 @@ import json
 import math
 import socket
 import sys
+import time
 from contextlib import suppress
 
 import aiohttp
@@ -13,11 +14,12 @@ import pytest
 from bot.checks import ok
 from bot.checks.doctor import examine, run
 from bot.config.load import load_settings
+from tests.fakes import picky
 from tests.fakes.model import Answer
 from tests.fakes.proxy import FakeProxy
 from tests.fakes.waiting import until
 from tests.process import ROOT, longthread, spawned
-from tests.world import ADMIN, free_port
+from tests.world import ADMIN, World, calling, free_port
 
 BOTH = ("telegram", "discord")
 
@@ -230,3 +232,39 @@ async def test_a_gateway_token_that_could_be_guessed(world):
     (line,) = await trouble(world, gateway={"token": "a-long-random-text"})
     assert line.startswith("warning gateway: gateway.token is short")
     assert not await trouble(world, gateway={"token": "x" * 20})
+
+
+async def test_it_sends_the_agents_tools_and_a_tool_round_and_runs_no_tool(any_world):
+    any_world.model.respond = calling(("write_file", {"path": "a", "content": "b"}))
+    assert await trouble(any_world) == []
+    first, second = any_world.model.requests
+    assert {"schedule", "read_file"} <= set(first.tools)
+    assert second.messages[-1].role == "tool"
+    assert not any_world.data.exists()
+
+
+@pytest.mark.parametrize(
+    ("habit", "named"),
+    [(picky.without_field("tools"), "tool_mode"), (picky.short_ids, "call ids of nine")],
+)
+async def test_it_names_what_a_server_demands(tmp_path, habit, named):
+    async with World(tmp_path, picky.PickyServer(habit)) as world:
+        [line] = await trouble(world)
+        assert line.startswith("warning provider main")
+        assert named in line
+
+
+async def test_it_shows_what_the_daemon_has_learnt(tmp_path):
+    async with World(tmp_path, picky.PickyServer(picky.without_field("max_tokens"))) as world:
+        world.clock.time = time.time()
+        await world.start()
+        await world.say("hello")
+        await world.stop()
+        world.model.habits = []
+        assert any("no max_tokens field" in line for line in await trouble(world))
+
+
+async def test_a_server_that_fails_every_tool_round_fails_the_check(tmp_path):
+    async with World(tmp_path, picky.PickyServer(picky.banning("Now say OK"))) as world:
+        [line] = await trouble(world)
+        assert line.startswith("failed provider main")

@@ -67,7 +67,7 @@ async def test_options_alone_give_a_private_file_with_every_token_tried(any_worl
     assert "https://t.me/longthread_bot" in result.output
     assert f"http://127.0.0.1:{world.port}, with the token in {world.data}/" in result.output
     assert "To be an admin" not in result.output
-    assert (len(world.model.requests), world.model.refused) == (1, [])
+    assert (len(world.model.requests), world.model.refused) == (2, [])
     assert (world.telegram.polls, world.discord.identifies) == ([], 0)
 
 
