@@ -7,6 +7,7 @@ from runtime.providers.base import Provider
 from runtime.providers.plain import Simplifier, ToolMode
 from runtime.providers.reasoning import ReasoningGuard
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.small import FewTools
 from runtime.providers.thinking import ThinkGuard
 from runtime.providers.vision import ImageGuard
 
@@ -23,6 +24,6 @@ def build_provider(name: str, settings: ProviderSettings, data_dir: Path) -> Pro
     """Make a provider. It opens nothing before its `start`."""
     provider: Provider = import_module(_MODULES[settings.kind]).build(name, settings, data_dir)
     provider = ThinkGuard(Simplifier(ReasoningGuard(provider)))
-    provider = ToolMode(provider, in_prompt=settings.tool_mode == "prompt")
+    provider = FewTools(ToolMode(provider, in_prompt=settings.tool_mode == "prompt"))
     # Outermost, so that a marker stays inside the tool result that had the image.
     return ImageGuard(provider, vision=settings.vision)

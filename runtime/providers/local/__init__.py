@@ -19,6 +19,7 @@ from runtime.providers.settings import ProviderSettings
 # On a CPU, reading a whole window or waiting for a free slot takes minutes.
 _STALL_TIMEOUT = 1800.0
 _SUMMARY_TIMEOUT = 900.0
+SMALL_TEMPERATURE = 0.2  # at a higher one, a small model calls tools at random
 _EXTRA = ("xllamacpp", "huggingface_hub", "gguf", "numpy")
 
 # The first character of the control tokens of the ChatML, Llama, DeepSeek, Gemma and Mistral
@@ -53,6 +54,7 @@ class LocalProvider:
         self._server = ServerProcess()
         self._endpoint: Endpoint | None = None
         self._summary_slot = 0
+        self._small = False
         self._launching = asyncio.Lock()
 
     async def start(self) -> ModelInfo:
@@ -75,7 +77,7 @@ class LocalProvider:
                 f"llama.cpp loaded {ready.model} but did not describe it. "
                 "Reinstall the `local` extra."
             ) from None
-        return ModelInfo(
+        info = ModelInfo(
             ready.model,
             # llama.cpp pads the window, and caps it at what the model was trained for.
             min(window, ready.window),
@@ -85,6 +87,8 @@ class LocalProvider:
             summary_timeout=_SUMMARY_TIMEOUT,
             parameters=parameters,
         )
+        self._small = info.small
+        return info
 
     async def complete(self, request: Request) -> Completion:
         async with self._launching:
@@ -97,7 +101,10 @@ class LocalProvider:
         # Left to choose, llama.cpp gives a summary the slot that holds the chat's prompt, and the
         # next turn has to read it all again. It also reads the first slot's prompt first.
         slot = self._summary_slot if request.instruction else 0
-        return await self._calls.complete(endpoint, "/v1/chat/completions", request, id_slot=slot)
+        fields: dict[str, object] = {"id_slot": slot}
+        if self._small and request.tools:
+            fields["temperature"] = SMALL_TEMPERATURE
+        return await self._calls.complete(endpoint, "/v1/chat/completions", request, **fields)
 
     async def close(self) -> None:
         await self._server.stop()

@@ -17,12 +17,12 @@ RESULTS = "[Tool results]"
 NO_CALLS = "Do not call a tool now. Answer in plain text."
 MALFORMED = "malformed_call"  # stands in for a name that cannot be read; no tool has it
 
-_FORM = '<use_tool name="TOOL_NAME">{"parameter": "value"}</use_tool>'
+FORM = '<use_tool name="TOOL_NAME">{"parameter": "value"}</use_tool>'
 _GUIDE = f"""# Tools
 
 To call a tool, write this, with its arguments as one JSON object:
 
-{_FORM}
+{FORM}
 
 You may write several calls. Then stop: the results come in the next message, which begins with
 {RESULTS}. Never write results yourself. If you need no tool, just answer.
@@ -88,7 +88,7 @@ def write_results(results: Sequence[Entry]) -> str:
 def _write_result(result: Entry) -> str:
     text = defuse(result.content)
     if result.tool_name == MALFORMED:
-        text = f"This call could not be read. Write it again in this form: {_FORM}"
+        text = f"This call could not be read. Write it again in this form: {FORM}"
     error = ' error="true"' if result.is_error else ""
     return f"<tool_result name={json.dumps(result.tool_name)}{error}>\n{text}\n</tool_result>"
 
