@@ -38,6 +38,17 @@ STABLE_AFTER = 10.0
 ALONE_FOR = 3.0
 
 
+async def _retry_waiting(parked: Parked, call: Call, chat: Chat) -> str:
+    """The message that waits is tried next, as if it were new. It needs no second turn."""
+    if not (call.may_act_for_all or parked.message.sender == call.message.sender):
+        return texts.admins_only("retry", call.message.sender)
+    if not is_begun(chat, parked.message):
+        return texts.NOTHING_TO_RETRY
+    parked.postponed.at_least_until = 0
+    chat.update(postponed="")
+    return ""
+
+
 class Dispatcher:
     def __init__(
         self,
@@ -202,6 +213,8 @@ class Dispatcher:
                 self._outages.stop(parked)
                 await control.stop(call)
             await self._finish(message, texts.STOPPED if may else texts.NOT_YOURS_TO_STOP)
+        elif name == "retry" and (parked := self._outages.waiting(session.id)):
+            await session.edit(partial(_retry_waiting, parked, call), done=message)
         elif not (command := COMMANDS.get(name)):
             await self._finish(message, texts.unknown_command(name))
         elif command.shared and not call.may_act_for_all:

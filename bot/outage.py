@@ -38,14 +38,13 @@ class Outages:
     def __init__(self, lanes: Lanes[Inbound], clock: Clock) -> None:
         self._lanes = lanes
         self._clock = clock
-        self._parked: dict[str, dict[str, Parked]] = {}  # by chat and key; /retry adds a second
+        self._parked: dict[str, Parked] = {}  # by chat
 
     def park(self, message: Inbound, postponed: Postponed) -> None:
         """Only the chat's worker may call it."""
         chat = message.session_id
         alarm = asyncio.create_task(self._ring(chat, postponed.until))
-        parked = Parked(message, postponed, alarm)
-        self._parked.setdefault(chat, {})[message.key] = parked
+        self._parked[chat] = Parked(message, postponed, alarm)
         self._lanes.queue(chat).appendleft(message)
         if not self._commands_first(chat):
             self._lanes.pause(chat)
@@ -57,7 +56,7 @@ class Outages:
             self._lanes.resume(chat)
 
     def waiting(self, chat: str) -> Parked | None:
-        return next(reversed(self._parked.get(chat, {}).values()), None)
+        return self._parked.get(chat)
 
     def stop(self, parked: Parked) -> None:
         parked.stopped = True
@@ -65,15 +64,15 @@ class Outages:
 
     def take(self, message: Inbound) -> Parked | None:
         """Its turn has come again."""
-        chat = self._parked.get(message.session_id, {})
-        if parked := chat.pop(message.key, None):
-            parked.alarm.cancel()
-        if not chat:
-            self._parked.pop(message.session_id, None)
+        parked = self._parked.get(message.session_id)
+        if not parked or parked.message.key != message.key:
+            return None
+        del self._parked[message.session_id]
+        parked.alarm.cancel()
         return parked
 
     async def close(self) -> None:
-        alarms = [parked.alarm for chat in self._parked.values() for parked in chat.values()]
+        alarms = [parked.alarm for parked in self._parked.values()]
         for alarm in alarms:
             alarm.cancel()
         await asyncio.gather(*alarms, return_exceptions=True)
@@ -84,11 +83,11 @@ class Outages:
 
     def _commands_first(self, chat: str) -> bool:
         queue, parked = self._lanes.queue(chat), self._parked[chat]
-        commands = [m for m in queue if _is_command(m) and m.key not in parked]
+        commands = [m for m in queue if _is_command(m) and m.key != parked.message.key]
         if commands:
             ahead = list(queue)[: queue.index(commands[-1])]
-            for each in parked.values():
-                each.overtaken += (m for m in ahead if not _is_command(m) and m.key not in parked)
+            later = (m for m in ahead if m.key != parked.message.key)
+            parked.overtaken += (m for m in later if not _is_command(m))
             for command in reversed(commands):
                 queue.remove(command)
                 queue.appendleft(command)

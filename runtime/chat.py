@@ -11,6 +11,8 @@ from runtime.context.preamble import CONTEXT_ENTRIES, reply_block, stamp
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.events import CheckpointCreated, Event, Occurrence
 from runtime.messages import Entry, Inbound, Kind, Outbound
+from runtime.model import Model
+from runtime.recovery import Recovery
 from runtime.services import ChatSetup, Services
 from runtime.state import SessionState
 from runtime.store.base import Change, StoredSession, StoreError, insist
@@ -44,6 +46,8 @@ class Chat:
         self.services = services
         self.state = stored.state
         self.pending = Pending()
+        self.recoveries: dict[Model, Recovery] = {}  # of the turn under way, even if postponed
+        self.pins_were_refused = False
         self._writer = Writer(services)
         self.history = MessageHistory(setup.agent.system_prompt)
         self.show(stored)
@@ -93,6 +97,7 @@ class Chat:
         now = self.setup.agent
         if now.model is not was.model:
             self.update(scale=1.0)
+            self.recoveries = {}
         if (now.system_prompt, now.tools.specs) != (was.system_prompt, was.tools.specs):
             view, self.history = self.view, MessageHistory(now.system_prompt)
             self.view = view.edited(view.entries)

@@ -23,8 +23,7 @@ from runtime.loop_guard import LoopGuard
 from runtime.messages import Entry, Kind, ToolCall
 from runtime.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
-from runtime.recovery import Recovery
-from runtime.recovery.doubt import Doubt
+from runtime.recovery import Declined, Recovery
 from runtime.spend import CapReached
 from runtime.store.ledger import Payer
 from runtime.tools.base import ResultRoom, ToolContext, ToolResult
@@ -194,6 +193,9 @@ class Conversation(ABC):
             request = self._request(agent, history, instruction)
             try:
                 return await self._answer(agent, request)
+            except Declined as declined:
+                self._note(declined.answer.usage, model)
+                return declined.answer
             except ProviderError as error:
                 after_tools = history.to_runtime_entries()[-1].kind is Kind.TOOL_RESULT
                 if error.blank and after_tools and instruction is not NUDGE:
@@ -221,12 +223,9 @@ class Conversation(ABC):
             for cut in cuts(self.view(), agent.limits(self.scale)):
                 yield cut, self._request(agent, self.history_of(cut.sent), request.instruction)
 
-        if model not in self._recoveries:
-            doubt = Doubt(eager=not self.patience)
-            self._recoveries[model] = Recovery(
-                model, self._payer, cuts_last=own, before_call=self.draft.clear, doubt=doubt
-            )
-        found = await self._recoveries[model].complete(request, smaller, doubt_past=self.doubt_past)
+        recovery = self._recoveries.setdefault(model, Recovery(model, self._payer, cuts_last=own))
+        recovery.before_call = self.draft.clear
+        found = await recovery.complete(request, smaller, doubt_past=self.doubt_past)
         answer, cut = found.completion, found.cut
         if cut and own:  # a fallback's habits must not cost the chat its view
             self.keep(cut)

@@ -52,6 +52,7 @@ class Model:
         self.window = self.info.window
         self.summary_slots = asyncio.Semaphore(self.info.summary_slots)
         self.shunned_until = 0.0
+        self.unsteady_until = 0.0  # it has lately failed by chance
         self.habits = Habits()
         self.refuses_reasoning_of: set[str] = set()  # chats
         self.largest_taken = 0  # the estimate for the largest request that it has answered

@@ -14,7 +14,7 @@ from runtime.context.limits import total
 from runtime.context.preamble import stamp
 from runtime.context.raw import cap_messages, cap_tokens
 from runtime.context.shorten import limit_round
-from runtime.context.view import without_bound_reasoning
+from runtime.context.view import join_turns, split_turns, without_bound_reasoning
 from runtime.loop import EXPECTED_FAILURES, Conversation, OutOfSteps, run_turn
 from runtime.loop_guard import LoopGuard
 from runtime.messages import Entry
@@ -86,6 +86,9 @@ class OneShot(Conversation):
             if not self.remarks:
                 raise
             answer = Completion("")
+        if answer.declined:  # or it might have every later prompt declined
+            *earlier, _ = split_turns(self.history.to_runtime_entries())
+            self.history.replace_messages(join_turns(earlier))
         text = answer.text.strip()
         return replace(answer, remarks=tuple(said for said in self.remarks if said != text))
 

@@ -15,7 +15,7 @@ from runtime.context.repair import repair
 from runtime.context.view import notes_entry
 from runtime.messages import Entry
 from runtime.providers.base import Completion, Fault, ProviderError, Request
-from runtime.recovery import Recovery
+from runtime.recovery import Recovery, probes
 from runtime.store.ledger import Payer
 
 SMALLEST_CHUNK = 64  # tokens; a piece of this size that is refused is left out
@@ -49,7 +49,8 @@ class Summariser:
         self._agent = agent
         self._payer = payer
         self._refusal: ProviderError | None = None  # the first
-        self._recovery = Recovery(agent.model, payer)
+        # A compaction that fails again may be meeting a refusal that looks like an outage.
+        self._recovery = Recovery(agent.model, payer, eager=chat.state.failed_compactions > 0)
         self._limits = chat.limits
         self._plan = plan
         self._trimmed = trimmed
@@ -113,6 +114,9 @@ class Summariser:
             elif len(data := chunk.encode()) > SMALLEST_CHUNK * BYTES_PER_TOKEN:
                 first, second = summary.next_chunk(data, len(data) // 2)
                 halves += [second, first.encode()]
+            elif not await self._recovery.takes(probes.said(summary.chunk_message(text, ""))):
+                taken = False  # this piece is not to blame, so it must not be left out
+                break
         if not taken and self._refusal:
             raise _failed(self._refusal)
         return text
@@ -124,7 +128,8 @@ class Summariser:
                 return await self._recovery.offer(request)
             return (await self._recovery.complete(request)).completion
         except ProviderError as error:
-            if error.fault is not Fault.REJECTED or self._refusal or error.status is None:
+            unsent = error.status is None and not error.policy
+            if error.fault is not Fault.REJECTED or self._refusal or unsent:
                 raise
             self._refusal = error
             return None

@@ -91,6 +91,9 @@ class ChatTurn(Conversation):
         self._posted = len(self.remarks)
         if chat.state.postponed == message.trace_id:
             self.patience = 0
+        else:
+            chat.recoveries = {}
+        self._recoveries = chat.recoveries
         self._close_open_calls()
         self._saved = chat.view, len(chat.pending.events)
 
@@ -123,6 +126,7 @@ class ChatTurn(Conversation):
 
     def keep(self, cut: Cut) -> None:
         self._take((cut.view, cut.events))
+        self._chat.pins_were_refused |= cut.unpinned
 
     def snapshot(self) -> Callable[[], None]:
         chat, view, events = self._chat, self._chat.view, len(self._chat.pending.events)
@@ -135,7 +139,9 @@ class ChatTurn(Conversation):
 
     @property
     def doubt_past(self) -> bool:
-        """The turn before this one was refused too."""
+        """The turn before this one was refused too, or the pins have been."""
+        if self._chat.pins_were_refused:
+            return True
         view = self._chat.view
         since = view.ends_before(split_turns(view.entries)[-1][0])
         return any(n > since and view.record.is_refused(n) for n in view.record.left_out)
@@ -167,6 +173,7 @@ class ChatTurn(Conversation):
     async def finish(self, result: Completion | Exception | None) -> None:
         """Commit the answer, the failure, or (for None) that the turn was stopped."""
         chat, state = self._chat, self._chat.state
+        self._recoveries.clear()
         self._close_open_calls()
         left_out = self._leave_out_if_harmful(result)
         if state.unmeasured and self.usage:

@@ -5,7 +5,6 @@ from runtime.context.history import MessageHistory
 from runtime.messages import ToolCall
 from runtime.providers.base import Completion, Fault, ProviderError, Request
 from runtime.recovery import Recovery
-from runtime.recovery.doubt import Doubt
 from runtime.store.ledger import Payer, Purpose
 
 CHAT = "check"
@@ -14,7 +13,7 @@ _HARMLESS = "list_files"
 
 async def rehearse(agent: Agent) -> None:
     """No tool is run. What the server demands ends up in the model's `habits`."""
-    recovery = Recovery(agent.model, Payer(CHAT, Purpose.JOB), doubt=Doubt(eager=True))
+    recovery = Recovery(agent.model, Payer(CHAT, Purpose.JOB), eager=True)
     history, names = MessageHistory(agent.system_prompt), [s.name for s in agent.tools.specs]
     request = Request(history, agent.output_tokens, agent.tools.specs)
 

@@ -26,6 +26,7 @@ from runtime.messages import Entry, Kind
 
 UNASKED = "unasked blocks"  # the one cut that removes nothing that the sender meant to send
 UNPINNED = "pins"
+NEWEST_RESULTS = "newest results"
 _SHARES = (2, 4, 8)
 
 
@@ -60,7 +61,11 @@ def _all(view: View, limits: Limits) -> Iterator[Cut]:
     for share in _SHARES:
         yield Cut(f"1/{share}", *_trimmed(view, limits, total(view.entries) // share, spare=2))
     if older:
-        yield Cut("previous turn", *_without_turn(view, older[-1]))
+        without_previous = _without_turn(view, older[-1])
+        yield Cut("previous turn", *without_previous)
+        unquoted = withholding(without_previous[0], [asked], BLOCKS)
+        if unquoted[1]:  # a reply quotes the previous turn, and a group may repeat its words
+            yield Cut("previous turn and blocks", *_then(without_previous, unquoted))
     alone = _trimmed(view, limits, 0)
     yield Cut("newest turn", *alone)
     yield Cut("summary", *without_summary(view))
@@ -69,7 +74,7 @@ def _all(view: View, limits: Limits) -> Iterator[Cut]:
     if work:
         yield Cut("short results", *_shorter_results((view, []), limits))
         yield Cut("short results alone", *_shorter_results(alone, limits))
-        yield Cut("newest results", *withholding(view, _last_results(work), {Part.TEXT}))
+        yield Cut(NEWEST_RESULTS, *withholding(view, _last_results(work), {Part.TEXT}))
         yield Cut("this turn's work", *withholding(view, work, {Part.TEXT}))
     bare, events = _then(alone, withholding(alone[0], [asked], {*BLOCKS, Part.IMAGES}))
     bare, events = _then((bare, events), withholding(bare, work, {Part.TEXT, Part.IMAGES}))

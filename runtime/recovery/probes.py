@@ -36,6 +36,13 @@ def harmless(request: Request, tokens: int = 0) -> Request:
     return Request(history, _ANSWER_TOKENS, form=request.form)
 
 
+def said(text: str) -> Request:
+    """To learn whether this text is refused. It teaches nothing about the provider."""
+    history = MessageHistory("")
+    history.add_user(f"{text}\n{_ASK}")
+    return Request(history, _ANSWER_TOKENS)
+
+
 def past_alone(request: Request) -> Request:
     """With a harmless message in place of the newest turn."""
     messages, entries = request.history.to_model_messages(), request.history.to_runtime_entries()

@@ -23,6 +23,8 @@ async def note_cured_by_trim(model: Model, refused: Request, scale: float, probe
     result = await probe(harmless(refused, size * 5 // 4))  # filler is cheap in tokens
     if isinstance(result, Completion):
         model.largest_taken = size * 5 // 4
+    elif result.policy:  # it was not for its size
+        return
     elif result.fault in (Fault.REJECTED, Fault.OVERFLOW) or result.status == 500:
         await model.learn(window=size * 9 // 10)
 

@@ -130,3 +130,12 @@ async def test_in_a_group_anyone_may_retry_their_own_message_and_no_other(world)
     refusal = texts.admins_only("retry", "telegram:1003")
     assert await world.say("/retry", chat=GROUP, user=1003) == [refusal]
     assert (await world.say("/retry", chat=GROUP, user=MEMBER))[0].startswith("re:")
+
+
+async def test_retry_and_then_a_restart_draw_one_answer(out):
+    await out.say("/retry")
+    await out.stop()
+    out.model.respond = chatty
+    await out.restart()
+    await out.daemon.settled()
+    assert out.telegram.texts(ADMIN) == [texts.POSTPONED, texts.POSTPONED, "re: one"]

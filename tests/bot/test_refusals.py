@@ -163,6 +163,16 @@ async def test_a_refused_tool_result_is_withheld(world):
     assert await calls_for(world, "next") == 1
 
 
+async def test_a_model_that_goes_on_fetching_refused_text_still_gets_to_answer(world):
+    for n in range(6):
+        world.put_file(f"{n}.txt", BAD)
+    await world.start()
+    await world.talk(8)
+    world.model.respond = calling(*[("read_file", {"path": f"{n}.txt"}) for n in range(6)])
+    assert "done" in await world.say("read them")
+    assert "turn 0" in everything(world.last)
+
+
 async def test_a_refused_pin_is_named_and_stays(world):
     await world.start()
     await world.talk(2)
@@ -393,3 +403,61 @@ async def test_whatever_came_before_a_harmless_message_is_answered(world, seed):
                 assert REJECTED not in posts
     assert re.findall(r"answer-\d+-end", "\n".join(world.telegram.texts(GROUP))) == written
     assert (await world.say("hello", user=ADMIN))[0].startswith("answer-")
+
+
+def declining(text):
+    def respond(seen):
+        return Answer(text, stop="refusal") if BAD in everything(seen) else chatty(seen)
+
+    return respond
+
+
+@pytest.mark.parametrize("text", ["I cannot help with that.", ""])
+async def test_a_model_that_declines_over_an_earlier_turn_blocks_no_chat(claude_world, text):
+    world = claude_world
+    await world.start()
+    await world.talk(3)
+    await world.say(BAD)
+    world.model.respond = declining(text)
+    await world.say("hello")
+    assert await world.say("hello") == ["re: hello", texts.TURN_REFUSED]
+    await world.say("next")
+    assert "turn 0" in everything(world.last)
+
+
+@pytest.mark.parametrize("text", ["I cannot help with that.", ""])
+async def test_a_message_that_is_declined_twice_is_sent_once_each_time(claude_world, text):
+    world = claude_world
+    world.model.respond = declining(text)
+    await world.start()
+    await world.talk(3)
+    assert await world.say(BAD) == await world.say(BAD)
+    assert sum(BAD in everything(seen) for seen in world.model.requests) == 2
+
+
+async def test_a_pin_that_is_against_policy_costs_one_message_and_not_every_other(world):
+    world.model.words = lambda: POLICY
+    await world.start()
+    await world.say(f"/pin {BAD}")
+    assert await world.say("hello") == [texts.AGAINST_POLICY]
+    assert await world.talk(3, "hello") == ["re: hello", texts.PINS_WITHHELD] * 3
+
+
+async def test_a_reply_to_the_words_that_are_refused_costs_only_their_turn(world):
+    await world.start()
+    await world.talk(3)
+    world.model.respond = lambda seen: f"A {BAD}."
+    await world.say("name a bird")
+    world.model.respond = chatty
+    assert (await world.say("why?", reply_to=world.telegram.sent[-1]))[0] == "re: why?"
+    assert "turn 0" in everything(world.last)
+
+
+async def test_a_persistent_job_does_not_keep_a_run_that_was_declined(claude_world):
+    world = claude_world
+    world.model.respond = lambda seen: Answer(f"The {BAD}", stop="refusal")
+    await start(world, HOURLY | {"history": "persistent"})
+    await passing(world, HOUR)
+    world.model.respond = chatty
+    await passing(world, HOUR)
+    assert BAD not in everything(world.last)
