@@ -1,0 +1,1 @@
+"""Building the program's long-lived parts from the settings, and running them."""

@@ -1,0 +1,1 @@
+"""Who may do what: allow lists, pairing, and an admin's approval."""

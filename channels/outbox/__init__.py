@@ -1,0 +1,1 @@
+"""From a stored reply to its platform: delivery, pacing, previews and splitting."""

@@ -1,0 +1,1 @@
+"""An agent and its loop: model calls, retries and fallback, recovery, spend and hooks."""

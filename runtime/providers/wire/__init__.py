@@ -1,0 +1,1 @@
+"""What every wire format shares: HTTP, server-sent events, faults and message order."""

@@ -1,0 +1,1 @@
+"""Finding earlier messages: index terms, queries, ranking, passages and recall."""

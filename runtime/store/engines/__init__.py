@@ -1,0 +1,1 @@
+"""What is particular to one database: connecting, committing, scrubbing and backups."""

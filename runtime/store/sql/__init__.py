@@ -1,0 +1,1 @@
+"""The store's operations as SQL statements."""

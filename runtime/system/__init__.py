@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of chats: time, tasks, processes, files and HTTP."""
