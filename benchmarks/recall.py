@@ -25,20 +25,20 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from bot.narrator import ChatNarrator
-from runtime.agent import Agent
-from runtime.clock import SystemClock
+from bot.texts.narrator import ChatNarrator
+from runtime.agents.agent import Agent
+from runtime.agents.model import Model
+from runtime.agents.prompt import system_prompt
+from runtime.chats.event_stream import EventStream
+from runtime.chats.services import ChatSetup, Services
+from runtime.chats.session import Session
 from runtime.context.profile import Profile
 from runtime.messages import Entry, Inbound, Kind
-from runtime.model import Model
-from runtime.prompt import system_prompt
 from runtime.providers.base import Completion, ModelInfo, Request
-from runtime.recall import Scope, recall, search
-from runtime.services import ChatSetup, Services
-from runtime.session import Session
+from runtime.search.recall import Scope, recall, search
 from runtime.store.base import Change
-from runtime.store.sqlite import SqliteStore
-from runtime.stream import EventStream
+from runtime.store.sql.store import SqliteStore
+from runtime.system.clock import SystemClock
 from runtime.tools import default_tools
 
 CHAT = "console:benchmark"

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from bot import texts
-from bot.approvals import ToolHost
+from bot.auth.approvals import ToolHost
+from bot.auth.pairing import Door
+from bot.auth.people import People
+from bot.commands.erasures import Erasures
 from bot.config.settings import Settings
-from bot.erasures import Erasures
-from bot.jobs.timetable import Timetable
-from bot.media.intake import Intake
-from bot.pairing import Door
-from bot.people import People
+from bot.jobs.registry import Timetable
+from bot.media.attachments import Intake
 from channels.base import Channel
-from channels.preview import Previews
-from runtime.clock import Clock
+from channels.outbox.previews import Previews
 from runtime.store.base import Store
+from runtime.system.clock import Clock
 
 
 class Parts:

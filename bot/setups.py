@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from bot.agents import Agents
-from bot.narrator import ChatNarrator
+from bot.app.agents import Agents
 from bot.parts import Parts
+from bot.texts.narrator import ChatNarrator
+from runtime.chats.services import ChatSetup
 from runtime.errors import StartError
-from runtime.services import ChatSetup
 
 log = logging.getLogger(__name__)
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from channels.base import Incoming, Piece, Receive, SendRefused, Span
 from channels.files import save_privately
-from runtime.clock import Clock
 from runtime.messages import Button, File, Inbound
+from runtime.system.clock import Clock
 
 PROMPT = "> "
 

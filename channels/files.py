@@ -7,8 +7,8 @@ from collections.abc import AsyncIterable
 from pathlib import Path, PurePosixPath
 
 from channels.base import TooLarge
-from runtime.context.estimate import well_formed
 from runtime.messages import File
+from runtime.tokens import well_formed
 
 
 def check_size(size: int, limit: int) -> None:

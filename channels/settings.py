@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 
-from runtime.section import Positive, Proxy, Secret, Section, Url, as_list
+from runtime.system.section import Positive, Proxy, Secret, Section, Url, as_list
 
 EVERYONE = "*"
 

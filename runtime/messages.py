@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from runtime.context.estimate import IMAGE_TOKENS, estimate_tokens, well_formed
+from runtime.tokens import IMAGE_TOKENS, estimate_tokens, well_formed
 
 
 class Kind(StrEnum):

@@ -13,9 +13,9 @@ from benchmarks.bench.report import NANOBOT, Row, table
 from benchmarks.bench.run import Run
 from benchmarks.bench.stage import Stage
 from benchmarks.bench.talk import Person
-from runtime.clock import SystemClock
 from runtime.messages import Kind
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
+from runtime.system.clock import SystemClock
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="the harness reads /proc")
 

@@ -10,8 +10,8 @@ from contextlib import AsyncExitStack, closing, suppress
 
 import aiohttp
 
+from bot.app.daemon import Daemon
 from bot.config.load import settings_from
-from bot.daemon import Daemon
 from tests.fakes.clock import FakeClock
 from tests.fakes.discord_api import FakeDiscord
 from tests.fakes.model import Answer

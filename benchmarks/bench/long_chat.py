@@ -13,12 +13,12 @@ from benchmarks.bench.report import Cell, Row
 from benchmarks.bench.run import FIRST_CHAT, PAUSE, Run, warm_up
 from benchmarks.bench.stage import Stage
 from benchmarks.bench.talk import Person, summaries
-from runtime.clock import SystemClock
 from runtime.context.summary import summary_entry
 from runtime.context.view import ViewRecord
 from runtime.messages import Entry, Inbound, Kind
 from runtime.store.base import Change
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
+from runtime.system.clock import SystemClock
 
 SESSION = f"telegram:{FIRST_CHAT}"
 IN_VIEW = 12  # turns, halfway between two compactions

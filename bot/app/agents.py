@@ -18,24 +18,24 @@ from functools import partial
 from typing import Any
 
 from bot.config.files import read_text
+from bot.config.persona import persona_warnings, read_skills
+from bot.config.persona import read_persona as read_persona
 from bot.config.settings import Settings
 from bot.media.fitting import fit_tool_image
 from bot.media.isolation import Isolation
-from bot.persona import persona_warnings, read_skills
-from bot.persona import read_persona as read_persona
-from runtime.agent import Agent
-from runtime.model import Cache, Model
-from runtime.prompt import system_prompt
+from runtime.agents.agent import Agent
+from runtime.agents.model import Cache, Model
+from runtime.agents.prompt import system_prompt
+from runtime.agents.spend import Meter
 from runtime.providers import build_provider
 from runtime.providers.settings import ProviderSettings
-from runtime.spend import Meter
 from runtime.tools import default_tools
 from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
+from runtime.tools.builtin.skills import listing, skill_tool
 from runtime.tools.finder import USEFULNESS
 from runtime.tools.mcp import McpServers
 from runtime.tools.settings import ToolAccess
-from runtime.tools.skills import listing, skill_tool
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from bot.commands import menu
 from bot.config.settings import Channels
 from bot.texts.delivery import NOT_STORED_YET, STALE_BUTTON
 from channels.base import Channel
-from runtime.clock import Clock
 from runtime.store.base import Store
+from runtime.system.clock import Clock
 
 
 def build_channels(

@@ -4,33 +4,33 @@ import asyncio
 import logging
 from contextlib import AsyncExitStack
 
-from bot.agents import running_agents
+from bot.app.agents import running_agents
+from bot.app.channels import build_channels
+from bot.app.logs import log_events
+from bot.app.metering import build_meter
+from bot.app.retention import Retention
 from bot.config.reload import reloaded
 from bot.config.settings import Settings
-from bot.dispatch import Dispatcher
 from bot.gateway.backend import Backend
 from bot.gateway.server import Gateway
+from bot.inbox.dispatch import Dispatcher
+from bot.inbox.reception import Reception
 from bot.jobs.scheduler import Jobs
 from bot.jobs.tool import job_tools
-from bot.logs import log_events
-from bot.metering import build_meter
 from bot.parts import Parts
-from bot.platforms import build_channels
-from bot.reception import Reception
-from bot.retention import Retention
 from bot.setups import Setups
 from bot.texts import delivery as texts
 from channels.base import Channel, Receive
 from channels.console import ConsoleChannel
-from channels.delivery import Delivery, Notices
-from runtime.clock import Clock
+from channels.outbox.delivery import Delivery, Notices
+from runtime.chats.event_stream import EventStream
+from runtime.chats.services import Services
+from runtime.chats.sessions import Sessions
 from runtime.errors import StartError
-from runtime.services import Services
-from runtime.sessions import Sessions
 from runtime.store.lock import exclusive
 from runtime.store.runs import RunMarker
-from runtime.store.sqlite import SqliteStore
-from runtime.stream import EventStream
+from runtime.store.sql.store import SqliteStore
+from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from bot.config.settings import Settings
-from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.store.archive import ArchiveError
 from runtime.store.base import Store, StoreError
-from runtime.store.database import Database, database_exists
-from runtime.store.sqlite import SqliteStore
+from runtime.store.engines.sqlite import Database, database_exists
+from runtime.store.sql.store import SqliteStore
+from runtime.system.clock import SystemClock
 
 
 def has_database(settings: Settings) -> bool:

@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from runtime.events import Occurrence
-from runtime.section import Section
-from runtime.trace import current_trace, tracing
+from runtime.system.section import Section
+from runtime.system.trace import current_trace, tracing
 
 log = logging.getLogger("events")
 

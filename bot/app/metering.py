@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from bot import texts
 from bot.config.settings import Settings
-from runtime.clock import Clock
+from runtime.agents.spend import Gauge, Meter
 from runtime.messages import Outbound
-from runtime.spend import Gauge, Meter
 from runtime.store.base import Store
+from runtime.system.clock import Clock
 
 
 def build_meter(

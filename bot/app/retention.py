@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from runtime import edits
+from runtime.chats import edits
+from runtime.chats.services import Services
+from runtime.chats.session import Session
+from runtime.chats.sessions import Sessions
 from runtime.errors import StartError
-from runtime.services import Services
-from runtime.session import Session
-from runtime.sessions import Sessions
 from runtime.store.base import insist
 from runtime.store.lock import exclusive
 

@@ -3,12 +3,12 @@
 import asyncio
 from contextlib import suppress
 
-from bot.pairing import new_code
-from bot.people import People
+from bot.auth.pairing import new_code
+from bot.auth.people import People
 from bot.texts import access
-from runtime.clock import Clock, deadline
 from runtime.messages import File, Outbound
 from runtime.store.base import Store, insist
+from runtime.system.clock import Clock, deadline
 from runtime.tools.base import Caller, ToolError
 
 MINUTES = 10

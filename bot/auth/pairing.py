@@ -3,10 +3,10 @@
 import secrets
 
 from bot.texts import access
-from runtime.clock import Clock
 from runtime.messages import Inbound, Outbound
 from runtime.store.base import Store
 from runtime.store.pairings import Pairing
+from runtime.system.clock import Clock
 
 LIFETIME = 3600.0
 MOST_PENDING = 5

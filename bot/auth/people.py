@@ -5,13 +5,13 @@ import logging
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
-from bot.access import is_admin, shared_place
+from bot.app.metering import admin_chats
+from bot.auth.access import is_admin, shared_place
 from bot.config.settings import Settings
-from bot.metering import admin_chats
 from channels.base import Channel, Incoming, SendLater, SendRefused
 from channels.membership import KnowsMembers, Membership
 from channels.settings import EVERYONE, ChannelSettings, DiscordSettings
-from channels.telegram.moves import Moves
+from channels.telegram.migrations import Moves
 from runtime.store.base import Store
 from runtime.tools.base import Caller
 

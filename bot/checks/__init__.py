@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from bot.logs import TextFormatter
+from bot.app.logs import TextFormatter
 
 PATIENCE = 20.0  # seconds for one check
 MODEL_PATIENCE = 120.0  # a server may first have to load the model

@@ -7,7 +7,7 @@ import aiohttp
 
 from bot.checks import Failed, Finding, failure, ok
 from channels.settings import DiscordSettings
-from runtime.proxy import connector
+from runtime.system.proxy import connector
 
 # View Channels, Send Messages, Attach Files, Read Message History, Send Messages in Threads
 PERMISSIONS = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38

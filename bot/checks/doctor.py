@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from bot.app.data import has_database, opened_store
 from bot.checks import (
     MODEL_PATIENCE,
     PATIENCE,
@@ -23,14 +24,13 @@ from bot.checks import (
     telegram,
     warning,
 )
-from bot.cli.data import has_database, opened_store
 from bot.config.settings import Settings
-from bot.jobs.timetable import Timetable
+from bot.jobs.registry import Timetable
 from bot.jobs.tool import job_tools
-from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.providers.base import ModelInfo
 from runtime.store.base import Store
+from runtime.system.clock import SystemClock
 from runtime.tools.base import Tool
 from runtime.tools.mcp import McpServers
 

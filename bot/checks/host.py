@@ -11,14 +11,14 @@ from pathlib import Path
 
 import aiohttp
 
+from bot.app.data import has_database, opened_store
 from bot.checks import Failed, Finding, failure, ok, warning
-from bot.cli.data import has_database, opened_store
 from bot.config.files import read_text
 from bot.config.settings import Settings
 from bot.gateway.token import held
 from runtime.errors import StartError
-from runtime.store.database import check_sqlite_version
-from runtime.tools import sandbox
+from runtime.store.engines.sqlite import check_sqlite_version
+from runtime.tools.builtin import sandbox
 
 _LITTLE_ROOM = 100_000_000  # bytes
 _SHORT_TOKEN = 20

@@ -6,16 +6,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bot.agents import equipment
+from bot.app.agents import equipment
 from bot.checks import Failed, Finding, failure, ok, warning
 from bot.checks.trial import CHAT, rehearse
 from bot.config.settings import Settings
-from runtime.agent import Agent, AgentSettings
-from runtime.clock import SystemClock
+from runtime.agents.agent import Agent, AgentSettings
+from runtime.agents.habits import Habits, read_habits
+from runtime.agents.model import Model
 from runtime.context.profile import Profile
 from runtime.errors import StartError
-from runtime.habits import Habits, read_habits
-from runtime.model import Model
 from runtime.providers import build_provider
 from runtime.providers.base import Fault, ModelInfo, ProviderError
 from runtime.providers.form import Plain, described
@@ -27,6 +26,7 @@ from runtime.providers.settings import (
     is_gguf,
 )
 from runtime.store.base import Store
+from runtime.system.clock import SystemClock
 from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
 

@@ -8,7 +8,7 @@ import click
 from bot.cli.base import configured
 from bot.config.keys import expanded
 from bot.config.settings import Settings
-from runtime.store.backup import back_up
+from runtime.store.engines.sqlite_backup import back_up
 
 
 @click.command()

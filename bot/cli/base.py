@@ -13,9 +13,9 @@ from typing import Any
 
 import click
 
+from bot.app.logs import set_up_logging
 from bot.config.files import ConfigError
 from bot.config.load import find_config, load_settings
-from bot.logs import set_up_logging
 from channels.console import printable
 from runtime.errors import StartError
 

@@ -2,7 +2,7 @@
 
 import click
 
-from bot.agents import equipment
+from bot.app.agents import equipment
 from bot.cli.base import configured
 from bot.config.report import report
 from bot.config.settings import Settings

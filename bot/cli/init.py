@@ -39,7 +39,7 @@ KINDS = click.Choice(["anthropic", "openai-responses", "openai", "local"], case_
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 def init(config: str | None, no_input: bool, no_check: bool, force: bool, **given: Any) -> None:
     """Write a first configuration. On a terminal, it asks for what no option gives."""
-    from bot.cli.interview import Interview  # it loads the platforms' libraries
+    from bot.cli.wizard import Interview  # it loads the platforms' libraries
 
     asks = sys.stdin.isatty() and not no_input
     named = expanded(config or USUAL_FILE).absolute()

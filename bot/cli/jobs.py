@@ -8,23 +8,23 @@ from unicodedata import normalize
 
 import click
 
-from bot.agents import running_agents
+from bot.app.agents import running_agents
+from bot.app.data import has_database, opened_store
+from bot.app.metering import build_meter
+from bot.auth.people import People
 from bot.cli.base import configured, until_signalled
-from bot.cli.data import has_database, opened_store
 from bot.config.settings import Settings
 from bot.gateway import client
+from bot.jobs.registry import RECENT_RUNS, Listed, Timetable, configured_job, listed
 from bot.jobs.run import Result, Runner
-from bot.jobs.timetable import RECENT_RUNS, Listed, Timetable, configured_job, listed
-from bot.metering import build_meter
-from bot.people import People
 from bot.texts.forms import glimpse
 from bot.texts.jobs import local
 from channels.console import printable
-from runtime.clock import SystemClock
+from runtime.chats.event_stream import EventStream
+from runtime.chats.services import Services
 from runtime.errors import StartError
-from runtime.services import Services
 from runtime.store.jobs import State
-from runtime.stream import EventStream
+from runtime.system.clock import SystemClock
 
 
 @click.group()

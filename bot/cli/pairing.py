@@ -8,16 +8,16 @@ from typing import TypeVar
 
 import click
 
+from bot.app.data import has_database, opened_store
+from bot.auth.pairing import Door
 from bot.cli.base import configured
-from bot.cli.data import has_database, opened_store
 from bot.cli.session_text import moment
 from bot.config.settings import Settings
 from bot.gateway import client
-from bot.pairing import Door
 from bot.texts.pairing import TOLD_LATER
-from runtime.clock import SystemClock
 from runtime.errors import StartError
 from runtime.store.pairings import Pairing
+from runtime.system.clock import SystemClock
 
 T = TypeVar("T")
 

@@ -11,17 +11,17 @@ from unicodedata import normalize
 import click
 from pydantic import TypeAdapter, ValidationError
 
+from bot.app.data import has_database, opened_store
 from bot.cli import session_text as text
 from bot.cli.base import configured
-from bot.cli.data import has_database, opened_store
 from bot.cli.session_files import STANDARD, read, say, standard_output, writing
 from bot.config.fields import NAME, SessionId, suggestion
 from bot.config.settings import Settings
-from runtime.clock import SystemClock
 from runtime.context.limits import Limits
 from runtime.errors import StartError
 from runtime.exchange.export import entry_fields, export_lines, json_line
 from runtime.store.base import Store
+from runtime.system.clock import SystemClock
 
 _session = click.argument(
     "session_id", metavar="ID", callback=lambda _, __, id_: normalize("NFC", id_)

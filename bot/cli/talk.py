@@ -10,22 +10,22 @@ from pathlib import Path
 import click
 
 from bot import texts
-from bot.agents import running_agents
+from bot.app.agents import running_agents
+from bot.app.daemon import DEFAULT_CONSOLE, Daemon
+from bot.app.data import opened_store
+from bot.app.logs import set_up_logging
+from bot.app.metering import build_meter
 from bot.cli.base import configured, until_signalled
-from bot.cli.data import opened_store
 from bot.config.fields import NAME, suggestion
 from bot.config.files import ConfigError
 from bot.config.load import find_config, load_settings
 from bot.config.settings import DEFAULT, Settings
-from bot.daemon import DEFAULT_CONSOLE, Daemon
-from bot.logs import set_up_logging
-from bot.metering import build_meter
-from bot.narrator import reply_text
+from bot.texts.narrator import reply_text
 from channels.console import printable
-from runtime.clock import SystemClock
+from runtime.agents.loop import EXPECTED_FAILURES
+from runtime.agents.one_shot import OneShot
 from runtime.errors import StartError
-from runtime.loop import EXPECTED_FAILURES
-from runtime.one_shot import OneShot
+from runtime.system.clock import SystemClock
 from runtime.tools.base import Caller, ToolContext
 from runtime.tools.workspace import Workspace
 

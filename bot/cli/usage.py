@@ -7,8 +7,8 @@ from datetime import date, datetime, timedelta
 
 import click
 
+from bot.app.data import has_database, opened_store
 from bot.cli.base import configured
-from bot.cli.data import has_database, opened_store
 from bot.config.settings import Settings
 from runtime.store.ledger import Line
 

@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bot.parts import Parts
-from runtime.chat import Chat
+from runtime.agents.spend import Meter
+from runtime.chats.chat import Chat
+from runtime.chats.session import Session
 from runtime.messages import Inbound, Outbound
-from runtime.session import Session
-from runtime.spend import Meter
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from bot import texts
 from bot.commands.base import Call, editing
-from runtime import edits
-from runtime.chat import Chat
-from runtime.spend import CapReached
+from runtime.agents.spend import CapReached
+from runtime.chats import edits
+from runtime.chats.chat import Chat
 from runtime.store.ledger import Payer, Purpose
 
 

@@ -7,10 +7,10 @@ from functools import partial
 
 from bot import texts
 from bot.texts import erasures
-from runtime.clock import Clock
 from runtime.messages import Inbound, Outbound
 from runtime.store.archive import Scrub
 from runtime.store.base import Change, Store, StoreError, insist
+from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 
 from bot.commands.base import Call
 from bot.config.fields import suggestion
-from bot.jobs.timetable import CHANGES, Refused
+from bot.jobs.registry import CHANGES, Refused
 from bot.jobs.zones import zone_key, zone_names
 from bot.texts import jobs as texts
-from runtime.chat import Chat
+from runtime.chats.chat import Chat
 from runtime.store.base import insist
 
 

@@ -2,7 +2,7 @@
 
 from bot import texts
 from bot.commands.base import Call, editing
-from runtime.chat import Chat
+from runtime.chats.chat import Chat
 from runtime.messages import Button, Outbound
 
 MOST_BUTTONS = 5

@@ -2,8 +2,8 @@
 
 from bot import texts
 from bot.commands.base import Call, editing
-from runtime import edits
-from runtime.chat import Chat
+from runtime.chats import edits
+from runtime.chats.chat import Chat
 
 
 @editing

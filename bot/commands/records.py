@@ -5,8 +5,8 @@ import zlib
 from bot import texts
 from bot.commands.base import Call
 from channels.base import MAX_FILE_BYTES
-from runtime import edits
-from runtime.chat import Chat
+from runtime.chats import edits
+from runtime.chats.chat import Chat
 from runtime.exchange import export_lines
 from runtime.messages import File, Outbound
 

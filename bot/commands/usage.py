@@ -2,7 +2,7 @@
 
 from bot import texts
 from bot.commands.base import Call
-from runtime.spend import Scope
+from runtime.agents.spend import Scope
 from runtime.store.ledger import Payer, Purpose
 
 

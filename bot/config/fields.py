@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator
 
-from runtime.section import as_list
+from runtime.system.section import as_list
 
 # `\w` lacks the vowel signs and joiners that many scripts are written with. So past Latin-1 all is
 # taken but spaces, invisible characters, and typographic punctuation such as curly quotes.

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from bot.config.fields import Text
-from runtime.section import Count, Secret, Section, Url, as_list
+from runtime.system.section import Count, Secret, Section, Url, as_list
 
 
 class GatewaySettings(Section):

@@ -7,7 +7,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from bot.config.fields import Name, SessionId, Text, Zone
-from runtime.section import Duration, Section
+from runtime.system.section import Duration, Section
 
 HEARTBEAT = "heartbeat"
 CATCH_UP = 3600.0

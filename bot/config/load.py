@@ -24,7 +24,7 @@ from bot.config.keys import (
 )
 from bot.config.names import dangling_names
 from bot.config.settings import DEFAULT, PREFIX, Channels, Settings
-from runtime.agent import AgentSettings
+from runtime.agents.agent import AgentSettings
 from runtime.context.profile import Profile
 from runtime.providers.settings import default_provider
 

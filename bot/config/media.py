@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import StringConstraints, ValidationError, model_validator
 
 from runtime.providers.settings import Name, ProviderSettings
-from runtime.section import Count, Duration, Positive, Proxy, Secret, Section, Url
+from runtime.system.section import Count, Duration, Positive, Proxy, Secret, Section, Url
 
 _ONLY_FOR = {
     "openai": ("base_url", "api_key", "proxy"),

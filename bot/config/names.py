@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 
 from bot.config.fields import suggestion
+from bot.config.jobs import HEARTBEAT, HeartbeatSettings, JobSettings
 from bot.config.keys import Location, dotted
 from bot.config.settings import Settings
-from bot.jobs.settings import HEARTBEAT, HeartbeatSettings, JobSettings
 
 
 def dangling_names(settings: Settings) -> Iterator[str]:

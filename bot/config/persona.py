@@ -10,9 +10,9 @@ from pathlib import Path
 from bot.config.files import read_text
 from bot.config.settings import Settings
 from bot.texts import persona as texts
+from runtime.agents.prompt import PERSONA_FILES, shortened_files
 from runtime.errors import StartError
-from runtime.prompt import PERSONA_FILES, shortened_files
-from runtime.tools.skills import SKILL_FILE, Skill
+from runtime.tools.builtin.skills import SKILL_FILE, Skill
 
 log = logging.getLogger(__name__)
 

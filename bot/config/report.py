@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Iterator
 
+from bot.config.persona import persona_warnings
 from bot.config.settings import Settings
-from bot.persona import persona_warnings
 from channels.settings import DiscordSettings
 from runtime.context.compaction import Thresholds
 from runtime.context.limits import Limits

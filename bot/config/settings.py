@@ -8,18 +8,18 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from bot.app.logs import LogSettings
 from bot.config.fields import People, SessionId, Zone
 from bot.config.gateway import GatewaySettings as GatewaySettings
-from bot.jobs.settings import HeartbeatSettings, JobSettings
-from bot.logs import LogSettings
-from bot.media.settings import MediaSettings
+from bot.config.jobs import HeartbeatSettings, JobSettings
+from bot.config.media import MediaSettings
 from channels.settings import ChannelSettings, DiscordSettings, TelegramSettings
-from runtime.agent import AgentSettings
+from runtime.agents.agent import AgentSettings
+from runtime.agents.hooks import Hook
+from runtime.agents.spend import Caps
 from runtime.context.profile import Profile
-from runtime.hooks import Hook
 from runtime.providers.settings import ProviderSettings
-from runtime.section import Count, Section
-from runtime.spend import Caps
+from runtime.system.section import Count, Section
 from runtime.tools.settings import McpSettings, ToolSettings
 
 DEFAULT = "default"

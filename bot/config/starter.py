@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.config.load import load_settings
 from bot.config.settings import Settings
-from runtime.store.database import flush
+from runtime.store.engines.sqlite import flush
 
 Table = dict[str, object]
 

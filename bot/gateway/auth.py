@@ -12,7 +12,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.gateway.rpc import UNEXPECTED, Refused
-from runtime.clock import Clock
+from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

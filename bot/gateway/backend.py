@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from bot.agents import Agents
-from bot.dispatch import Dispatcher
+from bot.app.agents import Agents
+from bot.inbox.dispatch import Dispatcher
 from bot.jobs.scheduler import Jobs
-from runtime.services import Services
-from runtime.sessions import Sessions
+from runtime.chats.services import Services
+from runtime.chats.sessions import Sessions
 
 
 @dataclass(frozen=True, slots=True)

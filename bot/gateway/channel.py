@@ -15,11 +15,11 @@ from bot.gateway.updates import Updates
 from bot.media import saving
 from bot.texts import gateway as texts
 from channels.base import MAX_FILE_BYTES, Piece, Receive, SendLater, Span
-from runtime.clock import Clock
+from runtime.chats.services import Services
 from runtime.events import Event, Occurrence
 from runtime.messages import Button, File
-from runtime.services import Services
 from runtime.store.base import Change, StoreError
+from runtime.system.clock import Clock
 from runtime.tools.workspace import OutsideWorkspace, Workspace, WorkspaceFull
 
 

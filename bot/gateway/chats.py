@@ -16,16 +16,16 @@ from bot.gateway.backend import Backend
 from bot.gateway.channel import ApiChannel, Message
 from bot.gateway.rpc import NOT_READY, Refused
 from bot.gateway.updates import Update, Updates
-from bot.narrator import reply_text
-from bot.reception import MOST_CHARS
+from bot.inbox.reception import MOST_CHARS
+from bot.texts.narrator import reply_text
+from runtime.agents.loop import EXPECTED_FAILURES
+from runtime.agents.one_shot import OneShot
+from runtime.agents.spend import CapReached
 from runtime.errors import StartError
-from runtime.loop import EXPECTED_FAILURES
 from runtime.messages import Inbound
-from runtime.one_shot import OneShot
-from runtime.spend import CapReached
 from runtime.store.base import Queued, StoreError
+from runtime.system.trace import current_trace
 from runtime.tools.base import Caller, ToolContext
-from runtime.trace import current_trace
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from bot.gateway.channel import Message
 from bot.gateway.updates import Update
 from bot.texts import view_parts
 from runtime import events
+from runtime.context.location import Place, place_of
 from runtime.context.summary import summary_text
 from runtime.context.view import View
-from runtime.context.whereabouts import Place, place_of
 from runtime.messages import Entry, Kind
 
 PAGE = 50

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
-from runtime.context.estimate import well_formed
+from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
 

@@ -13,18 +13,18 @@ from aiohttp import web
 
 from bot.config.settings import Settings
 from bot.gateway import Health, control, reading, rpc, serving
+from bot.gateway.auth import STATIC, Guard, add_headers
 from bot.gateway.backend import Backend
 from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Chats, api_session
 from bot.gateway.connection import LARGEST_REQUEST, Connection
-from bot.gateway.guard import STATIC, Guard, add_headers
 from bot.gateway.metrics import CONTENT_TYPE, Metrics
 from bot.gateway.token import announcing, token_file, token_of
 from bot.gateway.updates import Updates
 from channels.base import Channel
-from runtime.clock import Clock
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
+from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from runtime.lanes import Lanes
+from runtime.chats.services import Services
 from runtime.messages import Inbound
-from runtime.services import Services
 from runtime.store.base import insist
+from runtime.system.workers import Lanes
 
 IN_MEMORY = 1000  # messages per chat
 PAGE = 500

@@ -6,13 +6,13 @@ from itertools import islice, takewhile
 
 from bot import texts
 from bot.commands import parse_command
-from runtime.chat import Chat
-from runtime.lanes import Lanes
+from runtime.chats.chat import Chat
+from runtime.chats.services import Services
+from runtime.chats.session import Session
+from runtime.chats.turn import is_begun
 from runtime.messages import Inbound, Kind
-from runtime.services import Services
-from runtime.session import Session
 from runtime.store.base import insist
-from runtime.turn import is_begun
+from runtime.system.workers import Lanes
 
 MOST_MESSAGES = 20
 MOST_CHARS = 16_000

@@ -8,28 +8,28 @@ from dataclasses import replace
 from functools import partial
 
 from bot import texts
-from bot.access import is_admin, is_allowed
-from bot.batching import Batcher
+from bot.auth.access import is_admin, is_allowed
 from bot.commands import COMMANDS, control, parse_command
 from bot.commands.base import Call
 from bot.config.settings import Settings
-from bot.outage import Outages, Parked
-from bot.overflow import Overflow
+from bot.inbox.backlog import Overflow
+from bot.inbox.batching import Batcher
+from bot.inbox.outage import Outages, Parked
 from bot.parts import Parts
 from channels.base import Incoming
-from runtime import edits
-from runtime.chat import Chat
+from runtime.agents.spend import Meter
+from runtime.chats import edits
+from runtime.chats.chat import Chat
+from runtime.chats.postponing import Postponed
+from runtime.chats.services import Services
+from runtime.chats.session import Session
+from runtime.chats.sessions import Sessions
+from runtime.chats.turn import is_begun
 from runtime.errors import Unreadable
-from runtime.lanes import Lanes
 from runtime.messages import Inbound, Outbound
-from runtime.postponing import Postponed
-from runtime.services import Services
-from runtime.session import Session
-from runtime.sessions import Sessions
-from runtime.spend import Meter
 from runtime.store.base import Change, StoreError, insist
-from runtime.trace import tracing
-from runtime.turn import is_begun
+from runtime.system.trace import tracing
+from runtime.system.workers import Lanes
 
 log = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bot.commands import parse_command
-from runtime.chat import Chat
-from runtime.clock import Clock
-from runtime.lanes import Lanes
+from runtime.chats.chat import Chat
+from runtime.chats.postponing import Postponed
 from runtime.messages import Inbound
-from runtime.postponing import Postponed
+from runtime.system.clock import Clock
+from runtime.system.workers import Lanes
 
 
 @dataclass(slots=True)

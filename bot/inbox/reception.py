@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot import texts
-from bot.access import is_admin, is_allowed, shared_place
+from bot.auth.access import is_admin, is_allowed, shared_place
 from bot.commands import COMMANDS, parse_command
 from bot.config.settings import Settings
-from bot.dispatch import Dispatcher
+from bot.inbox.dispatch import Dispatcher
+from bot.inbox.throttle import Throttle
 from bot.texts import access
-from bot.throttle import Throttle
 from channels.base import UNKNOWN_KIND, Incoming
 from runtime.context.view import quote
 from runtime.messages import Inbound, Outbound

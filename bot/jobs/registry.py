@@ -8,13 +8,13 @@ from itertools import islice, pairwise
 from unicodedata import normalize
 
 from bot.config.fields import suggestion
+from bot.config.jobs import CATCH_UP, TIMEOUT, JobSettings
 from bot.config.settings import Settings
-from bot.jobs.settings import CATCH_UP, TIMEOUT, JobSettings
 from bot.jobs.slots import Unschedulable, next_slot, slots_after
 from bot.texts import jobs as texts
-from runtime.clock import Clock
 from runtime.store.base import Store, insist
 from runtime.store.jobs import Job, Run, Task, When
+from runtime.system.clock import Clock
 from runtime.tools.base import Caller
 
 log = logging.getLogger(__name__)

@@ -5,24 +5,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
-from bot.agents import Agents
+from bot.app.agents import Agents
+from bot.auth.people import People
 from bot.jobs.silence import SILENT as SILENT  # a released name of this module
 from bot.jobs.silence import is_silent as is_silent  # likewise
 from bot.jobs.silence import to_deliver
-from bot.narrator import reply_text
-from bot.people import People
 from bot.texts import failure
 from bot.texts import jobs as texts
-from runtime.agent import Agent
-from runtime.clock import deadline
+from bot.texts.narrator import reply_text
+from runtime.agents.agent import Agent
+from runtime.agents.loop import EXPECTED_FAILURES
+from runtime.agents.one_shot import OneShot
+from runtime.chats.services import Services
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
-from runtime.loop import EXPECTED_FAILURES
 from runtime.messages import Entry
-from runtime.one_shot import OneShot
-from runtime.services import Services
 from runtime.store.base import insist
 from runtime.store.jobs import Job, Run, State
 from runtime.store.ledger import Payer, Purpose
+from runtime.system.clock import deadline
 from runtime.tools.base import Caller, ToolContext, ToolError
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from apscheduler.triggers.date import DateTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 from cronsim import CronSim
 
-from bot.jobs.settings import JobSettings
+from bot.config.jobs import JobSettings
 
 
 class Cron(BaseTrigger):  # type: ignore[misc]  # APScheduler ships no types

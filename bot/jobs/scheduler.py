@@ -9,23 +9,23 @@ from contextvars import Context
 from functools import partial
 from typing import Any, TypeVar
 
+from bot.app.logs import SHORTEST_SECRET
+from bot.config.jobs import JobSettings
 from bot.config.settings import Settings
-from bot.dispatch import Dispatcher
+from bot.inbox.dispatch import Dispatcher
 from bot.jobs.outcome import may_repeat, outcome_of
+from bot.jobs.registry import Refused
 from bot.jobs.run import SILENT as SILENT  # a released name of this module
 from bot.jobs.run import Result, Runner
-from bot.jobs.settings import JobSettings
 from bot.jobs.slots import claim_of
-from bot.jobs.timetable import Refused
-from bot.logs import SHORTEST_SECRET
 from bot.texts import jobs as texts
-from runtime.agent import Agent
-from runtime.clock import deadline
+from runtime.agents.agent import Agent
+from runtime.chats.services import Services
 from runtime.messages import Outbound
-from runtime.services import Services
 from runtime.store.base import insist
 from runtime.store.jobs import PAUSE_AT, Job, Refusal, Run, State
-from runtime.trace import tracing
+from runtime.system.clock import deadline
+from runtime.system.trace import tracing
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

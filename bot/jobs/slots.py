@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSimError
 
-from bot.jobs.settings import JobSettings
+from bot.config.jobs import JobSettings
 from runtime.store.jobs import Claim, Job
 
 MOST_MISSED = 10  # recorded for one outage, which must not flush the run history

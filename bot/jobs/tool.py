@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
-from bot.jobs.settings import cron_expression
-from bot.jobs.timetable import Refused, Timetable
-from runtime.section import Duration
+from bot.config.jobs import cron_expression
+from bot.jobs.registry import Refused, Timetable
 from runtime.store.jobs import When
+from runtime.system.section import Duration
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
 from runtime.tools.scheduler import Tags
 

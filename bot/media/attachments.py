@@ -9,11 +9,11 @@ from bot.media.isolation import Isolation
 from bot.media.opening import Opening
 from bot.texts import media as texts
 from channels.base import Channel, FetchFailed, Fetching, TooLarge
-from runtime.chat import Chat
-from runtime.clock import Backoff
+from runtime.chats.chat import Chat
 from runtime.errors import Unreadable
 from runtime.messages import Attachment, Inbound, Outbound
 from runtime.store.base import insist
+from runtime.system.clock import Backoff
 
 log = logging.getLogger(__name__)
 

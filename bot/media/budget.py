@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runtime.context.estimate import BYTES_PER_TOKEN, IMAGE_TOKENS
 from runtime.context.images import MAX_IMAGE_BYTES, MAX_IMAGES
 from runtime.context.view import quote
 from runtime.messages import Attachment, Media
+from runtime.tokens import BYTES_PER_TOKEN, IMAGE_TOKENS
 
 _LARGEST_IMAGE = 3_750_000  # Anthropic's 5 MB as base64, which is the lowest limit
 

@@ -6,17 +6,17 @@ import logging
 
 from bot.config.settings import Settings
 from bot.media import formats
+from bot.media.budget import excerpt, share_out
 from bot.media.fitting import fitted
 from bot.media.isolation import Isolation, can_run
-from bot.media.room import excerpt, share_out
 from bot.media.saving import safe_name, save
 from bot.texts import media as texts
-from runtime.chat import Chat
-from runtime.context.estimate import estimate_tokens
+from runtime.chats.chat import Chat
 from runtime.errors import Unreadable
 from runtime.messages import Attachment, Image, Inbound, Media
 from runtime.store.ledger import Payer, Purpose
-from runtime.tools.files import MAX_FILE_BYTES
+from runtime.tokens import estimate_tokens
+from runtime.tools.builtin.files import MAX_FILE_BYTES
 from runtime.tools.workspace import OutsideWorkspace, WorkspaceFull
 
 log = logging.getLogger(__name__)

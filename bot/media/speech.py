@@ -5,13 +5,13 @@ import logging
 
 from aiohttp import FormData
 
-from bot.media.settings import VoiceSettings
+from bot.config.media import VoiceSettings
 from bot.texts import media as texts
-from runtime.clock import Backoff, Clock
-from runtime.context.estimate import well_formed
 from runtime.errors import Unreadable
 from runtime.providers.base import Fault, ProviderError
-from runtime.providers.endpoint import Endpoint
+from runtime.providers.wire.endpoint import Endpoint
+from runtime.system.clock import Backoff, Clock
+from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
 

@@ -4,23 +4,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, tzinfo
 
 from bot.texts.forms import counted, day_span, glimpse, moment, rounded
-from runtime.chat import Chat
+from runtime.agents.loop import OutOfSteps
+from runtime.agents.spend import CapReached, Gauge, Scope
+from runtime.chats.chat import Chat
+from runtime.chats.postponing import LONGEST_WAIT, RETRY_EVERY, Postponed
+from runtime.chats.session import Compacting
 from runtime.context.compaction import State
-from runtime.context.estimate import estimate_tokens
 from runtime.context.limits import total
+from runtime.context.location import Place, mentions
 from runtime.context.parts import Part
 from runtime.context.view import Checkpoint, split_turns
-from runtime.context.whereabouts import Place, mentions
 from runtime.errors import Unreadable
 from runtime.events import CompactCompleted, TrimReason
-from runtime.loop import OutOfSteps
 from runtime.messages import Button, Entry, Kind
-from runtime.postponing import LONGEST_WAIT, RETRY_EVERY, Postponed
 from runtime.providers.base import Fault, ProviderError
-from runtime.recall import Hit
-from runtime.session import Compacting
-from runtime.spend import CapReached, Gauge, Scope
-from runtime.transcript import Sighting
+from runtime.search.recall import Hit
+from runtime.store.transcript import Sighting
+from runtime.tokens import estimate_tokens
 
 GREETING = (
     "Hello! Write to me as you would to anyone. This chat never needs a reset: when it grows "

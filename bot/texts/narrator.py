@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from bot import texts
+from runtime.chats.session import Compacting
 from runtime.context.compaction import State
 from runtime.events import (
     SHUTDOWN,
@@ -22,8 +23,7 @@ from runtime.events import (
     TurnRefused,
 )
 from runtime.providers.base import Completion
-from runtime.session import Compacting
-from runtime.state import NoticeState, Tally
+from runtime.store.state import NoticeState, Tally
 
 QUIET_SECONDS = 600
 

@@ -1,6 +1,6 @@
 """What is said about an agent's persona."""
 
-from runtime.prompt import COMPACT_PERSONA_CHARS
+from runtime.agents.prompt import COMPACT_PERSONA_CHARS
 
 
 def shortened(file: str, chars: int, profile: str) -> str:

@@ -5,8 +5,8 @@ import discord
 from channels.base import FetchFailed
 from channels.discord.client import OUTAGES, Client, describe
 from channels.files import check_size, read_capped
-from runtime.context.estimate import well_formed
 from runtime.messages import Attachment, Media
+from runtime.tokens import well_formed
 
 _PHOTOS = ("image/jpeg", "image/png", "image/gif", "image/webp")
 _EXPIRED = (403, 404)

@@ -21,9 +21,9 @@ from channels.discord.client import OUTAGES, Client, describe, is_refusal, retry
 from channels.discord.cursors import Cursors
 from channels.discord.history import PAGE, Closed, History
 from channels.discord.incoming import read_edit, read_message
-from runtime.clock import Backoff, Clock
-from runtime.lanes import Lanes
 from runtime.store.base import StoreError
+from runtime.system.clock import Backoff, Clock
+from runtime.system.workers import Lanes
 
 log = logging.getLogger(__name__)
 

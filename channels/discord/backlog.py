@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from channels.base import UNSTORED, Incoming, Receive
 from channels.discord.cursors import Cursors
-from runtime.clock import Backoff, Clock
 from runtime.store.base import StoreError
+from runtime.system.clock import Backoff, Clock
 
 log = logging.getLogger(__name__)
 

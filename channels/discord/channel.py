@@ -46,12 +46,12 @@ from channels.discord.menu import register
 from channels.files import plain_name
 from channels.markdown import for_discord, literal_for_discord
 from channels.membership import Membership
-from channels.pacing import Pacer, Rate
+from channels.outbox.pacing import Pacer, Rate
 from channels.settings import DiscordSettings
-from runtime.clock import Clock
-from runtime.lanes import Lanes
 from runtime.messages import Attachment, Button, File
 from runtime.store.base import Store
+from runtime.system.clock import Clock
+from runtime.system.workers import Lanes
 
 MOST_PEOPLE = 100  # Discord takes a bot that opens direct chats in bulk for a spammer
 _SESSION_ID = re.compile(r"discord:(@?)([0-9]{1,20})")  # with "@", a person

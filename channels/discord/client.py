@@ -12,7 +12,7 @@ from pydantic import SecretStr
 
 from channels.salvage import salvaged
 from channels.settings import DiscordSettings
-from runtime.proxy import connector
+from runtime.system.proxy import connector
 
 log = logging.getLogger(__name__)
 

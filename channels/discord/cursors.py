@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from discord.utils import time_snowflake
 
-from runtime.clock import Clock
 from runtime.store.base import Store, StoreError
+from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,9 @@ from yarl import URL
 
 from channels.discord.client import OUTAGES, UNREADABLE, Client, describe, retry_after
 from channels.discord.logins import Logins
-from runtime.clock import Backoff, Clock
 from runtime.errors import StartError
 from runtime.store.base import StoreError
+from runtime.system.clock import Backoff, Clock
 
 log = logging.getLogger(__name__)
 

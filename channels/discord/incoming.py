@@ -6,9 +6,9 @@ import discord
 
 from channels.base import UNKNOWN_KIND, Incoming
 from channels.discord.attachments import attachments_of, is_video
-from channels.split import without_mention
-from runtime.context.estimate import well_formed
+from channels.outbox.splitting import without_mention
 from runtime.messages import Inbound, of_replied_to
+from runtime.tokens import well_formed
 
 _MENTION = re.compile(r"<(@&|@|#)!?([0-9]{1,20})>")
 _ADDRESSED_COMMAND = re.compile(r"(/\w+)(<@[!&]?[0-9]+>)")

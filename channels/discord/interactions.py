@@ -11,7 +11,7 @@ from channels.base import Incoming
 from channels.discord.client import EPHEMERAL, NO_EMBEDS, NO_PINGS, OUTAGES, Client, describe
 from channels.discord.incoming import read_message
 from channels.markdown import literal_for_discord
-from channels.split import first_piece
+from channels.outbox.splitting import first_piece
 from runtime.messages import Button
 
 log = logging.getLogger(__name__)

@@ -1,8 +1,8 @@
 """Rations new gateway sessions. Discord resets the token of a bot that opens 1,000 in a day."""
 
-from channels.pacing import Rate
-from runtime.clock import Clock
+from channels.outbox.pacing import Rate
 from runtime.store.base import Store
+from runtime.system.clock import Clock
 
 USUAL = Rate(interval=300, burst=30)  # at most 318 a day
 # Without pacing a test may restart hundreds of times, but the token is still kept safe.

@@ -10,7 +10,7 @@ from discord.http import Route
 
 from channels.base import MenuItem
 from channels.discord.client import OUTAGES, Client, describe
-from channels.split import first_piece
+from channels.outbox.splitting import first_piece
 from runtime.store.base import Store, StoreError
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ import re
 from channels.base import Piece
 from channels.markdown import discord, telegram
 from channels.markdown.runs import Run, Write, cut
-from runtime.context.estimate import well_formed
+from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from channels.base import Piece
 from channels.markdown.runs import Run, Style
-from channels.split import units
+from channels.outbox.splitting import units
 
 _GAP = "\u200b"  # invisible; it keeps apart what the client would read as one delimiter
 _DELIMITERS = {"strikethrough": "~~", "bold": "**", "italic": "*"}

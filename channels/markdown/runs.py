@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from channels.base import Piece
-from channels.split import best_cut
+from channels.outbox.splitting import best_cut
 
 _MOST_RUNS = 400  # in one piece; it bounds the work of finding where the piece ends
 _VISIBLE = re.compile(r"\S")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from channels.base import Piece, Span
 from channels.markdown.runs import Run, Style
-from channels.split import units
+from channels.outbox.splitting import units
 
 MOST_SPANS = 100  # Telegram ignores the rest, and a link's address would go with them
 MOST_URL_CHARS = 8000  # it also refuses a message whose entities are too long, at no stated size

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from channels.base import Channel, SendRefused
-from channels.preview import Previews
-from channels.sending import LONGEST_BACK_OFF as LONGEST_BACK_OFF
-from channels.sending import Sender
-from runtime.clock import Clock
-from runtime.lanes import Lanes
+from channels.outbox.previews import Previews
+from channels.outbox.sending import LONGEST_BACK_OFF as LONGEST_BACK_OFF
+from channels.outbox.sending import Sender
 from runtime.messages import Outbound
 from runtime.store.base import Queued, Store, insist
+from runtime.system.clock import Clock
+from runtime.system.workers import Lanes
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from runtime.clock import Clock
+from runtime.system.clock import Clock
 
 
 @dataclass(frozen=True, slots=True)

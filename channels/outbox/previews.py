@@ -15,9 +15,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from channels.base import DRAFT, Channel, Piece, Previewing, SendLater, SendRefused
-from runtime.clock import Backoff, Clock
-from runtime.draft import Draft
+from runtime.agents.draft import Draft
 from runtime.store.base import Store, StoreError
+from runtime.system.clock import Backoff, Clock
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from channels.base import Channel, ChatUnreachable, Piece, SendFailed, SendLater, SendRefused, Span
-from channels.preview import rendered
-from channels.split import with_link_targets
-from runtime.clock import Backoff, Clock
+from channels.outbox.previews import rendered
+from channels.outbox.splitting import with_link_targets
 from runtime.messages import Button, File
 from runtime.store.base import Queued
+from runtime.system.clock import Backoff, Clock
 
 log = logging.getLogger(__name__)
 

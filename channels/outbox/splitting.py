@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Protocol
 
-from runtime.context.estimate import well_formed
+from runtime.tokens import well_formed
 
 _JOINER = "\u200d"
 # What belongs to the character before it without being a combining mark:

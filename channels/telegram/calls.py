@@ -9,13 +9,13 @@ from telegram import MessageEntity
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
 
 from channels.base import ChatUnreachable, SendFailed, SendLater, SendRefused, Span
-from channels.pacing import Pacer, Rate
+from channels.outbox.pacing import Pacer, Rate
 from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.incoming import GENERAL_TOPIC
-from channels.telegram.moves import Moves
+from channels.telegram.migrations import Moves
 from channels.telegram.request import FloodWait
-from runtime.clock import Clock
 from runtime.store.base import StoreError
+from runtime.system.clock import Clock
 
 _SESSION_ID = re.compile(r"telegram:(-?[0-9]{1,20})(?::([0-9]{1,20}))?")
 # Telegram allows about one message a second in a chat, 20 a minute in a group, 30 a second in all.

@@ -11,19 +11,19 @@ from telegram.error import BadRequest, TelegramError
 from channels.base import FetchFailed, MenuItem, Piece, Receive, Span, TooLarge
 from channels.files import check_size, plain_name
 from channels.markdown import for_telegram
+from channels.outbox.splitting import first_piece, split_text, with_link_targets
 from channels.settings import TelegramSettings
-from channels.split import first_piece, split_text, with_link_targets
 from channels.telegram.calls import Calls, entities
 from channels.telegram.direct_messages import DirectMessageChats
-from channels.telegram.moves import Moves
+from channels.telegram.migrations import Moves
 from channels.telegram.poller import Poller
 from channels.telegram.previews import Previewer
 from channels.telegram.request import AiohttpRequest
 from channels.telegram.updates import Updates
 from channels.telegram.webhook import Webhook
-from runtime.clock import Clock
 from runtime.messages import Attachment, Button, File
 from runtime.store.base import Store
+from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

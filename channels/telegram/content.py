@@ -11,11 +11,11 @@ from telegram import (
     MessageOriginUser,
 )
 
-from channels.split import label_of as label_of  # released under this module's name
-from channels.split import with_link_targets as with_link_targets
+from channels.outbox.splitting import label_of as label_of  # released under this module's name
+from channels.outbox.splitting import with_link_targets as with_link_targets
 from channels.telegram.rich import MEDIA, nodes, rich_text
-from runtime.context.estimate import well_formed
 from runtime.messages import Attachment, Media
+from runtime.tokens import well_formed
 
 _WIDEST_PHOTO = 1600  # pixels; models scale larger ones down
 _UNOPENED = (

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from telegram import CallbackQuery, Message, MessageEntity, Update, User
 
 from channels.base import UNKNOWN_KIND, Incoming
-from channels.split import label_of, units, without_mention
+from channels.outbox.splitting import label_of, units, without_mention
 from channels.telegram import content
 from channels.telegram.rich import nodes, rich_text
-from runtime.context.estimate import well_formed
 from runtime.messages import Inbound, of_replied_to
+from runtime.tokens import well_formed
 
 GENERAL_TOPIC = 1  # Telegram refuses this id on a send: General is the chat itself
 

@@ -10,9 +10,9 @@ from channels.base import UNSTORED, Receive
 from channels.telegram.request import TOKEN_REJECTED, retry_after
 from channels.telegram.updates import WANTED, Updates, is_numbered
 from channels.telegram.webhook import remove_if_ours
-from runtime.clock import Backoff, Clock
 from runtime.errors import StartError
 from runtime.store.base import Store, StoreError
+from runtime.system.clock import Backoff, Clock
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from telegram.request import BaseRequest, RequestData
 from channels.base import FetchFailed
 from channels.files import read_capped
 from channels.settings import TelegramSettings
-from runtime.proxy import connector
+from runtime.system.proxy import connector
 
 TOKEN_REJECTED = (
     "Telegram rejected the bot's token. Copy it again from @BotFather into "

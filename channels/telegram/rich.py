@@ -6,7 +6,7 @@ Telegram keeps adding types, so whatever is not known here still gives up the wo
 from collections.abc import Iterator
 from typing import Any
 
-from runtime.context.estimate import well_formed
+from runtime.tokens import well_formed
 
 MEDIA = ("photo", "document", "audio", "voice_note", "video", "animation")  # as type and as field
 _MARKS = {

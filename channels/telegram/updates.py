@@ -9,13 +9,13 @@ from telegram import Bot, CallbackQuery, Chat, DirectMessagesTopic, Message, Upd
 from telegram.error import TelegramError
 
 from channels.base import Incoming, MenuItem, Receive
-from channels.split import first_piece
+from channels.outbox.splitting import first_piece
 from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.incoming import read_update
-from channels.telegram.moves import Moves
+from channels.telegram.migrations import Moves
 from channels.telegram.parsing import parse_update
-from runtime.clock import Clock
-from runtime.lanes import Lanes
+from runtime.system.clock import Clock
+from runtime.system.workers import Lanes
 
 log = logging.getLogger(__name__)
 

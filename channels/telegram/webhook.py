@@ -16,9 +16,9 @@ from channels.base import UNSTORED, Receive
 from channels.settings import WebhookSettings
 from channels.telegram.request import TOKEN_REJECTED, retry_after
 from channels.telegram.updates import WANTED, Updates, is_numbered
-from runtime.clock import Backoff, Clock
 from runtime.errors import StartError
 from runtime.store.base import Store, StoreError
+from runtime.system.clock import Backoff, Clock
 
 log = logging.getLogger(__name__)
 

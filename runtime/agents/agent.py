@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from runtime.context.estimate import estimate_tokens
+from runtime.agents.model import Model
 from runtime.context.limits import Limits
 from runtime.context.profile import Profile
-from runtime.model import Model
-from runtime.section import Positive, Section, Words
+from runtime.system.section import Positive, Section, Words
+from runtime.tokens import estimate_tokens
 from runtime.tools.box import Toolbox
 from runtime.tools.settings import ToolAccess
 

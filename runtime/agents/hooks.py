@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from runtime.process import Command, inherited, running
-from runtime.section import Duration, Section
+from runtime.system.process import Command, inherited, running
+from runtime.system.section import Duration, Section
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,8 @@ import asyncio
 import logging
 from dataclasses import dataclass, replace
 
-from runtime.clock import Clock
-from runtime.context.estimate import estimate_tokens
-from runtime.habits import Habits, read_habits, write_habits
+from runtime.agents.habits import Habits, read_habits, write_habits
+from runtime.agents.spend import Meter
 from runtime.providers.base import (
     Completion,
     Fault,
@@ -19,8 +18,9 @@ from runtime.providers.base import (
 from runtime.providers.form import USUAL, Form, Plain, described
 from runtime.providers.prices import Prices
 from runtime.providers.settings import ProviderSettings
-from runtime.spend import Meter
 from runtime.store.ledger import Payer
+from runtime.system.clock import Clock
+from runtime.tokens import estimate_tokens
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runtime.clock import Clock
-from runtime.model import Model
+from runtime.agents.model import Model
 from runtime.providers.base import Fault, ProviderError
+from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from enum import StrEnum
 from functools import partial
 
-from runtime.clock import Clock
 from runtime.messages import Outbound
 from runtime.providers.base import Usage
-from runtime.section import Amount, Count, Section
 from runtime.store.base import Store, insist
 from runtime.store.ledger import EVERYONE, Charge, Payer
+from runtime.system.clock import Clock
+from runtime.system.section import Amount, Count, Section
 
 WARN_AT = 0.8
 

@@ -3,21 +3,21 @@
 import asyncio
 import logging
 
-from runtime import edits
-from runtime.chat import Chat
+from runtime.agents.hooks import HookEvent, run_hooks
+from runtime.agents.spend import CapReached
+from runtime.chats import edits
+from runtime.chats.chat import Chat
+from runtime.chats.summariser import BadSummary, Summariser
 from runtime.context import notes
 from runtime.context.compaction import Plan, State, result
 from runtime.context.digest import digest
-from runtime.context.estimate import estimate_tokens
 from runtime.context.limits import total
 from runtime.context.summary import remembered, summary_entry, summary_text
 from runtime.events import CompactBoundary, CompactFailed, CompactSkipped, CompactStarted
-from runtime.hooks import HookEvent, run_hooks
 from runtime.messages import Entry, Kind
-from runtime.spend import CapReached
 from runtime.store.base import insist
 from runtime.store.ledger import Payer, Purpose
-from runtime.summariser import BadSummary, Summariser
+from runtime.tokens import estimate_tokens
 
 log = logging.getLogger(__name__)
 

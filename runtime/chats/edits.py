@@ -4,7 +4,7 @@ import asyncio
 from collections import deque
 from dataclasses import replace
 
-from runtime.chat import Chat
+from runtime.chats.chat import Chat
 from runtime.context import notes, rewind
 from runtime.context.expiry import expired
 from runtime.context.preamble import AFTER_STOP
@@ -12,8 +12,8 @@ from runtime.context.shorten import cut_to_tokens
 from runtime.context.view import Checkpoint, Turn, end_of, pins_entry, split_turns
 from runtime.events import Expired, HookContextAdded, PinsChanged, RewindTriggered, SessionReset
 from runtime.messages import Entry, Inbound, Kind
-from runtime.state import SessionState
 from runtime.store.base import insist
+from runtime.store.state import SessionState
 from runtime.tools.base import ToolError
 
 

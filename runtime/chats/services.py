@@ -7,16 +7,16 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Protocol
 
-from runtime.agent import Agent
-from runtime.clock import Clock
+from runtime.agents.agent import Agent
+from runtime.agents.hooks import Hook
+from runtime.chats.event_stream import EventStream
 from runtime.events import Event
-from runtime.hooks import Hook
 from runtime.messages import Inbound
 from runtime.providers.base import Completion
-from runtime.state import NoticeState
 from runtime.store.base import Store, insist
 from runtime.store.runs import RunMarker
-from runtime.stream import EventStream
+from runtime.store.state import NoticeState
+from runtime.system.clock import Clock
 from runtime.tools.base import Caller, Host
 from runtime.tools.workspace import Workspace
 

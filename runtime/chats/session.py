@@ -7,19 +7,19 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from enum import Enum, auto
 
-from runtime import edits
-from runtime.chat import Chat
-from runtime.compactor import Compactor
+from runtime.agents.draft import Draft
+from runtime.agents.loop import EXPECTED_FAILURES, run_turn
+from runtime.chats import edits
+from runtime.chats.chat import Chat
+from runtime.chats.compactor import Compactor
+from runtime.chats.postponing import Postponed
+from runtime.chats.services import ChatSetup, Services
+from runtime.chats.turn import ChatTurn, begin, is_begun
 from runtime.context.compaction import plan, plan_if_due
-from runtime.draft import Draft
 from runtime.events import SHUTDOWN, CompactSkipped
-from runtime.loop import EXPECTED_FAILURES, run_turn
 from runtime.messages import Inbound, Kind, Outbound
-from runtime.postponing import Postponed
 from runtime.providers.base import Completion
-from runtime.services import ChatSetup, Services
 from runtime.store.base import insist
-from runtime.turn import ChatTurn, begin, is_begun
 
 log = logging.getLogger(__name__)
 

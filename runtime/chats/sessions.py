@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from runtime.chats.services import ChatSetup, Services
+from runtime.chats.session import Session
 from runtime.events import SHUTDOWN
-from runtime.services import ChatSetup, Services
-from runtime.session import Session
 
 IDLE_SESSIONS = 128
 

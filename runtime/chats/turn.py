@@ -6,8 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from runtime import edits
-from runtime.chat import Chat
+from runtime.agents.hooks import run_hooks
+from runtime.agents.loop import Conversation
+from runtime.agents.one_shot import delegating
+from runtime.agents.spend import CapReached
+from runtime.chats import edits
+from runtime.chats.chat import Chat
+from runtime.chats.postponing import Postponed, postponement
 from runtime.context.cuts import Cut
 from runtime.context.fit import fit, relieve
 from runtime.context.history import MessageHistory
@@ -18,14 +23,9 @@ from runtime.context.step import Step
 from runtime.context.view import View, end_of, split_turns
 from runtime.errors import Unreadable
 from runtime.events import Outcome, TurnFinished
-from runtime.hooks import run_hooks
-from runtime.loop import Conversation
 from runtime.messages import Entry, Inbound, Kind, Outbound
-from runtime.one_shot import delegating
-from runtime.postponing import Postponed, postponement
 from runtime.providers.base import Completion, Fault, ProviderError
-from runtime.recall import Recalled
-from runtime.spend import CapReached
+from runtime.search.recall import Recalled
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
 from runtime.tools.base import ToolContext

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 
-from runtime.services import Services
+from runtime.chats.services import Services
 from runtime.store.base import Change, insist
 
 

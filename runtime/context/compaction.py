@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from runtime.context.estimate import BYTES_PER_TOKEN
 from runtime.context.limits import Limits, total
 from runtime.context.summary import naming_files
 from runtime.context.view import View, end_of, join_turns, split_turns
 from runtime.events import CompactCompleted
 from runtime.messages import Entry
+from runtime.tokens import BYTES_PER_TOKEN
 
 
 class State(StrEnum):

@@ -3,9 +3,9 @@
 from enum import StrEnum
 
 from runtime.context.parts import Part
-from runtime.context.terms import fold_phrase
 from runtime.context.view import View
 from runtime.messages import Entry, Kind
+from runtime.search.terms import fold_phrase
 
 
 class Place(StrEnum):

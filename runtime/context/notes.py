@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from runtime.context.estimate import estimate_tokens, well_formed
 from runtime.context.limits import Limits
+from runtime.tokens import estimate_tokens, well_formed
 
 NOTE_CHARS = 400
 MOST_TOKENS = 2000

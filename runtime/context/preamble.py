@@ -6,11 +6,11 @@ Time and speaker go here because the system prompt must not change from turn to 
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 
-from runtime.context.estimate import estimate_tokens
 from runtime.context.parts import OVERHEARD_HEADING, REPLY_HEADING
 from runtime.context.shorten import cut_to_chars, cut_to_tokens
 from runtime.context.view import quote
 from runtime.messages import Entry
+from runtime.tokens import estimate_tokens
 
 CONTEXT_TOKENS = 2000
 CONTEXT_ENTRIES = 200  # more than `CONTEXT_TOKENS` can hold, each having a stamp

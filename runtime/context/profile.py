@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from runtime.section import Count, Duration, NameFilter, Positive, Ratio, Section, Share
+from runtime.system.section import Count, Duration, NameFilter, Positive, Ratio, Section, Share
 
 DEFAULT_CAP = 50
 DEFAULT_TOOL_ITERATIONS = 10

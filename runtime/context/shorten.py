@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from runtime.context.estimate import BYTES_PER_TOKEN, MESSAGE_OVERHEAD, estimate_tokens
 from runtime.context.limits import total
 from runtime.context.profile import SoftTrim
 from runtime.messages import Entry, Kind
+from runtime.tokens import BYTES_PER_TOKEN, MESSAGE_OVERHEAD, estimate_tokens
 
 _MARKER = "\n[... {} characters left out ...]\n"
 _MARKER_BYTES = len(_MARKER) + 8

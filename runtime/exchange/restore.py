@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from runtime.context.estimate import well_formed
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.exchange.export import FORMAT, VERSION, End, Header
 from runtime.exchange.images import image_fault
 from runtime.exchange.source import BadFile, Item
 from runtime.messages import Entry, Kind
-from runtime.state import SessionState
 from runtime.store.archive import PastEvent, WholeSession
+from runtime.store.state import SessionState
+from runtime.tokens import well_formed
 
 _LARGEST = 2**53
 _LAST_ID = 2**31  # the index packs an id into four bytes, and the chat must be able to go on

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
-from runtime.context.estimate import estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.messages import Entry, Reasoning, ToolCall
 from runtime.providers.form import USUAL, Form
+from runtime.tokens import estimate_tokens
 
 OnText = Callable[[str], None]
 SMALL_PARAMETERS = 3_000_000_000

@@ -4,7 +4,7 @@ import re
 from typing import Self
 
 from runtime.providers.base import Usage
-from runtime.section import Amount, Section
+from runtime.system.section import Amount, Section
 
 # A cache read and a cache write, as multiples of the input price, by the model's name. The first
 # match counts. Where a family's models differ it leans to the dearer ones, for the caps' sake.

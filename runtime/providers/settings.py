@@ -18,7 +18,7 @@ from pydantic import (
 
 from runtime.providers.extras import ExtraBody, Headers
 from runtime.providers.prices import Prices
-from runtime.section import Duration, Positive, Proxy, Secret, Section, Url
+from runtime.system.section import Duration, Positive, Proxy, Secret, Section, Url
 
 DEFAULT_LOCAL_MODEL = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
 DEFAULT_LOCAL_FILENAME = "Qwen3-4B-Instruct-2507-Q4_K_M.gguf"

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from runtime.context.ranking import Matches
 from runtime.messages import Entry
+from runtime.search.ranking import Matches
 
 
 class Index(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from runtime.context.terms import fold
+from runtime.search.terms import fold
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from runtime.context.languages import UNSPACED, language_of
-from runtime.context.terms import fold, forms, grams, identifiers, is_unspaced, words
+from runtime.search.languages import UNSPACED, language_of
+from runtime.search.terms import fold, forms, grams, identifiers, is_unspaced, words
 
 MOST_TERMS = 96
 LOOSE = 0.35  # the weight of a word's first letters, or of one character, beside a stem's 1

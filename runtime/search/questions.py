@@ -2,8 +2,8 @@
 
 import re
 
-from runtime.context.languages import SPACED, UNSPACED, language_of
-from runtime.context.terms import fold, words
+from runtime.search.languages import SPACED, UNSPACED, language_of
+from runtime.search.terms import fold, words
 
 _MARKS = "?¿؟՞፧‽"  # folding turns ？ into ?
 _LINK = re.compile(r"https?://\S+")

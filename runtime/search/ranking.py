@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 
-from runtime.context.asking import questions
-from runtime.context.estimate import byte_length
-from runtime.context.passages import PASSAGE_BYTES
-from runtime.context.query import Query
 from runtime.messages import Entry
+from runtime.search.passages import PASSAGE_BYTES
+from runtime.search.query import Query
+from runtime.search.questions import questions
+from runtime.tokens import byte_length
 
 SATURATION = 1.5  # BM25's k1
 LENGTH_EFFECT = 0.6  # BM25's b

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from runtime.context.asking import questions, wants_advice
-from runtime.context.passages import block, excerpt, phrase_excerpt
-from runtime.context.query import Query, parse
-from runtime.context.ranking import TermScores, best, rerank, term_scores, totals, with_neighbours
-from runtime.context.terms import fold_phrase
 from runtime.context.view import Span
 from runtime.messages import Entry
-from runtime.store.index import Index
+from runtime.search.index import Index
+from runtime.search.passages import block, excerpt, phrase_excerpt
+from runtime.search.query import Query, parse
+from runtime.search.questions import questions, wants_advice
+from runtime.search.ranking import TermScores, best, rerank, term_scores, totals, with_neighbours
+from runtime.search.terms import fold_phrase
 
 ADVICE_TOKENS = 200
 CANDIDATES = 120

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import Entry
-from runtime.state import SessionState
+from runtime.store.state import SessionState
 
 
 class ArchiveError(Exception):

@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from runtime.clock import Backoff, Clock
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.events import Occurrence
 from runtime.messages import Entry, Inbound, Outbound
-from runtime.state import SessionState
+from runtime.search.index import Index
 from runtime.store.archive import Archive
-from runtime.store.index import Index
 from runtime.store.jobs import JobStore
 from runtime.store.ledger import Ledger
 from runtime.store.pairings import Pairings
+from runtime.store.state import SessionState
+from runtime.system.clock import Backoff, Clock
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from runtime.context.estimate import well_formed
 from runtime.context.parts import Part
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import (
@@ -21,7 +20,8 @@ from runtime.messages import (
     Reasoning,
     ToolCall,
 )
-from runtime.state import NoticeState, SessionState, Tally
+from runtime.store.state import NoticeState, SessionState, Tally
+from runtime.tokens import well_formed
 
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
 INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details, crashes"

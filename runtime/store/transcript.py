@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from runtime import events
+from runtime.context.location import Place, mentions, place_of
 from runtime.context.parts import Part
 from runtime.context.view import View, merged
-from runtime.context.whereabouts import Place, mentions, place_of
 from runtime.messages import Entry, Kind
-from runtime.recall import Hit, Recalled, Scope, recall, search
+from runtime.search.recall import Hit, Recalled, Scope, recall, search
 from runtime.store.base import Store
 
 _SAID = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT, Kind.CONTEXT)

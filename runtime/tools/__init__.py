@@ -4,14 +4,14 @@ from typing import Any
 
 from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
-from runtime.tools.fetch import Fetcher
-from runtime.tools.files import FILE_TOOLS
-from runtime.tools.history import HISTORY_TOOLS
-from runtime.tools.memory import REMEMBER
-from runtime.tools.search import search_tool
+from runtime.tools.builtin.fetch import Fetcher
+from runtime.tools.builtin.files import FILE_TOOLS
+from runtime.tools.builtin.history import HISTORY_TOOLS
+from runtime.tools.builtin.memory import REMEMBER
+from runtime.tools.builtin.search import search_tool
+from runtime.tools.builtin.shell import Shell
+from runtime.tools.builtin.subagent import SUBAGENT
 from runtime.tools.settings import ToolSettings
-from runtime.tools.shell import Shell
-from runtime.tools.subagent import SUBAGENT
 
 
 def default_tools(settings: ToolSettings | None = None) -> Toolbox:

@@ -7,13 +7,13 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from runtime.context.estimate import BYTES_PER_TOKEN, MESSAGE_OVERHEAD
 from runtime.context.limits import Limits
 from runtime.messages import File, Image
 from runtime.providers.base import ToolSpec
+from runtime.store.transcript import Transcript
+from runtime.tokens import BYTES_PER_TOKEN, MESSAGE_OVERHEAD
 from runtime.tools.scheduler import Tags
 from runtime.tools.workspace import Workspace
-from runtime.transcript import Transcript
 
 
 class Arguments(BaseModel):

@@ -10,9 +10,9 @@ from functools import cached_property
 
 from pydantic import Field
 
-from runtime.context.terms import terms
 from runtime.messages import Entry
 from runtime.providers.base import ToolSpec
+from runtime.search.terms import terms
 from runtime.tools.base import Arguments, ResultRoom
 
 FIND_TOOLS = "find_tools"

@@ -15,8 +15,17 @@ from pydantic import (
     model_validator,
 )
 
-from runtime.process import Command
-from runtime.section import Count, Duration, NameFilter, Positive, Secret, Section, Url, Words
+from runtime.system.process import Command
+from runtime.system.section import (
+    Count,
+    Duration,
+    NameFilter,
+    Positive,
+    Secret,
+    Section,
+    Url,
+    Words,
+)
 
 
 class ToolAccess(NameFilter):

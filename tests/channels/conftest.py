@@ -1,6 +1,6 @@
 import pytest
 
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
 from tests.channels.discord_harness import Harness
 from tests.fakes.clock import FakeClock
 from tests.fakes.discord_api import FakeDiscord

@@ -4,12 +4,12 @@ import pytest
 
 from channels.base import SendRefused
 from channels.console import ConsoleChannel
-from channels.delivery import Delivery
 from channels.files import plain_name
+from channels.outbox.delivery import Delivery
 from channels.settings import TelegramSettings
 from channels.telegram.channel import TelegramChannel
 from runtime.messages import File, Outbound
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
 from tests.fakes.clock import FakeClock
 from tests.fakes.telegram_api import FakeTelegram
 

@@ -3,21 +3,21 @@
 import asyncio
 import itertools
 
+from bot.app.metering import build_meter
 from bot.config.load import settings_from
-from bot.dispatch import Dispatcher
-from bot.metering import build_meter
-from bot.narrator import ChatNarrator
-from runtime.agent import Agent
+from bot.inbox.dispatch import Dispatcher
+from bot.texts.narrator import ChatNarrator
+from runtime.agents.agent import Agent
+from runtime.agents.model import Cache, Model
+from runtime.chats.event_stream import EventStream
+from runtime.chats.services import ChatSetup, Services
+from runtime.chats.sessions import Sessions
 from runtime.context.profile import Profile
 from runtime.messages import Inbound
-from runtime.model import Cache, Model
 from runtime.providers import build_provider
 from runtime.providers.base import ModelInfo
 from runtime.providers.settings import ProviderSettings
-from runtime.services import ChatSetup, Services
-from runtime.sessions import Sessions
-from runtime.store.sqlite import SqliteStore
-from runtime.stream import EventStream
+from runtime.store.sql.store import SqliteStore
 from runtime.tools import default_tools
 from tests.fakes.clock import FakeClock
 

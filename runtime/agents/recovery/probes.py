@@ -3,12 +3,12 @@
 import secrets
 from dataclasses import replace
 
-from runtime.context.estimate import BYTES_PER_TOKEN
 from runtime.context.history import MessageHistory
 from runtime.context.view import split_turns
 from runtime.messages import Entry
 from runtime.providers.base import Request
-from runtime.providers.wrapper import with_messages
+from runtime.providers.guards.wrapper import with_messages
+from runtime.tokens import BYTES_PER_TOKEN
 
 _ASK = "Answer with the word OK."
 _FILLER = "The boat left at nine, and by noon we had put the nets out by the far rocks. "

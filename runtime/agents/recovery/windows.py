@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 
-from runtime.model import Model
+from runtime.agents.model import Model
+from runtime.agents.recovery.probes import harmless
 from runtime.providers.base import Completion, Fault, ProviderError, Request
-from runtime.recovery.probes import harmless
 
 Probe = Callable[[Request], Awaitable[Completion | ProviderError]]
 

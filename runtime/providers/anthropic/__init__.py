@@ -7,10 +7,10 @@ from urllib.parse import quote
 from runtime.providers.anthropic.request import request_body
 from runtime.providers.anthropic.stream import MessageReader
 from runtime.providers.base import Completion, ModelInfo, Provider, Request
-from runtime.providers.endpoint import count
-from runtime.providers.remote import RemoteProvider
-from runtime.providers.replay import Author
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.wire.endpoint import count
+from runtime.providers.wire.remote import RemoteProvider
+from runtime.providers.wire.replay import Author
 
 _VERSION = "2023-06-01"  # the one that compatible servers know too
 

@@ -4,10 +4,10 @@ import json
 
 from runtime.messages import Role
 from runtime.providers.base import Request
-from runtime.providers.endpoint import Json
 from runtime.providers.form import Plain
-from runtime.providers.replay import Author, Message, replay
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.wire.endpoint import Json
+from runtime.providers.wire.replay import Author, Message, replay
 
 THINKING = ("thinking", "redacted_thinking")
 

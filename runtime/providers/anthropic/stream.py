@@ -3,11 +3,11 @@
 import json
 from dataclasses import dataclass, field
 
-from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.anthropic.request import THINKING
 from runtime.providers.base import Completion, OnText, Request, Usage
-from runtime.providers.endpoint import Json, StreamReader, count
-from runtime.providers.replay import Author
+from runtime.providers.wire.answer import Ending, PartialCall, conclude
+from runtime.providers.wire.endpoint import Json, StreamReader, count
+from runtime.providers.wire.replay import Author
 
 _ENDINGS = {
     "max_tokens": Ending.OUTPUT_LIMIT,

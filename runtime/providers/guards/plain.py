@@ -7,8 +7,8 @@ from dataclasses import replace
 from runtime.messages import Entry, Kind
 from runtime.providers.base import Completion, ModelInfo, Provider, Request, ToolSpec
 from runtime.providers.form import SHORT_ANSWER_TOKENS, Plain, described
-from runtime.providers.prompt_tools import PromptTools
-from runtime.providers.wrapper import Wrapper, with_messages
+from runtime.providers.guards.prompt_tools import PromptTools
+from runtime.providers.guards.wrapper import Wrapper, with_messages
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from runtime.providers.base import Completion, ProviderError, Request
-from runtime.providers.wrapper import Wrapper, with_messages
+from runtime.providers.guards.wrapper import Wrapper, with_messages
 
 log = logging.getLogger(__name__)
 

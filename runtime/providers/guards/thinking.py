@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from runtime.providers.answer import calls_of, reworded
 from runtime.providers.base import Completion, OnText, Provider, Request
-from runtime.providers.wrapper import Wrapper
+from runtime.providers.guards.wrapper import Wrapper
+from runtime.providers.wire.answer import calls_of, reworded
 
 _WORD = (
     r"(?:\w{1,12}:)?(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|analysis|scratch_?pad"

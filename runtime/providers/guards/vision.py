@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from runtime.messages import Entry
 from runtime.providers.base import Completion, Fault, ModelInfo, Provider, ProviderError, Request
-from runtime.providers.wrapper import Wrapper, with_messages
+from runtime.providers.guards.wrapper import Wrapper, with_messages
 
 log = logging.getLogger(__name__)
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from runtime.errors import StartError
 from runtime.providers.base import Completion, Fault, ModelInfo, Provider, ProviderError, Request
-from runtime.providers.endpoint import Endpoint, count
 from runtime.providers.local.process import ServerProcess
 from runtime.providers.local.protocol import Order, Ready
 from runtime.providers.openai import ChatCompletions
 from runtime.providers.openai.request import Dialect
-from runtime.providers.replay import Author
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.wire.endpoint import Endpoint, count
+from runtime.providers.wire.replay import Author
 
 # On a CPU, reading a whole window or waiting for a free slot takes minutes.
 _STALL_TIMEOUT = 1800.0

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Protocol
 
 from runtime.providers.base import Completion, ModelInfo, Provider, ProviderError, Request
-from runtime.providers.endpoint import Endpoint
 from runtime.providers.openai.request import Dialect, Quirk, request_body
 from runtime.providers.openai.servers import described
 from runtime.providers.openai.stream import ChunkReader
-from runtime.providers.remote import RemoteProvider
-from runtime.providers.replay import Author
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.wire.endpoint import Endpoint
+from runtime.providers.wire.remote import RemoteProvider
+from runtime.providers.wire.replay import Author
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from itertools import groupby
 
 from runtime.messages import Role, ToolCall
 from runtime.providers.base import Request
-from runtime.providers.endpoint import Json
 from runtime.providers.form import Form, Plain
-from runtime.providers.replay import Author, Message, alternating, cache_key, data_url, replay
 from runtime.providers.settings import CacheTtl, Effort
+from runtime.providers.wire.endpoint import Json
+from runtime.providers.wire.replay import Author, Message, alternating, cache_key, data_url, replay
 
 
 class Quirk(Enum):

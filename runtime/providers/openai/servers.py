@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from runtime.providers.base import ModelInfo
-from runtime.providers.endpoint import Endpoint, count
+from runtime.providers.wire.endpoint import Endpoint, count
 
 _LOADING = 300.0  # seconds for Ollama to read a model from disk
 

@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass, replace
 
-from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.base import Completion, OnText, Request, Usage
-from runtime.providers.endpoint import Json, StreamReader, count, totals
-from runtime.providers.replay import Author
+from runtime.providers.wire.answer import Ending, PartialCall, conclude
+from runtime.providers.wire.endpoint import Json, StreamReader, count, totals
+from runtime.providers.wire.replay import Author
 
 _ENDINGS = {
     "length": Ending.OUTPUT_LIMIT,

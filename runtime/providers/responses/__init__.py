@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from runtime.providers.base import Completion, Provider, ProviderError, Request
-from runtime.providers.endpoint import Endpoint
 from runtime.providers.form import Plain
 from runtime.providers.openai import OpenAIProvider
-from runtime.providers.replay import Author
 from runtime.providers.responses.request import request_body
 from runtime.providers.responses.stream import ResponseReader
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.wire.endpoint import Endpoint
+from runtime.providers.wire.replay import Author
 
 _DOES_NOT_REASON = "encrypted content is not supported"
 

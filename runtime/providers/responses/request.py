@@ -2,10 +2,10 @@
 
 from runtime.messages import Role, ToolCall
 from runtime.providers.base import Request
-from runtime.providers.endpoint import Json
 from runtime.providers.form import Plain
-from runtime.providers.replay import Author, Message, cache_key, data_url, replay
 from runtime.providers.settings import ProviderSettings
+from runtime.providers.wire.endpoint import Json
+from runtime.providers.wire.replay import Author, Message, cache_key, data_url, replay
 
 _LEAST_OUTPUT = 16  # the API refuses a lower limit
 

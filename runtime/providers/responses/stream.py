@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from runtime.providers.answer import Ending, PartialCall, conclude
 from runtime.providers.base import Completion, OnText, Request, Usage
-from runtime.providers.endpoint import Json, StreamReader, count, totals
-from runtime.providers.replay import Author
+from runtime.providers.wire.answer import Ending, PartialCall, conclude
+from runtime.providers.wire.endpoint import Json, StreamReader, count, totals
+from runtime.providers.wire.replay import Author
 
 _INCOMPLETE = {"content_filter": Ending.REFUSED, "max_output_tokens": Ending.OUTPUT_LIMIT}
 _REASONING_FIELDS = ("type", "id", "summary", "content", "encrypted_content")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from runtime.context.estimate import well_formed
 from runtime.messages import Reasoning, ToolCall
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
+from runtime.tokens import well_formed
 
 
 class Ending(Enum):

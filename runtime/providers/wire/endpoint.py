@@ -13,13 +13,13 @@ from multidict import CIMultiDict
 from pydantic import SecretStr
 from pydantic_core import to_json
 
-from runtime.body import read_up_to
-from runtime.context.estimate import well_formed
-from runtime.providers.answer import Ending
 from runtime.providers.base import Fault, OnText, ProviderError
-from runtime.providers.faults import classify, masked, retry_delay
-from runtime.providers.sse import EventDecoder
-from runtime.proxy import connector, proxy_from_environment
+from runtime.providers.wire.answer import Ending
+from runtime.providers.wire.faults import classify, masked, retry_delay
+from runtime.providers.wire.sse import EventDecoder
+from runtime.system.http import read_up_to
+from runtime.system.proxy import connector, proxy_from_environment
+from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
 

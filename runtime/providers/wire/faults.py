@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import partial
 
-from runtime.context.estimate import well_formed
 from runtime.providers.base import Fault, ProviderError
 from runtime.providers.form import USUAL, Plain
+from runtime.tokens import well_formed
 
 _DETAIL_CHARS = 600
 _SHORTEST_SECRET = 4  # a header's value can be "1", and masking that would garble the error

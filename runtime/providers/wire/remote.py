@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from runtime.providers.base import ModelInfo
-from runtime.providers.endpoint import Endpoint
 from runtime.providers.settings import ProviderSettings
 from runtime.providers.windows import known_window, named_parameters
+from runtime.providers.wire.endpoint import Endpoint
 
 # On a CPU, reading a whole window or waiting for a free slot takes minutes.
 SLOW_STALL_TIMEOUT = 1800.0

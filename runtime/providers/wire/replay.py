@@ -10,10 +10,10 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runtime.context.estimate import well_formed
 from runtime.messages import Entry, Image, Reasoning, Role, ToolCall
 from runtime.providers.base import Request
 from runtime.providers.form import Plain
+from runtime.tokens import well_formed
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")  # Anthropic's alphabet, OpenAI's length
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")  # all that Mistral takes

@@ -2,7 +2,7 @@
 
 from sqlite3 import Connection
 
-from runtime.store.database import Database
+from runtime.store.engines.sqlite import Database
 
 
 class SqliteScrub:

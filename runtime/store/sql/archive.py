@@ -9,11 +9,11 @@ from sqlite3 import Connection
 from runtime.messages import Entry
 from runtime.store import codec
 from runtime.store.archive import ArchiveError, Extent, Listed, PastEvent, Snapshot, WholeSession
-from runtime.store.database import Database
-from runtime.store.sqlite_index import index_entries
-from runtime.store.sqlite_rows import Row, first_rows, insert
-from runtime.store.sqlite_scrub import SqliteScrub
-from runtime.store.sqlite_session import read_checkpoints, read_record, read_state
+from runtime.store.engines.sqlite import Database
+from runtime.store.engines.sqlite_scrub import SqliteScrub
+from runtime.store.sql.index import index_entries
+from runtime.store.sql.rows import Row, first_rows, insert
+from runtime.store.sql.session import read_checkpoints, read_record, read_state
 
 PAGE_ROWS = 200
 PAGE_CHARS = 1_000_000  # a page ends sooner where entries hold images or long results

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
 
-from runtime.clock import Clock
-from runtime.context.estimate import well_formed
 from runtime.messages import Inbound, Outbound
 from runtime.store import codec
 from runtime.store.base import Queued
-from runtime.store.database import Database, Operation
+from runtime.store.engines.sqlite import Database, Operation
+from runtime.system.clock import Clock
+from runtime.tokens import well_formed
 
 
 def put_in_inbox(db: Connection, message: Inbound) -> bool:

@@ -22,12 +22,12 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any
 
-from runtime.context.passages import indexed_part, is_searchable
-from runtime.context.ranking import Matches, Posting
-from runtime.context.terms import terms
 from runtime.messages import Entry, Kind
-from runtime.store.database import Database
-from runtime.store.sqlite_rows import first_rows
+from runtime.search.passages import indexed_part, is_searchable
+from runtime.search.ranking import Matches, Posting
+from runtime.search.terms import terms
+from runtime.store.engines.sqlite import Database
+from runtime.store.sql.rows import first_rows
 
 BATCH = 64  # entries
 SHELF = 2048  # entry ids; part of the stored format

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from sqlite3 import Connection
 
-from runtime.context.estimate import well_formed
 from runtime.store import codec
 from runtime.store.jobs import Job, Outcome, Run, State, Task, When
-from runtime.store.sqlite_boxes import put_in_inbox
+from runtime.store.sql.boxes import put_in_inbox
+from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
 

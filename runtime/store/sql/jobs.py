@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import takewhile
 from sqlite3 import Connection
 
-from runtime.clock import Clock
 from runtime.messages import Entry, Outbound
 from runtime.store import codec
-from runtime.store import sqlite_job_rows as rows
 from runtime.store.base import Queued
-from runtime.store.database import Database, Operation, T
+from runtime.store.engines.sqlite import Database, Operation, T
 from runtime.store.jobs import Claim, Job, Outcome, Refusal, Run, State, When
-from runtime.store.sqlite_boxes import Outbox
+from runtime.store.sql import job_rows as rows
+from runtime.store.sql.boxes import Outbox
+from runtime.system.clock import Clock
 
 KEPT_SPENT = 20  # one-offs that have run, per chat
 

@@ -5,7 +5,7 @@ import logging
 from datetime import date
 from sqlite3 import Connection
 
-from runtime.store.database import Database
+from runtime.store.engines.sqlite import Database
 from runtime.store.ledger import EVERYONE, Charge, Line, Payer, Spent
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from dataclasses import astuple
 from sqlite3 import Connection
 
-from runtime.store.database import Database
+from runtime.store.engines.sqlite import Database
 from runtime.store.pairings import Pairing
 
 

@@ -6,12 +6,12 @@ from sqlite3 import Connection
 from runtime.context.preamble import CONTEXT_ENTRIES
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.messages import Entry, Inbound, Outbound
-from runtime.state import SessionState
 from runtime.store import codec
 from runtime.store.base import Change, StoredSession
-from runtime.store.sqlite_index import index_entries, unindex_session, unindex_through
-from runtime.store.sqlite_job_rows import erase_jobs
-from runtime.store.sqlite_rows import insert
+from runtime.store.sql.index import index_entries, unindex_session, unindex_through
+from runtime.store.sql.job_rows import erase_jobs
+from runtime.store.sql.rows import insert
+from runtime.store.state import SessionState
 
 _IN_TURNS = "kind IN ('user', 'assistant', 'tool_result')"
 AUTOMATIC_CHECKPOINTS = 20  # per session; older ones are deleted

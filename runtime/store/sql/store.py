@@ -5,20 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from sqlite3 import Connection
 
-from runtime.clock import Clock
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import Entry, Inbound, Outbound
 from runtime.store import codec
 from runtime.store.base import Change, Queued, StoredSession, StoreError
-from runtime.store.database import Database
-from runtime.store.sqlite_archive import SqliteArchive
-from runtime.store.sqlite_boxes import Outbox, put_in_inbox
-from runtime.store.sqlite_index import SqliteIndex
-from runtime.store.sqlite_job_rows import expire_jobs
-from runtime.store.sqlite_jobs import SqliteJobs
-from runtime.store.sqlite_ledger import SqliteLedger
-from runtime.store.sqlite_pairings import SqlitePairings
-from runtime.store.sqlite_session import apply, finish, load, read_checkpoints, read_entries
+from runtime.store.engines.sqlite import Database
+from runtime.store.sql.archive import SqliteArchive
+from runtime.store.sql.boxes import Outbox, put_in_inbox
+from runtime.store.sql.index import SqliteIndex
+from runtime.store.sql.job_rows import expire_jobs
+from runtime.store.sql.jobs import SqliteJobs
+from runtime.store.sql.ledger import SqliteLedger
+from runtime.store.sql.pairings import SqlitePairings
+from runtime.store.sql.session import apply, finish, load, read_checkpoints, read_entries
+from runtime.system.clock import Clock
 
 REDELIVERY = 2 * 86_400  # Telegram may send an update again for a day
 

@@ -11,11 +11,11 @@ import aiohttp
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
-from runtime.body import read_up_to
-from runtime.process import inherited, running
-from runtime.tools import readable
-from runtime.tools.addresses import may_connect
+from runtime.system.http import read_up_to
+from runtime.system.process import inherited, running
 from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
+from runtime.tools.builtin import readable
+from runtime.tools.builtin.addresses import may_connect
 from runtime.tools.settings import FetchSettings
 
 MAX_REDIRECTS = 5

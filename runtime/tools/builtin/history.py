@@ -6,8 +6,8 @@ from pydantic import Field
 
 from runtime.context.shorten import cut_to_chars
 from runtime.messages import Entry, Kind
+from runtime.store.transcript import Transcript
 from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
-from runtime.transcript import Transcript
 
 HITS = 8
 MOST_ENTRIES = 40

@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from runtime.process import inherited, running
+from runtime.system.process import inherited, running
 
 HOME = "/workspace"
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"

@@ -6,8 +6,8 @@ from contextlib import suppress
 import aiohttp
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
-from runtime.body import read_up_to
-from runtime.clock import Clock, SystemClock
+from runtime.system.clock import Clock, SystemClock
+from runtime.system.http import read_up_to
 from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
 from runtime.tools.settings import SearchSettings
 

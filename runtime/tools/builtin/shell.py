@@ -9,9 +9,9 @@ from contextlib import suppress
 from pydantic import Field
 
 from runtime.context.shorten import cut_to_chars
-from runtime.process import Child, inherited, running
-from runtime.tools import sandbox
+from runtime.system.process import Child, inherited, running
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
+from runtime.tools.builtin import sandbox
 from runtime.tools.scheduler import Tags
 from runtime.tools.settings import ExecSettings
 from runtime.tools.workspace import Workspace

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict
 
-from runtime.clock import Clock, deadline
+from runtime.system.clock import Clock, deadline
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, ToolResult, always
+from runtime.tools.mcp.schema import PortableSchema, UnusableSchema, shortened
 from runtime.tools.scheduler import Tags
-from runtime.tools.schema import PortableSchema, UnusableSchema, shortened
 from runtime.tools.settings import McpServer, McpSettings
 
 if TYPE_CHECKING:
-    from runtime.tools.mcp_link import Link, Offer
+    from runtime.tools.mcp.connection import Link, Offer
 
 log = logging.getLogger(__name__)
 
@@ -69,10 +69,10 @@ class _Server:
 
     async def keep_up(self) -> None:
         try:
-            await asyncio.to_thread(importlib.import_module, "runtime.tools.mcp_link")
+            await asyncio.to_thread(importlib.import_module, "runtime.tools.mcp.connection")
         except ImportError:
             return self._report("the mcp extra is not installed; install longthread[mcp]")
-        from runtime.tools.mcp_link import Lost, hold
+        from runtime.tools.mcp.connection import Lost, hold
 
         while True:
             try:

@@ -18,7 +18,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
 from runtime.tools.base import ResultRoom, ToolError, ToolResult
 from runtime.tools.mcp import FitImage
-from runtime.tools.mcp_result import conforming_result, fit_images, read_result
+from runtime.tools.mcp.result import conforming_result, fit_images, read_result
 from runtime.tools.settings import McpServer
 
 log = logging.getLogger(__name__)

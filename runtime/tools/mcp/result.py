@@ -9,8 +9,8 @@ from typing import Any
 from mcp import types
 from pydantic import TypeAdapter, ValidationError
 
-from runtime.context.estimate import IMAGE_TOKENS
 from runtime.messages import Image
+from runtime.tokens import IMAGE_TOKENS
 from runtime.tools.base import ResultRoom, ToolResult
 from runtime.tools.mcp import FitImage
 

@@ -17,7 +17,7 @@ from itertools import count
 from typing import Any
 from urllib.parse import unquote
 
-from runtime.context.estimate import estimate_tokens, well_formed
+from runtime.tokens import estimate_tokens, well_formed
 
 Json = dict[str, Any]
 

@@ -8,9 +8,9 @@ import pytest
 
 from bot import texts
 from bot.config.load import settings_from
+from bot.config.persona import read_skills
 from bot.config.report import report
-from bot.persona import read_skills
-from runtime.context.estimate import estimate_tokens
+from runtime.tokens import estimate_tokens
 from tests.fakes.model import Answer
 from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.waiting import until

@@ -5,7 +5,7 @@ import shlex
 import signal
 
 from bot.texts import access
-from tests.bot.test_init import answers
+from tests.bot.cli.test_init import answers
 from tests.fakes.waiting import until
 from tests.process import ended, logged, longthread, spawned
 

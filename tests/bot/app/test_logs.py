@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import pytest
 
-from bot.logs import JsonFormatter, TextFormatter
-from runtime.trace import tracing
+from bot.app.logs import JsonFormatter, TextFormatter
+from runtime.system.trace import tracing
 from tests.process import ROOT, ended, spawned
 
 SECRET = '12345:hunter2/"k\\ey+='
@@ -17,7 +17,7 @@ FORGERY = "\n2027-01-01T00:00:00.000+00:00 ERROR bot: forged\r\x1b[2K\x85\u2028\
 # Every way that Python has of writing to standard error by itself.
 NOISY = """
 import asyncio, logging, sys, threading, warnings
-from bot.logs import LogSettings, set_up_logging
+from bot.app.logs import LogSettings, set_up_logging
 
 secret = sys.argv[1]
 set_up_logging(LogSettings(format="json", level=sys.argv[2]), [secret], console=False)

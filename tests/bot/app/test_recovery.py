@@ -10,10 +10,10 @@ from runtime.context.repair import OUTCOME_UNKNOWN
 from runtime.errors import StartError
 from runtime.messages import Entry, Inbound, Kind, ToolCall
 from runtime.store.base import Change
-from runtime.store.sqlite import SqliteStore
-from tests.bot.test_compaction import hold_a_summary
+from runtime.store.sql.store import SqliteStore
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
+from tests.runtime.chats.test_compaction import hold_a_summary
 from tests.world import ADMIN, MEMBER, Gate, World, calling, chatty
 
 WRITE = ("write_file", {"path": "f", "content": "x"})

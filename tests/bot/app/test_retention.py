@@ -1,10 +1,10 @@
 import time
 
 from bot import texts
-from tests.bot.test_compaction import SMALL
-from tests.bot.test_history import CAP_6
+from tests.bot.commands.test_history import CAP_6
 from tests.fakes.waiting import until
 from tests.process import longthread
+from tests.runtime.chats.test_compaction import SMALL
 from tests.world import ADMIN, MEMBER, SUMMARY, Gate, everything, said
 
 DAY = 86_400

@@ -9,9 +9,9 @@ import re
 import pytest
 
 from bot import texts
+from bot.app.daemon import Daemon
 from bot.commands import COMMANDS
 from bot.config.load import settings_from
-from bot.daemon import Daemon
 from tests.fakes.samples import picture
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, MEMBER, STRANGER, everything, free_port

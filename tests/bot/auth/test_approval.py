@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bot import texts
-from bot.pairing import LIFETIME, MOST_PENDING
+from bot.auth.pairing import LIFETIME, MOST_PENDING
 from bot.texts import access
 from tests.fakes.waiting import until
 from tests.runtime.tools.using import use_sandbox

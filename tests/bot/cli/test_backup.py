@@ -11,8 +11,8 @@ from contextlib import closing
 import pytest
 
 from runtime.errors import StartError
-from runtime.store.backup import back_up
-from runtime.store.database import Database
+from runtime.store.engines.sqlite import Database
+from runtime.store.engines.sqlite_backup import back_up
 from tests.process import ROOT, longthread, spawned
 from tests.world import calling, everything
 

@@ -6,10 +6,10 @@ import signal
 
 import pytest
 
-from tests.bot.test_chat import LIST
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
 from tests.process import ended, longthread, spawned
+from tests.runtime.chats.test_chat import LIST
 from tests.world import ADMIN, Gate, said
 
 

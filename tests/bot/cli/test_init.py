@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.cli import main
-from bot.cli.interview import Interview
+from bot.cli.wizard import Interview
 from bot.config.files import ConfigError
 from bot.config.load import load_settings
 from bot.config.starter import render

@@ -5,8 +5,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from bot.app.data import opened_store
 from bot.checks.host import check_store
-from bot.cli.data import opened_store
 from bot.config.load import settings_from
 from runtime.errors import StartError
 from tests.bot.jobs.harness import HOURLY

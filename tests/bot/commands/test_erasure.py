@@ -6,9 +6,10 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from bot import erasures, texts
+from bot import texts
+from bot.commands import erasures
 from bot.texts.erasures import DELAYED, FINISHED
-from runtime.store import database
+from runtime.store.engines import sqlite as database
 from tests.fakes.waiting import until
 from tests.world import ADMIN, MEMBER
 

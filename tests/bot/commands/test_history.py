@@ -2,11 +2,11 @@
 
 import pytest
 
+from runtime.agents.prompt import LONG
 from runtime.context.view import BREADCRUMB
-from runtime.prompt import LONG
 from runtime.providers.base import Fault
-from tests.bot.test_chat import LIST, sentence
 from tests.fakes.model import Answer
+from tests.runtime.chats.test_chat import LIST, sentence
 from tests.world import ADMIN, calling, chatty, everything
 
 NO_SUMMARIES = {"compaction": {"strategy": "off"}}

@@ -3,8 +3,8 @@
 import pytest
 
 from bot import texts
-from tests.bot.test_compaction import SMALL, hold_a_summary, states, summaries
-from tests.bot.test_history import CAP_6
+from tests.bot.commands.test_history import CAP_6
+from tests.runtime.chats.test_compaction import SMALL, hold_a_summary, states, summaries
 from tests.world import ADMIN, GROUP, MEMBER, SUMMARY, Gate, everything
 
 

@@ -8,7 +8,7 @@ from bot.config.keys import all_keys
 from bot.config.load import load_settings
 from bot.config.settings import Settings
 
-EXAMPLE = Path(__file__).parents[2] / "config.example.toml"
+EXAMPLE = Path(__file__).parents[3] / "config.example.toml"
 SECRET = "123456:very-secret-token"
 TELEGRAM = f'[channels.telegram]\ntoken = "{SECRET}"\n'
 JOB = TELEGRAM + '[[jobs]]\nname = "j"\nprompt = "p"\ndeliver_to = "telegram:1"\n'

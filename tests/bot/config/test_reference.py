@@ -10,9 +10,9 @@ from pydantic import BaseModel
 
 from bot.config.keys import all_keys
 from bot.config.settings import Settings
-from runtime.section import Duration, Section
+from runtime.system.section import Duration, Section
 
-PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
+PAGE = Path(__file__).parents[3] / "docs" / "configuration.md"
 TOP = "Top level"
 WORDS = {
     "bool": "boolean",

@@ -9,8 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from bot import texts
 from bot.gateway.chats import MOST_WAITING
 from bot.gateway.connection import LARGEST_BACKLOG, LARGEST_REQUEST
+from bot.inbox.reception import MOST_CHARS
 from bot.media.saving import FOLDER
-from bot.reception import MOST_CHARS
 from runtime.messages import Outbound
 from tests.bot.gateway.caller import BEARER, SMALL
 from tests.fakes.model import Answer, Paced
@@ -53,7 +53,7 @@ async def test_without_a_session_nothing_is_kept_but_the_spend_is_capped(api, wo
 
 
 async def test_a_one_shot_is_an_admins_and_has_the_tools_of_mcp_servers(api, world, monkeypatch):
-    monkeypatch.setattr("bot.agents.MCP_WAIT", 100)  # for a busy machine
+    monkeypatch.setattr("bot.app.agents.MCP_WAIT", 100)  # for a busy machine
     world.model.respond = calling(("mcp_sums__add", {"a": 2, "b": 3}))
     await api.start(
         mcp={"servers": {"sums": {"command": SERVER}}},

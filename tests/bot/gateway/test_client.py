@@ -6,12 +6,12 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from bot.auth.pairing import Door
 from bot.config.load import settings_from
 from bot.gateway.client import NotRunning, call
-from bot.pairing import Door
 from runtime.errors import StartError
 from runtime.messages import Inbound
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
 from tests.world import STRANGER
 
 PERSON = f"telegram:{STRANGER}"

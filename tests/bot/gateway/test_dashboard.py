@@ -6,7 +6,7 @@ from playwright.async_api import expect
 from tests.bot.gateway.browser import CHROMIUM, browsing, sign_in
 from tests.bot.gateway.caller import SMALL, TOKEN
 from tests.bot.gateway.test_reading import DIGEST
-from tests.bot.test_pruning import READ
+from tests.runtime.chats.test_pruning import READ
 from tests.runtime.tools.test_mcp import SERVER
 from tests.world import ADMIN, STRANGER, SUMMARY, Gate, calling, chatty, wants_summary
 

@@ -4,10 +4,10 @@ import pytest
 
 from bot import texts
 from bot.config.load import settings_from
-from bot.overflow import IN_MEMORY
-from bot.reception import MOST_WAITING
+from bot.inbox.backlog import IN_MEMORY
+from bot.inbox.reception import MOST_WAITING
 from runtime.messages import Inbound
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
 from tests.fakes.waiting import until
 from tests.process import longthread
 from tests.world import ADMIN, GROUP, MEMBER, STRANGER, Gate, everything, said

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from bot import texts
-from bot.batching import WAIT_FOR_PARTS
+from bot.inbox.batching import WAIT_FOR_PARTS
 from runtime.context.preamble import UNOPENED
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, MEMBER, Gate, calling, chatty, everything, said

@@ -3,7 +3,7 @@
 import pytest
 
 from bot import texts
-from runtime.postponing import LONGEST_WAIT, RETRY_EVERY
+from runtime.chats.postponing import LONGEST_WAIT, RETRY_EVERY
 from runtime.providers.base import Fault, ProviderError
 from tests.fakes.model import Answer, Refusal
 from tests.fakes.openai_api import FakeOpenAI

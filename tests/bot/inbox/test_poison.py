@@ -4,7 +4,7 @@ import asyncio
 import sys
 
 from bot import texts
-from bot.reception import MOST_CHARS, MOST_WAITING
+from bot.inbox.reception import MOST_CHARS, MOST_WAITING
 from runtime.context.repair import OUTCOME_UNKNOWN
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
@@ -17,7 +17,7 @@ import asyncio, os, sys
 from pathlib import Path
 import runtime.tools
 from bot.config.load import load_settings
-from bot.daemon import Daemon
+from bot.app.daemon import Daemon
 from runtime.tools.base import Arguments, Tool
 from tests.fakes.clock import FakeClock
 

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import pytest
 
+from bot.config.jobs import JobSettings
 from bot.config.load import settings_from
-from bot.jobs.settings import JobSettings
 from tests.bot.jobs.harness import (
     DAY,
     HOUR,
@@ -256,7 +256,7 @@ async def test_jobs_leave_turn_slots_for_people_however_few_there_are(world):
 
 
 async def test_a_run_at_the_start_has_the_tools_of_mcp_servers(world, monkeypatch):
-    monkeypatch.setattr("bot.agents.MCP_WAIT", 100, raising=False)  # for a busy machine
+    monkeypatch.setattr("bot.app.agents.MCP_WAIT", 100, raising=False)  # for a busy machine
     await start(world, HOURLY, mcp={"servers": {"sums": {"command": SERVER}}})
     world.clock.advance(HOUR)
     await until(lambda: world.model.requests, 100)

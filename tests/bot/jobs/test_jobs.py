@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from bot.config.jobs import JobSettings
 from bot.jobs.schedule import Schedule
-from bot.jobs.settings import JobSettings
 from tests.fakes.waiting import until
 from tests.world import ADMIN, everything
 

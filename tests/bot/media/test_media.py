@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from bot.media.budget import excerpt
 from bot.media.formats import as_text, sniff
-from bot.media.room import excerpt
 from bot.media.saving import safe_name
 from bot.texts import media as texts
 from runtime.context.view import quote

@@ -1,7 +1,7 @@
 import asyncio
 
-from channels.pacing import Pacer, Rate
-from runtime.clock import Backoff
+from channels.outbox.pacing import Pacer, Rate
+from runtime.system.clock import Backoff
 from tests.fakes.clock import FakeClock
 
 LOOSE = Rate(interval=1, burst=1000)

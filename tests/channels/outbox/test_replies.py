@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot import texts
-from channels.preview import EVERY, LONG
+from channels.outbox.previews import EVERY, LONG
 from tests.channels.discord_display import displayed
 from tests.fakes.model import Answer, Events, Paced
 from tests.fakes.waiting import until

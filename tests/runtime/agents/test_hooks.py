@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.bot.test_compaction import SMALL, summaries
+from tests.runtime.chats.test_compaction import SMALL, summaries
 from tests.world import ADMIN, SUMMARY, everything
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runtime.loop_guard import FAILED_AGAIN, MADE_BEFORE
+from runtime.agents.loop_guard import FAILED_AGAIN, MADE_BEFORE
 from tests.world import calling
 
 LIST = ("list_files", {})

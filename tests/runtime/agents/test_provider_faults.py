@@ -4,10 +4,10 @@ import pytest
 
 from bot import texts
 from runtime.providers.base import Fault
-from tests.bot.test_chat import LIST, sentence
 from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.clock import START
 from tests.fakes.model import Events
+from tests.runtime.chats.test_chat import LIST, sentence
 from tests.world import calling
 
 

@@ -7,11 +7,11 @@ import re
 import pytest
 
 from bot import texts
+from runtime.agents.habits import LIFETIME
+from runtime.agents.recovery import MOST_REFUSALS
 from runtime.context.parts import WITHHELD
 from runtime.events import TrimReason
-from runtime.habits import LIFETIME
 from runtime.providers.base import Fault, ProviderError
-from runtime.recovery import MOST_REFUSALS
 from tests.bot.jobs.harness import HOUR, HOURLY, passing, start, states
 from tests.fakes import picky
 from tests.fakes.model import Answer

@@ -8,11 +8,11 @@ import pytest
 from runtime.providers.base import Usage
 from runtime.providers.prices import Prices
 from runtime.providers.settings import ProviderSettings
-from tests.bot.test_chat import LIST
-from tests.bot.test_compaction import SMALL, summaries
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
 from tests.process import longthread
+from tests.runtime.chats.test_chat import LIST
+from tests.runtime.chats.test_compaction import SMALL, summaries
 from tests.world import ADMIN, GROUP, MEMBER, Gate, calling
 
 BIG = "x" * 4000  # a call with it takes about 1500 tokens

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from bot import texts
+from runtime.chats.sessions import IDLE_SESSIONS
 from runtime.providers.base import Fault, ProviderError
-from runtime.sessions import IDLE_SESSIONS
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, MEMBER, Gate, calling, everything, said

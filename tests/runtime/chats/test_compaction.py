@@ -3,12 +3,12 @@
 import pytest
 
 from bot import texts
+from runtime.chats.session import Compacting
 from runtime.context.view import BREADCRUMB
-from runtime.session import Compacting
-from tests.bot.test_chat import LIST
 from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
+from tests.runtime.chats.test_chat import LIST
 from tests.world import ADMIN, SUMMARY, Gate, calling, chatty, everything, wants_summary
 
 SMALL = {"compaction": {"threshold_messages": 8, "recent_keep": 4}}

@@ -54,7 +54,7 @@ class Script:
 async def test_300_turns_with_tools_under_a_32k_window_beside_a_job_with_a_cap_of_4(
     any_world, caplog
 ):
-    caplog.set_level(logging.INFO, "runtime.one_shot")
+    caplog.set_level(logging.INFO, "runtime.agents.one_shot")
     world = any_world
     world.model.window = 32_000
     world.model.respond = script = Script()

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from bot import texts
 from runtime.context import notes
-from runtime.context.estimate import estimate_tokens
-from tests.bot.test_compaction import SMALL, summaries
+from runtime.tokens import estimate_tokens
 from tests.fakes.model import Answer
 from tests.fakes.waiting import until
 from tests.process import longthread
+from tests.runtime.chats.test_compaction import SMALL, summaries
 from tests.world import (
     ADMIN,
     GROUP,

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from bot import texts
-from tests.bot.test_compaction import SMALL, summaries
-from tests.bot.test_history import CAP_6, NO_SUMMARIES
+from tests.bot.commands.test_history import CAP_6, NO_SUMMARIES
+from tests.runtime.chats.test_compaction import SMALL, summaries
 from tests.world import ADMIN, GROUP, MEMBER, calling, chatty, everything, wants_summary
 
 FACT = "My locker code at the climbing gym is 4711"

@@ -1,5 +1,5 @@
+from runtime.chats.event_stream import BACKLOG, EventStream
 from runtime.events import CompactStarted, Occurrence
-from runtime.stream import BACKLOG, EventStream
 
 
 async def test_a_subscriber_that_never_reads_costs_a_bounded_backlog():

@@ -6,7 +6,7 @@ from hypothesis import given
 from runtime.context.prune import prune
 from runtime.context.view import View
 from runtime.messages import Image, Kind
-from runtime.section import NameFilter
+from runtime.system.section import NameFilter
 from tests.runtime.context.histories import any_limits, healthy, limits, view_of
 
 PLACEHOLDER = "[Old tool result content cleared]"

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.context.estimate import calibrate, estimate_tokens
 from runtime.context.limits import total
 from runtime.context.profile import Profile
 from runtime.context.shorten import cut_to_chars, cut_to_tokens, limit_round
 from runtime.messages import Entry, Kind, ToolCall
+from runtime.tokens import calibrate, estimate_tokens
 from tests.runtime.context.histories import spelt
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
 from tests.fakes.clock import FakeClock
 
 

@@ -13,11 +13,11 @@ from runtime.events import CompactStarted, Occurrence
 from runtime.exchange import export_lines
 from runtime.exchange.source import BadFile
 from runtime.messages import Entry, Image, Inbound, Kind, Reasoning, ToolCall
-from runtime.state import SessionState
 from runtime.store.archive import ArchiveError, WholeSession
 from runtime.store.base import Change
-from runtime.store.sqlite import SqliteStore
-from runtime.store.sqlite_archive import PAGE_ROWS
+from runtime.store.sql.archive import PAGE_ROWS
+from runtime.store.sql.store import SqliteStore
+from runtime.store.state import SessionState
 from tests.fakes.clock import FakeClock
 from tests.runtime.exchange.files import CHAT, PNG, exported, lines, read
 

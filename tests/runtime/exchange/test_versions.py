@@ -9,9 +9,9 @@ from pathlib import Path
 
 import aiohttp
 
+from tests.bot.app.test_retention import WEEK, say, wait
+from tests.bot.cli.test_sessions_cli import CHAT, sessions
 from tests.bot.gateway.caller import Caller
-from tests.bot.test_retention import WEEK, say, wait
-from tests.bot.test_sessions_cli import CHAT, sessions
 from tests.fakes.openai_api import FakeOpenAI
 from tests.world import MEMBER, SUMMARY, calling, everything
 

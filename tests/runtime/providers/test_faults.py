@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from runtime.providers.base import Fault
-from runtime.providers.faults import retry_delay
 from runtime.providers.form import Plain
+from runtime.providers.wire.faults import retry_delay
 from tests.fakes.model import Answer, Events
 from tests.fakes.openai_api import FakeOpenAI
 from tests.runtime.providers.chat import ask, chat, failure

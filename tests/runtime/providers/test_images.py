@@ -7,7 +7,7 @@ import pytest
 
 from runtime.messages import Image, ToolCall
 from runtime.providers.base import Fault
-from runtime.providers.vision import MARKER
+from runtime.providers.guards.vision import MARKER
 from tests.runtime.providers.chat import ask, chat, failure
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from runtime.providers.base import Fault, ProviderError
-from runtime.providers.prompt_tools.markup import MALFORMED, NO_CALLS, read_answer
+from runtime.providers.guards.prompt_tools.markup import MALFORMED, NO_CALLS, read_answer
 from tests.fakes.model import Answer
 from tests.runtime.providers.chat import ask, chat, step
 

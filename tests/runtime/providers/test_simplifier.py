@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 
 from runtime.providers.base import Request, ToolSpec
 from runtime.providers.form import SHORT_ANSWER_TOKENS, Plain
-from runtime.providers.plain import simple_tool
+from runtime.providers.guards.plain import simple_tool
 from tests.fakes.model import Answer
 from tests.runtime.providers.chat import READ, chat, step
 

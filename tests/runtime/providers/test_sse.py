@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.providers.sse import EventDecoder
+from runtime.providers.wire.sse import EventDecoder
 
 STREAM = (
     "\ufeffdata: 北京\r\n\r\n: ping\n\nevent: x\ndata:a\ndata: b\n\ndata:\n\ndata: last".encode()

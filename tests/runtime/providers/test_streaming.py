@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runtime.providers.base import Fault, ProviderError
-from runtime.providers.prompt_tools.markup import BeforeMarkup, read_answer
-from runtime.providers.thinking import AfterThoughts
+from runtime.providers.guards.prompt_tools.markup import BeforeMarkup, read_answer
+from runtime.providers.guards.thinking import AfterThoughts
 from tests.fakes.model import Answer, Paced
 from tests.fakes.proxy import PASSWORD, SCHEMES, FakeProxy
 from tests.runtime.providers.chat import ask, chat, failure, step

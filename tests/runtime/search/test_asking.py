@@ -1,6 +1,6 @@
 import pytest
 
-from runtime.context.asking import questions
+from runtime.search.questions import questions
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ from datetime import UTC
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.context.estimate import byte_length, estimate_tokens
-from runtime.context.passages import HEADING, block, excerpt, phrase_excerpt
-from runtime.context.query import parse
 from runtime.messages import Entry, Kind
+from runtime.search.passages import HEADING, block, excerpt, phrase_excerpt
+from runtime.search.query import parse
+from runtime.tokens import byte_length, estimate_tokens
 
 texts = st.builds(lambda text, times: f"a{text}" * times, st.text(), st.integers(1, 40))
 

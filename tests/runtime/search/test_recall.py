@@ -3,13 +3,13 @@ from datetime import UTC
 
 import pytest
 
-from runtime.context.estimate import estimate_tokens
-from runtime.context.passages import HEADING
 from runtime.messages import Entry, Kind
-from runtime.recall import Recalled, Scope, recall, search
+from runtime.search.passages import HEADING
+from runtime.search.recall import Recalled, Scope, recall, search
 from runtime.store.base import Change
-from runtime.store.sqlite import SqliteStore
-from runtime.store.sqlite_index import BATCH, MOST_POSTINGS, PAGE_ENTRIES, SHELF
+from runtime.store.sql.index import BATCH, MOST_POSTINGS, PAGE_ENTRIES, SHELF
+from runtime.store.sql.store import SqliteStore
+from runtime.tokens import estimate_tokens
 from tests.fakes.clock import START, FakeClock
 
 ALL = Scope("s", 0, 10**6)

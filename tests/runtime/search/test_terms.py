@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.context.query import MOST_TERMS, parse
-from runtime.context.terms import fold, fold_phrase, terms
+from runtime.search.query import MOST_TERMS, parse
+from runtime.search.terms import fold, fold_phrase, terms
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from runtime.errors import StartError
-from runtime.store.database import Database
+from runtime.store.engines.sqlite import Database
 from runtime.store.lock import exclusive
 
 

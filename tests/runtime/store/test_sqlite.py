@@ -7,10 +7,10 @@ import pytest
 from runtime.context.view import ViewRecord
 from runtime.errors import StartError
 from runtime.messages import Entry, Inbound, Kind, Outbound, Reasoning, ToolCall
-from runtime.state import NoticeState, SessionState, Tally
 from runtime.store.base import Change
 from runtime.store.lock import exclusive
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
+from runtime.store.state import NoticeState, SessionState, Tally
 from tests.fakes.clock import FakeClock
 
 HELLO = Inbound("k1", "s", "telegram:1", "Ana", "hello", 1.0, in_group=True)

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from bot.cli.data import opened_store
+from bot.app.data import opened_store
 from bot.config.load import settings_from
 from runtime.errors import StartError
 from runtime.exchange import export_lines

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from runtime.store.migrations import MIGRATIONS
-from runtime.store.sqlite import SqliteStore
+from runtime.store.sql.store import SqliteStore
 from tests.bot.jobs.harness import DAY, HOURLY, passing, start
 from tests.fakes.clock import FakeClock
 from tests.world import ADMIN, GROUP, MEMBER, SUMMARY, everything

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from runtime.tools import sandbox
 from runtime.tools.base import ToolContext, ToolError
+from runtime.tools.builtin import sandbox
 from runtime.tools.workspace import Workspace
 from tests.fakes.site import FakeSite
 from tests.fakes.waiting import until

@@ -5,8 +5,8 @@ import pytest
 from bot import texts
 from bot.config.files import ConfigError
 from bot.config.load import settings_from
-from runtime.context.estimate import estimate_tokens
 from runtime.providers.base import ToolSpec
+from runtime.tokens import estimate_tokens
 from tests.fakes.model import Answer
 from tests.fakes.site import FakeSite
 from tests.fakes.waiting import until

@@ -171,7 +171,7 @@ async def test_a_refused_key_is_named_by_its_status_and_not_quoted(rig):
 
 
 async def test_without_the_extra_the_problem_names_it(rig, monkeypatch):
-    monkeypatch.delitem(sys.modules, "runtime.tools.mcp_link", raising=False)
+    monkeypatch.delitem(sys.modules, "runtime.tools.mcp.connection", raising=False)
     monkeypatch.setitem(sys.modules, "mcp", None)
     await rig.connect("stdio")
     assert "longthread[mcp]" in rig.problem

@@ -6,7 +6,7 @@ import pytest
 from mcp import types
 
 from runtime.tools.base import ResultRoom
-from runtime.tools.mcp_result import MOST_IMAGE_BYTES, read_result
+from runtime.tools.mcp.result import MOST_IMAGE_BYTES, read_result
 
 
 def read(*content, room=None, **fields):

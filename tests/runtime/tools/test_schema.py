@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from runtime.tools.schema import PortableSchema, UnusableSchema
+from runtime.tools.mcp.schema import PortableSchema, UnusableSchema
 
 TEXT, NUMBER = {"type": "string"}, {"type": "number"}
 TYPES = ["string", "integer", "number", "boolean", "array", "object"]

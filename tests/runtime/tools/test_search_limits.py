@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from runtime.tools.box import Toolbox
-from runtime.tools.search import RETRIES, search_tool
+from runtime.tools.builtin.search import RETRIES, search_tool
 from runtime.tools.settings import SearchSettings
 from tests.fakes.clock import FakeClock
 from tests.fakes.site import FakeSite

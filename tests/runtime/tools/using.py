@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from runtime.messages import ToolCall
-from runtime.tools import default_tools, sandbox
+from runtime.tools import default_tools
 from runtime.tools.base import ToolContext
+from runtime.tools.builtin import sandbox
 from runtime.tools.settings import ToolSettings
 from runtime.tools.workspace import Workspace
 

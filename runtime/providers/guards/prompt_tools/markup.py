@@ -10,8 +10,8 @@ import re
 from collections.abc import Sequence
 
 from runtime.messages import Entry, ToolCall
-from runtime.providers.answer import PartialCall
 from runtime.providers.base import OnText, ToolSpec
+from runtime.providers.wire.answer import PartialCall
 
 RESULTS = "[Tool results]"
 NO_CALLS = "Do not call a tool now. Answer in plain text."
