@@ -35,7 +35,7 @@ from runtime.chats.session import Session
 from runtime.context.profile import Profile
 from runtime.messages import Entry, Inbound, Kind
 from runtime.providers.base import Completion, ModelInfo, Request
-from runtime.search.recall import Scope, recall, search
+from runtime.search.recall import SearchScope, recall, search
 from runtime.store.base import Change
 from runtime.store.sql.store import SqliteStore
 from runtime.system.clock import SystemClock
@@ -242,7 +242,7 @@ async def report_times(conversations: list[Conversation], count: int, folder: Pa
     questions = [text for each in conversations for text, _ in each.questions][::10]
     store = await SqliteStore.open(folder / "large.db", SystemClock())
     try:
-        scope, kinds = Scope(CHAT, 0, 2 * count), (Kind.ASSISTANT, Kind.USER)
+        scope, kinds = SearchScope(CHAT, 0, 2 * count), (Kind.ASSISTANT, Kind.USER)
         start = time.perf_counter()
         for first in range(1, scope.through + 1, 64):
             entries = [

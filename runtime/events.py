@@ -14,7 +14,7 @@ class TrimReason(StrEnum):
     PROVIDER_REFUSAL = "provider_refusal"
 
 
-class Outcome(StrEnum):
+class TurnOutcome(StrEnum):
     """How a turn ended."""
 
     ANSWERED = "answered"
@@ -30,7 +30,7 @@ class Event:
 @dataclass(frozen=True, slots=True)
 class TurnFinished(Event):
     type = "turn_finished"
-    outcome: Outcome
+    outcome: TurnOutcome
     input_tokens: int
     output_tokens: int
     cache_read_tokens: int

@@ -22,7 +22,7 @@ from bot.config.persona import persona_warnings, read_skills
 from bot.config.persona import read_persona as read_persona
 from bot.config.settings import Settings
 from bot.media.fitting import fit_tool_image
-from bot.media.isolation import Isolation
+from bot.media.isolation import IsolatedConverter
 from runtime.agents.agent import Agent
 from runtime.agents.model import Cache, Model
 from runtime.agents.prompt import system_prompt
@@ -156,14 +156,16 @@ class Agents(Mapping[str, Agent]):
         keys = settings.agents[name]
         profile = settings.runtime_profiles[keys.runtime_profile]
         main = await model(keys.provider)
-        prompt, tools = equipment(settings, name, self._tools, with_tools=main.info.supports_tools)
+        prompt, tools = prompt_and_tools(
+            settings, name, self._tools, with_tools=main.info.supports_tools
+        )
         summaries = await model(profile.compaction.provider or keys.provider)
         fallbacks = tuple([await model(other) for other in keys.fallback])
         agent = Agent(prompt, main, profile, tools, keys.context_tokens, summaries, fallbacks)
         return replace(agent, warnings=persona_warnings(settings, name)), keys.tools
 
 
-def equipment(
+def prompt_and_tools(
     settings: Settings, name: str, more: Sequence[Tool[Any]] = (), *, with_tools: bool = True
 ) -> tuple[str, Toolbox]:
     """An agent's system prompt and tools. Raises `StartError`."""
@@ -189,7 +191,9 @@ async def running_agents(
     """The named agents. Only the providers that they use are started."""
     async with AsyncExitStack() as stack:
         models = Models(settings, meter)
-        servers = McpServers(settings.mcp, meter.clock, partial(fit_tool_image, Isolation()))
+        servers = McpServers(
+            settings.mcp, meter.clock, partial(fit_tool_image, IsolatedConverter())
+        )
         stack.push_async_callback(models.close)
         stack.push_async_callback(servers.close)
         servers.start()

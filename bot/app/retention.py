@@ -12,7 +12,7 @@ from runtime.chats.services import Services
 from runtime.chats.session import Session
 from runtime.chats.sessions import Sessions
 from runtime.errors import StartError
-from runtime.store.base import insist
+from runtime.store.base import retry_until_stored
 from runtime.store.lock import exclusive
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Retention:
         while True:
             began = clock.now()
             cutoff = began - self.days * DAY
-            for session_id in await insist(partial(store.older_than, cutoff), clock):
+            for session_id in await retry_until_stored(partial(store.older_than, cutoff), clock):
                 try:
                     with self._session(session_id) as session:
                         await session.edit(partial(edits.expire, cutoff=cutoff), done=None)
@@ -44,7 +44,7 @@ class Retention:
                     log.info("%s is in use, so its old entries stay for now", session_id)
                 except Exception:
                     log.exception("%s: its old entries could not be deleted", session_id)
-            await insist(partial(store.sweep, cutoff), clock)
+            await retry_until_stored(partial(store.sweep, cutoff), clock)
             await clock.sleep_until(began + SWEEP_EVERY)
 
     @contextmanager

@@ -7,7 +7,7 @@ from bot.auth.pairing import new_code
 from bot.auth.people import People
 from bot.texts import access
 from runtime.messages import File, Outbound
-from runtime.store.base import Store, insist
+from runtime.store.base import Store, retry_until_stored
 from runtime.system.clock import Clock, deadline
 from runtime.tools.base import Caller, ToolError
 
@@ -59,4 +59,4 @@ class ToolHost:
         return verdict is not None
 
     async def _post(self, *posts: Outbound) -> None:
-        await insist(lambda: self._store.accept([], posts), self._clock)
+        await retry_until_stored(lambda: self._store.accept([], posts), self._clock)

@@ -17,7 +17,7 @@ def new_code() -> str:
     return "".join(secrets.choice(_ALPHABET) for _ in range(6))
 
 
-class Door:
+class PairingRequests:
     """It keeps nothing in memory, so the command line and the daemon always agree."""
 
     def __init__(self, store: Store, clock: Clock) -> None:
@@ -30,7 +30,7 @@ class Door:
     async def admits(self, person: str) -> bool:
         return await self._store.pairings.is_approved(person)
 
-    async def knock(self, message: Inbound) -> Pairing | None:
+    async def open(self, message: Inbound) -> Pairing | None:
         """The sender's request, unless too many others are pending."""
         now = self._clock.now()
         name = " ".join(message.speaker.split())[:64]

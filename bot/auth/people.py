@@ -11,7 +11,7 @@ from bot.config.settings import Settings
 from channels.base import Channel, Incoming, SendLater, SendRefused
 from channels.membership import KnowsMembers, Membership
 from channels.settings import EVERYONE, ChannelSettings, DiscordSettings
-from channels.telegram.migrations import Moves
+from channels.telegram.migrations import ChatMigrations
 from runtime.store.base import Store
 from runtime.tools.base import Caller
 
@@ -99,7 +99,7 @@ class People:
 
     async def _allowed_here(self, caller: Caller, channel: ChannelSettings) -> bool:
         if not isinstance(channel, DiscordSettings):
-            moves, chat = Moves(self._store), int(caller.session_id.split(":")[1])
+            moves, chat = ChatMigrations(self._store), int(caller.session_id.split(":")[1])
             await moves.load()
             # The id of a group or a channel is negative, and a channel has direct messages too.
             ids = (str(chat), str(moves.present_id(chat))) if chat < 0 else ()

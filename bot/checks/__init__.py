@@ -1,4 +1,4 @@
-"""What `doctor` and `init` try out. A check yields findings, and may end by raising `Failed`."""
+"""What `doctor` and `init` try out. A check yields findings, and may end by raising `CheckFailed`."""
 
 import logging
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ class Finding:
     remedy: str | None = None
 
 
-class Failed(Exception):
+class CheckFailed(Exception):
     def __init__(self, text: str, remedy: str) -> None:
         super().__init__(f"{text} {remedy}")
         self.finding = Finding(Status.FAILED, text, remedy)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from bot.checks import Failed, Finding, failure, ok
+from bot.checks import CheckFailed, Finding, failure, ok
 from channels.settings import DiscordSettings
 from runtime.system.proxy import connector
 
@@ -50,19 +50,19 @@ async def application(keys: DiscordSettings) -> Application:
             http.get(url, headers=headers, allow_redirects=False) as response,
         ):
             if response.status == 401:
-                raise Failed(
+                raise CheckFailed(
                     "Discord rejected the token.",
                     "Use Reset Token on the Bot page of the Developer Portal for a new one.",
                 )
             if response.status != 200:
-                raise Failed(f"Discord's address answered HTTP {response.status}.", _UNREACHED)
+                raise CheckFailed(f"Discord's address answered HTTP {response.status}.", _UNREACHED)
             body = await response.json(content_type=None)
         flags = body.get("flags") or 0
         return Application(int(body["id"]), str(body["name"]), bool(flags & _MESSAGE_CONTENT))
     except (aiohttp.ClientError, OSError) as error:
-        raise Failed(f"Cannot reach Discord ({error}).", _UNREACHED) from None
+        raise CheckFailed(f"Cannot reach Discord ({error}).", _UNREACHED) from None
     except (AttributeError, LookupError, TypeError, ValueError):
-        raise Failed("Something other than Discord's API answered.", _UNREACHED) from None
+        raise CheckFailed("Something other than Discord's API answered.", _UNREACHED) from None
 
 
 async def check(keys: DiscordSettings) -> AsyncIterator[Finding]:

@@ -13,7 +13,7 @@ from bot.app.data import has_database, opened_store
 from bot.checks import (
     MODEL_PATIENCE,
     PATIENCE,
-    Failed,
+    CheckFailed,
     Finding,
     discord,
     failure,
@@ -25,7 +25,7 @@ from bot.checks import (
     warning,
 )
 from bot.config.settings import Settings
-from bot.jobs.registry import Timetable
+from bot.jobs.registry import JobRegistry
 from bot.jobs.tool import job_tools
 from runtime.errors import StartError
 from runtime.providers.base import ModelInfo
@@ -43,7 +43,7 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
     infos: dict[str, ModelInfo] = {}
     async with AsyncExitStack() as stack:
         store = await _some_store(settings, stack)
-        timetable = Timetable(settings, store, clock)
+        timetable = JobRegistry(settings, store, clock)
         servers = McpServers(settings.mcp, clock)
         stack.push_async_callback(servers.close)
         servers.start()
@@ -93,7 +93,7 @@ async def run(checks: Mapping[str, Check], seconds: float) -> list[tuple[str, Fi
             async with asyncio.timeout(seconds):
                 async for finding in check:
                     found.append(finding)
-        except Failed as error:
+        except CheckFailed as error:
             found.append(error.finding)
         except StartError as error:
             found.append(failure("It cannot be checked.", str(error)))
@@ -149,7 +149,7 @@ async def _servers(servers: McpServers) -> Check:
             yield ok(f"The server {name} answers.")
 
 
-async def _jobs(timetable: Timetable) -> Check:
+async def _jobs(timetable: JobRegistry) -> Check:
     jobs = await timetable.overview()
     if not jobs:
         yield ok("There are none.")

@@ -12,7 +12,7 @@ from pathlib import Path
 import aiohttp
 
 from bot.app.data import has_database, opened_store
-from bot.checks import Failed, Finding, failure, ok, warning
+from bot.checks import CheckFailed, Finding, failure, ok, warning
 from bot.config.files import read_text
 from bot.config.settings import Settings
 from bot.gateway.token import held
@@ -53,9 +53,9 @@ async def check_store(settings: Settings) -> AsyncIterator[Finding]:
     try:
         folder = next(path for path in (data, *data.parents) if path.exists())
     except OSError as error:
-        raise Failed(f"Cannot read {data}: {error.strerror}.", remedy) from None
+        raise CheckFailed(f"Cannot read {data}: {error.strerror}.", remedy) from None
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
-        raise Failed(f"{folder} is not a folder that can be written to.", remedy)
+        raise CheckFailed(f"{folder} is not a folder that can be written to.", remedy)
     if (free := shutil.disk_usage(folder).free) < _LITTLE_ROOM:
         yield warning(f"The disk of {data} has {free / 1e6:.0f} MB free.", "Make room on it.")
     try:
@@ -66,9 +66,11 @@ async def check_store(settings: Settings) -> AsyncIterator[Finding]:
         running = is_running(settings)  # then its /healthz says whether it can write
         async with opened_store(settings, read_only=running) as store:
             if not running and not await store.writable():
-                raise Failed(f"{settings.database} cannot be written.", "Make room on its disk.")
+                raise CheckFailed(
+                    f"{settings.database} cannot be written.", "Make room on its disk."
+                )
     except StartError as error:
-        raise Failed("The database cannot be used.", str(error)) from None
+        raise CheckFailed("The database cannot be used.", str(error)) from None
     yield ok(f"{settings.database} is sound{'' if running else ' and can be written'}.")
 
 
@@ -90,7 +92,9 @@ async def check_gateway(settings: Settings) -> AsyncIterator[Finding]:
         async with aiohttp.ClientSession() as http, http.get(f"{address}/healthz") as response:
             parts = (await response.json())["checks"]
     except aiohttp.ClientError:
-        raise Failed("A daemon has this data_dir, but its gateway is silent.", remedy) from None
+        raise CheckFailed(
+            "A daemon has this data_dir, but its gateway is silent.", remedy
+        ) from None
     yield ok(f"The daemon is running, at {address}.")
     for part, state in parts.items():
         if state != "ok":

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from bot.app.agents import equipment
-from bot.checks import Failed, Finding, failure, ok, warning
-from bot.checks.trial import CHAT, rehearse
+from bot.app.agents import prompt_and_tools
+from bot.checks import CheckFailed, Finding, failure, ok, warning
+from bot.checks.trial import CHAT, send_trial_turn
 from bot.config.settings import Settings
 from runtime.agents.agent import Agent, AgentSettings
 from runtime.agents.habits import Habits, read_habits
@@ -53,16 +53,16 @@ async def _try_with(
         model = Model(name, provider, await provider.start(), SystemClock())
         await model.prepare()
         try:
-            await rehearse(equipped := _agent(agent, settings, model, more))
+            await send_trial_turn(equipped := _agent(agent, settings, model, more))
         except ProviderError as error:
             if error.fault is not Fault.OVERFLOW:
                 raise
             # The provider may be sound. `check_budget` says what does not fit.
-            await rehearse(replace(equipped, system_prompt="", tools=Toolbox([])))
+            await send_trial_turn(replace(equipped, system_prompt="", tools=Toolbox([])))
     except StartError as error:
-        raise Failed("The model does not start.", str(error)) from None
+        raise CheckFailed("The model does not start.", str(error)) from None
     except ProviderError as error:
-        raise Failed(f"A call failed ({error}).", _REMEDIES[error.fault]) from None
+        raise CheckFailed(f"A call failed ({error}).", _REMEDIES[error.fault]) from None
     finally:
         await provider.close()
     return replace(model.info, window=model.window, form=model.form_for(CHAT))
@@ -70,14 +70,14 @@ async def _try_with(
 
 def _agent(name: str, settings: Settings, model: Model, more: Sequence[Tool[Any]]) -> Agent:
     keys, with_tools = settings.agents[name], model.info.supports_tools
-    prompt, tools = equipment(settings, name, more, with_tools=with_tools)
+    prompt, tools = prompt_and_tools(settings, name, more, with_tools=with_tools)
     profile = settings.runtime_profiles[keys.runtime_profile]
     return Agent(prompt, model, profile, tools if with_tools else Toolbox([]), keys.context_tokens)
 
 
 def require_local_extra() -> None:
     if not find_spec("xllamacpp"):
-        raise Failed(
+        raise CheckFailed(
             "The embedded model needs the `local` extra.",
             "In Longthread's checkout, run pip install '.[local]'; or choose another provider.",
         )

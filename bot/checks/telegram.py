@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from telegram import Bot, WebhookInfo
 from telegram.error import Conflict, InvalidToken, TelegramError
 
-from bot.checks import Failed, Finding, failure, ok, warning
+from bot.checks import CheckFailed, Finding, failure, ok, warning
 from channels.settings import TelegramSettings
 from channels.telegram.request import AiohttpRequest
 from channels.telegram.webhook import is_ours
@@ -22,11 +22,11 @@ async def _connected(keys: TelegramSettings) -> AsyncIterator[Bot]:
     try:
         yield request.bot()
     except InvalidToken:
-        raise Failed(
+        raise CheckFailed(
             "Telegram rejected the token.", "Copy it again from @BotFather (/mybots, API Token)."
         ) from None
     except TelegramError as error:
-        raise Failed(
+        raise CheckFailed(
             f"Cannot reach Telegram ({error}).",
             "Check the network, and api_base_url and proxy in [channels.telegram].",
         ) from None

@@ -2,7 +2,7 @@
 
 import click
 
-from bot.app.agents import equipment
+from bot.app.agents import prompt_and_tools
 from bot.cli.base import configured
 from bot.config.report import report
 from bot.config.settings import Settings
@@ -18,5 +18,7 @@ def config() -> None:
 def check(settings: Settings) -> None:
     """Check the configuration and show what it amounts to. It contacts nothing."""
     for name in settings.agents:
-        equipment(settings, name)  # a persona that cannot be read would stop a start or a reload
+        prompt_and_tools(
+            settings, name
+        )  # a persona that cannot be read would stop a start or a reload
     click.echo("\n".join(report(settings)))

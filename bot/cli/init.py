@@ -39,7 +39,7 @@ KINDS = click.Choice(["anthropic", "openai-responses", "openai", "local"], case_
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 def init(config: str | None, no_input: bool, no_check: bool, force: bool, **given: Any) -> None:
     """Write a first configuration. On a terminal, it asks for what no option gives."""
-    from bot.cli.wizard import Interview  # it loads the platforms' libraries
+    from bot.cli.wizard import SetupWizard  # it loads the platforms' libraries
 
     asks = sys.stdin.isatty() and not no_input
     named = expanded(config or USUAL_FILE).absolute()
@@ -52,7 +52,7 @@ def init(config: str | None, no_input: bool, no_check: bool, force: bool, **give
             raise click.ClickException(f"{named} exists, and is unchanged. --force replaces it.")
         if not (asks or no_input or any(given.values())):
             raise click.UsageError("There is no terminal to ask on. Give the answers as options.")
-        interview = Interview(given, asks=asks, checks=not no_check)
+        interview = SetupWizard(given, asks=asks, checks=not no_check)
         settings = write(path, render(interview.tables()))
     except ConfigError as error:
         click.echo(f"Nothing was written:\n{printable(str(error))}", err=True)

@@ -15,15 +15,15 @@ from bot.auth.people import People
 from bot.cli.base import configured, until_signalled
 from bot.config.settings import Settings
 from bot.gateway import client
-from bot.jobs.registry import RECENT_RUNS, Listed, Timetable, configured_job, listed
-from bot.jobs.run import Result, Runner
+from bot.jobs.registry import RECENT_RUNS, JobListing, JobRegistry, configured_job, listed
+from bot.jobs.run import JobRunner, RunResult
 from bot.texts.forms import glimpse
 from bot.texts.jobs import local
 from channels.console import printable
 from runtime.chats.event_stream import EventStream
 from runtime.chats.services import Services
 from runtime.errors import StartError
-from runtime.store.jobs import State
+from runtime.store.jobs import RunState
 from runtime.system.clock import SystemClock
 
 
@@ -53,15 +53,15 @@ def run_job(settings: Settings, name: str) -> None:
         sys.exit(1)
 
 
-async def _overview(settings: Settings) -> list[Listed]:
+async def _overview(settings: Settings) -> list[JobListing]:
     clock = SystemClock()
     if not has_database(settings):
         return [listed(configured_job(keys, settings, clock.now())) for keys in settings.all_jobs]
     async with opened_store(settings, checked=False, read_only=True) as store:
-        return await Timetable(settings, store, clock).overview()
+        return await JobRegistry(settings, store, clock).overview()
 
 
-def _described(job: Listed) -> str:
+def _described(job: JobListing) -> str:
     zone = job.timezone
     coming = local(job.next_run, zone) if job.next_run else "paused" if job.paused else "never"
     lines = [f"{job.id}: {job.schedule}, to {job.chat}", glimpse(job.prompt), f"next: {coming}"]
@@ -78,27 +78,29 @@ async def _run(settings: Settings, name: str) -> None:
         result = await _run_here(settings, name)
     else:
         result = await _recorded(settings, name)
-    if result.state not in (State.OK, State.SILENT):
+    if result.state not in (RunState.OK, RunState.SILENT):
         raise StartError(f"The job {name} did not succeed. {result.text}")
     click.echo(printable(result.text))
 
 
-async def _recorded(settings: Settings, name: str) -> Result:
+async def _recorded(settings: Settings, name: str) -> RunResult:
     """The job's newest run by hand. The daemon's configuration may differ from ours by now."""
     async with opened_store(settings, checked=False, read_only=True) as store:
         runs = await store.jobs.runs(RECENT_RUNS)
     ids = normalize("NFC", name), f"#{name}"
     by_hand = (run for run in runs if run.job in ids and run.slot is None)
-    return next((Result(run.state, run.text) for run in by_hand), Result(State.OK, "It has run."))
+    return next(
+        (RunResult(run.state, run.text) for run in by_hand), RunResult(RunState.OK, "It has run.")
+    )
 
 
-async def _run_here(settings: Settings, name: str) -> Result:
+async def _run_here(settings: Settings, name: str) -> RunResult:
     clock = SystemClock()
     async with opened_store(settings) as store:
         people = People(settings, store)
         await people.load()
         try:
-            job = await Timetable(settings, store, clock).find(name)
+            job = await JobRegistry(settings, store, clock).find(name)
         except LookupError as error:
             raise StartError(str(error)) from None
         click.echo(
@@ -112,4 +114,4 @@ async def _run_here(settings: Settings, name: str) -> Result:
             store, EventStream(), clock, asyncio.Semaphore(), settings.workspaces, (), quota
         )
         async with running_agents(settings, [agent], build_meter(settings, store, clock)) as agents:
-            return await Runner(agents, services, people).perform(job)
+            return await JobRunner(agents, services, people).perform(job)

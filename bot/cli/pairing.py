@@ -9,7 +9,7 @@ from typing import TypeVar
 import click
 
 from bot.app.data import has_database, opened_store
-from bot.auth.pairing import Door
+from bot.auth.pairing import PairingRequests
 from bot.cli.base import configured
 from bot.cli.session_text import moment
 from bot.config.settings import Settings
@@ -32,7 +32,7 @@ def pairing() -> None:
 @configured
 def list_(settings: Settings, as_json: bool) -> None:
     """Show who waits for approval, and who was approved."""
-    found = _at_door(settings, Door.all, read_only=True) or []
+    found = _at_door(settings, PairingRequests.all, read_only=True) or []
     if as_json:
         click.echo(json.dumps([asdict(each) for each in found], indent=2))
     elif not found:
@@ -94,11 +94,11 @@ def revoke(settings: Settings, person: str) -> None:
 
 
 def _at_door(
-    settings: Settings, act: Callable[[Door], Awaitable[T]], *, read_only: bool = False
+    settings: Settings, act: Callable[[PairingRequests], Awaitable[T]], *, read_only: bool = False
 ) -> T | None:
     async def run() -> T:
         async with opened_store(settings, checked=False, read_only=read_only) as store:
-            return await act(Door(store, SystemClock()))
+            return await act(PairingRequests(store, SystemClock()))
 
     return asyncio.run(run()) if has_database(settings) else None
 

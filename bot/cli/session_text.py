@@ -8,7 +8,7 @@ from runtime.context.view import View, ViewRecord, split_turns
 from runtime.exchange.export import json_line
 from runtime.exchange.importing import Imported
 from runtime.messages import Entry, Kind
-from runtime.store.archive import Listed, PastEvent
+from runtime.store.archive import PastEvent, SessionListing
 
 MOST_PLACES = 50  # for one kind of repair; a field that every line has would fill the screen
 
@@ -17,7 +17,7 @@ def moment(at: float | None, zone: tzinfo) -> str:
     return "never" if at is None else f"{datetime.fromtimestamp(at, zone):%Y-%m-%d %H:%M:%S}"
 
 
-def listing(sessions: Sequence[Listed], zone: tzinfo) -> Iterator[str]:
+def listing(sessions: Sequence[SessionListing], zone: tzinfo) -> Iterator[str]:
     if not sessions:
         yield "There are no sessions yet."
         return

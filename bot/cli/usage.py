@@ -10,7 +10,7 @@ import click
 from bot.app.data import has_database, opened_store
 from bot.cli.base import configured
 from bot.config.settings import Settings
-from runtime.store.ledger import Line
+from runtime.store.ledger import UsageLine
 
 _HEADINGS = ("calls", "input", "output", "cached", "misses", "missed", "cost")
 
@@ -38,13 +38,13 @@ def usage(settings: Settings, days: int, as_json: bool) -> None:
             click.echo("".join(f"\n{row}" for row in table), nl=bool(rows))
 
 
-def _cells(line: Line) -> tuple[str, ...]:
+def _cells(line: UsageLine) -> tuple[str, ...]:
     tokens = line.input_tokens, line.output_tokens, line.cache_read_tokens
     counts = line.calls, *tokens, line.cache_misses, line.cache_miss_tokens
     return line.name, *(f"{count:,}" for count in counts), f"{line.cost:.4f}"
 
 
-async def _report(settings: Settings, first: date, last: date) -> dict[str, list[Line]]:
+async def _report(settings: Settings, first: date, last: date) -> dict[str, list[UsageLine]]:
     if not has_database(settings):
         return {}
     async with opened_store(settings, checked=False, read_only=True) as store:

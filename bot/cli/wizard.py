@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 from pydantic import BaseModel, ValidationError
 
-from bot.checks import MODEL_PATIENCE, PATIENCE, Failed, discord, models, showable, telegram
+from bot.checks import MODEL_PATIENCE, PATIENCE, CheckFailed, discord, models, showable, telegram
 from bot.cli.init import KINDS
 from bot.config.files import ConfigError
 from bot.config.keys import expanded
@@ -33,7 +33,7 @@ _PROVIDERS = """Which provider?
   local             an embedded model, a download of 2.5 GB"""
 
 
-class Interview:
+class SetupWizard:
     def __init__(self, given: dict[str, Any], *, asks: bool, checks: bool) -> None:
         self.bots: list[str] = []  # where to write to
         self.steps: list[str] = []  # what is left to do on the platforms' sites
@@ -62,7 +62,7 @@ class Interview:
         while True:
             try:
                 return part()
-            except (ConfigError, Failed) as error:
+            except (ConfigError, CheckFailed) as error:
                 text = showable(str(error), self._secrets)
                 if self._asks:
                     click.echo(f"{text}\nTry again.")
@@ -188,4 +188,4 @@ def _in_time(work: Awaitable[T], who: str, seconds: float = PATIENCE) -> T:
         return asyncio.run(asyncio.wait_for(work, seconds))
     except TimeoutError:
         remedy = "Check the network; --proxy names a proxy."
-        raise Failed(f"{who} did not answer in {seconds:g} s.", remedy) from None
+        raise CheckFailed(f"{who} did not answer in {seconds:g} s.", remedy) from None

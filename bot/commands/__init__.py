@@ -5,11 +5,11 @@ from difflib import get_close_matches
 
 from bot import texts
 from bot.commands import approval, control, history, info, jobs, memory, model, pins, records, usage
-from bot.commands.base import Call, Command
+from bot.commands.base import Command, CommandCall
 from channels.base import MenuItem
 
 
-async def _help(call: Call) -> str:
+async def _help(call: CommandCall) -> str:
     return texts.command_list(COMMANDS)
 
 

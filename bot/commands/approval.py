@@ -1,13 +1,13 @@
 """/approve and /deny, for a stranger's pairing code and for a command that wants to run."""
 
-from bot.commands.base import Call
+from bot.commands.base import CommandCall
 from bot.gateway import client
 from bot.texts import access
 from bot.texts import pairing as texts
 from runtime.errors import StartError
 
 
-async def approve(call: Call) -> str:
+async def approve(call: CommandCall) -> str:
     if not call.by_admin:
         return access.not_an_admin(call.message.sender)
     if not call.words and call.message.in_group:  # who is asking is not the group's business
@@ -32,7 +32,7 @@ async def approve(call: Call) -> str:
     return access.paired(paired) if paired else access.NO_SUCH_CODE
 
 
-async def deny(call: Call) -> str:
+async def deny(call: CommandCall) -> str:
     if not call.by_admin:
         return access.not_an_admin(call.message.sender)
     if not call.words:

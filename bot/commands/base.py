@@ -11,7 +11,7 @@ from runtime.messages import Inbound, Outbound
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class CommandCall:
     message: Inbound
     words: str  # what follows the command's name
     by_admin: bool
@@ -34,7 +34,7 @@ class Call:
         return self.by_admin or not self.message.in_group
 
 
-Run = Callable[[Call], Awaitable[str | Outbound | None]]  # the reply; None if it has replied
+Run = Callable[[CommandCall], Awaitable[str | Outbound | None]]  # the reply; None if it has replied
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +45,10 @@ class Command:
     takes_words: bool = False
 
 
-def editing(change: Callable[[Call, Chat], Awaitable[str | Outbound]]) -> Run:
+def editing(change: Callable[[CommandCall, Chat], Awaitable[str | Outbound]]) -> Run:
     """A command that changes the chat. The change and the reply are one commit."""
 
-    async def run(call: Call) -> None:
+    async def run(call: CommandCall) -> None:
         await call.session.edit(lambda chat: change(call, chat), done=call.message)
 
     return run

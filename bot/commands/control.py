@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from bot import texts
-from bot.commands.base import Call, editing
+from bot.commands.base import CommandCall, editing
 from runtime.agents.spend import CapReached
 from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.store.ledger import Payer, Purpose
 
 
-async def stop(call: Call) -> str:
+async def stop(call: CommandCall) -> str:
     session, asked = call.session, call.session.answering
     if call.may_act_for_all:
         stopped = [session.stop(), await session.interrupt_compaction("stopped")]
@@ -21,7 +21,7 @@ async def stop(call: Call) -> str:
     return texts.NOT_YOURS_TO_STOP if asked or session.compacting else texts.NOTHING_TO_STOP
 
 
-async def _capped(call: Call) -> str | None:
+async def _capped(call: CommandCall) -> str | None:
     """Checked first, so that no answer is taken back or summary begun in vain."""
     try:
         await call.meter.check(Payer(call.message.session_id, Purpose.TURN, call.message.sender))
@@ -30,7 +30,7 @@ async def _capped(call: Call) -> str | None:
     return None
 
 
-async def retry(call: Call) -> str | None:
+async def retry(call: CommandCall) -> str | None:
     session, message = call.session, call.message
     if not call.may_act_for_all:
         turn = await edits.last_turn(await session.chat())
@@ -44,13 +44,13 @@ async def retry(call: Call) -> str | None:
 
 
 @editing
-async def compact(call: Call, chat: Chat) -> str:
+async def compact(call: CommandCall, chat: Chat) -> str:
     asked_by = call.message.sender
     return await _capped(call) or texts.COMPACTING[call.session.compact(chat, asked_by, call.words)]
 
 
 @editing
-async def notices(call: Call, chat: Chat) -> str:
+async def notices(call: CommandCall, chat: Chat) -> str:
     wanted = {"on": True, "off": False}.get(call.words.lower())
     if wanted is None:
         return texts.NOTICES_USAGE

@@ -9,7 +9,7 @@ from bot import texts
 from bot.texts import erasures
 from runtime.messages import Inbound, Outbound
 from runtime.store.archive import Scrub
-from runtime.store.base import Change, Store, StoreError, insist
+from runtime.store.base import Change, Store, StoreError, retry_until_stored
 from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -58,10 +58,14 @@ class Erasures:
         async def wait() -> None:
             while not await _is_finished(scrub):  # noqa: ASYNC110 - SQLite has no event for it
                 await asyncio.sleep(POLL)
-            now = await insist(partial(self._store.archive.snapshot, session_id), self._clock)
+            now = await retry_until_stored(
+                partial(self._store.archive.snapshot, session_id), self._clock
+            )
             told = erasures.FINISHED if now.entries.count else texts.FORGOTTEN
             post = [Outbound(session_id, told)]
-            await insist(partial(self._store.post_once, _MARK + session_id, "", post), self._clock)
+            await retry_until_stored(
+                partial(self._store.post_once, _MARK + session_id, "", post), self._clock
+            )
             del self._waiting[session_id]
 
         self._waiting[session_id] = asyncio.create_task(wait(), name="erasure")
@@ -72,13 +76,15 @@ class Erasures:
             await asyncio.wait([task])
 
     async def _mark(self, session_id: str, state: str) -> None:
-        await insist(partial(self._store.set_marks, {_MARK + session_id: state}), self._clock)
+        await retry_until_stored(
+            partial(self._store.set_marks, {_MARK + session_id: state}), self._clock
+        )
 
     async def _answer(self, command: Inbound, text: str) -> None:
         """Left in the inbox, the command would erase the chat again at the next start."""
         reply = Outbound(command.session_id, text)
         change = Change(command.session_id, outbound=[reply], done=command)
-        await insist(partial(self._store.commit, change), self._clock)
+        await retry_until_stored(partial(self._store.commit, change), self._clock)
 
 
 async def _is_finished(scrub: Scrub) -> bool:

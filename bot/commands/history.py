@@ -1,7 +1,7 @@
 """Commands that move the view through the transcript."""
 
 from bot import texts
-from bot.commands.base import Call, editing
+from bot.commands.base import CommandCall, editing
 from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.context.rewind import choose
@@ -10,30 +10,30 @@ from runtime.context.summary import summary_text
 NAME_CHARS = 64
 
 
-def _name(call: Call) -> str:
+def _name(call: CommandCall) -> str:
     return " ".join(call.words.split())[:NAME_CHARS].strip()
 
 
 @editing
-async def new(call: Call, chat: Chat) -> str:
+async def new(call: CommandCall, chat: Chat) -> str:
     edits.reset(chat, call.message)
     return f"{texts.NEW} {texts.PINS_STAY}" if chat.view.record.pins else texts.NEW
 
 
 @editing
-async def undo(call: Call, chat: Chat) -> str:
+async def undo(call: CommandCall, chat: Chat) -> str:
     if asked := await edits.undo(chat, call.message):
         return texts.undone(asked.text)
     return texts.NOTHING_TO_UNDO
 
 
 @editing
-async def checkpoint(call: Call, chat: Chat) -> str:
+async def checkpoint(call: CommandCall, chat: Chat) -> str:
     return texts.checkpoint_made(chat.checkpoint("command", _name(call)).name)
 
 
 @editing
-async def rewind(call: Call, chat: Chat) -> str:
+async def rewind(call: CommandCall, chat: Chat) -> str:
     checkpoints = await edits.checkpoints(chat)
     if not (chosen := choose(checkpoints, _name(call))):
         return texts.no_such_checkpoint(checkpoints, chat.setup.zone)
@@ -42,7 +42,7 @@ async def rewind(call: Call, chat: Chat) -> str:
 
 
 @editing
-async def summary(call: Call, chat: Chat) -> str:
+async def summary(call: CommandCall, chat: Chat) -> str:
     if not chat.view.summary:
         return texts.NO_SUMMARY
     if call.words.lower() != "undo":

@@ -1,23 +1,23 @@
 """Commands that only tell."""
 
 from bot import texts
-from bot.commands.base import Call
+from bot.commands.base import CommandCall
 
 
-async def start(call: Call) -> str:
+async def start(call: CommandCall) -> str:
     return texts.GREETING
 
 
-async def whoami(call: Call) -> str:
+async def whoami(call: CommandCall) -> str:
     return texts.whoami(call.message.sender, call.message.session_id)
 
 
-async def status(call: Call) -> str:
+async def status(call: CommandCall) -> str:
     chat, compactor = await call.session.chat(), call.session.compactor
     return texts.status(chat, compactor.state if compactor else None)
 
 
-async def context(call: Call) -> str:
+async def context(call: CommandCall) -> str:
     chat = await call.session.chat()
     if not call.words:
         return "\n".join([texts.breakdown(chat), *chat.setup.agent.warnings])

@@ -3,16 +3,16 @@
 import asyncio
 from zoneinfo import ZoneInfo
 
-from bot.commands.base import Call
+from bot.commands.base import CommandCall
 from bot.config.fields import suggestion
-from bot.jobs.registry import CHANGES, Refused
+from bot.jobs.registry import CHANGES, JobRefused
 from bot.jobs.zones import zone_key, zone_names
 from bot.texts import jobs as texts
 from runtime.chats.chat import Chat
-from runtime.store.base import insist
+from runtime.store.base import retry_until_stored
 
 
-async def jobs(call: Call) -> str:
+async def jobs(call: CommandCall) -> str:
     message, timetable = call.message, call.parts.timetable
     caller = call.parts.people.caller(message.session_id, message.sender, message.in_group)
     match call.words.split():
@@ -23,19 +23,19 @@ async def jobs(call: Call) -> str:
         case [action, name] if action.lower() in CHANGES:
             try:
                 return await timetable.change(caller, action.lower(), name, anywhere=True)
-            except Refused as refusal:
+            except JobRefused as refusal:
                 return str(refusal)
     return texts.USAGE
 
 
-async def tz(call: Call) -> str:
+async def tz(call: CommandCall) -> str:
     message, people, clock = call.message, call.parts.people, call.parts.timetable.clock
     if not call.words:
         return texts.your_zone(people.zone_of(message.sender, message.session_id), clock.now())
     names = await asyncio.to_thread(zone_names)
     if not (key := zone_key(call.words, names)):
         return texts.unknown_zone(call.words, suggestion(call.words, map(str.title, names), 0.8))
-    await insist(lambda: people.set_zone(message.sender, ZoneInfo(key)), clock)
+    await retry_until_stored(lambda: people.set_zone(message.sender, ZoneInfo(key)), clock)
     await call.session.edit(_unchanged, done=None)  # an edit renews the loaded chat's setup
     return texts.zone_set(ZoneInfo(key), clock.now())
 

@@ -1,12 +1,12 @@
 """/memory."""
 
 from bot import texts
-from bot.commands.base import Call, editing
+from bot.commands.base import CommandCall, editing
 from runtime.chats.chat import Chat
 
 
 @editing
-async def memory(call: Call, chat: Chat) -> str:
+async def memory(call: CommandCall, chat: Chat) -> str:
     notes = chat.view.record.notes
     if not (words := call.words.lower().replace(",", " ").split()) or not notes:
         return texts.notes(notes)

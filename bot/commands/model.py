@@ -1,7 +1,7 @@
 """/model."""
 
 from bot import texts
-from bot.commands.base import Call, editing
+from bot.commands.base import CommandCall, editing
 from runtime.chats.chat import Chat
 from runtime.messages import Button, Outbound
 
@@ -10,7 +10,7 @@ _BUTTON_BYTES = 64
 
 
 @editing
-async def model(call: Call, chat: Chat) -> str | Outbound:
+async def model(call: CommandCall, chat: Chat) -> str | Outbound:
     settings = call.parts.settings
     offered = settings.choices_of(chat.id)
     if not call.words:

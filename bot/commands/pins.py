@@ -1,13 +1,13 @@
 """Text that no trim or summary removes."""
 
 from bot import texts
-from bot.commands.base import Call, editing
+from bot.commands.base import CommandCall, editing
 from runtime.chats import edits
 from runtime.chats.chat import Chat
 
 
 @editing
-async def pin(call: Call, chat: Chat) -> str:
+async def pin(call: CommandCall, chat: Chat) -> str:
     text = "\n".join(filter(None, [call.message.quoted.strip(), call.words]))
     pinned = chat.view.record.pins
     if not text:
@@ -17,12 +17,12 @@ async def pin(call: Call, chat: Chat) -> str:
     return texts.pinned(chat.view.record.pins.index(text) + 1)
 
 
-async def pins(call: Call) -> str:
+async def pins(call: CommandCall) -> str:
     return texts.pins((await call.session.chat()).view.record.pins)
 
 
 @editing
-async def unpin(call: Call, chat: Chat) -> str:
+async def unpin(call: CommandCall, chat: Chat) -> str:
     numbered = {str(number): text for number, text in enumerate(chat.view.record.pins, 1)}
     if (removed := numbered.pop(call.words, None)) is None:
         return texts.UNPIN_USAGE

@@ -3,7 +3,7 @@
 import zlib
 
 from bot import texts
-from bot.commands.base import Call
+from bot.commands.base import CommandCall
 from channels.base import MAX_FILE_BYTES
 from runtime.chats import edits
 from runtime.chats.chat import Chat
@@ -14,7 +14,7 @@ HITS = 5
 _GZIP = 31  # zlib's way to ask for that container
 
 
-async def search(call: Call) -> str:
+async def search(call: CommandCall) -> str:
     if not call.words:
         return texts.SEARCH_USAGE
     chat = await call.session.chat()
@@ -25,7 +25,7 @@ async def search(call: Call) -> str:
     return texts.hits(await chat.transcript.search(call.words, HITS), zone)
 
 
-async def export(call: Call) -> str | Outbound:
+async def export(call: CommandCall) -> str | Outbound:
     """As it is if that can be sent, else compressed."""
     chat = await call.session.chat()
     if chat.is_empty:
@@ -45,7 +45,7 @@ async def export(call: Call) -> str | Outbound:
     return texts.too_large_to_export(chat.id)
 
 
-async def forget(call: Call) -> str | Outbound | None:
+async def forget(call: CommandCall) -> str | Outbound | None:
     """The command stays in the inbox until its reply, so a crash in between has it done again."""
     if call.words.lower() in ("cancel", "no"):
         return texts.NOT_FORGOTTEN

@@ -1,13 +1,15 @@
 """/usage."""
 
 from bot import texts
-from bot.commands.base import Call
-from runtime.agents.spend import Scope
+from bot.commands.base import CommandCall
+from runtime.agents.spend import CapScope
 from runtime.store.ledger import Payer, Purpose
 
 
-async def usage(call: Call) -> str:
+async def usage(call: CommandCall) -> str:
     """What all chats spend together is for admins."""
     payer = Payer(call.message.session_id, Purpose.TURN, call.message.sender)
     gauges = await call.meter.gauges(payer)
-    return texts.usage([gauge for gauge in gauges if call.by_admin or gauge.scope is not Scope.ALL])
+    return texts.usage(
+        [gauge for gauge in gauges if call.by_admin or gauge.scope is not CapScope.ALL]
+    )

@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.gateway.rpc import UNEXPECTED, Refused
+from bot.gateway.rpc import UNEXPECTED, RpcError
 from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers["WWW-Authenticate"] = "Bearer"
 
 
-class Guard:
+class Authenticator:
     def __init__(self, token: str, origins: Sequence[str], clock: Clock) -> None:
         self._token = token
         self._origins = {origin.lower() for origin in origins}
@@ -83,7 +83,7 @@ class Guard:
             if request.path in _PAGES and "html" in request.headers.get("Accept", ""):
                 return _sign_in_form(wrong=(request.method, request.path) == ("POST", "/sign-in"))
             return _error(401, "Send the gateway's token as Authorization: Bearer <token>.")
-        except Refused as refusal:
+        except RpcError as refusal:
             return _error(refusal.status, str(refusal))
         except web.HTTPError as error:
             return _error(error.status, error.text or error.reason)
@@ -116,7 +116,9 @@ class Guard:
         origin = request.headers.get("Origin", "").lower()
         ours = {f"{scheme}://{request.host.lower()}" for scheme in ("http", "https")}
         if origin and origin not in ours | self._origins:
-            raise Refused(403, "This comes from another site. Behind a proxy, set gateway.origins.")
+            raise RpcError(
+                403, "This comes from another site. Behind a proxy, set gateway.origins."
+            )
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return _same(token.strip(), self._token)

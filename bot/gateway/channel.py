@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bot.gateway.updates import Updates
+from bot.gateway.updates import UpdateFeed
 from bot.media import saving
 from bot.texts import gateway as texts
 from channels.base import MAX_FILE_BYTES, Piece, Receive, SendLater, Span
@@ -24,7 +24,7 @@ from runtime.tools.workspace import OutsideWorkspace, Workspace, WorkspaceFull
 
 
 @dataclass(frozen=True, slots=True)
-class Message(Event):
+class ApiMessage(Event):
     type = "message"
     key: str  # the same if a crash makes it repeat
     role: str  # "user", "bot" or "notice"
@@ -34,7 +34,7 @@ class Message(Event):
 
 
 @dataclass(frozen=True, slots=True)
-class Preview(Event):
+class ApiPreview(Event):
     """The reply so far. It is not stored, and an empty one ends it."""
 
     type = "preview"
@@ -45,7 +45,7 @@ class ApiChannel:
     name = "api"
     problem = None
 
-    def __init__(self, updates: Updates, clock: Clock) -> None:
+    def __init__(self, updates: UpdateFeed, clock: Clock) -> None:
         self._updates = updates
         self._clock = clock
         self._attached = asyncio.Event()
@@ -66,7 +66,7 @@ class ApiChannel:
     def render(self, markdown: str) -> list[Piece]:
         return [Piece(markdown)]
 
-    async def record(self, session_id: str, message: Message) -> None:
+    async def record(self, session_id: str, message: ApiMessage) -> None:
         """Raises `StoreError`. It bypasses the event stream, which is logged."""
         item = Occurrence(session_id, self._clock.now(), "", message)
         await self._services.store.commit(Change(session_id, events=[item]))
@@ -83,7 +83,9 @@ class ApiChannel:
         buttons: Sequence[Button] = (),
         reply_to: str = "",
     ) -> None:
-        await self._post(session_id, Message(key, "notice" if silent else "bot", text, (*buttons,)))
+        await self._post(
+            session_id, ApiMessage(key, "notice" if silent else "bot", text, (*buttons,))
+        )
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
         await self._attached.wait()
@@ -91,7 +93,7 @@ class ApiChannel:
             name = await asyncio.to_thread(_keep, file, self._services.workspace(session_id))
         except (OSError, OutsideWorkspace, WorkspaceFull) as error:
             name, caption = "", f"{caption}\n{texts.file_not_kept(file.name, error)}".lstrip()
-        await self._post(session_id, Message(key, "bot", caption, file=name))
+        await self._post(session_id, ApiMessage(key, "bot", caption, file=name))
 
     async def show_typing(self, session_id: str) -> None:
         """A caller knows that its prompt is unanswered."""
@@ -101,7 +103,7 @@ class ApiChannel:
     ) -> str | None:
         if not self._updates.heard(session_id):
             return None
-        self._updates.publish(Occurrence(session_id, self._clock.now(), "", Preview(piece.text)))
+        self._updates.publish(Occurrence(session_id, self._clock.now(), "", ApiPreview(piece.text)))
         return handle or uuid.uuid4().hex
 
     async def withdraw(self, session_id: str, handle: str) -> None:
@@ -110,7 +112,7 @@ class ApiChannel:
     async def close(self) -> None:
         """The sockets belong to the gateway."""
 
-    async def _post(self, session_id: str, message: Message) -> None:
+    async def _post(self, session_id: str, message: ApiMessage) -> None:
         await self._attached.wait()  # what an earlier run left is sent before that
         try:
             await self.record(session_id, message)

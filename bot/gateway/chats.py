@@ -13,9 +13,9 @@ from bot import texts
 from bot.commands import COMMANDS, parse_command
 from bot.config.fields import NAME
 from bot.gateway.backend import Backend
-from bot.gateway.channel import ApiChannel, Message
-from bot.gateway.rpc import NOT_READY, Refused
-from bot.gateway.updates import Update, Updates
+from bot.gateway.channel import ApiChannel, ApiMessage
+from bot.gateway.rpc import NOT_READY, RpcError
+from bot.gateway.updates import Update, UpdateFeed
 from bot.inbox.reception import MOST_CHARS
 from bot.texts.narrator import reply_text
 from runtime.agents.loop import EXPECTED_FAILURES
@@ -34,7 +34,7 @@ MOST_WAITING = 32  # prompts, per session
 
 
 @dataclass(slots=True)
-class Answer:
+class PromptResult:
     session_id: str | None
     reply: str = ""
     events: list[Update] = field(default_factory=list)  # of this turn
@@ -44,32 +44,32 @@ class Answer:
 def api_session(name: str) -> str:
     if re.fullmatch(f"(api:)?{NAME}", name):
         return f"api:{name.removeprefix('api:')}"
-    raise Refused(
+    raise RpcError(
         400,
         'session_id must be "api:" and a name of up to 64 letters, digits, dots, dashes and '
         "underscores. Other sessions can be read, but not prompted.",
     )
 
 
-class Chats:
-    def __init__(self, backend: Backend, channel: ApiChannel, updates: Updates) -> None:
+class Prompts:
+    def __init__(self, backend: Backend, channel: ApiChannel, updates: UpdateFeed) -> None:
         self.waiting: Counter[str] = Counter()
         self._backend = backend
         self._channel = channel
         self._updates = updates
         self._turns: dict[str, asyncio.Lock] = {}
-        self._open: dict[str, Answer] = {}  # by trace id
-        self._tasks: set[asyncio.Task[Answer]] = set()
+        self._open: dict[str, PromptResult] = {}  # by trace id
+        self._tasks: set[asyncio.Task[PromptResult]] = set()
         self._closed = False
         backend.services.store.watch_outbox(self._posted)
 
-    async def prompt(self, session_id: str | None = None, message: str = "") -> Answer:
+    async def prompt(self, session_id: str | None = None, message: str = "") -> PromptResult:
         if self._closed:
-            raise Refused(503, NOT_READY)
+            raise RpcError(503, NOT_READY)
         if not message.strip():
-            raise Refused(400, "message is missing or empty.")
+            raise RpcError(400, "message is missing or empty.")
         if len(message) > MOST_CHARS:
-            raise Refused(413, f"message is longer than {MOST_CHARS:,} characters.")
+            raise RpcError(413, f"message is longer than {MOST_CHARS:,} characters.")
         task = asyncio.create_task(
             self._once(message)
             if session_id is None
@@ -79,11 +79,11 @@ class Chats:
         task.add_done_callback(self._tasks.discard)
         await asyncio.wait([task])
         if task.cancelled():
-            raise Refused(503, "The daemon is stopping. A chat is answered after the next start.")
+            raise RpcError(503, "The daemon is stopping. A chat is answered after the next start.")
         try:
             return task.result()
         except StoreError as error:
-            raise Refused(503, f"The message was not taken. {error}") from None
+            raise RpcError(503, f"The message was not taken. {error}") from None
 
     async def cancel(self, session_id: str) -> object:
         answer = await self.prompt(session_id, "/stop")
@@ -95,26 +95,26 @@ class Chats:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _once(self, text: str) -> Answer:
+    async def _once(self, text: str) -> PromptResult:
         services, settings = self._backend.services, self._backend.dispatcher.parts.settings
         agents, name = self._backend.agents, settings.agent_of("api:")
         await agents.ready()
         try:
             await agents.start(settings, name)
         except StartError as error:
-            raise Refused(503, str(error)) from None
+            raise RpcError(503, str(error)) from None
         caller = Caller(ONE_SHOT, admin=True, zone=settings.timezone)
         context = ToolContext(services.workspace(ONE_SHOT), caller=caller)
         run = OneShot(ONE_SHOT, agents[name], context, settings.timezone, services.clock)
         try:
             async with services.turn_slots:
-                return Answer(None, reply_text(await run.ask(text)))
+                return PromptResult(None, reply_text(await run.ask(text)))
         except EXPECTED_FAILURES as error:
             log.error("%s: failed: %r", ONE_SHOT, error)
             status = 429 if isinstance(error, CapReached) else 502
-            raise Refused(status, texts.failure(error)) from None
+            raise RpcError(status, texts.failure(error)) from None
 
-    async def _say(self, session_id: str, text: str) -> Answer:
+    async def _say(self, session_id: str, text: str) -> PromptResult:
         key, now = f"api:{uuid.uuid4()}", self._backend.services.clock.now()
         message = Inbound(key, session_id, session_id, "", text, now)
         command = COMMANDS.get(parse_command(text)[0])
@@ -129,13 +129,15 @@ class Chats:
 
     async def _take(self, message: Inbound) -> None:
         """Into the inbox before it waits its turn, so that the next start finds it."""
-        shown = self._channel.record(message.session_id, Message(message.key, "user", message.text))
+        shown = self._channel.record(
+            message.session_id, ApiMessage(message.key, "user", message.text)
+        )
         await asyncio.gather(shown, self._backend.services.store.accept([message]))
 
     @asynccontextmanager
     async def _queued(self, session_id: str) -> AsyncIterator[asyncio.Lock]:
         if self.waiting[session_id] >= MOST_WAITING:
-            raise Refused(429, f"{MOST_WAITING} prompts are waiting in this session already.")
+            raise RpcError(429, f"{MOST_WAITING} prompts are waiting in this session already.")
         self.waiting[session_id] += 1
         try:
             yield self._turns.setdefault(session_id, asyncio.Lock())
@@ -144,14 +146,14 @@ class Chats:
             if not self.waiting[session_id]:
                 del self.waiting[session_id], self._turns[session_id]
 
-    async def _exchange(self, message: Inbound, *, at_once: bool) -> Answer:
+    async def _exchange(self, message: Inbound, *, at_once: bool) -> PromptResult:
         session_id, trace_id = message.session_id, message.trace_id
-        answer, delivered = Answer(session_id), asyncio.Event()
+        answer, delivered = PromptResult(session_id), asyncio.Event()
 
         def listen(update: Update) -> None:
             if update["trace_id"] == trace_id:
                 answer.events.append(update)
-            elif update["type"] == Message.type and update["role"] != "user":
+            elif update["type"] == ApiMessage.type and update["role"] != "user":
                 answer.messages.append(update)
                 if at_once and update["text"] == answer.reply:
                     delivered.set()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from bot.gateway import rpc
-from bot.gateway.updates import Update, Updates
+from bot.gateway.updates import Update, UpdateFeed
 
 LARGEST_REQUEST = 4 * 2**20
 LARGEST_BACKLOG = 8 * 2**20
@@ -17,7 +17,7 @@ MOST_SUBSCRIPTIONS = 1000
 
 class Connection:
     def __init__(
-        self, request: web.Request, methods: Mapping[str, rpc.Method], updates: Updates
+        self, request: web.Request, methods: Mapping[str, rpc.Method], updates: UpdateFeed
     ) -> None:
         self._request = request
         self._socket = web.WebSocketResponse(
@@ -58,9 +58,9 @@ class Connection:
 
     async def _subscribe(self, session_id: str) -> object:
         if len(self._subscribed) >= MOST_SUBSCRIPTIONS:
-            raise rpc.Refused(429, 'That is too many subscriptions. Subscribe to "*".')
+            raise rpc.RpcError(429, 'That is too many subscriptions. Subscribe to "*".')
         if session_id != "*" and not (":" in session_id and len(session_id) <= 200):
-            raise rpc.Refused(400, 'session_id must be "*" or an id such as "api:notes".')
+            raise rpc.RpcError(400, 'session_id must be "*" or an id such as "api:notes".')
         self._subscribed.add(session_id)
         self._updates.add(session_id, self._notify)
         return {"session_id": session_id}

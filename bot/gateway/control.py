@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from bot.gateway.backend import Backend
 from bot.gateway.reading import PAGE
-from bot.gateway.rpc import Refused
+from bot.gateway.rpc import RpcError
 
 MOST_DAYS = 90
 CHATS_A_DAY = 10
@@ -20,7 +20,7 @@ async def run_job(backend: Backend, name: str) -> object:
     try:
         return await backend.jobs.run_now(name)
     except LookupError as error:
-        raise Refused(404, str(error.args[0]) if error.args else "There is no such job.") from None
+        raise RpcError(404, str(error.args[0]) if error.args else "There is no such job.") from None
 
 
 async def pairings(backend: Backend) -> object:
@@ -29,7 +29,7 @@ async def pairings(backend: Backend) -> object:
 
 async def approve(backend: Backend, code: str) -> object:
     if not (pairing := await backend.dispatcher.parts.door.approve(code)):
-        raise Refused(404, "No request with that code is waiting. A code lasts an hour.")
+        raise RpcError(404, "No request with that code is waiting. A code lasts an hour.")
     return pairing
 
 
@@ -39,14 +39,14 @@ async def revoke(backend: Backend, person: str) -> object:
     if pairing := await door.revoke(person):
         return pairing
     if paired := await door.approved_under(person):
-        raise Refused(409, f"That request was already approved, and {paired.person} stays paired.")
-    raise Refused(404, "That person is not paired, and has no request waiting.")
+        raise RpcError(409, f"That request was already approved, and {paired.person} stays paired.")
+    raise RpcError(404, "That person is not paired, and has no request waiting.")
 
 
 async def usage(backend: Backend, days: int = 14) -> object:
     """A day at a time, so that the chats' commits get in between."""
     if not 1 <= days <= MOST_DAYS:
-        raise Refused(400, f"days must be from 1 to {MOST_DAYS}.")
+        raise RpcError(400, f"days must be from 1 to {MOST_DAYS}.")
     services, zone = backend.services, backend.dispatcher.parts.settings.timezone
     today = datetime.fromtimestamp(services.clock.now(), zone).date()
     dates = [today - timedelta(days=back) for back in reversed(range(days))]

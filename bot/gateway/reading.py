@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.gateway.backend import Backend
-from bot.gateway.channel import Message
+from bot.gateway.channel import ApiMessage
 from bot.gateway.updates import Update
 from bot.texts import view_parts
 from runtime import events
@@ -64,7 +64,7 @@ async def sizes(backend: Backend, session_id: str, before: int | None = None) ->
 
 
 async def messages(backend: Backend, session_id: str, before: int | None = None) -> object:
-    return await _page(backend, session_id, [Message.type], before, PAGE)
+    return await _page(backend, session_id, [ApiMessage.type], before, PAGE)
 
 
 async def _page(

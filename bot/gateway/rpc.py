@@ -22,7 +22,7 @@ UNEXPECTED = "Something went wrong. The daemon's log says what."
 Method = Callable[..., Awaitable[object]]
 
 
-class Refused(Exception):
+class RpcError(Exception):
     """The text is for the caller, and the status is HTTP's."""
 
     def __init__(self, status: int, message: str) -> None:
@@ -47,7 +47,7 @@ def decode(text: str | bytes) -> Any:
     try:
         return json.loads(text, parse_constant=finite, parse_float=finite)
     except (ValueError, RecursionError) as error:
-        raise Refused(400, f"This is not JSON: {error}.") from None
+        raise RpcError(400, f"This is not JSON: {error}.") from None
 
 
 def notification(method: str, params: object) -> str:
@@ -61,13 +61,13 @@ async def invoke(method: Method, params: list[object] | dict[str, object]) -> ob
         bound = signature.bind(*params) if isinstance(params, list) else signature.bind(**params)
     except TypeError as error:
         takes = ", ".join(signature.parameters) or "nothing"
-        raise Refused(400, f"Bad parameters: {str(error)[:200]}. It takes {takes}.") from None
+        raise RpcError(400, f"Bad parameters: {str(error)[:200]}. It takes {takes}.") from None
     for name, value in bound.arguments.items():
         kind = signature.parameters[name].annotation
         countless = isinstance(value, int) and (isinstance(value, bool) or not 0 <= value < 2**53)
         if countless or not isinstance(value, kind):
             shape = "a string" if isinstance("", kind) else "a whole number, 0 or more"
-            raise Refused(400, f"{name} must be {shape}.")
+            raise RpcError(400, f"{name} must be {shape}.")
         bound.arguments[name] = well_formed(value) if isinstance(value, str) else value
     return await method(*bound.args, **bound.kwargs)
 
@@ -76,7 +76,7 @@ async def answer(text: str | bytes, methods: Mapping[str, Method]) -> str | None
     """None if it held only notifications. The calls of a batch run side by side."""
     try:
         body = decode(text)
-    except Refused as refusal:
+    except RpcError as refusal:
         return encode(_failure(None, PARSE_ERROR, str(refusal)))
     if not isinstance(body, list):
         return encode(one) if (one := await _answer(body, methods)) else None
@@ -103,7 +103,7 @@ async def _answer(call: Any, methods: Mapping[str, Method]) -> dict[str, object]
                 "id": number,
                 "result": await invoke(methods[name], params),
             }
-        except Refused as refusal:
+        except RpcError as refusal:
             code = INVALID_PARAMS if refusal.status < 429 else REFUSED
             outcome = _failure(number, code, str(refusal))
         except Exception:

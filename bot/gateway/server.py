@@ -13,14 +13,14 @@ from aiohttp import web
 
 from bot.config.settings import Settings
 from bot.gateway import Health, control, reading, rpc, serving
-from bot.gateway.auth import STATIC, Guard, add_headers
+from bot.gateway.auth import STATIC, Authenticator, add_headers
 from bot.gateway.backend import Backend
 from bot.gateway.channel import ApiChannel, kept_file
-from bot.gateway.chats import Chats, api_session
+from bot.gateway.chats import Prompts, api_session
 from bot.gateway.connection import LARGEST_REQUEST, Connection
 from bot.gateway.metrics import CONTENT_TYPE, Metrics
 from bot.gateway.token import announcing, token_file, token_of
-from bot.gateway.updates import Updates
+from bot.gateway.updates import UpdateFeed
 from channels.base import Channel
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
@@ -55,10 +55,10 @@ class Gateway:
         self._settings = settings
         self._clock = clock
         self._health = health
-        self._updates = Updates()
+        self._updates = UpdateFeed()
         self._metrics = Metrics()
         self._channel = ApiChannel(self._updates, clock)
-        self._running: tuple[Backend, Chats] | None = None
+        self._running: tuple[Backend, Prompts] | None = None
         self._connections: set[Connection] = set()
         self.channels: list[Channel] = [self._channel]
 
@@ -66,7 +66,9 @@ class Gateway:
     async def listening(self) -> AsyncIterator[None]:
         """From before the models are ready."""
         settings, app = self._settings, self.app
-        guard = Guard(token_of(settings, create=True), settings.gateway.origins, self._clock)
+        guard = Authenticator(
+            token_of(settings, create=True), settings.gateway.origins, self._clock
+        )
         app.middlewares.append(guard.check)
         app.on_response_prepare.append(add_headers)
         app.router.add_get("/", _static)
@@ -88,7 +90,7 @@ class Gateway:
         backend.services.events.watch(self._metrics.count)
         backend.services.events.watch(self._updates.publish)
         self._channel.attach(backend.services)
-        self._running = backend, Chats(backend, self._channel, self._updates)
+        self._running = backend, Prompts(backend, self._channel, self._updates)
 
     async def detach(self) -> None:
         """The daemon is about to stop."""
@@ -96,9 +98,9 @@ class Gateway:
         await chats.close()
         await asyncio.gather(*(connection.close() for connection in self._connections))
 
-    def _ready(self) -> tuple[Backend, Chats]:
+    def _ready(self) -> tuple[Backend, Prompts]:
         if not self._running:
-            raise rpc.Refused(503, rpc.NOT_READY)
+            raise rpc.RpcError(503, rpc.NOT_READY)
         return self._running
 
     async def _rpc(self, request: web.Request) -> web.StreamResponse:
@@ -117,7 +119,7 @@ class Gateway:
 
     async def _chat(self, request: web.Request) -> web.Response:
         if not isinstance(body := rpc.decode(await request.read()), dict):
-            raise rpc.Refused(400, 'Send an object, such as {"message": "Hello"}.')
+            raise rpc.RpcError(400, 'Send an object, such as {"message": "Hello"}.')
         return web.json_response(await rpc.invoke(self._ready()[1].prompt, body), dumps=rpc.encode)
 
     async def _file(self, request: web.Request) -> web.StreamResponse:
@@ -125,7 +127,7 @@ class Gateway:
         session_id, name = api_session(request.match_info["session_id"]), request.match_info["name"]
         workspace = self._ready()[0].services.workspace(session_id)
         if (data := await asyncio.to_thread(kept_file, workspace, name)) is None:
-            raise rpc.Refused(404, "There is no such file.")
+            raise rpc.RpcError(404, "There is no such file.")
         headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
         return web.Response(body=data, content_type="application/octet-stream", headers=headers)
 
@@ -163,5 +165,5 @@ class Gateway:
 async def _static(request: web.Request) -> web.StreamResponse:
     path = STATIC / request.match_info.get("name", "index.html")
     if not path.is_file():
-        raise rpc.Refused(404, "There is no such file.")
+        raise rpc.RpcError(404, "There is no such file.")
     return web.FileResponse(path, headers={"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8"})

@@ -16,7 +16,7 @@ def update_of(item: Occurrence) -> Update:
     return place | {"at": item.at, "trace_id": item.trace_id} | asdict(item.event)
 
 
-class Updates:
+class UpdateFeed:
     def __init__(self) -> None:
         self._listeners: dict[str, set[Listener]] = {}
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from runtime.chats.services import Services
 from runtime.messages import Inbound
-from runtime.store.base import insist
-from runtime.system.workers import Lanes
+from runtime.store.base import retry_until_stored
+from runtime.system.workers import KeyedWorkers
 
 IN_MEMORY = 1000  # messages per chat
 PAGE = 500
@@ -19,10 +19,10 @@ class _Left(NamedTuple):
     asker: str  # its sender, if it awaits an answer
 
 
-class Overflow:
+class DiskBacklog:
     """The keys of the inbox messages for which a chat's queue has no room, for the dispatcher."""
 
-    def __init__(self, lanes: Lanes[Inbound], services: Services) -> None:
+    def __init__(self, lanes: KeyedWorkers[Inbound], services: Services) -> None:
         self._lanes = lanes
         self._services = services
         self._left: dict[str, deque[_Left]] = {}
@@ -56,7 +56,7 @@ class Overflow:
         if not left or self._lanes.waiting(session_id) > IN_MEMORY - PAGE:
             return []
         keys, store = [each.key for each in islice(left, PAGE)], self._services.store
-        page = await insist(lambda: store.unfinished(keys=keys), self._services.clock)
+        page = await retry_until_stored(lambda: store.unfinished(keys=keys), self._services.clock)
         for _ in keys:  # only now, or a message that came meanwhile would overtake these
             left.popleft()
         if not left:

@@ -11,8 +11,8 @@ from runtime.chats.services import Services
 from runtime.chats.session import Session
 from runtime.chats.turn import is_begun
 from runtime.messages import Inbound, Kind
-from runtime.store.base import insist
-from runtime.system.workers import Lanes
+from runtime.store.base import retry_until_stored
+from runtime.system.workers import KeyedWorkers
 
 MOST_MESSAGES = 20
 MOST_CHARS = 16_000
@@ -29,7 +29,7 @@ class Batcher:
     """Puts messages in their chats' queues, and takes out those that join an earlier one."""
 
     def __init__(
-        self, lanes: Lanes[Inbound], services: Services, *, admits: Admits | None = None
+        self, lanes: KeyedWorkers[Inbound], services: Services, *, admits: Admits | None = None
     ) -> None:
         self._admits = admits
         self._lanes = lanes
@@ -49,14 +49,14 @@ class Batcher:
         if not may_grow or _stands_alone(first) or is_begun(await session.chat(), first):
             return first
         queue, clock = self._lanes.queue(session.id), self._services.clock
-        seen, others = None, companions(first, queue, late=late)
+        seen, others = None, messages_to_merge(first, queue, late=late)
         while others != seen and _may_go_on((first, *others)[-1], queue):
             await clock.sleep(WAIT_FOR_PARTS)
-            seen, others = others, companions(first, queue, late=late)
+            seen, others = others, messages_to_merge(first, queue, late=late)
         if not others:
             return first
         message = joined([first, *others])
-        await insist(lambda: self._services.store.merge(message, others), clock)
+        await retry_until_stored(lambda: self._services.store.merge(message, others), clock)
         between = takewhile(lambda waiting: waiting is not others[-1], queue)
         asides = [m for m in between if _is_aside(m) and m not in others]
         for taken in (*others, *asides):
@@ -78,14 +78,14 @@ class Batcher:
         admitted = [m for m in talk if not self._admits or await self._admits(m)]
 
         async def keep(chat: Chat) -> str:
-            for message in map(unopened, admitted):
+            for message in map(with_attachments_named, admitted):
                 chat.waiting.append(chat.note(Kind.CONTEXT, message, chat.heading(message)))
             return ""
 
         await session.edit(keep, done=replace(talk[0], also_done=tuple(m.key for m in talk[1:])))
 
 
-def companions(first: Inbound, waiting: Iterable[Inbound], *, late: bool) -> list[Inbound]:
+def messages_to_merge(first: Inbound, waiting: Iterable[Inbound], *, late: bool) -> list[Inbound]:
     """The same person's later messages up to the next command, if `first` came during a turn.
 
     Never another person's: a turn has one person's rights, budget and time zone. The parts of an
@@ -120,7 +120,7 @@ def joined(batch: Sequence[Inbound]) -> Inbound:
     )
 
 
-def unopened(message: Inbound) -> Inbound:
+def with_attachments_named(message: Inbound) -> Inbound:
     """What a group posts among itself is not downloaded."""
     posted = (texts.posted(item.kind, item.name) for item in message.attachments)
     return replace(message, text="\n".join([message.text, *posted]).strip())

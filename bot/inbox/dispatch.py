@@ -10,11 +10,11 @@ from functools import partial
 from bot import texts
 from bot.auth.access import is_admin, is_allowed
 from bot.commands import COMMANDS, control, parse_command
-from bot.commands.base import Call
+from bot.commands.base import CommandCall
 from bot.config.settings import Settings
-from bot.inbox.backlog import Overflow
+from bot.inbox.backlog import DiskBacklog
 from bot.inbox.batching import Batcher
-from bot.inbox.outage import Outages, Parked
+from bot.inbox.outage import PostponedChats, PostponedMessage
 from bot.parts import Parts
 from channels.base import Incoming
 from runtime.agents.spend import Meter
@@ -27,9 +27,9 @@ from runtime.chats.sessions import Sessions
 from runtime.chats.turn import is_begun
 from runtime.errors import Unreadable
 from runtime.messages import Inbound, Outbound
-from runtime.store.base import Change, StoreError, insist
+from runtime.store.base import Change, StoreError, retry_until_stored
 from runtime.system.trace import tracing
-from runtime.system.workers import Lanes
+from runtime.system.workers import KeyedWorkers
 
 log = logging.getLogger(__name__)
 
@@ -65,11 +65,11 @@ class Dispatcher:
         self._meter = meter
         self._serves = serves
         self._last_tries = asyncio.Lock()
-        self._in_order: Lanes[Inbound] = Lanes(self._handle_in_order)
-        self._at_once: Lanes[Inbound] = Lanes(self._handle)
+        self._in_order: KeyedWorkers[Inbound] = KeyedWorkers(self._handle_in_order)
+        self._at_once: KeyedWorkers[Inbound] = KeyedWorkers(self._handle)
         self._batcher = Batcher(self._in_order, services, admits=self._admits)
-        self._overflow = Overflow(self._in_order, services)
-        self._outages = Outages(self._in_order, services.clock)
+        self._overflow = DiskBacklog(self._in_order, services)
+        self._outages = PostponedChats(self._in_order, services.clock)
 
     async def start(self) -> None:
         """Take up what an earlier run left."""
@@ -160,7 +160,7 @@ class Dispatcher:
                 await self._route(message, session)
             except Postponed as postponed:
                 uncount = partial(self._services.store.count_crashes, message, message.crashes)
-                await insist(uncount, self._services.clock)
+                await retry_until_stored(uncount, self._services.clock)
                 self._outages.park(message, postponed)
             except asyncio.CancelledError:
                 with suppress(StoreError):  # a shutdown is no crash; `RunMarker` tells it too
@@ -171,7 +171,7 @@ class Dispatcher:
                 log.exception("%s: a message could not be handled", session.id)
                 await self._finish(message, texts.failure(error) if message.addressed else None)
 
-    async def _called_off(self, parked: Parked, session: Session) -> bool:
+    async def _called_off(self, parked: PostponedMessage, session: Session) -> bool:
         """Finish a message that waited, if a command has since stopped it or taken it back."""
         chat = await session.chat()
         if not is_begun(chat, parked.message):
@@ -198,7 +198,7 @@ class Dispatcher:
     async def _route(self, message: Inbound, session: Session) -> None:
         name, words = parse_command(message.text)
         by_admin = is_admin(message.sender, self.parts.settings)
-        call = Call(message, words, by_admin, session, self._meter, self.parts)
+        call = CommandCall(message, words, by_admin, session, self._meter, self.parts)
         if not message.addressed:
             await self._batcher.overhear(message, session)
         elif not await self._admits(message):
@@ -241,7 +241,7 @@ class Dispatcher:
         else:  # stored by a release that did not keep them
             caller = parts.people.caller(message.session_id, sender, message.in_group)
             check = partial(parts.people.still_allowed, caller)
-        if not (admitted := await insist(check, self._services.clock)):
+        if not (admitted := await retry_until_stored(check, self._services.clock)):
             log.info(
                 "%s: dropped %s: %s is no longer allowed", message.session_id, message.key, sender
             )
@@ -254,4 +254,4 @@ class Dispatcher:
         )
 
     async def _commit(self, change: Change) -> None:
-        await insist(lambda: self._services.store.commit(change), self._services.clock)
+        await retry_until_stored(lambda: self._services.store.commit(change), self._services.clock)

@@ -61,7 +61,7 @@ class Reception:
         channel = self.settings.channels.configured()[message.sender.partition(":")[0]]
         if not refusal or message.in_group or not channel.pairing:
             return refusal
-        request = await self._door.knock(message)
+        request = await self._door.open(message)
         more = access.your_code(request.code) if request else access.TOO_MANY_ASKING
         return [Outbound(message.session_id, f"{text}\n\n{more}")]
 

@@ -12,8 +12,8 @@ from bot.config.jobs import CATCH_UP, TIMEOUT, JobSettings
 from bot.config.settings import Settings
 from bot.jobs.slots import Unschedulable, next_slot, slots_after
 from bot.texts import jobs as texts
-from runtime.store.base import Store, insist
-from runtime.store.jobs import Job, Run, Task, When
+from runtime.store.base import Store, retry_until_stored
+from runtime.store.jobs import Job, JobRun, JobTask, JobTiming
 from runtime.system.clock import Clock
 from runtime.tools.base import Caller
 
@@ -25,12 +25,12 @@ _GAPS_CHECKED = 30
 RECENT_RUNS = 10
 
 
-class Refused(Exception):
+class JobRefused(Exception):
     """Its text is for whoever asked."""
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class JobListing:
     """A job as an admin sees it. Times are seconds since the epoch."""
 
     id: str
@@ -42,11 +42,11 @@ class Listed:
     paused: bool
     failures: int  # in a row
     next_run: float | None
-    runs: tuple[Run, ...]  # newest first
+    runs: tuple[JobRun, ...]  # newest first
 
 
-def listed(job: Job, runs: Sequence[Run] = ()) -> Listed:
-    return Listed(
+def listed(job: Job, runs: Sequence[JobRun] = ()) -> JobListing:
+    return JobListing(
         id=job.id,
         chat=job.session_id,
         maker=job.maker,
@@ -64,8 +64,12 @@ def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
     """As if it were new."""
     zone = keys.timezone or settings.timezone
     at = keys.at.replace(tzinfo=keys.at.tzinfo or zone).timestamp() if keys.at else None
-    task = Task(keys.prompts, keys.timeout, keys.catch_up, keys.agent, keys.history == "persistent")
-    job = Job(keys.name, keys.deliver_to, "", When(zone.key, keys.cron, keys.every, at), task, now)
+    task = JobTask(
+        keys.prompts, keys.timeout, keys.catch_up, keys.agent, keys.history == "persistent"
+    )
+    job = Job(
+        keys.name, keys.deliver_to, "", JobTiming(zone.key, keys.cron, keys.every, at), task, now
+    )
     try:
         return replace(job, next_at=next_slot(job, now))
     except Unschedulable as error:
@@ -73,7 +77,7 @@ def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
         return job
 
 
-class Timetable:
+class JobRegistry:
     def __init__(self, settings: Settings, store: Store, clock: Clock) -> None:
         self.settings = settings
         self.clock = clock
@@ -93,8 +97,8 @@ class Timetable:
         ]
         return [*configured, *(job for job in stored.values() if job.maker)]
 
-    async def overview(self) -> list[Listed]:
-        runs = defaultdict[str, list[Run]](list)
+    async def overview(self) -> list[JobListing]:
+        runs = defaultdict[str, list[JobRun]](list)
         for run in await self._jobs.runs(RECENT_RUNS):
             runs[run.job].append(run)
         return [listed(job, runs[job.id]) for job in await self.all()]
@@ -112,57 +116,59 @@ class Timetable:
         live = [job for job in await self.all(caller.session_id) if job.next_at is not None]
         return texts.listing(live, caller.zone)
 
-    async def add(self, caller: Caller, prompt: str, when: When, *, watch: bool = False) -> str:
-        """Make a job for the caller's chat, and confirm it. Raises `Refused`."""
+    async def add(
+        self, caller: Caller, prompt: str, when: JobTiming, *, watch: bool = False
+    ) -> str:
+        """Make a job for the caller's chat, and confirm it. Raises `JobRefused`."""
         now, most = self.clock.now(), self.settings.limits.jobs_per_chat
         if when.cron:
-            task = Task((prompt,), TIMEOUT, CATCH_UP, persistent=watch, in_group=caller.in_group)
+            task = JobTask((prompt,), TIMEOUT, CATCH_UP, persistent=watch, in_group=caller.in_group)
         else:  # a reminder is better late than never
-            task = Task((prompt,), TIMEOUT, catch_up=None, in_group=caller.in_group)
+            task = JobTask((prompt,), TIMEOUT, catch_up=None, in_group=caller.in_group)
         job = Job("", caller.session_id, caller.person, when, task, now)
         slots = list(islice(slots_after(job, now), _GAPS_CHECKED))
         if not slots:
-            raise Refused(texts.in_the_past(now, caller.zone))
+            raise JobRefused(texts.in_the_past(now, caller.zone))
         if any(later - earlier < SHORTEST_GAP for earlier, later in pairwise(slots)):
-            raise Refused(texts.too_often(SHORTEST_GAP))
+            raise JobRefused(texts.too_often(SHORTEST_GAP))
         if not (made := await self._jobs.add(replace(job, next_at=slots[0]), most)):
-            raise Refused(texts.too_many(most))
+            raise JobRefused(texts.too_many(most))
         # The store may have answered with its twin from a moment ago, whose time can have passed.
         return texts.made(made, [*islice(slots_after(made, now), 3)] or slots)
 
     async def change(self, caller: Caller, action: str, name: str, *, anywhere: bool) -> str:
-        """Raises `Refused`. With `anywhere`, an admin reaches the jobs of other chats too."""
+        """Raises `JobRefused`. With `anywhere`, an admin reaches the jobs of other chats too."""
         try:
             job = await self.find(name)
         except LookupError:
             job = None
         if not job or not (job.session_id == caller.session_id or (anywhere and caller.admin)):
-            raise Refused(texts.no_such_job(name))
+            raise JobRefused(texts.no_such_job(name))
         if not caller.admin and caller.person != job.maker:
-            raise Refused(texts.not_yours(job))
+            raise JobRefused(texts.not_yours(job))
         if not self.runs_here(job):
-            raise Refused(texts.runs_elsewhere(job))
+            raise JobRefused(texts.runs_elsewhere(job))
         if action == "delete":
             if not job.maker:
-                raise Refused(texts.is_configured(job))
-            await insist(lambda: self._jobs.delete(job.id), self.clock)
+                raise JobRefused(texts.is_configured(job))
+            await retry_until_stored(lambda: self._jobs.delete(job.id), self.clock)
             return texts.deleted(job)
         if job.next_at is None:
-            raise Refused(texts.is_over(job))
+            raise JobRefused(texts.is_over(job))
         if action == "pause":
-            await insist(lambda: self._jobs.pause(job.id), self.clock)
+            await retry_until_stored(lambda: self._jobs.pause(job.id), self.clock)
             return texts.paused(job)
         return texts.resumed(job, await self.resume(job), caller.zone)
 
     async def resume(self, job: Job) -> float:
         """Returns its next slot. Those that passed are left out, but for a one-off's only one.
 
-        Raises `Refused`.
+        Raises `JobRefused`.
         """
         now = self.clock.now()
         try:
             slot = next_slot(job, now)
         except Unschedulable:
-            raise Refused(texts.unschedulable(job)) from None
-        await insist(lambda: self._jobs.resume(job.id, slot), self.clock)
+            raise JobRefused(texts.unschedulable(job)) from None
+        await retry_until_stored(lambda: self._jobs.resume(job.id, slot), self.clock)
         return slot or now

@@ -19,8 +19,8 @@ from runtime.agents.one_shot import OneShot
 from runtime.chats.services import Services
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
 from runtime.messages import Entry
-from runtime.store.base import insist
-from runtime.store.jobs import Job, Run, State
+from runtime.store.base import retry_until_stored
+from runtime.store.jobs import Job, JobRun, RunState
 from runtime.store.ledger import Payer, Purpose
 from runtime.system.clock import deadline
 from runtime.tools.base import Caller, ToolContext, ToolError
@@ -38,24 +38,24 @@ QUIET = " If it asks for news only and there is none, answer NO_REPLY."
 WATCHED_RUNS = 3  # kept of a chat's job; each is paid for again at every run
 
 
-class Deleted(ToolError):
+class JobDeleted(ToolError):
     """The job was deleted while it ran."""
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
-    state: State
+class RunResult:
+    state: RunState
     text: str
     history: Sequence[Entry] | None = None  # for the next run, if the job is persistent
 
 
 @dataclass(frozen=True, slots=True)
-class Runner:
+class JobRunner:
     agents: Mapping[str, Agent]
     services: Services
     people: People
 
-    async def perform(self, job: Job, run: Run | None = None) -> Result:
+    async def perform(self, job: Job, run: JobRun | None = None) -> RunResult:
         """Without a `run`, nothing of it is recorded."""
         clock = self.services.clock
         if isinstance(self.agents, Agents):  # a plain mapping has no tool servers to wait for
@@ -63,29 +63,33 @@ class Runner:
         try:
             async with self.services.turn_slots, deadline(clock, clock.now() + job.task.timeout):
                 return await self._ask(job, run)
-        except Deleted:
-            return Result(State.SKIPPED, texts.deleted(job))
+        except JobDeleted:
+            return RunResult(RunState.SKIPPED, texts.deleted(job))
         except TimeoutError:
             log.error("job:%s: stopped after %g s", job.id, job.task.timeout)
-            return Result(State.FAILED, texts.timed_out(job.task.timeout))
+            return RunResult(RunState.FAILED, texts.timed_out(job.task.timeout))
         except Exception as error:
             expected = isinstance(error, EXPECTED_FAILURES)
             log.error("job:%s: failed: %r", job.id, error, exc_info=not expected)
-            return Result(State.FAILED, failure(error))
+            return RunResult(RunState.FAILED, failure(error))
 
-    async def _ask(self, job: Job, run: Run | None) -> Result:
+    async def _ask(self, job: Job, run: JobRun | None) -> RunResult:
         services, task, zone = self.services, job.task, ZoneInfo(job.when.zone)
         store, name = services.store.jobs, f"job:{job.id}"
         if job.maker:
             caller = self.people.caller(job.session_id, job.maker, task.in_group)
-            if not await insist(lambda: self.people.still_allowed(caller), services.clock):
-                return Result(State.SKIPPED, texts.shut_out(job))
+            if not await retry_until_stored(
+                lambda: self.people.still_allowed(caller), services.clock
+            ):
+                return RunResult(RunState.SKIPPED, texts.shut_out(job))
         else:  # only an admin can have written it
             caller = Caller(job.session_id, admin=True, zone=zone)
 
         async def before_tools() -> None:
-            if run and not await insist(lambda: store.note_tools(run.id), services.clock):
-                raise Deleted(texts.deleted(job))
+            if run and not await retry_until_stored(
+                lambda: store.note_tools(run.id), services.clock
+            ):
+                raise JobDeleted(texts.deleted(job))
 
         account = job.session_id if job.maker else name
         context = ToolContext(services.workspace(account), caller=caller, host=services.host)
@@ -93,22 +97,24 @@ class Runner:
         agent = await self._agent(job)
         steps = OneShot(name, agent, context, zone, services.clock, payer, before_tools)
         if task.persistent:
-            earlier = await insist(lambda: store.history(job.id), services.clock)
+            earlier = await retry_until_stored(lambda: store.history(job.id), services.clock)
             steps.history.replace_messages(earlier)
         answers = [await steps.ask(_preamble(job, run) + prompt) for prompt in task.prompts]
         news = to_deliver(answers[-1])
         kept = _to_keep(job, steps.history.to_runtime_entries()) if task.persistent else None
-        return Result(State.OK if news else State.SILENT, reply_text(news or answers[-1]), kept)
+        return RunResult(
+            RunState.OK if news else RunState.SILENT, reply_text(news or answers[-1]), kept
+        )
 
     async def _agent(self, job: Job) -> Agent:
         services, chat = self.services, job.session_id
         if job.maker and services.refresh:  # with the provider that /model chose
-            stored = await insist(lambda: services.store.load(chat), services.clock)
+            stored = await retry_until_stored(lambda: services.store.load(chat), services.clock)
             return (await services.refresh(chat, stored.state.provider)).agent
         return self.agents[job.task.agent or self.people.settings.agent_of(chat)]
 
 
-def _preamble(job: Job, run: Run | None) -> str:
+def _preamble(job: Job, run: JobRun | None) -> str:
     """A configured prompt has none: its admin wrote it as it should be asked."""
     if not job.maker:
         return ""

@@ -29,7 +29,7 @@ class Cron(BaseTrigger):  # type: ignore[misc]  # APScheduler ships no types
         return next((time for time in times if time > after), None)
 
 
-class Schedule:
+class JobSchedule:
     def __init__(self, job: JobSettings, zone: ZoneInfo, started: float) -> None:
         if job.cron:
             self._trigger = Cron(job.cron, zone)

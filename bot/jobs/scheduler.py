@@ -14,16 +14,16 @@ from bot.config.jobs import JobSettings
 from bot.config.settings import Settings
 from bot.inbox.dispatch import Dispatcher
 from bot.jobs.outcome import may_repeat, outcome_of
-from bot.jobs.registry import Refused
+from bot.jobs.registry import JobRefused
 from bot.jobs.run import SILENT as SILENT  # a released name of this module
-from bot.jobs.run import Result, Runner
+from bot.jobs.run import JobRunner, RunResult
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts
 from runtime.agents.agent import Agent
 from runtime.chats.services import Services
 from runtime.messages import Outbound
-from runtime.store.base import insist
-from runtime.store.jobs import PAUSE_AT, Job, Refusal, Run, State
+from runtime.store.base import retry_until_stored
+from runtime.store.jobs import PAUSE_AT, Job, JobRun, RefusedDelivery, RunState
 from runtime.system.clock import deadline
 from runtime.system.trace import tracing
 
@@ -55,7 +55,7 @@ class Jobs:
         self._people = dispatcher.parts.people
         self._timetable = dispatcher.parts.timetable
         self._timetable.runs_here = self._runs_here
-        self._runner = Runner(agents, services, self._people)
+        self._runner = JobRunner(agents, services, self._people)
         self._store, self._clock = services.store.jobs, services.clock
         slots = settings.limits.max_concurrent_turns or 2 * AT_ONCE
         self._room = asyncio.Semaphore(min(AT_ONCE, max(1, slots // 2)))
@@ -80,7 +80,7 @@ class Jobs:
                 task.cancel()
             await asyncio.wait(self._tasks)
 
-    async def run_now(self, name: str) -> Run:
+    async def run_now(self, name: str) -> JobRun:
         """Run a job outside its schedule, and return once its answer is in the outbox.
 
         Raises `LookupError` if there is no such job, or if it cannot run here and now.
@@ -117,14 +117,14 @@ class Jobs:
                     self._spawn(self._recover(job, run))
                 self._recovered = True
 
-    async def _recover(self, job: Job, run: Run) -> None:
+    async def _recover(self, job: Job, run: JobRun) -> None:
         removed = not job.maker and all(keys.name != job.id for keys in self._settings.all_jobs)
         if removed:
             await self._insist(self._store.delete, job.id)
         elif may_repeat(job, run, self._clock.now()):
             await self._run(job, run)
         else:
-            await self._finish(job, run, Result(State.INTERRUPTED, texts.CUT_OFF))
+            await self._finish(job, run, RunResult(RunState.INTERRUPTED, texts.CUT_OFF))
 
     async def _follow(self) -> None:
         """No fault ends it, or every reminder would be lost until a restart."""
@@ -171,23 +171,23 @@ class Jobs:
         if run := await self._insist(self._store.claim, claim):
             self._spawn(self._run(job, run))
 
-    async def _run_by_hand(self, job: Job) -> Run:
+    async def _run_by_hand(self, job: Job) -> JobRun:
         if not (run := await self._insist(self._store.begin, job.id)):
             raise LookupError(texts.is_running(job))
         if not (ended := await self._run(job, run)):
             raise LookupError(texts.deleted(job))
-        if job.failures >= PAUSE_AT and ended.state in (State.OK, State.SILENT):
-            with suppress(Refused):
+        if job.failures >= PAUSE_AT and ended.state in (RunState.OK, RunState.SILENT):
+            with suppress(JobRefused):
                 await self._timetable.resume(job)  # what paused it has been mended
         return ended
 
-    async def _run(self, job: Job, run: Run) -> Run | None:
+    async def _run(self, job: Job, run: JobRun) -> JobRun | None:
         with tracing(f"job:{job.id}", secrets.token_hex(8)):
             async with self._room:
                 result = await self._runner.perform(job, run)
             return await self._finish(job, run, result)
 
-    async def _finish(self, job: Job, run: Run, result: Result) -> Run | None:
+    async def _finish(self, job: Job, run: JobRun, result: RunResult) -> JobRun | None:
         log.info("job:%s: %s, for %s", job.id, result.state, job.session_id)
         outcome = outcome_of(job, run, result, self._admins, self._clock.now())
         ended = await self._insist(self._store.finish, run.id, outcome)
@@ -195,7 +195,7 @@ class Jobs:
             self._dispatcher.submit([outcome.context])
         return ended
 
-    async def _settle(self, refusal: Refusal) -> None:
+    async def _settle(self, refusal: RefusedDelivery) -> None:
         """The admins hear of the first refusal in a row, and of the pause."""
         job, reason = refusal.job, refusal.reason
         if not self._runs_here(job):
@@ -209,7 +209,7 @@ class Jobs:
         await self._insist(self._store.settle, refusal, notices, pause)
 
     async def _insist(self, operation: Callable[..., Awaitable[T]], *arguments: object) -> T:
-        return await insist(partial(operation, *arguments), self._clock)
+        return await retry_until_stored(partial(operation, *arguments), self._clock)
 
     def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         # With a context of its own, so that it does not inherit the trace of whoever asked.

@@ -19,13 +19,13 @@ class Unschedulable(Exception):
 
 def slots_after(job: Job, moment: float) -> Iterator[float]:
     """Raises `Unschedulable`."""
-    from bot.jobs.schedule import Schedule  # a daemon with no jobs does without APScheduler
+    from bot.jobs.schedule import JobSchedule  # a daemon with no jobs does without APScheduler
 
     when = job.when
     try:
         at = None if when.at is None else datetime.fromtimestamp(when.at, UTC)
         keys = JobSettings.model_construct(cron=when.cron, every=when.every, at=at)
-        schedule = Schedule(keys, ZoneInfo(when.zone), job.since)
+        schedule = JobSchedule(keys, ZoneInfo(when.zone), job.since)
         while (slot := schedule.after(moment)) is not None:
             yield slot
             moment = slot

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from bot.config.jobs import cron_expression
-from bot.jobs.registry import Refused, Timetable
-from runtime.store.jobs import When
+from bot.jobs.registry import JobRefused, JobRegistry
+from runtime.store.jobs import JobTiming
 from runtime.system.section import Duration
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError
 from runtime.tools.scheduler import Tags
@@ -22,7 +22,7 @@ DESCRIPTION = (
 )
 
 
-class Order(Arguments):
+class ScheduleArguments(Arguments):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     action: Literal["add", "list", "pause", "resume", "delete"]
@@ -34,8 +34,8 @@ class Order(Arguments):
     watch: bool = Field(False, description="runs see earlier runs, to report changes")
 
 
-def job_tools(timetable: Timetable) -> list[Tool[Any]]:
-    async def run(order: Order, context: ToolContext) -> str:
+def job_tools(timetable: JobRegistry) -> list[Tool[Any]]:
+    async def run(order: ScheduleArguments, context: ToolContext) -> str:
         caller = context.caller
         try:
             if order.action == "list":
@@ -49,24 +49,24 @@ def job_tools(timetable: Timetable) -> list[Tool[Any]]:
             when = _when(order, timetable.clock.now(), caller.zone)
             made = await timetable.add(caller, order.prompt, when, watch=order.watch)
             return f"{made} Tell the user these times."
-        except Refused as refusal:
+        except JobRefused as refusal:
             raise ToolError(str(refusal)) from None
 
-    def tags(order: Order) -> Tags:
+    def tags(order: ScheduleArguments) -> Tags:
         return Tags(read_only=order.action == "list", side_effect_scope="jobs")
 
-    return [Tool("schedule", DESCRIPTION, Order, run, tags, needs_chat=True)]
+    return [Tool("schedule", DESCRIPTION, ScheduleArguments, run, tags, needs_chat=True)]
 
 
-def _when(order: Order, now: float, zone: tzinfo) -> When:
+def _when(order: ScheduleArguments, now: float, zone: tzinfo) -> JobTiming:
     if sum(map(bool, (order.cron, order.delay, order.at))) != 1:
         raise ToolError("Give exactly one of cron, delay and at.")
     if order.at:
-        return When(str(zone), at=_moment(order.at, datetime.fromtimestamp(now, zone)))
+        return JobTiming(str(zone), at=_moment(order.at, datetime.fromtimestamp(now, zone)))
     if order.delay:
-        return When(str(zone), at=now + _seconds(order.delay))
+        return JobTiming(str(zone), at=now + _seconds(order.delay))
     try:
-        return When(str(zone), cron=cron_expression(order.cron))
+        return JobTiming(str(zone), cron=cron_expression(order.cron))
     except ValueError as error:
         raise ToolError(f"cron {error}.") from None
 

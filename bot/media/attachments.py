@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.config.settings import Settings
-from bot.media.isolation import Isolation
-from bot.media.opening import Opening
+from bot.media.isolation import IsolatedConverter
+from bot.media.opening import OpenedAttachments
 from bot.texts import media as texts
 from channels.base import Channel, FetchFailed, Fetching, TooLarge
 from runtime.chats.chat import Chat
 from runtime.errors import Unreadable
 from runtime.messages import Attachment, Inbound, Outbound
-from runtime.store.base import insist
+from runtime.store.base import retry_until_stored
 from runtime.system.clock import Backoff
 
 log = logging.getLogger(__name__)
@@ -21,17 +21,17 @@ MOST_ATTACHMENTS = 30
 TRIES = 4
 
 
-class Intake:
+class AttachmentReader:
     def __init__(self, settings: Settings, channels: Sequence[Channel]) -> None:
         self.settings = settings
         self._channels = channels
-        self._isolation = Isolation()
+        self._isolation = IsolatedConverter()
 
     async def prepare(self, message: Inbound, chat: Chat) -> Inbound:
         """The message as the model gets it. Raises `Unreadable` if nothing of it is left."""
         if not message.attachments:
             return message
-        opening = Opening(message, chat, self.settings, self._isolation)
+        opening = OpenedAttachments(message, chat, self.settings, self._isolation)
         usable = bool(message.text.strip() or message.images)
         # One at a time, so that a turn holds one large file in memory at most.
         for attachment in message.attachments[:MOST_ATTACHMENTS]:
@@ -48,7 +48,7 @@ class Intake:
             raise Unreadable(problems)
         if problems:
             told, services = Outbound(chat.id, problems), chat.services
-            await insist(lambda: services.store.accept([], [told]), services.clock)
+            await retry_until_stored(lambda: services.store.accept([], [told]), services.clock)
         return replace(message, text=opening.text, images=tuple(opening.images), attachments=())
 
     async def _fetch(self, attachment: Attachment, chat: Chat) -> bytes:

@@ -12,14 +12,16 @@ _LARGEST_IMAGE = 3_750_000  # Anthropic's 5 MB as base64, which is the lowest li
 
 
 @dataclass(frozen=True, slots=True)
-class Room:
+class AttachmentBudget:
     images: int  # how many; the rest is what each attachment may have
     image_bytes: int
     transcript_tokens: int
     excerpt_tokens: int
 
 
-def share_out(attachments: Sequence[Attachment], tokens: int, excerpt_tokens: int) -> Room:
+def share_out(
+    attachments: Sequence[Attachment], tokens: int, excerpt_tokens: int
+) -> AttachmentBudget:
     """Photos come first, and the other files get equal parts of the `tokens` that are left."""
     tokens = max(0, tokens)
     images = max(1, min(MAX_IMAGES, tokens // IMAGE_TOKENS))
@@ -28,7 +30,7 @@ def share_out(attachments: Sequence[Attachment], tokens: int, excerpt_tokens: in
     photos = min(len(attachments) - others, images)
     each = max(0, tokens - photos * IMAGE_TOKENS) // others
     all_image_bytes = MAX_IMAGE_BYTES * 3 // 4  # before base64
-    return Room(
+    return AttachmentBudget(
         images=images,
         image_bytes=min(_LARGEST_IMAGE, all_image_bytes // min(len(attachments), images)),
         transcript_tokens=each,

@@ -19,7 +19,7 @@ _RATE = 16_000  # Whisper's, in samples a second
 _SIDE = 2000  # pixels; providers scale larger images down themselves
 
 
-class Refusal(Exception):
+class ConversionRefused(Exception):
     """Its arguments are a key of `bot.texts.media.REFUSALS`, then any details for the log."""
 
 
@@ -28,7 +28,7 @@ def pdf(data: bytes, most_chars: int) -> bytes:
 
     reader = PdfReader(io.BytesIO(data))
     if reader.is_encrypted and not reader.decrypt(""):  # many only forbid printing or copying
-        raise Refusal("encrypted")
+        raise ConversionRefused("encrypted")
     pages, size, found = [], 0, False
     for number, page in enumerate(reader.pages, 1):
         text = page.extract_text().strip()
@@ -38,7 +38,7 @@ def pdf(data: bytes, most_chars: int) -> bytes:
             pages[-1] = f"[Too long: the text from page {number} on was not extracted.]"
             break
     if not found:
-        raise Refusal("scanned")
+        raise ConversionRefused("scanned")
     return "\n\n".join(pages).encode(errors="replace")
 
 
@@ -71,7 +71,7 @@ def speech(
         except (OSError, RuntimeError):
             whisper = WhisperModel(model, "cpu", **options)
     except Exception as error:  # those of the hub's clients have no common base
-        raise Refusal("model", error) from None
+        raise ConversionRefused("model", error) from None
     # Without the filter, Whisper finds words in silence.
     segments, _ = whisper.transcribe(samples, language=language, vad_filter=True)
     return "".join(segment.text for segment in segments).encode()
@@ -91,7 +91,7 @@ def _samples(data: bytes, seconds: float) -> Any:
                 chunks.append(part.to_ndarray()[0])
                 count += part.samples
             if count > seconds * _RATE:
-                raise Refusal("long")
+                raise ConversionRefused("long")
     return np.concatenate(chunks)
 
 
@@ -107,7 +107,7 @@ def main() -> None:
     jobs: dict[str, Any] = {"pdf": pdf, "image": image, "speech": speech}
     try:
         sys.stdout.buffer.write(jobs[name](sys.stdin.buffer.read(), **options))
-    except Refusal as refusal:
+    except ConversionRefused as refusal:
         cause, *details = refusal.args
         print(f"\n{cause} {details!r:.500}", file=sys.stderr)
         sys.exit(REFUSED)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from bot.media import formats
-from bot.media.isolation import Isolation, can_run
+from bot.media.isolation import IsolatedConverter, can_run
 from runtime.errors import Unreadable
 
 _LONGEST_SIDE = 8000  # pixels; Anthropic's limit, which is the lowest
@@ -12,7 +12,7 @@ _TOOL_IMAGE_SECONDS = 15.0  # it counts toward the call's own time limit
 
 
 async def fitted(
-    data: bytes, kind: str, most_bytes: int, isolation: Isolation, seconds: float
+    data: bytes, kind: str, most_bytes: int, isolation: IsolatedConverter, seconds: float
 ) -> tuple[bytes, str]:
     """The image and its format: as it is, or as a small JPEG. Raises `Unreadable`."""
     unfit = (
@@ -27,7 +27,7 @@ async def fitted(
     return data, kind
 
 
-async def fit_tool_image(isolation: Isolation, data: bytes) -> bytes:
+async def fit_tool_image(isolation: IsolatedConverter, data: bytes) -> bytes:
     """One that cannot be converted stays as it is, for the result's own limits to judge."""
     if (kind := formats.sniff(data)) in (*formats.IMAGES, *formats.OTHER_IMAGES):
         with suppress(Unreadable):

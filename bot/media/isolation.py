@@ -31,7 +31,7 @@ def can_run(job: str) -> bool:
     return find_spec(_NEEDS[job][0]) is not None
 
 
-class Isolation:
+class IsolatedConverter:
     def __init__(self) -> None:
         self._slots = {job: asyncio.Semaphore(1 if job == "speech" else 2) for job in _NEEDS}
 

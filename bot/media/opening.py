@@ -8,7 +8,7 @@ from bot.config.settings import Settings
 from bot.media import formats
 from bot.media.budget import excerpt, share_out
 from bot.media.fitting import fitted
-from bot.media.isolation import Isolation, can_run
+from bot.media.isolation import IsolatedConverter, can_run
 from bot.media.saving import safe_name, save
 from bot.texts import media as texts
 from runtime.chats.chat import Chat
@@ -22,11 +22,11 @@ from runtime.tools.workspace import OutsideWorkspace, WorkspaceFull
 log = logging.getLogger(__name__)
 
 
-class Opening:
+class OpenedAttachments:
     """`check` and `add` raise `Unreadable` with a cause from `texts`."""
 
     def __init__(
-        self, message: Inbound, chat: Chat, settings: Settings, isolation: Isolation
+        self, message: Inbound, chat: Chat, settings: Settings, isolation: IsolatedConverter
     ) -> None:
         self.images = list(message.images)
         self.problems: list[str] = []

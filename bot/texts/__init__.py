@@ -5,21 +5,21 @@ from datetime import date, tzinfo
 
 from bot.texts.forms import counted, day_span, glimpse, moment, rounded
 from runtime.agents.loop import OutOfSteps
-from runtime.agents.spend import CapReached, Gauge, Scope
+from runtime.agents.spend import CapReached, CapScope, Gauge
 from runtime.chats.chat import Chat
 from runtime.chats.postponing import LONGEST_WAIT, RETRY_EVERY, Postponed
-from runtime.chats.session import Compacting
-from runtime.context.compaction import State
+from runtime.chats.session import CompactionStart
+from runtime.context.compaction import CompactionState
 from runtime.context.limits import total
 from runtime.context.location import Place, mentions
-from runtime.context.parts import Part
+from runtime.context.parts import MessagePart
 from runtime.context.view import Checkpoint, split_turns
 from runtime.errors import Unreadable
 from runtime.events import CompactCompleted, TrimReason
 from runtime.messages import Button, Entry, Kind
 from runtime.providers.base import Fault, ProviderError
 from runtime.search.recall import Hit
-from runtime.store.transcript import Sighting
+from runtime.store.transcript import PhraseLocation
 from runtime.tokens import estimate_tokens
 
 GREETING = (
@@ -115,10 +115,10 @@ COMPACT_COMMAND_FAILED = (
     "⚠️ I couldn't finish that summary. Nothing was lost; send /compact to try again."
 )
 COMPACTING = {
-    Compacting.STARTED: "Summarising in the background. You can keep writing.",
-    Compacting.ALREADY: "I am already summarising this chat.",
-    Compacting.SKIPPED: "There is nothing to gain yet: I keep the recent turns as they are.",
-    Compacting.OFF: "Summaries are turned off for this chat.",
+    CompactionStart.STARTED: "Summarising in the background. You can keep writing.",
+    CompactionStart.ALREADY: "I am already summarising this chat.",
+    CompactionStart.SKIPPED: "There is nothing to gain yet: I keep the recent turns as they are.",
+    CompactionStart.OFF: "Summaries are turned off for this chat.",
 }
 _FAULTS = {
     Fault.UNAVAILABLE: "I couldn't reach the model. Please try again in a moment.",
@@ -131,11 +131,11 @@ _FAULTS = {
     Fault.EMPTY: "The model gave no answer. Please try again.",
 }
 _CAPPED = {
-    Scope.PERSON: "You have reached",
-    Scope.CHAT: "This chat has reached",
-    Scope.ALL: "I have reached",
+    CapScope.PERSON: "You have reached",
+    CapScope.CHAT: "This chat has reached",
+    CapScope.ALL: "I have reached",
 }
-_ACCOUNTS = {Scope.PERSON: "You", Scope.CHAT: "This chat", Scope.ALL: "All chats and jobs"}
+_ACCOUNTS = {CapScope.PERSON: "You", CapScope.CHAT: "This chat", CapScope.ALL: "All chats and jobs"}
 _LIMITS = {
     TrimReason.MESSAGE_CAP: "the message limit",
     TrimReason.TOKEN_BUDGET: "the context budget",
@@ -182,11 +182,11 @@ def trimmed(turns: int, reason: TrimReason) -> str:
 
 
 _PARTS: Mapping[str, str] = {
-    Part.OVERHEARD: "talk that was not addressed to me",
-    Part.RECALLED: "passages recalled from earlier",
-    Part.QUOTED: "quoted messages",
-    Part.IMAGES: "pictures",
-    Part.TEXT: "tool results",
+    MessagePart.OVERHEARD: "talk that was not addressed to me",
+    MessagePart.RECALLED: "passages recalled from earlier",
+    MessagePart.QUOTED: "quoted messages",
+    MessagePart.IMAGES: "pictures",
+    MessagePart.TEXT: "tool results",
 }
 
 
@@ -220,9 +220,9 @@ def _in_view(chat: Chat) -> str:
     return f"In view: {turns}, {chat.history.message_count()} of {cap} messages{older}"
 
 
-def status(chat: Chat, compaction: State | None) -> str:
+def status(chat: Chat, compaction: CompactionState | None) -> str:
     last = ""
-    if compaction and compaction is not State.COMPLETED:
+    if compaction and compaction is not CompactionState.COMPLETED:
         last = " (one is running)" if compaction.running else f" (last try: {compaction})"
     return (
         f"Model: {chat.setup.agent.model.info.model}\n{_fullness(chat)}\n{_in_view(chat)}\n"
@@ -282,7 +282,7 @@ _HOLDERS = {
 }
 
 
-def whereabouts(phrase: str, found: Sighting | None, chat: Chat) -> str:
+def whereabouts(phrase: str, found: PhraseLocation | None, chat: Chat) -> str:
     view, zone = chat.view, chat.setup.zone
     holders = [_HOLDERS[part.kind] for part in view.standing if mentions(part.text, phrase)]
     if any(mentions(entry.recalled, phrase) for entry in view.entries):
@@ -450,7 +450,7 @@ def _reading(gauge: Gauge) -> str:
 
 
 def usage(gauges: Sequence[Gauge]) -> str:
-    readings: dict[Scope, list[str]] = {}
+    readings: dict[CapScope, list[str]] = {}
     for gauge in gauges:
         if gauge.unit == "tokens" or gauge.spent or gauge.cap:
             readings.setdefault(gauge.scope, []).append(_reading(gauge))

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bot.texts.forms import counted, glimpse, moment
-from runtime.store.jobs import Job, When
+from runtime.store.jobs import Job, JobTiming
 
 USAGE = "/jobs lists this chat's jobs. To change one: /jobs pause, resume or delete, and its id."
 NONE = "Nothing is scheduled in this chat. Ask me, as in “remind me every weekday at 8”."
@@ -29,7 +29,7 @@ def span(seconds: float) -> str:
     return f"{seconds:.10g}s"
 
 
-def schedule(when: When) -> str:
+def schedule(when: JobTiming) -> str:
     if when.every:
         return f"every {span(when.every)}"
     what = f"cron {when.cron}" if when.at is None else f"at {local(when.at, when.zone)}"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from bot import texts
-from runtime.chats.session import Compacting
-from runtime.context.compaction import State
+from runtime.chats.session import CompactionStart
+from runtime.context.compaction import CompactionState
 from runtime.events import (
     SHUTDOWN,
     CompactCompleted,
@@ -66,7 +66,7 @@ class ChatNarrator:
                     lines.append(texts.compacted(event, *days))
                     failures = replace(failures, untold=0)
                 case CompactSkipped(manual=True, late=True):
-                    lines.append(texts.COMPACTING[Compacting.SKIPPED])
+                    lines.append(texts.COMPACTING[CompactionStart.SKIPPED])
                 case Expired() if enabled:
                     # Told with the next turn, so that an idle chat is not disturbed.
                     return [], replace(state, expired=expired or event.in_view)
@@ -81,11 +81,11 @@ class ChatNarrator:
                     lines.append(texts.TURN_REFUSED)
                 case PinsWithheld():  # only a person can cure it
                     lines.append(texts.PINS_WITHHELD)
-                case CompactFailed(state=State.FAILED, manual=True):
+                case CompactFailed(state=CompactionState.FAILED, manual=True):
                     lines.append(texts.COMPACT_COMMAND_FAILED)
                 case CompactFailed(manual=True) if event.reason == SHUTDOWN:
                     lines.append(texts.COMPACT_COMMAND_FAILED)
-                case CompactFailed(state=State.FAILED) if enabled:
+                case CompactFailed(state=CompactionState.FAILED) if enabled:
                     failures = replace(failures, untold=failures.untold + 1)
                 case HistoryTrimmed() if enabled:
                     trims = Tally(trims.posted_at, trims.untold + event.dropped_turns, event.reason)

@@ -23,7 +23,7 @@ from channels.discord.history import PAGE, Closed, History
 from channels.discord.incoming import read_edit, read_message
 from runtime.store.base import StoreError
 from runtime.system.clock import Backoff, Clock
-from runtime.system.workers import Lanes
+from runtime.system.workers import KeyedWorkers
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class Backfill:
         self._session_began = 0  # as an id
         self._in_line: deque[tuple[Client, _Gap]] = deque()
         self._work = asyncio.Event()
-        self._lanes: Lanes[Callable[[], Awaitable[None]]] = Lanes(lambda job: job())
+        self._lanes: KeyedWorkers[Callable[[], Awaitable[None]]] = KeyedWorkers(lambda job: job())
         self._failures: dict[str, str] = {}
         self._told: set[str] = set()
 

@@ -37,10 +37,10 @@ from channels.discord.client import (
     retry_after,
 )
 from channels.discord.cursors import Cursors
-from channels.discord.gateway import Gateway
+from channels.discord.gateway import GatewayConnection
 from channels.discord.incoming import read_message
 from channels.discord.interactions import acknowledge, components, read_interaction
-from channels.discord.logins import UNPACED, USUAL, Logins
+from channels.discord.logins import UNPACED, USUAL, LoginLimiter
 from channels.discord.membership import look_up
 from channels.discord.menu import register
 from channels.files import plain_name
@@ -51,7 +51,7 @@ from channels.settings import DiscordSettings
 from runtime.messages import Attachment, Button, File
 from runtime.store.base import Store
 from runtime.system.clock import Clock
-from runtime.system.workers import Lanes
+from runtime.system.workers import KeyedWorkers
 
 MOST_PEOPLE = 100  # Discord takes a bot that opens direct chats in bulk for a spammer
 _SESSION_ID = re.compile(r"discord:(@?)([0-9]{1,20})")  # with "@", a person
@@ -84,8 +84,8 @@ class DiscordChannel:
         self._store = store
         self._menu = menu
         self._not_stored_yet = not_stored_yet
-        logins = Logins(USUAL if settings.rate_limit else UNPACED, store, clock)
-        self._gateway = Gateway(settings.gateway_url, logins, clock)
+        logins = LoginLimiter(USUAL if settings.rate_limit else UNPACED, store, clock)
+        self._gateway = GatewayConnection(settings.gateway_url, logins, clock)
         self._cursors = Cursors(store, clock)
         self._backlog = Backlog(self._cursors, clock)
         self._backfill = Backfill(
@@ -94,7 +94,9 @@ class DiscordChannel:
         self._pacer = Pacer(clock, _OVERALL, enabled=settings.rate_limit)
         self._client: Client | None = None
         self._login = asyncio.Lock()
-        self._chores: Lanes[Callable[[], Awaitable[None]]] = Lanes(lambda chore: chore())
+        self._chores: KeyedWorkers[Callable[[], Awaitable[None]]] = KeyedWorkers(
+            lambda chore: chore()
+        )
 
     @property
     def problem(self) -> str | None:

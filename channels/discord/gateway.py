@@ -14,7 +14,7 @@ from discord.gateway import DiscordWebSocket, ReconnectWebSocket
 from yarl import URL
 
 from channels.discord.client import OUTAGES, UNREADABLE, Client, describe, retry_after
-from channels.discord.logins import Logins
+from channels.discord.logins import LoginLimiter
 from runtime.errors import StartError
 from runtime.store.base import StoreError
 from runtime.system.clock import Backoff, Clock
@@ -35,8 +35,8 @@ _IDENTIFY_GAP = 5  # seconds that Discord wants between new sessions
 _NORMAL_CLOSE, _RESUMABLE_CLOSE = 1000, 4000
 
 
-class Gateway:
-    def __init__(self, url: str, logins: Logins, clock: Clock) -> None:
+class GatewayConnection:
+    def __init__(self, url: str, logins: LoginLimiter, clock: Clock) -> None:
         self.problem: str | None = "not connected yet"
         self._url = URL(url)
         self._logins = logins

@@ -9,7 +9,7 @@ USUAL = Rate(interval=300, burst=30)  # at most 318 a day
 UNPACED = Rate(interval=300, burst=300)
 
 
-class Logins:
+class LoginLimiter:
     """The count is in the store, because a crash loop is what it guards against."""
 
     def __init__(self, rate: Rate, store: Store, clock: Clock) -> None:

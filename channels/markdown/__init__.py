@@ -9,7 +9,7 @@ import re
 
 from channels.base import Piece
 from channels.markdown import discord, telegram
-from channels.markdown.runs import Run, Write, cut
+from channels.markdown.runs import TextRun, Write, cut
 from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def for_discord(markdown: str, limit: int = 2000) -> list[Piece]:
 
 def literal_for_discord(text: str, limit: int = 2000) -> list[str]:
     """Plain text, escaped wherever Discord would take it for markup."""
-    return [piece.text for piece in cut([Run(well_formed(text))], limit, discord.write)]
+    return [piece.text for piece in cut([TextRun(well_formed(text))], limit, discord.write)]
 
 
 def _render(markdown: str, limit: int, write: Write) -> list[Piece]:
@@ -45,4 +45,4 @@ def _render(markdown: str, limit: int, write: Write) -> list[Piece]:
                 return pieces
         except Exception:  # the words matter more than their looks
             log.exception("A reply's Markdown could not be rendered, so it goes as plain text")
-    return cut([Run(markdown)], limit, write) or [Piece(_BLANK)]
+    return cut([TextRun(markdown)], limit, write) or [Piece(_BLANK)]

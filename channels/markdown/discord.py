@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from channels.base import Piece
-from channels.markdown.runs import Run, Style
+from channels.markdown.runs import Style, TextRun
 from channels.outbox.splitting import units
 
 _GAP = "\u200b"  # invisible; it keeps apart what the client would read as one delimiter
@@ -17,7 +17,7 @@ _INLINE = re.compile(rf"{_URL}|\\(?![0-9A-Za-z\s])|~~+|\|\|+|[*_`~\[\]]")
 _BLOCK = re.compile(r"^(\s*(?:[0-9]+(?=\.))?)((?<=[0-9])\.|[-*>]|>>>|-#|#{1,3})(?=\s|$)")
 
 
-def write(runs: Sequence[Run], limit: int) -> Piece | None:
+def write(runs: Sequence[TextRun], limit: int) -> Piece | None:
     active = _active(runs)
     out: list[str] = []
     line_start = item_start = True
@@ -51,7 +51,7 @@ def write(runs: Sequence[Run], limit: int) -> Piece | None:
     return Piece(text) if units(text) <= limit else None
 
 
-def _active(runs: Sequence[Run]) -> str:
+def _active(runs: Sequence[TextRun]) -> str:
     """The characters that could pair up in this message, with each other or with our markup."""
     text = "\n".join(run.text + run.style.url for run in runs)
     styles = {run.style for run in runs}

@@ -8,7 +8,7 @@ from itertools import groupby, takewhile
 from markdown_it.token import Token
 
 from channels.markdown.grammar import DEEPEST, parser, unmark_accidents
-from channels.markdown.runs import Run, Style
+from channels.markdown.runs import Style, TextRun
 from channels.markdown.table import aligned
 
 _RULE = "─" * 12
@@ -16,16 +16,16 @@ _EMPHASIS = {"strong": "bold", "em": "italic", "s": "strikethrough"}
 _LANGUAGE = re.compile(r"[0-9A-Za-z_+#.-]{0,20}")
 
 
-def parse(markdown: str, longest_url: int) -> list[Run]:
+def parse(markdown: str, longest_url: int) -> list[TextRun]:
     """No runs if it is nested too deeply to be read whole. A longer address is shown as text."""
     tokens = parser().parse(markdown)
     if any(token.level >= DEEPEST - 1 for token in tokens):
         return []
-    page = _Page(re.split("\r\n?|\n", markdown), longest_url)
+    page = _Document(re.split("\r\n?|\n", markdown), longest_url)
     for token in tokens:
         page.take(token)
     alike = groupby((run for run in page.runs if run.text), lambda run: run.style)
-    return [Run("".join(run.text for run in runs), style) for style, runs in alike]
+    return [TextRun("".join(run.text for run in runs), style) for style, runs in alike]
 
 
 @dataclass(slots=True)
@@ -33,12 +33,12 @@ class _Indent:
     """What a list item or an inner quote puts before each of its lines."""
 
     rest: str
-    first: Run | None = None  # until its first line is written
+    first: TextRun | None = None  # until its first line is written
 
 
-class _Page:
+class _Document:
     def __init__(self, source: list[str], longest_url: int) -> None:
-        self.runs: list[Run] = []
+        self.runs: list[TextRun] = []
         self._source = source
         self._longest_url = longest_url
         self._indents: list[_Indent] = []
@@ -59,17 +59,17 @@ class _Page:
             case "inline":
                 style = Style(bool(self._quotes), self._heading)
                 runs = list(_inline(token, style, self._longest_url))
-                self._text(runs or [Run("#" * self._heading, self._plain)])
+                self._text(runs or [TextRun("#" * self._heading, self._plain)])
             case "fence" | "code_block":
                 code, info = token.content.rstrip().lstrip("\n"), token.info.strip()
                 if info and not (code and _LANGUAGE.fullmatch(info)):
-                    self._text([Run(info, self._plain)])
+                    self._text([TextRun(info, self._plain)])
                     info = ""
                 self._code(code, info)
             case "table":
                 self._code(aligned(token.content, _cell), "")
             case "hr":
-                self._text([Run(_RULE, self._plain)])
+                self._text([TextRun(_RULE, self._plain)])
             case "heading_open" | "heading_close":
                 self._heading = int(token.tag[1]) if token.nesting > 0 else 0
             case "blockquote_open":
@@ -88,24 +88,24 @@ class _Page:
                 # Discord would renumber an item that is out of sequence, so that one is text.
                 in_sequence = token.info in ("", str(self._numbers[-1]))
                 self._numbers[-1] += 1
-                first = Run(marker, Style(bool(self._quotes), marker=in_sequence))
+                first = TextRun(marker, Style(bool(self._quotes), marker=in_sequence))
                 self._indents.append(_Indent(" " * len(marker), first))
             case "list_item_close":
                 if self._indents[-1].first:  # nothing came after it, so it was no bullet
-                    self._indents[-1].first = Run(self._marker, self._plain)
+                    self._indents[-1].first = TextRun(self._marker, self._plain)
                     self._text([])
                 self._indents.pop()
 
-    def _text(self, runs: list[Run]) -> None:
+    def _text(self, runs: list[TextRun]) -> None:
         self._break(bool(self._quotes))
         self._indent()
         for run in runs:
             first, *others = run.text.split("\n")
-            self.runs.append(Run(first, run.style))
+            self.runs.append(TextRun(first, run.style))
             for line in others:
-                self.runs.append(Run("\n", run.style))
+                self.runs.append(TextRun("\n", run.style))
                 self._indent()
-                self.runs.append(Run(line, run.style))
+                self.runs.append(TextRun(line, run.style))
 
     def _code(self, code: str, language: str) -> None:
         """A block stands at the margin: neither platform indents or quotes one reliably."""
@@ -113,7 +113,7 @@ class _Page:
             if any(indent.first for indent in self._indents):
                 self._text([])
             self._break(quoted=False)
-            self.runs.append(Run(code, Style(fence=language)))
+            self.runs.append(TextRun(code, Style(fence=language)))
 
     def _break(self, quoted: bool) -> None:
         """Blocks are a blank line apart where the source has one."""
@@ -121,17 +121,17 @@ class _Page:
         if self.runs:
             gap = "\n" if above.strip("> \t") else "\n\n"
             same_quote = quoted and self._was_quoted and bool(above.strip())
-            self.runs.append(Run(gap, Style(same_quote)))
+            self.runs.append(TextRun(gap, Style(same_quote)))
         self._was_quoted = quoted
 
     def _indent(self) -> None:
         for indent in self._indents:
-            run = indent.first or Run(indent.rest, Style(marker=True))
-            self.runs.append(Run(run.text, replace(run.style, quoted=bool(self._quotes))))
+            run = indent.first or TextRun(indent.rest, Style(marker=True))
+            self.runs.append(TextRun(run.text, replace(run.style, quoted=bool(self._quotes))))
             indent.first = None
 
 
-def _inline(parent: Token, base: Style, longest_url: int) -> Iterator[Run]:
+def _inline(parent: Token, base: Style, longest_url: int) -> Iterator[TextRun]:
     tokens = iter(unmark_accidents(parent.children or []))
     styles = [base]
     for token in tokens:
@@ -143,9 +143,9 @@ def _inline(parent: Token, base: Style, longest_url: int) -> Iterator[Run]:
         elif token.type == "image":
             yield from _link(token, token.content, str(token.attrs["src"]), style, longest_url)
         elif token.type == "code_inline":
-            yield Run(token.content, replace(base, code=True))
+            yield TextRun(token.content, replace(base, code=True))
         elif token.type == "text":
-            yield Run(token.content, style)
+            yield TextRun(token.content, style)
         elif token.nesting > 0:
             emphasis = dict.fromkeys((*style.emphasis, _EMPHASIS[token.tag]))
             styles.append(replace(style, emphasis=tuple(emphasis)))
@@ -160,18 +160,18 @@ def _label(token: Token) -> str:
     return token.content
 
 
-def _link(token: Token, label: str, url: str, style: Style, longest_url: int) -> Iterator[Run]:
+def _link(token: Token, label: str, url: str, style: Style, longest_url: int) -> Iterator[TextRun]:
     label = " ".join(label.split())
     if not url:  # it is code, such as `handlers[0]()`
-        yield Run(f"![{label}]()" if token.type == "image" else f"[{label}]()", style)
+        yield TextRun(f"![{label}]()" if token.type == "image" else f"[{label}]()", style)
     elif not label or label == url:
-        yield Run(url, style)
+        yield TextRun(url, style)
     elif len(url) > longest_url or "://" in label:  # one address must not hide another
-        yield Run(f"{label} ({url})", style)
+        yield TextRun(f"{label} ({url})", style)
     else:
-        yield Run(label, replace(style, url=url))
+        yield TextRun(label, replace(style, url=url))
     if title := token.attrs.get("title"):
-        yield Run(f' "{title}"', style)
+        yield TextRun(f' "{title}"', style)
 
 
 def _cell(cell: str) -> str:

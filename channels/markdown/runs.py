@@ -25,16 +25,16 @@ class Style:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class TextRun:
     text: str
     style: Style = Style()
 
 
 # Makes one message of these runs, or returns None if they are too much for the limit.
-Write = Callable[[Sequence[Run], int], Piece | None]
+Write = Callable[[Sequence[TextRun], int], Piece | None]
 
 
-def cut(runs: Sequence[Run], limit: int, write: Write) -> list[Piece]:
+def cut(runs: Sequence[TextRun], limit: int, write: Write) -> list[Piece]:
     """Each piece is about as long as fits, and ends at a break. The space between pieces goes."""
     cutter = _Cutter(runs, limit, write)
     pieces = []
@@ -48,7 +48,7 @@ def cut(runs: Sequence[Run], limit: int, write: Write) -> list[Piece]:
 class _Cutter:
     """Positions count characters of `text`, which is all the runs joined."""
 
-    def __init__(self, runs: Sequence[Run], limit: int, write: Write) -> None:
+    def __init__(self, runs: Sequence[TextRun], limit: int, write: Write) -> None:
         self.text = "".join(run.text for run in runs).rstrip()
         self._runs = runs
         self._starts = [0, *accumulate(len(run.text) for run in runs)]
@@ -80,13 +80,13 @@ class _Cutter:
                 end = run_start  # it goes whole in the next piece
         return start + len(self.text[start:end].rstrip())
 
-    def _between(self, start: int, end: int) -> list[Run]:
+    def _between(self, start: int, end: int) -> list[TextRun]:
         starts, first = self._starts, self._run_at(start)
         if self._runs[first].style.fence is not None:  # its first line keeps the indentation
             before = self.text[max(starts[first], start - self._limit // 4) : start]
             start -= len(before) - len(before.rstrip(" \t"))
         return [
-            Run(self.text[max(start, starts[n]) : min(end, starts[n + 1])], self._runs[n].style)
+            TextRun(self.text[max(start, starts[n]) : min(end, starts[n + 1])], self._runs[n].style)
             for n in range(first, self._run_at(end - 1) + 1)
         ]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from channels.base import Piece, Span
-from channels.markdown.runs import Run, Style
+from channels.markdown.runs import Style, TextRun
 from channels.outbox.splitting import units
 
 MOST_SPANS = 100  # Telegram ignores the rest, and a link's address would go with them
@@ -12,11 +12,11 @@ MOST_URL_CHARS = 8000  # it also refuses a message whose entities are too long, 
 _Entity = tuple[str, str, str]  # type, url, language
 
 
-def write(runs: Sequence[Run], limit: int) -> Piece | None:
+def write(runs: Sequence[TextRun], limit: int) -> Piece | None:
     spans: list[Span] = []
     opened: list[tuple[_Entity, int]] = []
     at = 0
-    for run in (*runs, Run("")):  # the empty one closes whatever is still open
+    for run in (*runs, TextRun("")):  # the empty one closes whatever is still open
         wanted = _entities(run.style)
         kept = 0  # how many of the open entities go on through this run
         while kept < min(len(opened), len(wanted)) and opened[kept][0] == wanted[kept]:

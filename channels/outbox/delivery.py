@@ -10,9 +10,9 @@ from channels.outbox.previews import Previews
 from channels.outbox.sending import LONGEST_BACK_OFF as LONGEST_BACK_OFF
 from channels.outbox.sending import Sender
 from runtime.messages import Outbound
-from runtime.store.base import Queued, Store, insist
+from runtime.store.base import Queued, Store, retry_until_stored
 from runtime.system.clock import Clock
-from runtime.system.workers import Lanes
+from runtime.system.workers import KeyedWorkers
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class Delivery:
         *,
         notices: Notices | None = None,
     ) -> None:
-        self.lanes: Lanes[tuple[Channel, Queued]] = Lanes(self._deliver)
+        self.lanes: KeyedWorkers[tuple[Channel, Queued]] = KeyedWorkers(self._deliver)
         self._channels = channels
         self._store = store
         self._clock = clock
@@ -87,7 +87,7 @@ class Delivery:
             for sent, post in enumerate(posts[queued.pieces_sent :], queued.pieces_sent + 1):
                 await sender.send(post)
                 if sent < len(posts):
-                    await insist(partial(store.mark_progress, queued.id, sent), clock)
+                    await retry_until_stored(partial(store.mark_progress, queued.id, sent), clock)
                     if self.lanes.closed and sender.failure is None:
                         return
         except Exception as error:  # left pending, it would arrive out of order at the next start
@@ -97,7 +97,7 @@ class Delivery:
         else:
             self._unreachable.discard(message.session_id)
             if sender.failure is None:
-                await insist(partial(store.mark_sent, queued.id), clock)
+                await retry_until_stored(partial(store.mark_sent, queued.id), clock)
             else:
                 await self._set_aside(queued, sender.failure, chat_told=True)
         finally:
@@ -107,7 +107,9 @@ class Delivery:
     async def _set_aside(self, queued: Queued, reason: str, *, chat_told: bool) -> None:
         store, chat, notices = self._store, queued.message.session_id, self._notices
         log.error("%s: cannot be delivered: %s", chat, reason)
-        of_job = await insist(partial(store.mark_refused, queued.id, reason), self._clock)
+        of_job = await retry_until_stored(
+            partial(store.mark_refused, queued.id, reason), self._clock
+        )
         # The scheduler reports a job's own. A report of a report could go round for ever.
         if not notices or of_job or queued.message.reports_failure or chat in self._unreachable:
             return
@@ -116,4 +118,4 @@ class Delivery:
         text = notices.set_aside(chat) if chat_told else notices.unreachable(chat)
         admins = (admin for admin in notices.admin_chats() if admin != chat)
         reports = [Outbound(admin, text, reports_failure=True) for admin in admins]
-        await insist(partial(store.accept, [], reports), self._clock)
+        await retry_until_stored(partial(store.accept, [], reports), self._clock)

@@ -37,7 +37,7 @@ async def rendered(channel: Channel, markdown: str) -> list[Piece]:
     return channel.render(markdown)
 
 
-class Outbox(Protocol):
+class PendingSends(Protocol):
     def sending(self, session_id: str) -> bool:
         """Whether a real message for this chat is waiting or under way."""
 
@@ -88,7 +88,7 @@ class Previews:
         off: Sequence[str] = (),
     ) -> None:
         """The channels named in `off` show typing alone."""
-        self.outbox: Outbox | None = None
+        self.outbox: PendingSends | None = None
         self._platforms = [
             _Platform(channel, typing_only=channel.name in off)
             for channel in channels

@@ -12,7 +12,7 @@ from channels.base import ChatUnreachable, SendFailed, SendLater, SendRefused, S
 from channels.outbox.pacing import Pacer, Rate
 from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.incoming import GENERAL_TOPIC
-from channels.telegram.migrations import Moves
+from channels.telegram.migrations import ChatMigrations
 from channels.telegram.request import FloodWait
 from runtime.store.base import StoreError
 from runtime.system.clock import Clock
@@ -27,11 +27,11 @@ _NEEDS_DIRECT_TOPIC = "direct messages topic"
 _T = TypeVar("_T")
 
 
-class Calls:
+class BotApi:
     def __init__(
         self,
         clock: Clock,
-        moves: Moves,
+        moves: ChatMigrations,
         *,
         paced: bool,
         direct_chats: DirectMessageChats | None = None,

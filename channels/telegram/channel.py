@@ -13,13 +13,13 @@ from channels.files import check_size, plain_name
 from channels.markdown import for_telegram
 from channels.outbox.splitting import first_piece, split_text, with_link_targets
 from channels.settings import TelegramSettings
-from channels.telegram.calls import Calls, entities
+from channels.telegram.calls import BotApi, entities
 from channels.telegram.direct_messages import DirectMessageChats
-from channels.telegram.migrations import Moves
+from channels.telegram.migrations import ChatMigrations
 from channels.telegram.poller import Poller
 from channels.telegram.previews import Previewer
 from channels.telegram.request import AiohttpRequest
-from channels.telegram.updates import Updates
+from channels.telegram.updates import UpdateReceiver
 from channels.telegram.webhook import Webhook
 from runtime.messages import Attachment, Button, File
 from runtime.store.base import Store
@@ -47,9 +47,9 @@ class TelegramChannel:
     ) -> None:
         self._request = AiohttpRequest(settings)
         self._bot = bot = self._request.bot()
-        moves, direct = Moves(store), DirectMessageChats(store)
-        self._calls = Calls(clock, moves, paced=settings.rate_limit, direct_chats=direct)
-        self._updates = Updates(
+        moves, direct = ChatMigrations(store), DirectMessageChats(store)
+        self._calls = BotApi(clock, moves, paced=settings.rate_limit, direct_chats=direct)
+        self._updates = UpdateReceiver(
             bot, clock, moves, menu, direct_chats=direct, stale_button=stale_button
         )
         self._previewer = Previewer(bot, self._calls, self._updates.forums)

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 _MARK = "telegram:first-id:"
 
 
-class Moves:
+class ChatMigrations:
     def __init__(self, store: Store | None = None) -> None:
         self.first_ids: dict[int, int] = {}  # by a supergroup's id, the one that its sessions have
         self._present_ids: dict[int, int] = {}

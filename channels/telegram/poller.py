@@ -8,7 +8,7 @@ from telegram.error import Conflict, InvalidToken, TelegramError
 
 from channels.base import UNSTORED, Receive
 from channels.telegram.request import TOKEN_REJECTED, retry_after
-from channels.telegram.updates import WANTED, Updates, is_numbered
+from channels.telegram.updates import WANTED, UpdateReceiver, is_numbered
 from channels.telegram.webhook import remove_if_ours
 from runtime.errors import StartError
 from runtime.store.base import Store, StoreError
@@ -26,7 +26,11 @@ _WEBHOOK = "a webhook is set for this bot (409); remove it with the Bot API's de
 
 class Poller:
     def __init__(
-        self, bot: Bot, clock: Clock, updates: Updates | None = None, store: Store | None = None
+        self,
+        bot: Bot,
+        clock: Clock,
+        updates: UpdateReceiver | None = None,
+        store: Store | None = None,
     ) -> None:
         self._failure: str | None = "not connected yet"
         self._rival_seen = False  # since the last poll that got through
@@ -34,7 +38,7 @@ class Poller:
         self._clock = clock
         self._bot = bot
         self._backoff = Backoff(clock)
-        self._updates = updates or Updates(bot, clock)
+        self._updates = updates or UpdateReceiver(bot, clock)
         self._store = store
         self._offset: int | None = None
 

@@ -13,7 +13,7 @@ from telegram import Bot, LinkPreviewOptions, MessageEntity
 from telegram.error import BadRequest
 
 from channels.base import DRAFT, Piece
-from channels.telegram.calls import Calls, entities
+from channels.telegram.calls import BotApi, entities
 from channels.telegram.incoming import GENERAL_TOPIC
 from channels.telegram.request import NoSuchMethod
 
@@ -23,7 +23,7 @@ _T = TypeVar("_T")
 
 
 class Previewer:
-    def __init__(self, bot: Bot, calls: Calls, forums: Container[int]) -> None:
+    def __init__(self, bot: Bot, calls: BotApi, forums: Container[int]) -> None:
         self._bot = bot
         self._calls = calls
         self._forums = forums

@@ -12,10 +12,10 @@ from channels.base import Incoming, MenuItem, Receive
 from channels.outbox.splitting import first_piece
 from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.incoming import read_update
-from channels.telegram.migrations import Moves
+from channels.telegram.migrations import ChatMigrations
 from channels.telegram.parsing import parse_update
 from runtime.system.clock import Clock
-from runtime.system.workers import Lanes
+from runtime.system.workers import KeyedWorkers
 
 log = logging.getLogger(__name__)
 
@@ -26,12 +26,12 @@ _Chore = tuple[str, Callable[[], Awaitable[object]]]  # what it is for, and the 
 _Fingerprints = dict[tuple[int, int], int]  # by chat and message, a hash of what it says
 
 
-class Updates:
+class UpdateReceiver:
     def __init__(
         self,
         bot: Bot,
         clock: Clock,
-        moves: Moves | None = None,
+        moves: ChatMigrations | None = None,
         menu: Sequence[MenuItem] = (),
         *,
         direct_chats: DirectMessageChats | None = None,
@@ -41,13 +41,15 @@ class Updates:
         self.forums: set[int] = set()  # the groups that had topics at their last message
         self._bot = bot
         self._clock = clock
-        self._moves = moves or Moves()
+        self._moves = moves or ChatMigrations()
         self._direct_chats = direct_chats or DirectMessageChats()
         self._stale_button = stale_button
         self._menu = [(item.name, first_piece(item.description, 256)) for item in menu]
         self._me: User | None = None
         self._stored: _Fingerprints = {}  # oldest first
-        self._chores: Lanes[_Chore] = Lanes(_try)  # calls that no message should wait for
+        self._chores: KeyedWorkers[_Chore] = KeyedWorkers(
+            _try
+        )  # calls that no message should wait for
 
     async def log_in(self) -> User:
         if self._me is None:

@@ -15,7 +15,7 @@ from telegram.error import BadRequest, InvalidToken, TelegramError
 from channels.base import UNSTORED, Receive
 from channels.settings import WebhookSettings
 from channels.telegram.request import TOKEN_REJECTED, retry_after
-from channels.telegram.updates import WANTED, Updates, is_numbered
+from channels.telegram.updates import WANTED, UpdateReceiver, is_numbered
 from runtime.errors import StartError
 from runtime.store.base import Store, StoreError
 from runtime.system.clock import Backoff, Clock
@@ -34,7 +34,7 @@ class Webhook:
         settings: WebhookSettings,
         bot: Bot,
         clock: Clock,
-        updates: Updates,
+        updates: UpdateReceiver,
         store: Store | None = None,
     ) -> None:
         self.problem: str | None = "not connected yet"

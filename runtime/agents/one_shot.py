@@ -30,7 +30,7 @@ MOST_SUBAGENTS = 8  # per turn or run; each has a whole turn's tool iterations
 BeforeTools = Callable[[], Awaitable[None]] | None  # it raises to end the run
 
 
-def delegating(
+def with_subagents(
     context: ToolContext, agent: Agent, payer: Payer, clock: Clock, before_tools: BeforeTools = None
 ) -> ToolContext:
     """With the means to run a subagent, which has the same caller, payer, files and turn slot."""
@@ -69,7 +69,7 @@ class OneShot(Conversation):
         unusable = [] if tool_context.host else [SEND_FILE.name]
         agent = replace(agent, tools=agent.tools.without_chat(*unusable))
         history, payer = MessageHistory(agent.system_prompt), payer or Payer(name, Purpose.JOB)
-        tool_context = delegating(tool_context, agent, payer, clock, before_tools)
+        tool_context = with_subagents(tool_context, agent, payer, clock, before_tools)
         super().__init__(agent, history, tool_context, payer)
         self._before_tools = before_tools
         self._name = name
@@ -105,7 +105,7 @@ class OneShot(Conversation):
         entries = self.history.to_runtime_entries()
         self._keep(cap_tokens(entries, limits.room(limits.budget)), f"budget of {limits.budget}")
 
-    def relieve(self, overflows: int) -> bool:
+    def shrink_after_overflow(self, overflows: int) -> bool:
         entries = self.history.to_runtime_entries()
         return self._keep(cap_tokens(entries, total(entries) // 2), "provider's window")
 

@@ -24,7 +24,7 @@ class _Candidate:
     pause: float = FIRST_PAUSE
 
 
-class Attempts:
+class RetrySchedule:
     """A fallback is tried at once. Waiting begins only when every model has failed."""
 
     def __init__(self, models: Sequence[Model], patience: float = PATIENCE) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 
 from runtime.messages import Outbound
 from runtime.providers.base import Usage
-from runtime.store.base import Store, insist
+from runtime.store.base import Store, retry_until_stored
 from runtime.store.ledger import EVERYONE, Charge, Payer
 from runtime.system.clock import Clock
 from runtime.system.section import Amount, Count, Section
@@ -27,7 +27,7 @@ class Caps(Section):
     daily_cost: Amount = 0
 
 
-class Scope(StrEnum):
+class CapScope(StrEnum):
     PERSON = "_per_user"
     CHAT = "_per_chat"
     ALL = ""
@@ -37,7 +37,7 @@ class Scope(StrEnum):
 class Gauge:
     """Today's spend of one account, against one cap."""
 
-    scope: Scope
+    scope: CapScope
     account: str
     unit: str  # "tokens" or "cost"
     spent: float
@@ -72,9 +72,13 @@ class Meter:
 
     async def gauges(self, payer: Payer) -> list[Gauge]:
         """For each account of the payer, its tokens and its cost, capped or not."""
-        accounts = {Scope.PERSON: payer.person, Scope.CHAT: payer.session_id, Scope.ALL: EVERYONE}
+        accounts = {
+            CapScope.PERSON: payer.person,
+            CapScope.CHAT: payer.session_id,
+            CapScope.ALL: EVERYONE,
+        }
         today = self.today
-        spent = await insist(lambda: self.store.ledger.spent(today, payer), self.clock)
+        spent = await retry_until_stored(lambda: self.store.ledger.spent(today, payer), self.clock)
         midnight = datetime.combine(today + timedelta(days=1), time(), self.zone)
         return [
             Gauge(
@@ -100,7 +104,7 @@ class Meter:
             for gauge in near:
                 mark, posts = f"warned:{gauge.key}:{gauge.account}", self.warning(gauge)
                 post = partial(self.store.post_once, mark, str(self.today), posts)
-                await insist(post, self.clock)
+                await retry_until_stored(post, self.clock)
         return near
 
     def charge(self, payer: Payer, provider: str, usage: Usage, cost: float) -> None:

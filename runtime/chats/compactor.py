@@ -9,13 +9,13 @@ from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.chats.summariser import BadSummary, Summariser
 from runtime.context import notes
-from runtime.context.compaction import Plan, State, result
+from runtime.context.compaction import CompactionState, Plan, result
 from runtime.context.digest import digest
 from runtime.context.limits import total
 from runtime.context.summary import remembered, summary_entry, summary_text
 from runtime.events import CompactBoundary, CompactFailed, CompactSkipped, CompactStarted
 from runtime.messages import Entry, Kind
-from runtime.store.base import insist
+from runtime.store.base import retry_until_stored
 from runtime.store.ledger import Payer, Purpose
 from runtime.tokens import estimate_tokens
 
@@ -38,7 +38,7 @@ class Compactor:
         focus: str = "",
     ) -> None:
         """`asked_by` is who sent /compact, and pays for it beside the chat."""
-        self.state = State.STARTED
+        self.state = CompactionState.STARTED
         self._chat = chat
         self._between_turns = between_turns
         self._plan = plan
@@ -53,7 +53,7 @@ class Compactor:
         """End it, if it is still running, and leave the view as it is."""
         if not self.state.running:
             return False
-        self.state = self.state.to(State.INTERRUPTED)
+        self.state = self.state.to(CompactionState.INTERRUPTED)
         self.task.cancel()
         await asyncio.wait([self.task])
         await self._chat.report(self._failure(reason))
@@ -78,7 +78,7 @@ class Compactor:
             if text:
                 self._apply(text, [*trimmed, *self._plan.entries], context)
             else:
-                self.state = self.state.to(State.SKIPPED)
+                self.state = self.state.to(CompactionState.SKIPPED)
                 self._chat.update(last_compaction=self._chat.last_id)
                 self._chat.pending.events.append(CompactSkipped(self._manual, late=True))
             await self._chat.commit()
@@ -93,7 +93,7 @@ class Compactor:
             return []
         last = record.trimmed_through
         span = max(record.summarised_through, last - MOST_TRIMMED), last
-        entries = await insist(
+        entries = await retry_until_stored(
             lambda: store.entries(self._chat.id, *span), self._chat.services.clock
         )
         shown = (e for e in entries if e.kind in _IN_TURNS and not record.hides(e.id))
@@ -118,7 +118,7 @@ class Compactor:
 
     async def _retry(self, error: Exception) -> bool:
         chat, clock, reason = self._chat, self._chat.services.clock, str(error)
-        self.state = self.state.to(State.RETRYING)
+        self.state = self.state.to(CompactionState.RETRYING)
         attempts = (
             0 if isinstance(error, CapReached) else chat.limits.profile.compaction.max_attempts
         )
@@ -129,10 +129,10 @@ class Compactor:
             asked = min(LONGEST_BACK_OFF, outage.retry_after or 0) if outage else 0
             await clock.sleep(max(asked, RETRY_DELAY * self._attempt))
             self._attempt += 1
-            self.state = self.state.to(State.STARTED)
+            self.state = self.state.to(CompactionState.STARTED)
             return True
         async with self._between_turns:
-            self.state = self.state.to(State.FAILED)
+            self.state = self.state.to(CompactionState.FAILED)
             failures = chat.state.failed_compactions
             pause = min(LONGEST_BACK_OFF, FIRST_BACK_OFF * 2 ** min(failures, 10))
             chat.update(failed_compactions=failures + 1, compact_not_before=clock.now() + pause)
@@ -145,7 +145,7 @@ class Compactor:
 
     def _apply(self, text: str, covered: list[Entry], hook_output: str) -> None:
         chat, through, before = self._chat, self._plan.through, self._chat.view
-        self.state = self.state.to(State.COMPLETED)
+        self.state = self.state.to(CompactionState.COMPLETED)
         chat.checkpoint("compaction")  # /summary undo finds it as the one just before the summary
         summary = chat.append(summary_entry(text, **chat.provenance("compaction")))
         # What was a note once and is none now was deleted or replaced on purpose.

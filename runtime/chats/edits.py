@@ -12,7 +12,7 @@ from runtime.context.shorten import cut_to_tokens
 from runtime.context.view import Checkpoint, Turn, end_of, pins_entry, split_turns
 from runtime.events import Expired, HookContextAdded, PinsChanged, RewindTriggered, SessionReset
 from runtime.messages import Entry, Inbound, Kind
-from runtime.store.base import insist
+from runtime.store.base import retry_until_stored
 from runtime.store.state import SessionState
 from runtime.tools.base import ToolError
 
@@ -23,7 +23,9 @@ def reset(chat: Chat, command: Inbound) -> None:
         chat.checkpoint("new")
     marker = chat.note(Kind.RESET, command)
     chat.history.reset()
-    chat.view = replace(chat.view, record=rewind.afresh(now, marker.id), summary=None, hook=None)
+    chat.view = replace(
+        chat.view, record=rewind.after_reset(now, marker.id), summary=None, hook=None
+    )
     chat.waiting.clear()
     notices = replace(chat.state.notices, trims=replace(chat.state.notices.trims, untold=0))
     chat.state = SessionState(scale=chat.state.scale, provider=chat.state.provider, notices=notices)
@@ -54,7 +56,9 @@ async def _left_out_since(chat: Chat) -> list[Entry]:
     ids = {n for n in record.left_out if n > last and not record.is_rewound(n)}
     if not ids:
         return []
-    entries = await insist(lambda: services.store.entries(chat.id, last, max(ids)), services.clock)
+    entries = await retry_until_stored(
+        lambda: services.store.entries(chat.id, last, max(ids)), services.clock
+    )
     return [entry for entry in entries if entry.id in ids]
 
 
@@ -89,7 +93,9 @@ async def undo_summary(chat: Chat, command: Inbound) -> bool:
 
 
 async def checkpoints(chat: Chat) -> list[Checkpoint]:
-    return await insist(lambda: chat.services.store.checkpoints(chat.id), chat.services.clock)
+    return await retry_until_stored(
+        lambda: chat.services.store.checkpoints(chat.id), chat.services.clock
+    )
 
 
 def pin_room(chat: Chat) -> int:
@@ -134,7 +140,9 @@ def set_hook_context(chat: Chat, output: str) -> None:
 async def expire(chat: Chat, cutoff: float) -> str:
     """Times can be out of order, so this stops before the first entry that must stay."""
     store, before = chat.services.store, chat.view
-    stays = await insist(lambda: store.first_since(chat.id, cutoff), chat.services.clock)
+    stays = await retry_until_stored(
+        lambda: store.first_since(chat.id, cutoff), chat.services.clock
+    )
     chat.view = after = expired(before, stays - 1 if stays else chat.last_id)
     if after is not before:
         chat.pending.expire_through = through = after.record.expired_through

@@ -13,7 +13,7 @@ from runtime.chats.event_stream import EventStream
 from runtime.events import Event
 from runtime.messages import Inbound
 from runtime.providers.base import Completion
-from runtime.store.base import Store, insist
+from runtime.store.base import Store, retry_until_stored
 from runtime.store.runs import RunMarker
 from runtime.store.state import NoticeState
 from runtime.system.clock import Clock
@@ -66,4 +66,6 @@ class Services:
     async def note_attempt(self, message: Inbound) -> None:
         """Should the process die before the message is done, the next start finds the crash."""
         attempt = replace(message, attempted_in=self.run.id if self.run else "")
-        await insist(lambda: self.store.count_crashes(attempt, message.crashes + 1), self.clock)
+        await retry_until_stored(
+            lambda: self.store.count_crashes(attempt, message.crashes + 1), self.clock
+        )

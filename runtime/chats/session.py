@@ -19,14 +19,14 @@ from runtime.context.compaction import plan, plan_if_due
 from runtime.events import SHUTDOWN, CompactSkipped
 from runtime.messages import Inbound, Kind, Outbound
 from runtime.providers.base import Completion
-from runtime.store.base import insist
+from runtime.store.base import retry_until_stored
 
 log = logging.getLogger(__name__)
 
 Prepare = Callable[[Inbound, Chat], Awaitable[Inbound]]  # opens the attachments
 
 
-class Compacting(Enum):
+class CompactionStart(Enum):
     """What came of asking for a compaction."""
 
     STARTED = auto()
@@ -57,7 +57,9 @@ class Session:
     async def chat(self) -> Chat:
         """For reading. Changes go through `edit`."""
         if self._chat is None:
-            stored = await insist(lambda: self._services.store.load(self.id), self._services.clock)
+            stored = await retry_until_stored(
+                lambda: self._services.store.load(self.id), self._services.clock
+            )
             refresh = self._services.refresh
             setup = await refresh(self.id, stored.state.provider) if refresh else self._setup
             # /status does not wait its turn, and may have loaded the chat meanwhile.
@@ -162,17 +164,17 @@ class Session:
     async def interrupt_compaction(self, reason: str) -> bool:
         return self.compactor is not None and await self.compactor.interrupt(reason)
 
-    def compact(self, chat: Chat, asked_by: str, focus: str) -> Compacting:
+    def compact(self, chat: Chat, asked_by: str, focus: str) -> CompactionStart:
         """Start a compaction now. Call it within `edit`."""
         if chat.limits.profile.compaction.strategy == "off":
-            return Compacting.OFF
+            return CompactionStart.OFF
         if self.compacting:
-            return Compacting.ALREADY
+            return CompactionStart.ALREADY
         if not (todo := plan(chat.view, chat.limits)):
             chat.pending.events.append(CompactSkipped(manual=True))
-            return Compacting.SKIPPED
+            return CompactionStart.SKIPPED
         self.compactor = Compactor(chat, self._between_turns, todo, asked_by, focus)
-        return Compacting.STARTED
+        return CompactionStart.STARTED
 
     def _compact_if_due(self, chat: Chat) -> None:
         if self.compacting or self._services.clock.now() < chat.state.compact_not_before:

@@ -8,13 +8,13 @@ from typing import Any
 
 from runtime.agents.hooks import run_hooks
 from runtime.agents.loop import Conversation
-from runtime.agents.one_shot import delegating
+from runtime.agents.one_shot import with_subagents
 from runtime.agents.spend import CapReached
 from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.chats.postponing import Postponed, postponement
 from runtime.context.cuts import Cut
-from runtime.context.fit import fit, relieve
+from runtime.context.fit import fit, shrink_after_overflow
 from runtime.context.history import MessageHistory
 from runtime.context.preamble import AFTER_STOP, QUOTED_CHARS, UNOPENED, context_block
 from runtime.context.repair import OUTCOME_UNKNOWN, open_calls
@@ -22,7 +22,7 @@ from runtime.context.shorten import cut_to_chars
 from runtime.context.step import Step
 from runtime.context.view import View, end_of, split_turns
 from runtime.errors import Unreadable
-from runtime.events import Outcome, TurnFinished
+from runtime.events import TurnFinished, TurnOutcome
 from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.search.recall import Recalled
@@ -83,7 +83,7 @@ class ChatTurn(Conversation):
         caller = chat.caller(asked.source, message.in_group)  # an admin's /retry lends no rights
         remember = partial(edits.remember, chat)
         context = ToolContext(chat.workspace, earlier, caller, services.host, remember)
-        context = delegating(context, chat.setup.agent, payer, services.clock)
+        context = with_subagents(context, chat.setup.agent, payer, services.clock)
         super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)
         self._chat = chat
         self._message = message
@@ -110,8 +110,8 @@ class ChatTurn(Conversation):
             self._chat.view = self._chat.view.edited(self._chat.view.entries)
         return answer
 
-    def relieve(self, overflows: int) -> bool:
-        step = relieve(self._chat.view, self.limits, overflows)
+    def shrink_after_overflow(self, overflows: int) -> bool:
+        step = shrink_after_overflow(self._chat.view, self.limits, overflows)
         if step:
             self._take(step)
         return step is not None
@@ -230,9 +230,9 @@ class ChatTurn(Conversation):
         return True
 
     def _finished(self, result: Completion | Exception | None) -> TurnFinished:
-        outcome = Outcome.ANSWERED if isinstance(result, Completion) else Outcome.FAILED
+        outcome = TurnOutcome.ANSWERED if isinstance(result, Completion) else TurnOutcome.FAILED
         return TurnFinished(
-            Outcome.STOPPED if result is None else outcome,
+            TurnOutcome.STOPPED if result is None else outcome,
             input_tokens=sum(usage.input_tokens for usage in self.usage),
             output_tokens=sum(usage.output_tokens for usage in self.usage),
             cache_read_tokens=sum(usage.cache_read_tokens for usage in self.usage),

@@ -4,10 +4,10 @@ import asyncio
 from collections import deque
 
 from runtime.chats.services import Services
-from runtime.store.base import Change, insist
+from runtime.store.base import Change, retry_until_stored
 
 
-class Writer:
+class ChangeWriter:
     """/stop may cancel a write that is under way or waiting out a full disk. The next write
     finishes it first."""
 
@@ -19,7 +19,7 @@ class Writer:
     async def write(self, change: Change) -> None:
         self._unstored.append(change)
         while self._unstored:
-            await insist(self._try, self._services.clock)
+            await retry_until_stored(self._try, self._services.clock)
             for occurrence in self._unstored.popleft().events:
                 self._services.events.publish(occurrence)
 

@@ -16,7 +16,7 @@ from runtime.messages import Entry
 from runtime.tokens import BYTES_PER_TOKEN
 
 
-class State(StrEnum):
+class CompactionState(StrEnum):
     STARTED = "started"
     RETRYING = "retrying"
     COMPLETED = "completed"
@@ -28,15 +28,24 @@ class State(StrEnum):
     def running(self) -> bool:
         return self in _NEXT
 
-    def to(self, state: "State") -> "State":
+    def to(self, state: "CompactionState") -> "CompactionState":
         if state not in _NEXT.get(self, ()):
             raise ValueError(f"a compaction cannot go from {self} to {state}")
         return state
 
 
 _NEXT = {
-    State.STARTED: (State.COMPLETED, State.SKIPPED, State.INTERRUPTED, State.RETRYING),
-    State.RETRYING: (State.STARTED, State.FAILED, State.INTERRUPTED),
+    CompactionState.STARTED: (
+        CompactionState.COMPLETED,
+        CompactionState.SKIPPED,
+        CompactionState.INTERRUPTED,
+        CompactionState.RETRYING,
+    ),
+    CompactionState.RETRYING: (
+        CompactionState.STARTED,
+        CompactionState.FAILED,
+        CompactionState.INTERRUPTED,
+    ),
 }
 
 

@@ -48,7 +48,7 @@ def microcompact(view: View, limits: Limits) -> Step:
     return shortened(view, entries, limits, MicrocompactBoundary)
 
 
-def relieve(view: View, limits: Limits, overflows: int) -> Step | None:
+def shrink_after_overflow(view: View, limits: Limits, overflows: int) -> Step | None:
     """A smaller view after the provider's nth refusal of one call, or None if none is left."""
     half = limits.size(view.messages) // 2
 

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from runtime.context.parts import Part
+from runtime.context.parts import MessagePart
 from runtime.context.view import View
 from runtime.messages import Entry, Kind
 from runtime.search.terms import fold_phrase
@@ -40,7 +40,7 @@ def place_of(entry: Entry, view: View, phrase: str) -> Place:
         return Place.REWOUND
     if entry.id <= record.reset_at:
         return Place.BEFORE_RESET
-    if record.is_refused(entry.id) or Part.TEXT in record.withheld.get(entry.id, ()):
+    if record.is_refused(entry.id) or MessagePart.TEXT in record.withheld.get(entry.id, ()):
         return Place.REFUSED
     if entry.id in record.left_out:
         return Place.LEFT_OUT

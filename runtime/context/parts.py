@@ -11,7 +11,7 @@ REPLY_HEADING = "[In reply to:]\n"
 WITHHELD = "[The model's provider refused this result, so it is not shown. Do not fetch it again.]"
 
 
-class Part(StrEnum):
+class MessagePart(StrEnum):
     """The values are stored."""
 
     OVERHEARD = "overheard"
@@ -21,24 +21,24 @@ class Part(StrEnum):
     TEXT = "text"  # of a tool result; or of a message with calls, and their arguments
 
 
-BLOCKS = frozenset({Part.OVERHEARD, Part.RECALLED, Part.QUOTED})
-_HEADINGS = {Part.OVERHEARD: OVERHEARD_HEADING, Part.QUOTED: REPLY_HEADING}
+BLOCKS = frozenset({MessagePart.OVERHEARD, MessagePart.RECALLED, MessagePart.QUOTED})
+_HEADINGS = {MessagePart.OVERHEARD: OVERHEARD_HEADING, MessagePart.QUOTED: REPLY_HEADING}
 
 
-def parts_of(entry: Entry) -> frozenset[Part]:
-    return frozenset(part for part in Part if without(entry, {part}) != entry)
+def parts_of(entry: Entry) -> frozenset[MessagePart]:
+    return frozenset(part for part in MessagePart if without(entry, {part}) != entry)
 
 
-def without(entry: Entry, parts: Set[Part]) -> Entry:
+def without(entry: Entry, parts: Set[MessagePart]) -> Entry:
     for part in parts & _HEADINGS.keys():
         entry = replace(entry, preamble=_without_block(entry.preamble, _HEADINGS[part]))
-    if Part.RECALLED in parts:
+    if MessagePart.RECALLED in parts:
         entry = replace(entry, recalled="", recalled_ids=())
-    if Part.IMAGES in parts:
+    if MessagePart.IMAGES in parts:
         entry = without_images(entry)
-    if Part.TEXT in parts and entry.kind is Kind.TOOL_RESULT:
+    if MessagePart.TEXT in parts and entry.kind is Kind.TOOL_RESULT:
         entry = replace(entry, text=WITHHELD, shown=None)
-    if Part.TEXT in parts and entry.tool_calls:
+    if MessagePart.TEXT in parts and entry.tool_calls:
         calls = tuple(replace(call, arguments="{}") for call in entry.tool_calls)
         entry = replace(entry, text="", tool_calls=calls, reasoning=None)
     return entry

@@ -11,7 +11,7 @@ from runtime.context.summary import remembered
 from runtime.context.view import Checkpoint, Turn, ViewRecord, end_of, merged
 
 
-def afresh(now: ViewRecord, marker: int) -> ViewRecord:
+def after_reset(now: ViewRecord, marker: int) -> ViewRecord:
     return ViewRecord(
         epoch=now.epoch + 1,
         reset_at=marker,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
 from runtime.context.limits import Limits
-from runtime.context.parts import Part, parts_of, without
+from runtime.context.parts import MessagePart, parts_of, without
 from runtime.context.view import View
 from runtime.events import Event, PartsWithheld, Shortening
 from runtime.messages import Entry
@@ -24,7 +24,7 @@ def shortened(
     return after, [event(changed[0], changed[-1], len(changed), *sizes)]
 
 
-def withholding(view: View, entries: Iterable[Entry], parts: Set[Part]) -> Step:
+def withholding(view: View, entries: Iterable[Entry], parts: Set[MessagePart]) -> Step:
     """The step that takes these parts out of those entries that have them."""
     gone = {entry.id: found for entry in entries if (found := parts_of(entry) & parts)}
     if not gone:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from runtime.context.parts import Part, without
+from runtime.context.parts import MessagePart, without
 from runtime.context.parts import without_images as without_images
 from runtime.messages import Entry, Kind
 
@@ -92,7 +92,9 @@ class ViewRecord:
     notes: tuple[str, ...] = ()
     notes_shown: tuple[str, ...] = ()  # as of the last change to the prefix that could take them
     refused: tuple[Span, ...] = ()  # by a provider: neither shown, summarised nor recalled
-    withheld: Mapping[int, frozenset[Part]] = field(default_factory=dict)  # likewise, in part
+    withheld: Mapping[int, frozenset[MessagePart]] = field(
+        default_factory=dict
+    )  # likewise, in part
 
     @property
     def starts_after(self) -> int:

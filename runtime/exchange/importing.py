@@ -9,7 +9,7 @@ from runtime.context.limits import Limits
 from runtime.context.trim import trim
 from runtime.context.view import View
 from runtime.exchange.log import read_log
-from runtime.exchange.mend import Note, mend
+from runtime.exchange.mend import ImportNote, mend
 from runtime.exchange.restore import is_export_line, is_header, read_export
 from runtime.exchange.source import BadFile, Item, read_items
 from runtime.messages import Entry
@@ -23,7 +23,7 @@ SOURCE = "import"
 class Imported:
     session: WholeSession
     session_id: str | None = None  # a log names none
-    notes: Sequence[Note] = ()
+    notes: Sequence[ImportNote] = ()
 
 
 def read_session(file: IO[bytes], limits: Limits, now: float) -> Imported:
@@ -39,7 +39,7 @@ def read_session(file: IO[bytes], limits: Limits, now: float) -> Imported:
         raise first.fault("the export's header, which is its first line, is missing")
     if isinstance(first.value, list) and first.value and is_header(Item("", first.value[0])):
         raise first.fault("it is an export inside an array; write one object a line")
-    notes: list[Note] = []
+    notes: list[ImportNote] = []
     entries = mend(read_log([first, *items], notes), notes)
     if not entries:
         raise BadFile("it holds no user or assistant message")

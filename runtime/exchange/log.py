@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pydantic import ValidationError
 
 from runtime.exchange.images import image_from_url
-from runtime.exchange.log_shapes import Call, Message
-from runtime.exchange.mend import Note, Placed
+from runtime.exchange.log_shapes import LoggedCall, LoggedMessage
+from runtime.exchange.mend import ImportNote, Placed
 from runtime.exchange.source import Item
 from runtime.messages import Entry, Image, Kind, ToolCall
 
@@ -18,30 +18,30 @@ _KINDS = {
 }
 
 
-def read_log(items: Sequence[Item], notes: list[Note]) -> Iterator[Placed]:
+def read_log(items: Sequence[Item], notes: list[ImportNote]) -> Iterator[Placed]:
     for item in _messages(items, notes):
         try:
-            message = Message.model_validate(item.value)
+            message = LoggedMessage.model_validate(item.value)
         except ValidationError as error:
             raise item.invalid(error) from None
         if message.role not in _KINDS:
             what = f"skipped a {message.role} message; the agent's own system prompt applies"
-            notes.append(Note(item.place, what))
+            notes.append(ImportNote(item.place, what))
             continue
         if message.role != "assistant" and (message.tool_calls or message.function_call):
             raise item.fault("only an assistant message can call tools")
         skipped = [*_ignored(message.model_extra or {})]
         yield Placed(item.place, _entry(message, skipped))
-        notes += [Note(item.place, what) for what in skipped]
+        notes += [ImportNote(item.place, what) for what in skipped]
 
 
-def _messages(items: Sequence[Item], notes: list[Note]) -> Iterable[Item]:
+def _messages(items: Sequence[Item], notes: list[ImportNote]) -> Iterable[Item]:
     first = items[0]
     messages = first.value
     if isinstance(messages, dict) and "messages" in messages and "role" not in messages:
         beside = dict(messages)
         messages = beside.pop("messages")
-        notes += [Note(first.place, what) for what in _ignored(beside)]
+        notes += [ImportNote(first.place, what) for what in _ignored(beside)]
         if not isinstance(messages, list):
             raise first.fault("messages should be a list")
     if not isinstance(messages, list):
@@ -57,7 +57,7 @@ def _ignored(fields: dict[str, object]) -> Iterator[str]:
             yield f"ignored the field {name[:40]!r}"
 
 
-def _entry(message: Message, skipped: list[str]) -> Entry:
+def _entry(message: LoggedMessage, skipped: list[str]) -> Entry:
     kind, name = _KINDS[message.role], message.name or ""
     text, images = _content(message, skipped)
     if kind is Kind.TOOL_RESULT:
@@ -68,7 +68,7 @@ def _entry(message: Message, skipped: list[str]) -> Entry:
         speaker = " ".join(name.split())[:64]
         preamble = f"{speaker} wrote:\n" if speaker else ""
         return Entry(kind, text, images=images, speaker=speaker, preamble=preamble)
-    legacy = [Call(function=message.function_call)] if message.function_call else []
+    legacy = [LoggedCall(function=message.function_call)] if message.function_call else []
     calls = tuple(
         ToolCall(call.id or "", call.function.name, call.function.arguments)
         for call in message.tool_calls or legacy
@@ -78,7 +78,7 @@ def _entry(message: Message, skipped: list[str]) -> Entry:
     return Entry(kind, text, speaker=name, tool_calls=calls)
 
 
-def _content(message: Message, skipped: list[str]) -> tuple[str, tuple[Image, ...]]:
+def _content(message: LoggedMessage, skipped: list[str]) -> tuple[str, tuple[Image, ...]]:
     texts, images = [], []
     pictured = False
     for part in message.content:

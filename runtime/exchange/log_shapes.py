@@ -34,36 +34,36 @@ def _as_parts(value: object) -> object:
 Id = Annotated[str | None, BeforeValidator(_as_id)]
 
 
-class _Shape(BaseModel):
+class _Logged(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True, extra="allow")
 
 
-class Function(_Shape):
+class LoggedFunction(_Logged):
     name: str
     arguments: Annotated[str, BeforeValidator(_as_json)] = "{}"
 
 
-class Call(_Shape):
+class LoggedCall(_Logged):
     id: Id = None
-    function: Function
+    function: LoggedFunction
 
 
-class Part(_Shape):
+class LoggedPart(_Logged):
     type: str = "text"
     text: str | None = None
     refusal: str | None = None
     image_url: Annotated[str | None, BeforeValidator(_as_url)] = None
 
 
-class Message(_Shape):
+class LoggedMessage(_Logged):
     role: Annotated[
         Literal["system", "developer", "user", "assistant", "tool", "function"],
         BeforeValidator(_as_role),
     ]
-    content: Annotated[list[Part], BeforeValidator(_as_parts)] = Field(default_factory=list)
+    content: Annotated[list[LoggedPart], BeforeValidator(_as_parts)] = Field(default_factory=list)
     name: str | None = None
     refusal: str | None = None
-    tool_calls: list[Call] | None = None
-    function_call: Function | None = None
+    tool_calls: list[LoggedCall] | None = None
+    function_call: LoggedFunction | None = None
     tool_call_id: Id = None
     is_error: bool | None = None

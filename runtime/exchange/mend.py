@@ -11,7 +11,7 @@ OPENING = "[The imported conversation starts here.]"
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
+class ImportNote:
     place: str
     what: str
 
@@ -22,34 +22,34 @@ class Placed:
     entry: Entry
 
 
-def mend(log: Iterable[Placed], notes: list[Note]) -> list[Entry]:
+def mend(log: Iterable[Placed], notes: list[ImportNote]) -> list[Entry]:
     """The entries' ids are not final."""
     placed = [*_with_call_ids(_not_empty(log, notes), notes)]
     entries = repair([replace(item.entry, id=n) for n, item in enumerate(placed, 1)])
     kept = {entry.id: entry for entry in entries}
     for number, item in enumerate(placed, 1):
-        notes += [Note(item.place, what) for what in _losses(item.entry, kept.get(number))]
+        notes += [ImportNote(item.place, what) for what in _losses(item.entry, kept.get(number))]
     for entry in entries:
         if not entry.id:
             what = f"gave the last call of {entry.tool_name!r} a result: its outcome is unknown"
-            notes.append(Note("the end", what))
+            notes.append(ImportNote("the end", what))
     if entries and entries[0].kind is not Kind.USER:
         what = "put a user message before the assistant's opening one"
-        notes.append(Note(placed[entries[0].id - 1].place, what))
+        notes.append(ImportNote(placed[entries[0].id - 1].place, what))
         entries.insert(0, Entry(Kind.USER, OPENING))
     return entries
 
 
-def _not_empty(log: Iterable[Placed], notes: list[Note]) -> Iterator[Placed]:
+def _not_empty(log: Iterable[Placed], notes: list[ImportNote]) -> Iterator[Placed]:
     """These go first: one between a call and its result would cost both."""
     for item in log:
         if item.entry.text.strip() or item.entry.tool_calls or item.entry.kind is Kind.TOOL_RESULT:
             yield item
         else:
-            notes.append(Note(item.place, "dropped an empty message"))
+            notes.append(ImportNote(item.place, "dropped an empty message"))
 
 
-def _with_call_ids(log: Iterable[Placed], notes: list[Note]) -> Iterator[Placed]:
+def _with_call_ids(log: Iterable[Placed], notes: list[ImportNote]) -> Iterator[Placed]:
     """Give every call an id of its own, and each result the id of its call, or none."""
     taken: set[str] = set()
     numbers = itertools.count(1)
@@ -59,7 +59,7 @@ def _with_call_ids(log: Iterable[Placed], notes: list[Note]) -> Iterator[Placed]
         if entry.kind is Kind.TOOL_RESULT:
             call = _take_call(entry, waiting)
             if call and not entry.call_id:
-                notes.append(Note(item.place, "matched a result that had no id to its call"))
+                notes.append(ImportNote(item.place, "matched a result that had no id to its call"))
             entry = replace(
                 entry, call_id=call.id if call else "", tool_name=call.name if call else ""
             )
@@ -71,7 +71,7 @@ def _with_call_ids(log: Iterable[Placed], notes: list[Note]) -> Iterator[Placed]
                     unique = f"imported_{next(numbers)}"
                 if unique != call.id:
                     why = "a repeated id" if call.id else "no id"
-                    notes.append(Note(item.place, f"gave a new id to a tool call with {why}"))
+                    notes.append(ImportNote(item.place, f"gave a new id to a tool call with {why}"))
                 taken.add(unique)
                 waiting.append((call.id, replace(call, id=unique)))
             entry = replace(entry, tool_calls=tuple(call for _, call in waiting))

@@ -19,7 +19,7 @@ QUERY_CHARS = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Scope:
+class SearchScope:
     """The entries with `after < id <= through`, less the rewound and the skipped."""
 
     session_id: str
@@ -51,7 +51,7 @@ class Hit:
 
 
 async def recall(
-    index: Index, scope: Scope, message: str, speaker: str, max_tokens: int, zone: tzinfo
+    index: Index, scope: SearchScope, message: str, speaker: str, max_tokens: int, zone: tzinfo
 ) -> Recalled:
     """Passages for a message that asks about something which the scope mentions."""
     if scope.through <= scope.after:
@@ -75,7 +75,7 @@ async def recall(
 
 
 async def search(
-    index: Index, scope: Scope, query: str, limit: int, *, phrase: bool = False
+    index: Index, scope: SearchScope, query: str, limit: int, *, phrase: bool = False
 ) -> list[Hit]:
     """The best entries; with `phrase`, the newest that hold the whole of it."""
     if limit <= 0:
@@ -94,12 +94,12 @@ async def search(
     return [Hit(entry, excerpt(entry.text, parsed.weights, EXCERPT_BYTES)) for entry in entries]
 
 
-async def _scores(index: Index, scope: Scope, query: Query) -> TermScores:
+async def _scores(index: Index, scope: SearchScope, query: Query) -> TermScores:
     matches = await index.matches(scope.session_id, query.weights, scope.after, scope.through)
     return term_scores(query, matches, scope.covers)
 
 
-async def _scan(index: Index, scope: Scope, phrase: str, limit: int) -> list[Hit]:
+async def _scan(index: Index, scope: SearchScope, phrase: str, limit: int) -> list[Hit]:
     """Read the transcript itself, a page at a time: the index has only the ends of huge entries."""
     hits: list[Hit] = []
     through = scope.through

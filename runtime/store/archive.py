@@ -14,7 +14,7 @@ class ArchiveError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Listed:
+class SessionListing:
     session_id: str
     entries: int
     last_at: float | None
@@ -70,10 +70,10 @@ class Scrub(Protocol):
 class Archive(Protocol):
     """Whole sessions: listing, reading out and putting back."""
 
-    async def sessions(self) -> list[Listed]:
+    async def sessions(self) -> list[SessionListing]:
         """The most recently active first."""
 
-    async def browse(self, holding: str, skip: int, most: int) -> tuple[list[Listed], int]:
+    async def browse(self, holding: str, skip: int, most: int) -> tuple[list[SessionListing], int]:
         """A page of the sessions whose id holds this text, and how many of them there are."""
 
     async def latest_events(

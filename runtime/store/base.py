@@ -143,7 +143,7 @@ class Store(Protocol):
     async def close(self) -> None: ...
 
 
-async def insist(operation: Callable[[], Awaitable[T]], clock: Clock) -> T:
+async def retry_until_stored(operation: Callable[[], Awaitable[T]], clock: Clock) -> T:
     """Repeat an operation until the store takes it.
 
     Work that is already paid for, such as a model's answer, waits out a full disk.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from runtime.context.parts import Part
+from runtime.context.parts import MessagePart
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import (
     Attachment,
@@ -79,7 +79,9 @@ def record_from_json(stored: str) -> ViewRecord:
     for name in ("rewound", "refused"):
         values[name] = tuple(map(tuple, values.get(name, ())))
     withheld = values.get("withheld", {})
-    values["withheld"] = {int(n): frozenset(map(Part, parts)) for n, parts in withheld.items()}
+    values["withheld"] = {
+        int(n): frozenset(map(MessagePart, parts)) for n, parts in withheld.items()
+    }
     for name in ("pins", "notes", "notes_shown"):
         values[name] = tuple(values.get(name, ()))
     return ViewRecord(**values)

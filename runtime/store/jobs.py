@@ -11,7 +11,7 @@ PAUSE_AT = 10  # failures in a row, or refused messages
 
 
 @dataclass(frozen=True, slots=True)
-class When:
+class JobTiming:
     """One of `cron`, `every` and `at`."""
 
     zone: str
@@ -21,7 +21,7 @@ class When:
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class JobTask:
     """What a job does."""
 
     prompts: tuple[str, ...]
@@ -37,8 +37,8 @@ class Job:
     id: str  # a configured job's name, or "#" and a number
     session_id: str  # the chat that it delivers to
     maker: str  # nobody, for a configured job
-    when: When
-    task: Task
+    when: JobTiming
+    task: JobTask
     since: float  # where `every` counts from
     next_at: float | None = None  # the first slot that is not claimed
     paused: bool = False
@@ -63,7 +63,7 @@ class Job:
         return replace(job, paused=old.paused, failures=old.failures)
 
 
-class State(StrEnum):
+class RunState(StrEnum):
     RUNNING = "running"
     OK = "ok"
     SILENT = "silent"
@@ -74,13 +74,13 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class JobRun:
     id: int
     job: str
     slot: float | None  # None: it was started by hand
     started: float
     ended: float | None
-    state: State
+    state: RunState
     text: str  # the start of its answer, or why there is none
     delivery: str  # "none", "pending", "delivered" or "refused"
     used_tools: bool
@@ -98,10 +98,10 @@ class Claim:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class RunOutcome:
     """What the end of a run commits."""
 
-    state: State
+    state: RunState
     text: str
     failures: int
     pause: bool = False
@@ -112,7 +112,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Refusal:
+class RefusedDelivery:
     """A run whose message the platform would not take."""
 
     job: Job
@@ -145,27 +145,29 @@ class JobStore(Protocol):
     async def due(self, now: float, mine: Callable[[Job], bool]) -> tuple[list[Job], float | None]:
         """The jobs whose slot has come, and the next moment at which another's will."""
 
-    async def claim(self, claim: Claim) -> Run | None:
+    async def claim(self, claim: Claim) -> JobRun | None:
         """Move the job on and begin a run, unless the job has changed or is still running."""
 
-    async def begin(self, job_id: str) -> Run | None:
+    async def begin(self, job_id: str) -> JobRun | None:
         """A run outside the schedule, unless the job is gone or still running."""
 
-    async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, Run]]:
+    async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, JobRun]]:
         """The runs that an earlier process left unfinished. It counts the restart."""
 
     async def note_tools(self, run_id: int) -> bool:
         """Record that the run may have side effects. False if its job was deleted."""
 
-    async def finish(self, run_id: int, outcome: Outcome) -> Run | None:
+    async def finish(self, run_id: int, outcome: RunOutcome) -> JobRun | None:
         """None, and nothing is posted, if its job was deleted."""
 
-    async def runs(self, newest: int) -> list[Run]:
+    async def runs(self, newest: int) -> list[JobRun]:
         """That many of each job, newest first."""
 
     async def history(self, job_id: str) -> list[Entry]: ...
 
-    async def refusals(self) -> list[Refusal]:
+    async def refusals(self) -> list[RefusedDelivery]:
         """Those that are not settled."""
 
-    async def settle(self, refusal: Refusal, notices: Sequence[Outbound], pause: bool) -> None: ...
+    async def settle(
+        self, refusal: RefusedDelivery, notices: Sequence[Outbound], pause: bool
+    ) -> None: ...

@@ -39,7 +39,7 @@ class Spent:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class UsageLine:
     """A sum of calls. The misses are those that read nothing from the prompt cache."""
 
     name: str
@@ -60,8 +60,8 @@ class Ledger(Protocol):
     async def spent(self, day: date, payer: Payer) -> tuple[Spent, Spent, Spent]:
         """By the payer's person, by its chat, and by everyone."""
 
-    async def report(self, first: date, last: date) -> dict[str, list[Line]]:
+    async def report(self, first: date, last: date) -> dict[str, list[UsageLine]]:
         """The days' sums, split in several ways, largest first."""
 
-    async def daily(self, day: date, most: int) -> dict[str, list[Line]]:
+    async def daily(self, day: date, most: int) -> dict[str, list[UsageLine]]:
         """One day's sums by provider and by purpose, and its costliest few chats."""

@@ -5,10 +5,10 @@ from datetime import tzinfo
 
 from runtime import events
 from runtime.context.location import Place, mentions, place_of
-from runtime.context.parts import Part
+from runtime.context.parts import MessagePart
 from runtime.context.view import View, merged
 from runtime.messages import Entry, Kind
-from runtime.search.recall import Hit, Recalled, Scope, recall, search
+from runtime.search.recall import Hit, Recalled, SearchScope, recall, search
 from runtime.store.base import Store
 
 _SAID = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT, Kind.CONTEXT)
@@ -23,7 +23,7 @@ _CAUSES: dict[Place, tuple[type[events.Departure], ...]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class PhraseLocation:
     hit: Hit
     place: Place
     since: float | None  # when it got there
@@ -39,7 +39,7 @@ class Transcript:
 
     async def search(self, query: str, limit: int) -> list[Hit]:
         record = self.view.record
-        scope = Scope(self.session_id, record.expired_through, self.through, record.rewound)
+        scope = SearchScope(self.session_id, record.expired_through, self.through, record.rewound)
         return await search(self.store.index, scope, query, limit)
 
     async def read(self, first: int, last: int) -> list[Entry]:
@@ -53,14 +53,14 @@ class Transcript:
         if record.starts_after <= after or not max_tokens:
             return Recalled()
         attached = frozenset(n for entry in self.view.entries for n in entry.recalled_ids)
-        results = [(n, n) for n, parts in record.withheld.items() if Part.TEXT in parts]
+        results = [(n, n) for n, parts in record.withheld.items() if MessagePart.TEXT in parts]
         unwanted = merged([*record.rewound, *record.refused, *results])
-        scope = Scope(self.session_id, after, record.starts_after, unwanted, attached)
+        scope = SearchScope(self.session_id, after, record.starts_after, unwanted, attached)
         return await recall(self.store.index, scope, message, speaker, max_tokens, self.zone)
 
-    async def locate(self, phrase: str) -> Sighting | None:
+    async def locate(self, phrase: str) -> PhraseLocation | None:
         """The occurrence of a phrase that is nearest to the model, rewound ones included."""
-        scope = Scope(self.session_id, self.view.record.expired_through, self.through)
+        scope = SearchScope(self.session_id, self.view.record.expired_through, self.through)
         hits = await search(self.store.index, scope, phrase, _OCCURRENCES, phrase=True)
         # The running turn may not be stored yet.
         hits = hits or [Hit(e, phrase) for e in self.view.entries if mentions(e.text, phrase)]
@@ -71,4 +71,4 @@ class Transcript:
         hit = hits[places.index(place)]
         causes = [event.type for event in _CAUSES.get(place, ())]
         since = await self.store.departure(self.session_id, hit.entry.id, causes)
-        return Sighting(hit, place, since)
+        return PhraseLocation(hit, place, since)

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Lanes(Generic[T]):
+class KeyedWorkers(Generic[T]):
     """Items with the same key are handled one at a time, in order; keys run side by side."""
 
     def __init__(self, handle: Callable[[T], Awaitable[None]]) -> None:

@@ -13,7 +13,14 @@ from pydantic import ValidationError
 from runtime.messages import Entry, ToolCall
 from runtime.providers.base import ToolSpec
 from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError, ToolResult
-from runtime.tools.finder import FIND_TOOLS, MOST_MATCHES, Find, ToolIndex, describe, select
+from runtime.tools.finder import (
+    FIND_TOOLS,
+    MOST_MATCHES,
+    FindToolsArguments,
+    ToolIndex,
+    describe,
+    select,
+)
 from runtime.tools.scheduler import CircularCalls, Tags, schedule
 from runtime.tools.settings import ToolAccess
 from runtime.tools.workspace import OutsideWorkspace, WorkspaceFull
@@ -140,7 +147,7 @@ class Toolbox:
         tool = self._tools.get(call.name)
         # Even with nothing held back here: a fallback with a smaller window may have offered it.
         if tool is None and call.name == FIND_TOOLS and self._findable:
-            tool = Tool(FIND_TOOLS, "", Find, self._find, READ_ONLY)
+            tool = Tool(FIND_TOOLS, "", FindToolsArguments, self._find, READ_ONLY)
         if tool is None:
             raise ToolError(f"There is no tool named {call.name}. {self._instead_of(call.name)}")
         try:
@@ -156,7 +163,7 @@ class Toolbox:
         more = f" {FIND_TOOLS} finds others." if self.held_back and self._findable else ""
         return f"Similar tools: {similar or 'none'}.{more}"
 
-    async def _find(self, arguments: Find, context: ToolContext) -> str:
+    async def _find(self, arguments: FindToolsArguments, context: ToolContext) -> str:
         # The first search reads every description.
         matches = await asyncio.to_thread(self._index.search, arguments.query)
         return describe(matches, self._selection, context.room)

@@ -31,7 +31,7 @@ _OUTLINE_CHARS = 200
 _NAME_WEIGHT = 3
 
 
-class Find(Arguments):
+class FindToolsArguments(Arguments):
     query: str = Field(min_length=1)
 
 

@@ -9,7 +9,7 @@ import pytest
 from channels.base import UNSTORED
 from channels.discord.backfill import CAPACITY
 from channels.discord.cursors import SAVE_AFTER
-from channels.discord.logins import UNPACED, USUAL, Logins
+from channels.discord.logins import UNPACED, USUAL, LoginLimiter
 from runtime.store.base import StoreError
 from tests.fakes.waiting import until
 
@@ -223,7 +223,7 @@ async def test_what_memory_cannot_hold_is_read_later(dc, start, caplog):
 async def test_a_day_of_crashing_stays_far_below_a_thousand_logins(store, clock, rate, most):
     end, times = clock.now() + DAY, []
     while clock.now() < end:
-        if not (wait := await Logins(rate, store, clock).book(1)):
+        if not (wait := await LoginLimiter(rate, store, clock).book(1)):
             times.append(clock.now())
         clock.advance(wait)
     assert times.count(times[0]) == rate.burst
@@ -231,7 +231,7 @@ async def test_a_day_of_crashing_stays_far_below_a_thousand_logins(store, clock,
 
 
 async def test_a_clock_set_back_delays_a_login_by_one_interval_at_most(store, clock):
-    logins = Logins(USUAL, store, clock)
+    logins = LoginLimiter(USUAL, store, clock)
     await logins.book(1)
     clock.advance(-30 * DAY)
     assert await logins.book(1) == USUAL.interval

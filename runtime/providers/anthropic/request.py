@@ -7,7 +7,7 @@ from runtime.providers.base import Request
 from runtime.providers.form import Plain
 from runtime.providers.settings import ProviderSettings
 from runtime.providers.wire.endpoint import Json
-from runtime.providers.wire.replay import Author, Message, replay
+from runtime.providers.wire.replay import Author, WireMessage, replay
 
 THINKING = ("thinking", "redacted_thinking")
 
@@ -51,7 +51,7 @@ def request_body(request: Request, author: Author, settings: ProviderSettings) -
     return body
 
 
-def _blocks(message: Message) -> list[Json]:
+def _blocks(message: WireMessage) -> list[Json]:
     blocks: list[Json] = [
         {"type": "image", "source": {"type": "base64", "media_type": i.media_type, "data": i.data}}
         for i in message.images
@@ -68,7 +68,7 @@ def _blocks(message: Message) -> list[Json]:
     ]
 
 
-def _with_thinking(message: Message, blocks: list[Json]) -> list[Json]:
+def _with_thinking(message: WireMessage, blocks: list[Json]) -> list[Json]:
     """Put the thinking back where it stood: it can come between text and calls."""
     layout: list[Json] = message.reasoning
     calls = [block for block in blocks if block["type"] == "tool_use"]

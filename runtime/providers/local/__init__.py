@@ -9,7 +9,7 @@ from pathlib import Path
 from runtime.errors import StartError
 from runtime.providers.base import Completion, Fault, ModelInfo, Provider, ProviderError, Request
 from runtime.providers.local.process import ServerProcess
-from runtime.providers.local.protocol import Order, Ready
+from runtime.providers.local.protocol import LoadRequest, Ready
 from runtime.providers.openai import ChatCompletions
 from runtime.providers.openai.request import Dialect
 from runtime.providers.settings import ProviderSettings
@@ -41,7 +41,7 @@ def keep_as_text(text: str) -> str:
 class LocalProvider:
     def __init__(self, name: str, settings: ProviderSettings, data_dir: Path) -> None:
         self._settings = settings
-        self._order = Order(
+        self._order = LoadRequest(
             model=settings.model,
             filename=settings.filename,
             folder=str(data_dir / "models"),

@@ -11,8 +11,8 @@ from runtime.errors import StartError
 from runtime.providers.local.files import obtain
 from runtime.providers.local.memory import Layout, choose_layout, read_shape
 from runtime.providers.local.protocol import (
-    Failed,
-    Order,
+    LoadFailed,
+    LoadRequest,
     Ready,
     Report,
     decode_order,
@@ -36,9 +36,9 @@ def main() -> None:
         layout = choose_layout(read_shape(path), path.stat().st_size, order.window)
         server = _serve(path, order, layout, key)
     except StartError as error:
-        _report(Failed(str(error)))
+        _report(LoadFailed(str(error)))
     except Exception as error:
-        _report(Failed(f"The local model could not be prepared: {error!r}."))
+        _report(LoadFailed(f"The local model could not be prepared: {error!r}."))
     else:
         _report(Ready(model, str(path), server.listening_address, key, layout.window, layout.slots))
     watchdog.join()
@@ -55,7 +55,7 @@ def _report(report: Report) -> None:
     os.write(1, encode_report(report))
 
 
-def _serve(path: Path, order: Order, layout: Layout, key: str) -> Any:
+def _serve(path: Path, order: LoadRequest, layout: Layout, key: str) -> Any:
     import xllamacpp  # only now, because importing it may already log
 
     params = xllamacpp.CommonParams()

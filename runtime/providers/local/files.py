@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from runtime.errors import StartError
-from runtime.providers.local.protocol import Note, Order
+from runtime.providers.local.protocol import LoadRequest, LogLine
 from runtime.providers.settings import (
     CONVERTED_LOCAL_MODELS,
     DEFAULT_LOCAL_FILENAME,
@@ -15,7 +15,7 @@ from runtime.providers.settings import (
     is_gguf,
 )
 
-Tell = Callable[[Note], None]
+Tell = Callable[[LogLine], None]
 
 _SOURCES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
 
@@ -24,7 +24,7 @@ class _FetchError(Exception):
     pass
 
 
-def obtain(order: Order, tell: Tell) -> tuple[str, Path]:
+def obtain(order: LoadRequest, tell: Tell) -> tuple[str, Path]:
     """The name and the file of the model to run."""
     folder, model = Path(order.folder).absolute(), order.model
     if model and is_gguf(model):
@@ -40,7 +40,7 @@ def obtain(order: Order, tell: Tell) -> tuple[str, Path]:
                 f"Cannot download {DEFAULT_LOCAL_MODEL} ({error}). Using {SMALL_LOCAL_MODEL} "
                 "instead, a tiny model that answers poorly and cannot use tools."
             )
-            tell(Note(logging.WARNING, warning))
+            tell(LogLine(logging.WARNING, warning))
         model = SMALL_LOCAL_MODEL
     try:
         if model in CONVERTED_LOCAL_MODELS:
@@ -58,7 +58,7 @@ def _gguf(repository: str, filename: str | None, folder: Path, tell: Tell) -> Pa
     home = folder / repository
 
     def fetch() -> None:
-        tell(Note(logging.INFO, f"Fetching {filename} into {home}; this happens once."))
+        tell(LogLine(logging.INFO, f"Fetching {filename} into {home}; this happens once."))
         _download(repository, filename, home)
 
     return _once(home, filename, fetch)
@@ -70,7 +70,7 @@ def _converted(repository: str, folder: Path, tell: Tell) -> Path:
     def fetch() -> None:
         from runtime.providers.local.convert import convert  # it loads numpy
 
-        tell(Note(logging.INFO, f"Fetching and converting {repository}; this happens once."))
+        tell(LogLine(logging.INFO, f"Fetching and converting {repository}; this happens once."))
         convert({name: _source(repository, name) for name in _SOURCES}, home / filename)
 
     return _once(home, filename, fetch)

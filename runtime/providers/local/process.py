@@ -12,7 +12,14 @@ from collections import deque
 from contextlib import suppress
 
 from runtime.errors import StartError
-from runtime.providers.local.protocol import Failed, Note, Order, Ready, decode_report, encode_order
+from runtime.providers.local.protocol import (
+    LoadFailed,
+    LoadRequest,
+    LogLine,
+    Ready,
+    decode_report,
+    encode_order,
+)
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +33,7 @@ class ServerProcess:
     def running(self) -> bool:
         return self._drain is not None and not self._drain.done()
 
-    async def launch(self, order: Order) -> Ready:
+    async def launch(self, order: LoadRequest) -> Ready:
         try:
             self._process = await asyncio.create_subprocess_exec(
                 sys.executable,
@@ -68,9 +75,9 @@ async def _await_ready(process: Process, output: asyncio.StreamReader) -> Ready:
         match decode_report(line):
             case Ready() as ready:
                 return ready
-            case Note(level, text):
+            case LogLine(level, text):
                 log.log(level, "%s", text)
-            case Failed(reason):
+            case LoadFailed(reason):
                 raise StartError(reason + (f" llama.cpp said: {errors[0]}" if errors else ""))
             case None if line:
                 errors.append(line[:300])

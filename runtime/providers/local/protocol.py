@@ -9,7 +9,7 @@ _MARK = "longthread-report:"  # reports share a pipe with llama.cpp's log
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class LoadRequest:
     model: str | None  # none: the default, or its fallback
     filename: str | None
     folder: str
@@ -18,7 +18,7 @@ class Order:
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
+class LogLine:
     level: int  # of `logging`
     text: str
 
@@ -34,19 +34,19 @@ class Ready:
 
 
 @dataclass(frozen=True, slots=True)
-class Failed:
+class LoadFailed:
     reason: str
 
 
-Report = Note | Ready | Failed
+Report = LogLine | Ready | LoadFailed
 
 
-def encode_order(order: Order) -> bytes:
+def encode_order(order: LoadRequest) -> bytes:
     return json.dumps(asdict(order)).encode() + b"\n"
 
 
-def decode_order(line: bytes) -> Order:
-    return Order(**json.loads(line))
+def decode_order(line: bytes) -> LoadRequest:
+    return LoadRequest(**json.loads(line))
 
 
 def encode_report(report: Report) -> bytes:
@@ -58,5 +58,5 @@ def decode_report(line: str) -> Report | None:
     if not line.startswith(_MARK):
         return None
     kind, fields = json.loads(line.removeprefix(_MARK))
-    report: Report = {"Note": Note, "Ready": Ready, "Failed": Failed}[kind](**fields)
+    report: Report = {"Note": LogLine, "Ready": Ready, "Failed": LoadFailed}[kind](**fields)
     return report

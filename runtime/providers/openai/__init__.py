@@ -17,7 +17,7 @@ from runtime.providers.wire.replay import Author
 log = logging.getLogger(__name__)
 
 
-class Calls(Protocol):
+class Completer(Protocol):
     async def complete(self, endpoint: Endpoint, path: str, request: Request) -> Completion: ...
 
 
@@ -50,7 +50,7 @@ class ChatCompletions:
 class OpenAIProvider(RemoteProvider):
     """A server with OpenAI's keys and model list. `calls` speaks the format at its `path`."""
 
-    def __init__(self, settings: ProviderSettings, calls: Calls, path: str) -> None:
+    def __init__(self, settings: ProviderSettings, calls: Completer, path: str) -> None:
         key = settings.credential
         super().__init__(settings, {"Authorization": f"Bearer {key}"} if key else {})
         self._calls = calls

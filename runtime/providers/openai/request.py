@@ -10,7 +10,14 @@ from runtime.providers.base import Request
 from runtime.providers.form import Form, Plain
 from runtime.providers.settings import CacheTtl, Effort
 from runtime.providers.wire.endpoint import Json
-from runtime.providers.wire.replay import Author, Message, alternating, cache_key, data_url, replay
+from runtime.providers.wire.replay import (
+    Author,
+    WireMessage,
+    alternating,
+    cache_key,
+    data_url,
+    replay,
+)
 
 
 class Quirk(Enum):
@@ -72,7 +79,7 @@ def request_body(request: Request, author: Author, dialect: Dialect) -> Json:
     return body
 
 
-def _message(message: Message, dialect: Dialect, form: Form) -> Json:
+def _message(message: WireMessage, dialect: Dialect, form: Form) -> Json:
     text = dialect.escape(message.text)
     blank = "" if Plain.NO_OTHER_OPTIONS in form else None
     wire: Json = {"role": message.role.value, "content": text or blank}
@@ -111,9 +118,9 @@ def _call(call: ToolCall, extra: Json | None, dialect: Dialect) -> Json:
     return wire
 
 
-def _move_result_images(messages: list[Message]) -> list[Message]:
+def _move_result_images(messages: list[WireMessage]) -> list[WireMessage]:
     """A tool message takes only text, so its images follow the results in a user message."""
-    moved: list[Message] = []
+    moved: list[WireMessage] = []
     for role, group in groupby(messages, lambda message: message.role):
         run = list(group)
         images = tuple(image for result in run for image in result.images if role is Role.TOOL)
@@ -123,5 +130,5 @@ def _move_result_images(messages: list[Message]) -> list[Message]:
         sources = ", ".join(result.call_id for result in run for _ in result.images)
         text = f"[These images belong to the results of these tool calls, in order: {sources}]"
         moved += [replace(result, images=(), marked=False) for result in run]
-        moved.append(Message(Role.USER, text, marked=any(r.marked for r in run), images=images))
+        moved.append(WireMessage(Role.USER, text, marked=any(r.marked for r in run), images=images))
     return moved

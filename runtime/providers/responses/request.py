@@ -5,7 +5,7 @@ from runtime.providers.base import Request
 from runtime.providers.form import Plain
 from runtime.providers.settings import ProviderSettings
 from runtime.providers.wire.endpoint import Json
-from runtime.providers.wire.replay import Author, Message, cache_key, data_url, replay
+from runtime.providers.wire.replay import Author, WireMessage, cache_key, data_url, replay
 
 _LEAST_OUTPUT = 16  # the API refuses a lower limit
 
@@ -47,7 +47,7 @@ def request_body(request: Request, author: Author, settings: ProviderSettings) -
     return body
 
 
-def _items(message: Message) -> list[Json]:
+def _items(message: WireMessage) -> list[Json]:
     if message.role is Role.ASSISTANT:
         return _answer(message)
     content: str | list[Json] = message.text
@@ -61,7 +61,7 @@ def _items(message: Message) -> list[Json]:
     return [{"role": "user", "content": content}]
 
 
-def _answer(message: Message) -> list[Json]:
+def _answer(message: WireMessage) -> list[Json]:
     """The items as they came. Reasoning goes only together with the item that followed it."""
     layout: list[Json] = message.reasoning or []
     texts = [item["text"] for item in layout if item["type"] == "message"]

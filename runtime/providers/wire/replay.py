@@ -41,7 +41,7 @@ class Author:
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class WireMessage:
     role: Role
     text: str  # blank only beside tool calls, and then empty
     calls: tuple[ToolCall, ...] = ()  # their arguments are JSON objects
@@ -62,13 +62,13 @@ def cache_key(request: Request) -> str:
     return hashlib.blake2b(request.chat.encode(), digest_size=16).hexdigest()
 
 
-def replay(request: Request, author: Author) -> list[Message]:
+def replay(request: Request, author: Author) -> list[WireMessage]:
     history = request.history.to_model_messages()
     # The system prompt is shared between chats; the last call's end is where the cache holds
     # an entry, however much was added since; the history's end is for the next call.
     marks = {1, len(request.history.cacheable_messages()), len(history)}
     entries = [*history, request.instruction] if request.instruction else history
-    messages: list[Message] = []
+    messages: list[WireMessage] = []
     ids = _CallIds(short=Plain.SHORT_CALL_IDS in request.form)
     for position, entry in enumerate(entries, 1):
         if message := _message(entry, author, ids):
@@ -78,19 +78,19 @@ def replay(request: Request, author: Author) -> list[Message]:
     return alternating(messages) if Plain.ALTERNATING_ROLES in request.form else messages
 
 
-def alternating(messages: list[Message]) -> list[Message]:
+def alternating(messages: list[WireMessage]) -> list[WireMessage]:
     """A user speaks first, no role speaks twice in a row, and an answer follows tool results."""
-    result: list[Message] = []
+    result: list[WireMessage] = []
     for message in messages:
-        last = result[-1] if result else Message(Role.SYSTEM, "")
+        last = result[-1] if result else WireMessage(Role.SYSTEM, "")
         if result and last.role is message.role and last.role is not Role.TOOL:
             text = f"{last.text}\n\n{message.text}".strip()
             result[-1] = replace(message, text=text, images=last.images + message.images)
             continue
         if (last.role, message.role) == (Role.TOOL, Role.USER):
-            result.append(Message(Role.ASSISTANT, _NO_ANSWER))
+            result.append(WireMessage(Role.ASSISTANT, _NO_ANSWER))
         elif (last.role, message.role) == (Role.SYSTEM, Role.ASSISTANT):
-            result.append(Message(Role.USER, _BLANK[Role.USER]))
+            result.append(WireMessage(Role.USER, _BLANK[Role.USER]))
         result.append(message)
     return result
 
@@ -117,13 +117,15 @@ class _CallIds:
         return waiting.pop(0) if waiting else original
 
 
-def _message(entry: Entry, author: Author, ids: _CallIds) -> Message | None:
+def _message(entry: Entry, author: Author, ids: _CallIds) -> WireMessage | None:
     images = entry.images if entry.role in _BLANK else ()
     blank = "(no text)" if images else _BLANK.get(entry.role, "")
     text = entry.content if entry.content.strip() else blank
     if entry.role is Role.TOOL:
         call_id = ids.for_result(entry.call_id)
-        return Message(entry.role, text, call_id=call_id, is_error=entry.is_error, images=images)
+        return WireMessage(
+            entry.role, text, call_id=call_id, is_error=entry.is_error, images=images
+        )
     if not text and not entry.tool_calls:
         return None
     reasoning = author.unseal(entry.reasoning)
@@ -137,7 +139,9 @@ def _message(entry: Entry, author: Author, ids: _CallIds) -> Message | None:
         for call in entry.tool_calls
     )
     stored = tuple(call.id for call in entry.tool_calls)
-    return Message(entry.role, text, calls, reasoning=reasoning, images=images, stored_ids=stored)
+    return WireMessage(
+        entry.role, text, calls, reasoning=reasoning, images=images, stored_ids=stored
+    )
 
 
 def _json_object(arguments: str) -> str:

@@ -8,7 +8,14 @@ from sqlite3 import Connection
 
 from runtime.messages import Entry
 from runtime.store import codec
-from runtime.store.archive import ArchiveError, Extent, Listed, PastEvent, Snapshot, WholeSession
+from runtime.store.archive import (
+    ArchiveError,
+    Extent,
+    PastEvent,
+    SessionListing,
+    Snapshot,
+    WholeSession,
+)
 from runtime.store.engines.sqlite import Database
 from runtime.store.engines.sqlite_scrub import SqliteScrub
 from runtime.store.sql.index import index_entries
@@ -57,10 +64,10 @@ class SqliteArchive:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def sessions(self) -> list[Listed]:
+    async def sessions(self) -> list[SessionListing]:
         return await self._database.submit(_sessions)
 
-    async def browse(self, holding: str, skip: int, most: int) -> tuple[list[Listed], int]:
+    async def browse(self, holding: str, skip: int, most: int) -> tuple[list[SessionListing], int]:
         return await self._database.submit(lambda db: _browse(db, holding, skip, most))
 
     async def latest_events(
@@ -140,14 +147,16 @@ def _extent(db: Connection, table: str, session_id: str) -> Extent:
     return Extent(count, last_id or 0, last_at)
 
 
-def _sessions(db: Connection) -> list[Listed]:
+def _sessions(db: Connection) -> list[SessionListing]:
     query = "SELECT session_id FROM transcript UNION SELECT session_id FROM sessions ORDER BY 1"
     extents = {name: _extent(db, "transcript", name) for (name,) in db.execute(query).fetchall()}
-    listed = [Listed(name, extent.count, extent.last_at) for name, extent in extents.items()]
+    listed = [
+        SessionListing(name, extent.count, extent.last_at) for name, extent in extents.items()
+    ]
     return sorted(listed, key=lambda session: -(session.last_at or 0))
 
 
-def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[Listed], int]:
+def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[SessionListing], int]:
     """Ids run without gaps, so no transcript is counted: each session costs a look-up or three."""
     found = "FROM sessions s WHERE instr(lower(session_id), lower(?))"
     of_it = "FROM transcript WHERE session_id = s.session_id"
@@ -158,7 +167,7 @@ def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[Li
         (holding, most, skip),
     ).fetchall()
     (count,) = db.execute(f"SELECT count(*) {found}", (holding,)).fetchone()
-    return [Listed(*row) for row in rows], count
+    return [SessionListing(*row) for row in rows], count
 
 
 def _snapshot(db: Connection, session_id: str) -> Snapshot:

@@ -23,7 +23,7 @@ def put_in_inbox(db: Connection, message: Inbound) -> bool:
     return cursor.rowcount == 1
 
 
-class Outbox:
+class OutboxRows:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.watchers: list[Callable[[Queued], None]] = []
         self._database = database

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from runtime.store import codec
-from runtime.store.jobs import Job, Outcome, Run, State, Task, When
+from runtime.store.jobs import Job, JobRun, JobTask, JobTiming, RunOutcome, RunState
 from runtime.store.sql.boxes import put_in_inbox
 from runtime.tokens import well_formed
 
@@ -26,8 +26,8 @@ def read_jobs(db: Connection, where: str, *values: object) -> Iterator[Job]:
     for row in db.execute(f"SELECT * FROM jobs WHERE {where}", values):
         job_id, session_id, maker, schedule, stored, since, next_at, paused, failures = row
         try:
-            when, fields = When(**json.loads(schedule)), json.loads(stored)
-            task = Task(**fields | {"prompts": tuple(fields["prompts"])})
+            when, fields = JobTiming(**json.loads(schedule)), json.loads(stored)
+            task = JobTask(**fields | {"prompts": tuple(fields["prompts"])})
         except (ValueError, TypeError, KeyError):  # the other jobs must go on
             log.error("job:%s: its row in the table `jobs` is unreadable, so it is skipped", job_id)
             continue
@@ -45,24 +45,26 @@ def write_job(db: Connection, job: Job) -> None:
     db.execute("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*what, *state))
 
 
-def read_runs(db: Connection, where: str, *values: object) -> list[Run]:
+def read_runs(db: Connection, where: str, *values: object) -> list[JobRun]:
     rows = db.execute(
         f"SELECT id, job, slot, started, ended, state, text, {_DELIVERY}, used_tools, restarts"
         f" FROM job_runs WHERE {where} ORDER BY id DESC",
         values,
     )
-    runs = (Run(*row) for row in rows)
-    return [replace(run, state=State(run.state), used_tools=bool(run.used_tools)) for run in runs]
+    runs = (JobRun(*row) for row in rows)
+    return [
+        replace(run, state=RunState(run.state), used_tools=bool(run.used_tools)) for run in runs
+    ]
 
 
 def is_running(db: Connection, job_id: str) -> bool:
     return any(read_jobs(db, f"id = ? AND {IS_RUNNING}", job_id))
 
 
-def add_run(db: Connection, job_id: str, slot: float | None, state: State, now: float) -> Run:
+def add_run(db: Connection, job_id: str, slot: float | None, state: RunState, now: float) -> JobRun:
     cursor = db.execute(
         "INSERT INTO job_runs (job, slot, started, ended, state) VALUES (?, ?, ?, ?, ?)",
-        (job_id, slot, now, None if state is State.RUNNING else now, state.value),
+        (job_id, slot, now, None if state is RunState.RUNNING else now, state.value),
     )
     db.execute(
         "DELETE FROM job_runs WHERE id IN (SELECT id FROM job_runs WHERE job = ?"
@@ -72,7 +74,7 @@ def add_run(db: Connection, job_id: str, slot: float | None, state: State, now: 
     return read_runs(db, "id = ?", cursor.lastrowid)[0]
 
 
-def end_run(db: Connection, run_id: int, outcome: Outcome, now: float) -> bool:
+def end_run(db: Connection, run_id: int, outcome: RunOutcome, now: float) -> bool:
     """All of the outcome but its posts. False if the run is gone."""
     found = db.execute(
         "UPDATE job_runs SET ended = ?, state = ?, text = ? WHERE id = ? RETURNING job",

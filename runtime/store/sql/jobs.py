@@ -9,16 +9,16 @@ from runtime.messages import Entry, Outbound
 from runtime.store import codec
 from runtime.store.base import Queued
 from runtime.store.engines.sqlite import Database, Operation, T
-from runtime.store.jobs import Claim, Job, Outcome, Refusal, Run, State, When
+from runtime.store.jobs import Claim, Job, JobRun, JobTiming, RefusedDelivery, RunOutcome, RunState
 from runtime.store.sql import job_rows as rows
-from runtime.store.sql.boxes import Outbox
+from runtime.store.sql.boxes import OutboxRows
 from runtime.system.clock import Clock
 
 KEPT_SPENT = 20  # one-offs that have run, per chat
 
 
 class SqliteJobs:
-    def __init__(self, database: Database, outbox: Outbox, clock: Clock) -> None:
+    def __init__(self, database: Database, outbox: OutboxRows, clock: Clock) -> None:
         self._database = database
         self._outbox = outbox
         self._clock = clock
@@ -45,7 +45,7 @@ class SqliteJobs:
                     rows.write_job(db, new)
             for job in stored.values() if only else ():
                 # One that is running keeps its row, with no slots, until the next time.
-                rows.write_job(db, replace(job, when=When(job.when.zone), next_at=None))
+                rows.write_job(db, replace(job, when=JobTiming(job.when.zone), next_at=None))
                 db.execute(f"DELETE FROM jobs WHERE id = ? AND NOT {rows.IS_RUNNING}", (job.id,))
 
         await self.change(configure)
@@ -106,35 +106,35 @@ class SqliteJobs:
 
         return await self._database.submit(due)
 
-    async def claim(self, claim: Claim) -> Run | None:
+    async def claim(self, claim: Claim) -> JobRun | None:
         job, now = claim.job, self._clock.now()
 
-        def take(db: Connection) -> Run | None:
+        def take(db: Connection) -> JobRun | None:
             if rows.read_job(db, job.id) != job:
                 return None
             db.execute("UPDATE jobs SET next_at = ? WHERE id = ?", (claim.next_at, job.id))
             for slot in claim.missed:
-                rows.add_run(db, job.id, slot, State.MISSED, now)
+                rows.add_run(db, job.id, slot, RunState.MISSED, now)
             if claim.slot is None:
                 return None
             if rows.is_running(db, job.id):
-                rows.add_run(db, job.id, claim.slot, State.SKIPPED, now)
+                rows.add_run(db, job.id, claim.slot, RunState.SKIPPED, now)
                 return None
-            return rows.add_run(db, job.id, claim.slot, State.RUNNING, now)
+            return rows.add_run(db, job.id, claim.slot, RunState.RUNNING, now)
 
         return await self._database.submit(take)
 
-    async def begin(self, job_id: str) -> Run | None:
+    async def begin(self, job_id: str) -> JobRun | None:
         now = self._clock.now()
 
-        def begin(db: Connection) -> Run | None:
+        def begin(db: Connection) -> JobRun | None:
             free = rows.read_job(db, job_id) and not rows.is_running(db, job_id)
-            return rows.add_run(db, job_id, None, State.RUNNING, now) if free else None
+            return rows.add_run(db, job_id, None, RunState.RUNNING, now) if free else None
 
         return await self._database.submit(begin)
 
-    async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, Run]]:
-        def cut_off(db: Connection) -> list[tuple[Job, Run]]:
+    async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, JobRun]]:
+        def cut_off(db: Connection) -> list[tuple[Job, JobRun]]:
             left = []
             for run in rows.read_runs(db, "state = 'running'"):
                 if (job := rows.read_job(db, run.job)) and mine(job):
@@ -148,10 +148,10 @@ class SqliteJobs:
         change = "UPDATE job_runs SET used_tools = 1 WHERE id = ? RETURNING id"
         return bool(await self._database.rows(change, run_id))
 
-    async def finish(self, run_id: int, outcome: Outcome) -> Run | None:
+    async def finish(self, run_id: int, outcome: RunOutcome) -> JobRun | None:
         now = self._clock.now()
         posts = [outcome.post, *outcome.notices] if outcome.post else outcome.notices
-        ended: list[Run] = []
+        ended: list[JobRun] = []
 
         def link(db: Connection, queued: list[Queued]) -> None:
             if queued and outcome.post:
@@ -163,7 +163,7 @@ class SqliteJobs:
         )
         return next(iter(ended), None)
 
-    async def runs(self, newest: int) -> list[Run]:
+    async def runs(self, newest: int) -> list[JobRun]:
         where = (
             "id IN (SELECT id FROM (SELECT id, row_number()"
             " OVER (PARTITION BY job ORDER BY id DESC) AS place FROM job_runs) WHERE place <= ?)"
@@ -175,20 +175,22 @@ class SqliteJobs:
         found = await self._database.rows(query, job_id)
         return [codec.entry_from_row(row) for row in found]
 
-    async def refusals(self) -> list[Refusal]:
-        def refusals(db: Connection) -> list[Refusal]:
+    async def refusals(self) -> list[RefusedDelivery]:
+        def refusals(db: Connection) -> list[RefusedDelivery]:
             found = []
             query = "SELECT id, job, refused FROM job_runs WHERE unsettled ORDER BY id"
             for run_id, job_id, reason in db.execute(query):
                 posted = rows.read_runs(db, "job = ? AND id <= ? AND outbox_id", job_id, run_id)
                 streak = list(takewhile(lambda run: run.delivery == "refused", posted))
                 if job := rows.read_job(db, job_id):
-                    found.append(Refusal(job, run_id, reason, len(streak)))
+                    found.append(RefusedDelivery(job, run_id, reason, len(streak)))
             return found
 
         return await self._database.submit(refusals)
 
-    async def settle(self, refusal: Refusal, notices: Sequence[Outbound], pause: bool) -> None:
+    async def settle(
+        self, refusal: RefusedDelivery, notices: Sequence[Outbound], pause: bool
+    ) -> None:
         def settle(db: Connection) -> Sequence[Outbound]:
             db.execute("UPDATE job_runs SET unsettled = 0 WHERE id = ?", (refusal.run,))
             db.execute("UPDATE jobs SET paused = paused OR ? WHERE id = ?", (pause, refusal.job.id))

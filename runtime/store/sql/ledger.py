@@ -6,7 +6,7 @@ from datetime import date
 from sqlite3 import Connection
 
 from runtime.store.engines.sqlite import Database
-from runtime.store.ledger import EVERYONE, Charge, Line, Payer, Spent
+from runtime.store.ledger import EVERYONE, Charge, Payer, Spent, UsageLine
 
 log = logging.getLogger(__name__)
 
@@ -40,12 +40,12 @@ class SqliteLedger:
 
         return await self._database.submit(read)
 
-    async def report(self, first: date, last: date) -> dict[str, list[Line]]:
+    async def report(self, first: date, last: date) -> dict[str, list[UsageLine]]:
         return await self._database.submit(
             lambda db: {title: _split(db, first, last, *how) for title, how in _SPLITS.items()}
         )
 
-    async def daily(self, day: date, most: int) -> dict[str, list[Line]]:
+    async def daily(self, day: date, most: int) -> dict[str, list[UsageLine]]:
         names = {"providers": "provider", "purposes": "purpose", "chats": "session_id"}
         return await self._database.submit(
             lambda db: {
@@ -57,13 +57,13 @@ class SqliteLedger:
 
 def _split(
     db: Connection, first: date, last: date, name: str, rows: str, most: int = -1
-) -> list[Line]:
+) -> list[UsageLine]:
     query = (
         f"SELECT {name}, {', '.join(f'sum({column})' for column in _SUMS)} FROM usage"
         f" WHERE day BETWEEN ? AND ? AND {rows} GROUP BY 1"
         " ORDER BY sum(cost) DESC, sum(input_tokens) DESC LIMIT ?"
     )
-    return [Line(*row) for row in db.execute(query, (str(first), str(last), most))]
+    return [UsageLine(*row) for row in db.execute(query, (str(first), str(last), most))]
 
 
 def _accounts(payer: Payer) -> tuple[str, str, str]:

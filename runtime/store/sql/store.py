@@ -11,7 +11,7 @@ from runtime.store import codec
 from runtime.store.base import Change, Queued, StoredSession, StoreError
 from runtime.store.engines.sqlite import Database
 from runtime.store.sql.archive import SqliteArchive
-from runtime.store.sql.boxes import Outbox, put_in_inbox
+from runtime.store.sql.boxes import OutboxRows, put_in_inbox
 from runtime.store.sql.index import SqliteIndex
 from runtime.store.sql.job_rows import expire_jobs
 from runtime.store.sql.jobs import SqliteJobs
@@ -30,7 +30,7 @@ class SqliteStore:
         self.ledger = SqliteLedger(database)
         self.pairings = SqlitePairings(database)
         self._database = database
-        self._outbox = Outbox(database, clock)
+        self._outbox = OutboxRows(database, clock)
         self.jobs = SqliteJobs(database, self._outbox, clock)
         self._expired = False  # since the last sweep, which scrubs once for all chats
 

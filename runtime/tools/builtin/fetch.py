@@ -25,7 +25,7 @@ _UNTYPED = "application/octet-stream"
 _TEXT = re.compile(rf"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript)|{_UNTYPED}")
 
 
-class Fetch(Arguments):
+class FetchArguments(Arguments):
     url: str
 
 
@@ -35,11 +35,13 @@ class Fetcher:
         self._resolver = resolver
         self._parsers = asyncio.Semaphore(MOST_PARSERS)
 
-    def tool(self) -> Tool[Fetch]:
+    def tool(self) -> Tool[FetchArguments]:
         description = "Read a web page as text."
-        return Tool("web_fetch", description, Fetch, self._run, READ_ONLY, times_itself=True)
+        return Tool(
+            "web_fetch", description, FetchArguments, self._run, READ_ONLY, times_itself=True
+        )
 
-    async def _run(self, arguments: Fetch, _: ToolContext) -> str:
+    async def _run(self, arguments: FetchArguments, _: ToolContext) -> str:
         target = arguments.url.strip()
         try:
             async with asyncio.timeout(self._settings.timeout):

@@ -17,32 +17,32 @@ from runtime.tools.workspace import BLOCK, Workspace, footprint, remove
 MAX_FILE_BYTES = 10_000_000
 
 
-class AtPath(Arguments):
+class PathArguments(Arguments):
     path: str
 
 
-class Read(AtPath):
+class ReadFileArguments(PathArguments):
     offset: int = Field(0, ge=0, description="characters to skip")
 
 
-class Write(AtPath):
+class WriteFileArguments(PathArguments):
     content: str
 
 
-class Edit(AtPath):
+class EditFileArguments(PathArguments):
     old_text: str = Field(min_length=1)
     new_text: str
 
 
-class List(AtPath):
+class ListFilesArguments(PathArguments):
     path: str = ""
 
 
-class Send(AtPath):
+class SendFileArguments(PathArguments):
     caption: str = ""
 
 
-P = TypeVar("P", bound=AtPath)
+P = TypeVar("P", bound=PathArguments)
 
 # One scope for all: a link is another name for any file, and writes share the quota.
 READS = Tags(read_only=True, side_effect_scope="files")
@@ -90,17 +90,17 @@ def _save(path: str, workspace: Workspace, text: str) -> None:
     workspace.write(file, data, old.st_mode & 0o777 if old else 0o600)
 
 
-def _read(arguments: Read, workspace: Workspace) -> str:
+def _read(arguments: ReadFileArguments, workspace: Workspace) -> str:
     text = _text(arguments.path, workspace)
     return text[arguments.offset :] or f"(nothing to read: the file has {len(text)} characters)"
 
 
-def _write(arguments: Write, workspace: Workspace) -> str:
+def _write(arguments: WriteFileArguments, workspace: Workspace) -> str:
     _save(arguments.path, workspace, arguments.content)
     return f"Wrote {len(arguments.content)} characters to {arguments.path}."
 
 
-def _edit(arguments: Edit, workspace: Workspace) -> str:
+def _edit(arguments: EditFileArguments, workspace: Workspace) -> str:
     text = _text(arguments.path, workspace)
     if (count := text.count(arguments.old_text)) != 1:
         raise ToolError(f"old_text must occur exactly once, but it occurs {count} times.")
@@ -108,7 +108,7 @@ def _edit(arguments: Edit, workspace: Workspace) -> str:
     return f"Edited {arguments.path}."
 
 
-def _list(arguments: List, workspace: Workspace) -> str:
+def _list(arguments: ListFilesArguments, workspace: Workspace) -> str:
     def line(entry: os.DirEntry[str]) -> str:
         name = os.fsencode(entry.name).decode(errors="replace")
         facts = entry.stat(follow_symlinks=False)
@@ -124,7 +124,7 @@ def _list(arguments: List, workspace: Workspace) -> str:
         return "\n".join(sorted(map(line, entries))) or "(empty)"
 
 
-def _delete(arguments: AtPath, workspace: Workspace) -> str:
+def _delete(arguments: PathArguments, workspace: Workspace) -> str:
     path = PurePath(arguments.path)
     if path.name in ("", "..") or "\0" in path.name:
         raise ToolError("Name a file or folder inside the workspace.")
@@ -134,7 +134,7 @@ def _delete(arguments: AtPath, workspace: Workspace) -> str:
     return f"Deleted {arguments.path}."
 
 
-async def _send(arguments: Send, context: ToolContext) -> str:
+async def _send(arguments: SendFileArguments, context: ToolContext) -> str:
     if context.host is None:
         raise ToolError("This run has no chat to send a file to.")
     if not (data := await asyncio.to_thread(_load, arguments.path, context.workspace)):
@@ -145,12 +145,18 @@ async def _send(arguments: Send, context: ToolContext) -> str:
 
 
 # As a write, so that files arrive in the order that the model gave.
-SEND_FILE = Tool("send_file", "Send a file to the chat.", Send, _send, always(WRITES))
+SEND_FILE = Tool("send_file", "Send a file to the chat.", SendFileArguments, _send, always(WRITES))
 FILE_TOOLS = (
-    _tool("read_file", "Read a text file in this chat's workspace.", Read, _read, READS),
-    _tool("write_file", "Create or overwrite a text file there.", Write, _write, WRITES),
-    _tool("edit_file", "Replace one exact passage in a file.", Edit, _edit, WRITES),
-    _tool("list_files", "List a folder of the workspace.", List, _list, READS),
-    _tool("delete_file", "Delete a file or folder.", AtPath, _delete, Tags(destructive=True)),
+    _tool(
+        "read_file", "Read a text file in this chat's workspace.", ReadFileArguments, _read, READS
+    ),
+    _tool(
+        "write_file", "Create or overwrite a text file there.", WriteFileArguments, _write, WRITES
+    ),
+    _tool("edit_file", "Replace one exact passage in a file.", EditFileArguments, _edit, WRITES),
+    _tool("list_files", "List a folder of the workspace.", ListFilesArguments, _list, READS),
+    _tool(
+        "delete_file", "Delete a file or folder.", PathArguments, _delete, Tags(destructive=True)
+    ),
     SEND_FILE,
 )

@@ -14,11 +14,11 @@ MOST_ENTRIES = 40
 MOST_CHARS = 20_000
 
 
-class Search(Arguments):
+class SearchHistoryArguments(Arguments):
     query: str = Field(min_length=1)
 
 
-class Read(Arguments):
+class ReadHistoryArguments(Arguments):
     start: int = Field(ge=1, le=2**53)
     end: int = Field(ge=1, le=2**53)
 
@@ -36,14 +36,14 @@ def _line(entry: Entry, text: str, transcript: Transcript) -> str:
     return f"#{entry.id} {when:%Y-%m-%d %H:%M} {who}: {text}".replace("\n", "\n  ")
 
 
-async def _search(arguments: Search, context: ToolContext) -> str:
+async def _search(arguments: SearchHistoryArguments, context: ToolContext) -> str:
     transcript = _transcript(context)
     hits = await transcript.search(arguments.query, HITS)
     lines = (_line(hit.entry, hit.excerpt, transcript) for hit in hits)
     return "\n".join(lines) or "Nothing found. Try other words."
 
 
-async def _read(arguments: Read, context: ToolContext) -> str:
+async def _read(arguments: ReadHistoryArguments, context: ToolContext) -> str:
     transcript, start = _transcript(context), arguments.start
     end = min(arguments.end, start + MOST_ENTRIES - 1)
     entries = await transcript.read(start, end)
@@ -64,7 +64,7 @@ HISTORY_TOOLS = (
     Tool(
         "search_history",
         "Search this whole chat by keywords, including turns that you no longer see.",
-        Search,
+        SearchHistoryArguments,
         _search,
         READ_ONLY,
         needs_chat=True,
@@ -72,7 +72,7 @@ HISTORY_TOOLS = (
     Tool(
         "read_history",
         "Read this chat's entries by the numbers that search_history gives.",
-        Read,
+        ReadHistoryArguments,
         _read,
         READ_ONLY,
         needs_chat=True,

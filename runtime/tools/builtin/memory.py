@@ -7,12 +7,12 @@ from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
 from runtime.tools.scheduler import Tags
 
 
-class Remember(Arguments):
+class RememberArguments(Arguments):
     note: str
     replaces: str = Field("", description="words of an outdated note")
 
 
-async def _remember(arguments: Remember, context: ToolContext) -> str:
+async def _remember(arguments: RememberArguments, context: ToolContext) -> str:
     if context.remember is None:
         raise ToolError("This run has no chat to keep notes for.")
     if not 0 < len(one_line(arguments.note)) <= NOTE_CHARS:
@@ -23,7 +23,7 @@ async def _remember(arguments: Remember, context: ToolContext) -> str:
 REMEMBER = Tool(
     TOOL,
     "Keep one short, lasting fact or preference for this chat. Name whom it is about.",
-    Remember,
+    RememberArguments,
     _remember,
     always(Tags(side_effect_scope="notes")),
     needs_chat=True,

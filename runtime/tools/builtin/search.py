@@ -16,7 +16,7 @@ RETRIES = 3  # after a 429
 PAUSE = 1.1  # seconds; Brave's lowest plan allows one request a second
 
 
-class Search(Arguments):
+class WebSearchArguments(Arguments):
     query: str = Field(min_length=1)
 
 
@@ -51,7 +51,9 @@ class _RateLimited(Exception):
     """The search service answered 429."""
 
 
-def search_tool(settings: SearchSettings, *, clock: Clock | None = None) -> Tool[Search]:
+def search_tool(
+    settings: SearchSettings, *, clock: Clock | None = None
+) -> Tool[WebSearchArguments]:
     sleep, retrying = (clock or SystemClock()).sleep, asyncio.Lock()
     path, options, headers = "/search", {"format": "json"}, {"Accept": "application/json"}
     hint = " Its settings must list json under search.formats."
@@ -60,7 +62,7 @@ def search_tool(settings: SearchSettings, *, clock: Clock | None = None) -> Tool
         options = {"count": str(settings.results), "text_decorations": "false"}
         headers["X-Subscription-Token"] = settings.api_key.get_secret_value()
 
-    async def run(arguments: Search, _: ToolContext) -> str:
+    async def run(arguments: WebSearchArguments, _: ToolContext) -> str:
         with suppress(_RateLimited):
             if not retrying.locked():  # or it would take the place of one that has waited
                 return await search(arguments)
@@ -71,7 +73,7 @@ def search_tool(settings: SearchSettings, *, clock: Clock | None = None) -> Tool
                     return await search(arguments)
         raise ToolError("The search service answered with HTTP 429: its limit or quota is used up.")
 
-    async def search(arguments: Search) -> str:
+    async def search(arguments: WebSearchArguments) -> str:
         url, query = settings.url.removesuffix(path) + path, options | {"q": arguments.query}
         try:
             # A redirect would take the key along to wherever it leads.
@@ -90,4 +92,4 @@ def search_tool(settings: SearchSettings, *, clock: Clock | None = None) -> Tool
             raise ToolError("The search service's answer is not a list of results.") from None
         return answer.shown(settings.results)
 
-    return Tool("web_search", "Search the web.", Search, run, READ_ONLY)
+    return Tool("web_search", "Search the web.", WebSearchArguments, run, READ_ONLY)

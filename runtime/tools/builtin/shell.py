@@ -22,7 +22,7 @@ MAX_OUTPUT_BYTES = 2_000_000
 MEASURE_EVERY = 0.5
 
 
-class Exec(Arguments):
+class ExecArguments(Arguments):
     command: str = Field(min_length=1)
 
 
@@ -32,13 +32,13 @@ class Shell:
         self._sandboxed: bool | None = None
         self._probing = asyncio.Lock()
 
-    def tool(self) -> Tool[Exec]:
+    def tool(self) -> Tool[ExecArguments]:
         description = (
             "Run a shell command in the workspace. Whatever it starts ends with it, after "
             f"{self._settings.timeout:g} s at most."
         )
         alone = always(Tags(destructive=True))
-        return Tool("exec", description, Exec, self._run, alone, times_itself=True)
+        return Tool("exec", description, ExecArguments, self._run, alone, times_itself=True)
 
     async def _has_sandbox(self) -> bool:
         async with self._probing:
@@ -48,7 +48,7 @@ class Shell:
                 self._sandboxed = not problem
         return self._sandboxed
 
-    async def _run(self, arguments: Exec, context: ToolContext) -> str:
+    async def _run(self, arguments: ExecArguments, context: ToolContext) -> str:
         workspace = context.workspace
         if "\0" in arguments.command:
             raise ToolError("A command cannot hold a NUL character.")

@@ -24,7 +24,7 @@ class Skill:
     place: str = ""  # the folder's path under `skills`, which names the skill too
 
 
-class Load(Arguments):
+class LoadSkillArguments(Arguments):
     name: str
     file: str = Field("", description="one of the skill's further files")
     offset: int = Field(0, ge=0)
@@ -36,12 +36,12 @@ def listing(skills: Sequence[Skill]) -> str:
     return "\n".join([opening, *lines]) if skills else ""
 
 
-def skill_tool(skills: Sequence[Skill], read: Callable[[Path], str]) -> Tool[Load]:
+def skill_tool(skills: Sequence[Skill], read: Callable[[Path], str]) -> Tool[LoadSkillArguments]:
     """`read` gives a file's text, or raises ValueError with the reason."""
     named = [(name, skill) for skill in skills for name in (skill.place, skill.name) if name]
     by_name = {name.lower(): skill for name, skill in named} | dict(named)
 
-    def load(arguments: Load) -> str:
+    def load(arguments: LoadSkillArguments) -> str:
         asked = arguments.name.strip()
         if not (skill := by_name.get(asked) or by_name.get(asked.lower())):
             raise ToolError(f"There is no such skill. Skills: {', '.join(s.name for s in skills)}.")
@@ -56,10 +56,10 @@ def skill_tool(skills: Sequence[Skill], read: Callable[[Path], str]) -> Tool[Loa
         except ValueError as error:
             raise ToolError(f"{name} {error}.") from None
 
-    async def run(arguments: Load, context: ToolContext) -> str:
+    async def run(arguments: LoadSkillArguments, context: ToolContext) -> str:
         return _page(await asyncio.to_thread(load, arguments), arguments.offset, context.room)
 
-    return Tool("load_skill", "Read a skill.", Load, run, READ_ONLY)
+    return Tool("load_skill", "Read a skill.", LoadSkillArguments, run, READ_ONLY)
 
 
 def _page(text: str, offset: int, room: ResultRoom) -> str:

@@ -19,7 +19,7 @@ from runtime.tools.scheduler import Tags
 from runtime.tools.settings import McpServer, McpSettings
 
 if TYPE_CHECKING:
-    from runtime.tools.mcp.connection import Link, Offer
+    from runtime.tools.mcp.connection import ListedTool, McpConnection
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,8 @@ class _Server:
         self._clock = clock
         self._changed = changed
         self._fit = fit
-        self._offers: list[Offer] = []
-        self._link: Link | None = None
+        self._offers: list[ListedTool] = []
+        self._link: McpConnection | None = None
         self._suspect = asyncio.Event()  # set when it is time to check that it is alive
         self._pause = 1.0
 
@@ -72,12 +72,12 @@ class _Server:
             await asyncio.to_thread(importlib.import_module, "runtime.tools.mcp.connection")
         except ImportError:
             return self._report("the mcp extra is not installed; install longthread[mcp]")
-        from runtime.tools.mcp.connection import Lost, hold
+        from runtime.tools.mcp.connection import ConnectionLost, hold
 
         while True:
             try:
                 await hold(self.name, self._settings, self._watch)
-            except Lost as error:
+            except ConnectionLost as error:
                 self._report(self._settings.masked(str(error)))
             await self._clock.sleep_until(self._clock.now() + self._pause)
             self._pause = min(self._pause * 2, LONGEST_PAUSE)
@@ -90,7 +90,7 @@ class _Server:
         self.problem = problem
         self.tried.set()
 
-    async def _watch(self, link: "Link") -> None:
+    async def _watch(self, link: "McpConnection") -> None:
         """Listing the tools again both finds new ones and shows that the server is alive."""
         began, limit = self._clock.now(), self._settings.connect_timeout
         try:
@@ -114,7 +114,7 @@ class _Server:
             async with deadline(self._clock, self._clock.now() + CHECK_EVERY):
                 await self._suspect.wait()
 
-    def _tools(self, offers: list["Offer"]) -> list[Tool[Any]]:
+    def _tools(self, offers: list["ListedTool"]) -> list[Tool[Any]]:
         tools = []
         for offer in offers:
             try:
@@ -125,7 +125,7 @@ class _Server:
                 )
         return tools
 
-    def _tool(self, offer: "Offer", schema: PortableSchema) -> Tool[Unchecked]:
+    def _tool(self, offer: "ListedTool", schema: PortableSchema) -> Tool[Unchecked]:
         masked = self._settings.masked
 
         async def run(arguments: Unchecked, context: ToolContext) -> str | ToolResult:

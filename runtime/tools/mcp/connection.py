@@ -28,7 +28,7 @@ _OWN_SCHEMA = "longthread/inputSchema"
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class ListedTool:
     """A tool as its server lists it."""
 
     name: str
@@ -37,25 +37,25 @@ class Offer:
     read_only: bool
 
 
-class Lost(Exception):
+class ConnectionLost(Exception):
     """The connection has failed. The text says why, and holds no address or header."""
 
 
-class Link:
+class McpConnection:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    async def offers(self) -> list[Offer]:
+    async def offers(self) -> list[ListedTool]:
         found, cursor = {}, None
         for _ in range(MAX_PAGES):
             page = await self._client.list_tools(cursor=cursor)
             for tool in page.tools:
                 reads = bool(tool.annotations and tool.annotations.read_only_hint)
                 schema = (tool.meta or {}).get(_OWN_SCHEMA, tool.input_schema)
-                found[tool.name] = Offer(tool.name, tool.description or "", schema, reads)
+                found[tool.name] = ListedTool(tool.name, tool.description or "", schema, reads)
             if not (cursor := page.next_cursor):
                 return [found[name] for name in sorted(found)]
-        raise Lost(f"its list of tools has more than {MAX_PAGES} pages")
+        raise ConnectionLost(f"its list of tools has more than {MAX_PAGES} pages")
 
     async def call(
         self,
@@ -96,7 +96,7 @@ async def _tolerant_listing(message: MCPMessage[Any], send: SendNext) -> dict[st
 
 
 def _conforming(tool: dict[str, Any]) -> dict[str, Any]:
-    """Only the fields that `Link.offers` reads, with the server's own schema under `_meta`."""
+    """Only the fields that `McpConnection.offers` reads, with the server's own schema under `_meta`."""
     schema, hints, words = map(tool.get, ("inputSchema", "annotations", "description"))
     # The library reads these to find the arguments that travel as HTTP headers.
     given = schema.get("properties") if isinstance(schema, dict) else None
@@ -115,8 +115,10 @@ def _conforming(tool: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-async def hold(name: str, server: McpServer, use: Callable[[Link], Awaitable[None]]) -> None:
-    """Connect, and stay so while `use` runs. Raises `Lost` for every failure."""
+async def hold(
+    name: str, server: McpServer, use: Callable[[McpConnection], Awaitable[None]]
+) -> None:
+    """Connect, and stay so while `use` runs. Raises `ConnectionLost` for every failure."""
     scope = anyio.CancelScope(deadline=anyio.current_time() + server.connect_timeout)
 
     async def connected() -> None:
@@ -131,7 +133,7 @@ async def hold(name: str, server: McpServer, use: Callable[[Link], Awaitable[Non
                 )
                 await stack.enter_async_context(client)
                 scope.deadline = float("inf")
-                await use(Link(client))
+                await use(McpConnection(client))
         raise TimeoutError
 
     # Only anyio's own cancellation lets the library finish ending its child process.
@@ -141,7 +143,7 @@ async def hold(name: str, server: McpServer, use: Callable[[Link], Awaitable[Non
     finally:
         scope.cancel()
         (outcome,) = await asyncio.gather(task, return_exceptions=True)
-    raise Lost(_why(outcome))
+    raise ConnectionLost(_why(outcome))
 
 
 async def _transport(name: str, server: McpServer, stack: AsyncExitStack) -> Any:
@@ -159,7 +161,7 @@ async def _transport(name: str, server: McpServer, stack: AsyncExitStack) -> Any
 async def _let_in(response: httpx2.Response) -> None:
     """The library's own error would not say that the key is at fault."""
     if response.status_code == 401 and response.request.method == "POST":
-        raise Lost("it answers HTTP 401; check the key in its headers")
+        raise ConnectionLost("it answers HTTP 401; check the key in its headers")
 
 
 @asynccontextmanager
@@ -195,6 +197,6 @@ def _why(error: object) -> str:
             return f"it cannot be reached ({type(error).__name__})"
         case OSError():
             return f"it cannot be started: {error.strerror}"
-        case Lost() | MCPError():
+        case ConnectionLost() | MCPError():
             return str(error)
     return f"it failed with {type(error).__name__}"

@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.cli import main
-from bot.cli.wizard import Interview
+from bot.cli.wizard import SetupWizard
 from bot.config.files import ConfigError
 from bot.config.load import load_settings
 from bot.config.starter import render
@@ -142,7 +142,7 @@ def interview(monkeypatch, typed, **given):
     for prompt in ("visible_prompt_func", "hidden_prompt_func"):
         monkeypatch.setattr(click.termui, prompt, lambda _: next(lines))
     options = dict.fromkeys(option.name for option in main.commands["init"].params)
-    return Interview(options | {"admin": ()} | given, asks=True, checks=False).tables()
+    return SetupWizard(options | {"admin": ()} | given, asks=True, checks=False).tables()
 
 
 @pytest.mark.parametrize("option", ["proxy", "telegram_url", "discord_url", "discord_gateway_url"])

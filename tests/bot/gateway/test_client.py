@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from bot.auth.pairing import Door
+from bot.auth.pairing import PairingRequests
 from bot.config.load import settings_from
 from bot.gateway.client import NotRunning, call
 from runtime.errors import StartError
@@ -19,7 +19,9 @@ PERSON = f"telegram:{STRANGER}"
 
 async def knock(world, name="Sam"):
     store = await SqliteStore.open(world.data / "longthread.db", world.clock)
-    request = await Door(store, world.clock).knock(Inbound("k", PERSON, PERSON, name, "hi", 0))
+    request = await PairingRequests(store, world.clock).open(
+        Inbound("k", PERSON, PERSON, name, "hi", 0)
+    )
     await store.close()
     return request.code
 

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from bot.config.jobs import JobSettings
-from bot.jobs.schedule import Schedule
+from bot.jobs.schedule import JobSchedule
 from tests.fakes.waiting import until
 from tests.world import ADMIN, everything
 
@@ -14,7 +14,7 @@ JOB = {"name": "digest", "deliver_to": f"telegram:{ADMIN}"}
 
 def slots(start, count, **when):
     moment = datetime.fromisoformat(start).replace(tzinfo=NEW_YORK).timestamp()
-    schedule = Schedule(JobSettings(**JOB, prompt="p", **when), NEW_YORK, moment)
+    schedule = JobSchedule(JobSettings(**JOB, prompt="p", **when), NEW_YORK, moment)
     found = []
     while len(found) < count and (moment := schedule.after(moment)):
         found.append(f"{datetime.fromtimestamp(moment, NEW_YORK):%a %m-%d %H:%M}")

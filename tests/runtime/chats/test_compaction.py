@@ -3,7 +3,7 @@
 import pytest
 
 from bot import texts
-from runtime.chats.session import Compacting
+from runtime.chats.session import CompactionStart
 from runtime.context.view import BREADCRUMB
 from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.model import Answer
@@ -182,23 +182,23 @@ async def test_three_huge_results_in_the_tail_cause_one_compaction_not_one_per_t
 
 async def test_compact_takes_a_focus_and_reports_even_with_notices_off(world):
     await world.start(chats={f"telegram:{ADMIN}": {"notices": False}})
-    assert await world.say("/compact") == [texts.COMPACTING[Compacting.SKIPPED]]
+    assert await world.say("/compact") == [texts.COMPACTING[CompactionStart.SKIPPED]]
     await world.talk(7)
     started, notice = await world.say("/compact the budget figures")
-    assert (started, notice[0]) == (texts.COMPACTING[Compacting.STARTED], "🧹")
+    assert (started, notice[0]) == (texts.COMPACTING[CompactionStart.STARTED], "🧹")
     assert world.last.messages[-1].text.endswith("> the budget figures")
 
 
 async def test_compact_says_when_one_is_running(world):
     await hold_a_summary(world)
-    assert await world.ask("/compact") == texts.COMPACTING[Compacting.ALREADY]
+    assert await world.ask("/compact") == texts.COMPACTING[CompactionStart.ALREADY]
     await until(lambda: len(summaries(world)) == 1)
 
 
 async def test_compact_says_when_it_is_off(world):
     await world.start(profile={"compaction": {"strategy": "off"}})
     await world.talk(7)
-    assert await world.say("/compact") == [texts.COMPACTING[Compacting.OFF]]
+    assert await world.say("/compact") == [texts.COMPACTING[CompactionStart.OFF]]
 
 
 async def test_the_rules_strategy_calls_no_model(world):

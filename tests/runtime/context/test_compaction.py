@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from runtime.context.compaction import State, Thresholds, plan, plan_if_due
+from runtime.context.compaction import CompactionState, Thresholds, plan, plan_if_due
 from runtime.context.digest import digest
 from runtime.context.summary import next_chunk, summary_entry, summary_text
 from runtime.context.view import View
@@ -55,10 +55,18 @@ def test_applying_a_plan_loses_no_entry_and_starts_at_a_turn(entries, bounds):
         assert after.preface == (after.summary,)
 
 
-@pytest.mark.parametrize("end", [State.COMPLETED, State.SKIPPED, State.INTERRUPTED, State.FAILED])
+@pytest.mark.parametrize(
+    "end",
+    [
+        CompactionState.COMPLETED,
+        CompactionState.SKIPPED,
+        CompactionState.INTERRUPTED,
+        CompactionState.FAILED,
+    ],
+)
 def test_an_ended_compaction_stays_ended(end):
     with pytest.raises(ValueError, match="cannot go"):
-        end.to(State.STARTED)
+        end.to(CompactionState.STARTED)
 
 
 @given(st.text(), st.integers(8, 60))

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given
 
-from runtime.context.fit import fit, microcompact, relieve
+from runtime.context.fit import fit, microcompact, shrink_after_overflow
 from runtime.context.trim import trim
 from runtime.context.view import BREADCRUMB, View, split_turns
 from runtime.events import HistoryTrimmed
@@ -105,17 +105,19 @@ def test_a_view_within_its_limits_passes_through(entries):
 
 def test_an_overflow_trims_to_nine_tenths_of_the_window_then_halves():
     view, bounds = view_of("U " * 20, size=383), limits(window=1500)
-    first, (event,) = relieve(view, bounds, 1)
+    first, (event,) = shrink_after_overflow(view, bounds, 1)
     assert (len(first.entries), event.reason) == (13, "provider_overflow")
-    assert len(relieve(first, bounds, 2)[0].entries) == 6
-    assert len(relieve(first, bounds, 1)[0].entries) == 6  # nine tenths would drop nothing
+    assert len(shrink_after_overflow(first, bounds, 2)[0].entries) == 6
+    assert (
+        len(shrink_after_overflow(first, bounds, 1)[0].entries) == 6
+    )  # nine tenths would drop nothing
 
 
 @given(healthy(), any_limits)
 def test_relief_always_ends_with_the_newest_turn_alone(entries, bounds):
     view = View(summary=Entry(Kind.SUMMARY, "s"), entries=tuple(entries))
     for overflows in range(1, 40):
-        if not (step := relieve(view, bounds, overflows)):
+        if not (step := shrink_after_overflow(view, bounds, overflows)):
             break
         view = step[0]
         assert_valid(view.entries)

@@ -21,7 +21,7 @@ from runtime.providers.local import keep_as_text
 from runtime.providers.local.files import obtain
 from runtime.providers.local.memory import Layout, Shape, choose_layout, read_shape
 from runtime.providers.local.process import ServerProcess
-from runtime.providers.local.protocol import Order
+from runtime.providers.local.protocol import LoadRequest
 from runtime.providers.settings import (
     DEFAULT_LOCAL_FILENAME,
     DEFAULT_LOCAL_MODEL,
@@ -39,7 +39,9 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="finds processes t
 def small_file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     try:
-        yield obtain(Order(SMALL_LOCAL_MODEL, None, str(folder), 0, None), lambda note: None)[1]
+        yield obtain(LoadRequest(SMALL_LOCAL_MODEL, None, str(folder), 0, None), lambda note: None)[
+            1
+        ]
     except StartError as error:
         if os.environ.get("CI"):
             raise
@@ -256,7 +258,7 @@ async def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
 async def test_the_server_wants_its_key(small_file, tmp_path, stack):
     server = ServerProcess()
     stack.push_async_callback(server.stop)
-    ready = await server.launch(Order(str(small_file), None, str(tmp_path), 256, 1))
+    ready = await server.launch(LoadRequest(str(small_file), None, str(tmp_path), 256, 1))
     assert ready.address.startswith("http://127.0.0.1:")
     async with (
         aiohttp.ClientSession() as session,

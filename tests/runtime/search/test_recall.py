@@ -5,14 +5,14 @@ import pytest
 
 from runtime.messages import Entry, Kind
 from runtime.search.passages import HEADING
-from runtime.search.recall import Recalled, Scope, recall, search
+from runtime.search.recall import Recalled, SearchScope, recall, search
 from runtime.store.base import Change
 from runtime.store.sql.index import BATCH, MOST_POSTINGS, PAGE_ENTRIES, SHELF
 from runtime.store.sql.store import SqliteStore
 from runtime.tokens import estimate_tokens
 from tests.fakes.clock import START, FakeClock
 
-ALL = Scope("s", 0, 10**6)
+ALL = SearchScope("s", 0, 10**6)
 
 # What was said, and a question about it that has no question mark.
 FACTS = [
@@ -90,7 +90,7 @@ async def test_most_messages_get_nothing(store, message):
 
 async def test_nothing_outside_the_scope_is_found_even_as_a_neighbour(store):
     await add(store, *(f"wine number {n}" for n in range(1, 9)))
-    scope = Scope("s", 1, 7, rewound=((3, 4),), skip=frozenset({6}))
+    scope = SearchScope("s", 1, 7, rewound=((3, 4),), skip=frozenset({6}))
     assert (await recalled(store, "Which wine?", scope)).ids == (2, 5, 7)
     assert await found(store, "wine", scope) == [7, 5, 2]
     assert await found(store, "wine", scope, phrase=True) == [7, 5, 2]
@@ -153,8 +153,8 @@ async def test_a_search_reads_a_bounded_part_and_still_finds_the_oldest_rare_wor
 
 async def test_a_scope_may_begin_and_end_on_any_shelf(store):
     await add(store, *["kayak"] * 6, first=SHELF - 3)
-    assert await found(store, "kayak", Scope("s", SHELF - 2, SHELF)) == [SHELF, SHELF - 1]
-    assert await found(store, "kayak", Scope("s", SHELF, SHELF + 1)) == [SHELF + 1]
+    assert await found(store, "kayak", SearchScope("s", SHELF - 2, SHELF)) == [SHELF, SHELF - 1]
+    assert await found(store, "kayak", SearchScope("s", SHELF, SHELF + 1)) == [SHELF + 1]
 
 
 async def add_two_chats(store):

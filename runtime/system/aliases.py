@@ -1,0 +1,82 @@
+"""Keeping released import paths working after a module or a name has moved."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+
+class Aliases:
+    """An import finder for one package's table of released names.
+
+    `modules` maps an old module path to its new one. `names` maps a module's present path to the
+    names that it once had: each leads to `name` or `module:name`, and `Class.old` to a method.
+    """
+
+    def __init__(self, modules: Mapping[str, str], names: Mapping[str, Mapping[str, str]]) -> None:
+        self._modules = modules
+        self._names = names
+
+    def install(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name in self._modules:
+            return ModuleSpec(name, _MovedModule(name, self._modules[name]))
+        if name not in self._names:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec and spec.origin:
+            spec.loader = _WithOldNames(name, spec.origin, self._names[name])
+        return spec
+
+
+class _MovedModule(SourceFileLoader):
+    """Its `path` is the new module's dotted one. Python returns what `sys.modules` then holds."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[self.name] = import_module(self.path)
+
+
+class _WithOldNames(SourceFileLoader):
+    def __init__(self, name: str, path: str, names: Mapping[str, str]) -> None:
+        super().__init__(name, path)
+        self._names = names
+
+    def exec_module(self, module: ModuleType) -> None:
+        def old_name(name: str) -> object:
+            if name not in self._names:
+                raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
+            home, _, new = self._names[name].rpartition(":")
+            return getattr(import_module(home) if home else module, new)
+
+        super().exec_module(module)
+        vars(module)["__getattr__"] = old_name
+        for old, new in self._names.items():
+            if "." in old:
+                owner, method = old.split(".")
+                _alias_method(getattr(module, owner), method, new)
+
+
+def _alias_method(owner: Any, old: str, new: str) -> None:
+    """A subclass that overrides the method by its old name overrides it by the new one too."""
+
+    def adopt(subclass: type, /, **options: object) -> None:
+        earlier(subclass, **options)
+        if old in vars(subclass):
+            setattr(subclass, new, vars(subclass)[old])
+        elif new in vars(subclass):
+            setattr(subclass, old, vars(subclass)[new])
+
+    hook = vars(owner).get("__init_subclass__")
+    earlier = hook.__func__ if hook else lambda subclass, **options: None
+    method = getattr(owner, new)
+    if not getattr(method, "__isabstractmethod__", False):
+        setattr(owner, old, method)
+    else:
+        setattr(owner, old, lambda self, *given, **named: getattr(self, new)(*given, **named))
+    owner.__init_subclass__ = classmethod(adopt)
