@@ -18,8 +18,7 @@ from functools import partial
 from typing import Any
 
 from bot.config.files import read_text
-from bot.config.persona import persona_warnings, read_skills
-from bot.config.persona import read_persona as read_persona
+from bot.config.persona import persona_warnings, read_persona, read_skills
 from bot.config.settings import Settings
 from bot.media.fitting import fit_tool_image
 from bot.media.isolation import IsolatedConverter

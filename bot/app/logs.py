@@ -8,23 +8,17 @@ import threading
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
+from bot.config.logs import SHORTEST_SECRET, LogSettings
 from runtime.events import Occurrence
-from runtime.system.section import Section
 from runtime.system.trace import current_trace, tracing
 
 log = logging.getLogger("events")
 
 _OUR_LOGGERS = ("bot", "channels", "runtime")
-SHORTEST_SECRET = 6  # a shorter key is a local server's placeholder; masking it garbles the log
 # What can start a line, move a terminal's cursor or reorder what it shows. Line feeds aside.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-
-
-class LogSettings(Section):
-    format: Literal["text", "json"] = "text"
-    level: Literal["debug", "info", "warning", "error"] = "info"
 
 
 def _spellings(secret: str) -> str:

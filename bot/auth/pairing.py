@@ -27,7 +27,7 @@ class PairingRequests:
     async def all(self) -> list[Pairing]:
         return await self._store.pairings.all(self._clock.now() - LIFETIME)
 
-    async def admits(self, person: str) -> bool:
+    async def is_approved(self, person: str) -> bool:
         return await self._store.pairings.is_approved(person)
 
     async def open(self, message: Inbound) -> Pairing | None:

@@ -1,4 +1,4 @@
-"""What `doctor` and `init` try out. A check yields findings, and may end by raising `CheckFailed`."""
+"""What `doctor` and `init` try out. A check yields findings, and may raise `CheckFailed`."""
 
 import logging
 from collections.abc import Iterable

@@ -12,10 +12,10 @@ from pathlib import Path
 import aiohttp
 
 from bot.app.data import has_database, opened_store
+from bot.auth.token import held
 from bot.checks import CheckFailed, Finding, failure, ok, warning
 from bot.config.files import read_text
 from bot.config.settings import Settings
-from bot.gateway.token import held
 from runtime.errors import StartError
 from runtime.store.engines.sqlite import check_sqlite_version
 from runtime.tools.builtin import sandbox

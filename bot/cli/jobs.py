@@ -11,10 +11,10 @@ import click
 from bot.app.agents import running_agents
 from bot.app.data import has_database, opened_store
 from bot.app.metering import build_meter
+from bot.auth import client
 from bot.auth.people import People
 from bot.cli.base import configured, until_signalled
 from bot.config.settings import Settings
-from bot.gateway import client
 from bot.jobs.registry import RECENT_RUNS, JobListing, JobRegistry, configured_job, listed
 from bot.jobs.run import JobRunner, RunResult
 from bot.texts.forms import glimpse

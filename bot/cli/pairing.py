@@ -9,11 +9,11 @@ from typing import TypeVar
 import click
 
 from bot.app.data import has_database, opened_store
+from bot.auth import client
 from bot.auth.pairing import PairingRequests
 from bot.cli.base import configured
 from bot.cli.session_text import moment
 from bot.config.settings import Settings
-from bot.gateway import client
 from bot.texts.pairing import TOLD_LATER
 from runtime.errors import StartError
 from runtime.store.pairings import Pairing

@@ -1,7 +1,7 @@
 """/approve and /deny, for a stranger's pairing code and for a command that wants to run."""
 
+from bot.auth import client
 from bot.commands.base import CommandCall
-from bot.gateway import client
 from bot.texts import access
 from bot.texts import pairing as texts
 from runtime.errors import StartError

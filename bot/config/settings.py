@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from bot.app.logs import LogSettings
 from bot.config.fields import People, SessionId, Zone
-from bot.config.gateway import GatewaySettings as GatewaySettings
+from bot.config.gateway import GatewaySettings
 from bot.config.jobs import HeartbeatSettings, JobSettings
+from bot.config.logs import LogSettings
 from bot.config.media import MediaSettings
 from channels.settings import ChannelSettings, DiscordSettings, TelegramSettings
 from runtime.agents.agent import AgentSettings

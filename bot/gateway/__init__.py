@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from bot.config.settings import GatewaySettings
+from bot.config.gateway import GatewaySettings
 from runtime.errors import StartError
 
 # Each part's name with its problem, or with None if it is well.

@@ -14,9 +14,10 @@ from bot.commands import COMMANDS, parse_command
 from bot.config.fields import NAME
 from bot.gateway.backend import Backend
 from bot.gateway.channel import ApiChannel, ApiMessage
-from bot.gateway.rpc import NOT_READY, RpcError
+from bot.gateway.rpc import RpcError
 from bot.gateway.updates import Update, UpdateFeed
 from bot.inbox.reception import MOST_CHARS
+from bot.texts.gateway import NOT_READY
 from bot.texts.narrator import reply_text
 from runtime.agents.loop import EXPECTED_FAILURES
 from runtime.agents.one_shot import OneShot

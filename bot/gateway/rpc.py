@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 PARSE_ERROR, INVALID_REQUEST, NO_SUCH_METHOD = -32700, -32600, -32601
 INVALID_PARAMS, INTERNAL_ERROR, REFUSED = -32602, -32603, -32000
 LARGEST_BATCH = 100
-NOT_READY = "The daemon is starting or stopping. Try again in a moment."
+
 UNEXPECTED = "Something went wrong. The daemon's log says what."
 
 Method = Callable[..., Awaitable[object]]

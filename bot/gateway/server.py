@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from bot.auth.token import announcing, token_file, token_of
 from bot.config.settings import Settings
 from bot.gateway import Health, control, reading, rpc, serving
 from bot.gateway.auth import STATIC, Authenticator, add_headers
@@ -19,8 +20,8 @@ from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Prompts, api_session
 from bot.gateway.connection import LARGEST_REQUEST, Connection
 from bot.gateway.metrics import CONTENT_TYPE, Metrics
-from bot.gateway.token import announcing, token_file, token_of
 from bot.gateway.updates import UpdateFeed
+from bot.texts.gateway import NOT_READY
 from channels.base import Channel
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
@@ -100,7 +101,7 @@ class Gateway:
 
     def _ready(self) -> tuple[Backend, Prompts]:
         if not self._running:
-            raise rpc.RpcError(503, rpc.NOT_READY)
+            raise rpc.RpcError(503, NOT_READY)
         return self._running
 
     async def _rpc(self, request: web.Request) -> web.StreamResponse:

@@ -237,7 +237,7 @@ class Dispatcher:
         if sender.startswith("job:") or is_allowed(incoming, parts.settings):
             return True
         if message.places:
-            check = partial(parts.door.admits, sender)
+            check = partial(parts.door.is_approved, sender)
         else:  # stored by a release that did not keep them
             caller = parts.people.caller(message.session_id, sender, message.in_group)
             check = partial(parts.people.still_allowed, caller)

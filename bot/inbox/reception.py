@@ -40,7 +40,7 @@ class Reception:
                 sender = incoming.message.sender
                 listed = is_allowed(incoming, self.settings)
                 if not listed and sender not in paired:
-                    paired[sender] = await self._door.admits(sender)
+                    paired[sender] = await self._door.is_approved(sender)
                 if listed or paired[sender]:
                     await self._dispatcher.parts.people.note(incoming)
                     verdicts += self._judge(incoming)

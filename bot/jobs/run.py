@@ -7,8 +7,6 @@ from zoneinfo import ZoneInfo
 
 from bot.app.agents import Agents
 from bot.auth.people import People
-from bot.jobs.silence import SILENT as SILENT  # a released name of this module
-from bot.jobs.silence import is_silent as is_silent  # likewise
 from bot.jobs.silence import to_deliver
 from bot.texts import failure
 from bot.texts import jobs as texts

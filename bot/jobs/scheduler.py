@@ -9,13 +9,12 @@ from contextvars import Context
 from functools import partial
 from typing import Any, TypeVar
 
-from bot.app.logs import SHORTEST_SECRET
 from bot.config.jobs import JobSettings
+from bot.config.logs import SHORTEST_SECRET
 from bot.config.settings import Settings
 from bot.inbox.dispatch import Dispatcher
 from bot.jobs.outcome import may_repeat, outcome_of
 from bot.jobs.registry import JobRefused
-from bot.jobs.run import SILENT as SILENT  # a released name of this module
 from bot.jobs.run import JobRunner, RunResult
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts

@@ -7,7 +7,6 @@ from functools import partial
 
 from channels.base import Channel, SendRefused
 from channels.outbox.previews import Previews
-from channels.outbox.sending import LONGEST_BACK_OFF as LONGEST_BACK_OFF
 from channels.outbox.sending import Sender
 from runtime.messages import Outbound
 from runtime.store.base import Queued, Store, retry_until_stored

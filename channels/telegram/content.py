@@ -11,8 +11,7 @@ from telegram import (
     MessageOriginUser,
 )
 
-from channels.outbox.splitting import label_of as label_of  # released under this module's name
-from channels.outbox.splitting import with_link_targets as with_link_targets
+from channels.outbox.splitting import with_link_targets
 from channels.telegram.rich import MEDIA, nodes, rich_text
 from runtime.messages import Attachment, Media
 from runtime.tokens import well_formed

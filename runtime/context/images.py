@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from runtime.context.limits import Limits
+from runtime.context.parts import without_images
 from runtime.context.step import Step, shortened
-from runtime.context.view import View, split_turns, without_images
+from runtime.context.view import View, split_turns
 from runtime.events import ImagesDropped
 
 MAX_IMAGES = 10

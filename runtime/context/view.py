@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from runtime.context.parts import MessagePart, without
-from runtime.context.parts import without_images as without_images
+from runtime.context.parts import MessagePart, without, without_images
 from runtime.messages import Entry, Kind
 
 BREADCRUMB = Entry(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from runtime.context.view import Span
 from runtime.messages import Entry
 from runtime.search.index import Index
 from runtime.search.passages import block, excerpt, phrase_excerpt
@@ -25,7 +24,7 @@ class SearchScope:
     session_id: str
     after: int
     through: int
-    rewound: tuple[Span, ...] = ()
+    rewound: tuple[tuple[int, int], ...] = ()  # first and last ids
     skip: frozenset[int] = frozenset()
 
     def covers(self, entry_id: int) -> bool:

@@ -1,6 +1,7 @@
 """Keeping released import paths working after a module or a name has moved."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -56,27 +57,23 @@ class _WithOldNames(SourceFileLoader):
 
         super().exec_module(module)
         vars(module)["__getattr__"] = old_name
+        methods = defaultdict[str, dict[str, str]](dict)
         for old, new in self._names.items():
-            if "." in old:
-                owner, method = old.split(".")
-                _alias_method(getattr(module, owner), method, new)
+            owner, _, method = old.rpartition(".")
+            if owner:
+                methods[owner][method] = new
+        for owner, renamed in methods.items():
+            _alias_methods(getattr(module, owner), renamed)
 
 
-def _alias_method(owner: Any, old: str, new: str) -> None:
-    """A subclass that overrides the method by its old name overrides it by the new one too."""
+def _alias_methods(owner: Any, renamed: Mapping[str, str]) -> None:
+    """A subclass that defines a method under either name gets it under both."""
 
-    def adopt(subclass: type, /, **options: object) -> None:
-        earlier(subclass, **options)
-        if old in vars(subclass):
-            setattr(subclass, new, vars(subclass)[old])
-        elif new in vars(subclass):
-            setattr(subclass, old, vars(subclass)[new])
+    def add_aliases(cls: type) -> None:
+        for old, new in renamed.items():
+            if method := vars(cls).get(old) or vars(cls).get(new):
+                setattr(cls, old, method)
+                setattr(cls, new, method)
 
-    hook = vars(owner).get("__init_subclass__")
-    earlier = hook.__func__ if hook else lambda subclass, **options: None
-    method = getattr(owner, new)
-    if not getattr(method, "__isabstractmethod__", False):
-        setattr(owner, old, method)
-    else:
-        setattr(owner, old, lambda self, *given, **named: getattr(self, new)(*given, **named))
-    owner.__init_subclass__ = classmethod(adopt)
+    add_aliases(owner)
+    owner.__init_subclass__ = classmethod(add_aliases)

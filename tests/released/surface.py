@@ -21,7 +21,9 @@ def parameters(thing):
     except (TypeError, ValueError):
         return None
     return [
-        _MARKS.get(p.kind, "+" * (p.kind is p.KEYWORD_ONLY)) + p.name + "=" * (p.default is not p.empty)
+        _MARKS.get(p.kind, "+" * (p.kind is p.KEYWORD_ONLY))
+        + p.name
+        + "=" * (p.default is not p.empty)
         for p in found
     ]
 

@@ -96,7 +96,7 @@ async def _tolerant_listing(message: MCPMessage[Any], send: SendNext) -> dict[st
 
 
 def _conforming(tool: dict[str, Any]) -> dict[str, Any]:
-    """Only the fields that `McpConnection.offers` reads, with the server's own schema under `_meta`."""
+    """Only the fields that `offers` reads, with the server's own schema under `_meta`."""
     schema, hints, words = map(tool.get, ("inputSchema", "annotations", "description"))
     # The library reads these to find the arguments that travel as HTTP headers.
     given = schema.get("properties") if isinstance(schema, dict) else None

@@ -2,12 +2,12 @@
 
 import pytest
 
+from bot.auth.client import call
 from bot.config.load import settings_from
-from bot.gateway.client import call
 from bot.texts import access
 from bot.texts.pairing import TOLD_LATER
 from runtime.errors import StartError
-from tests.bot.cli.test_pairing_cli import PERSON, pairing
+from tests.bot.cli.test_pairing_cli import PERSON, knock, pairing
 from tests.fakes.waiting import until
 from tests.process import longthread
 from tests.world import STRANGER

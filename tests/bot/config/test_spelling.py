@@ -4,9 +4,9 @@ from unicodedata import normalize
 
 import pytest
 
+from bot.auth.client import call
 from bot.config.files import ConfigError
 from bot.config.load import settings_from
-from bot.gateway.client import call
 from runtime.tools.workspace import Workspace
 from tests.bot.jobs.harness import HOURLY, start
 from tests.process import longthread

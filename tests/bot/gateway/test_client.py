@@ -6,9 +6,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
+from bot.auth.client import NotRunning, call
 from bot.auth.pairing import PairingRequests
 from bot.config.load import settings_from
-from bot.gateway.client import NotRunning, call
 from runtime.errors import StartError
 from runtime.messages import Inbound
 from runtime.store.sql.store import SqliteStore

@@ -6,10 +6,10 @@ import logging
 import aiohttp
 import pytest
 
+from bot.auth.client import call
 from bot.config.load import settings_from
 from bot.gateway import serving
 from bot.gateway.auth import SIGNED_IN_FOR
-from bot.gateway.client import call
 from bot.gateway.server import Gateway
 from runtime.errors import StartError
 from runtime.store.lock import exclusive

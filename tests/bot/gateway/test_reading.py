@@ -2,8 +2,8 @@
 
 import pytest
 
+from bot.auth.client import call
 from bot.config.load import settings_from
-from bot.gateway.client import call
 from bot.gateway.reading import PAGE
 from runtime.errors import StartError
 from tests.bot.gateway.caller import SMALL

@@ -4,9 +4,9 @@ from typing import Any
 
 import aiohttp
 
+from bot.auth.token import held, token_of
 from bot.config.settings import Settings
-from bot.gateway.rpc import NOT_READY
-from bot.gateway.token import held, token_of
+from bot.texts.gateway import NOT_READY
 from runtime.errors import StartError
 
 
