@@ -1,17 +1,17 @@
 """Sending a provider what a turn really sends: the agent's prompt and tools, and a tool round."""
 
-from runtime.agent import Agent
+from runtime.agents.agent import Agent
 from runtime.context.history import MessageHistory
 from runtime.messages import ToolCall
 from runtime.providers.base import Completion, Fault, ProviderError, Request
-from runtime.recovery import Recovery
+from runtime.agents.recovery import Recovery
 from runtime.store.ledger import Payer, Purpose
 
 CHAT = "check"
 _HARMLESS = "list_files"
 
 
-async def rehearse(agent: Agent) -> None:
+async def send_trial_turn(agent: Agent) -> None:
     """No tool is run. What the server demands ends up in the model's `habits`."""
     recovery = Recovery(agent.model, Payer(CHAT, Purpose.JOB), eager=True)
     history, names = MessageHistory(agent.system_prompt), [s.name for s in agent.tools.specs]

@@ -13,11 +13,11 @@ from runtime.chats.chat import Chat
 from runtime.chats.postponing import Postponed
 from runtime.messages import Inbound
 from runtime.system.clock import Clock
-from runtime.system.workers import Lanes
+from runtime.system.workers import KeyedWorkers
 
 
 @dataclass(slots=True)
-class Parked:
+class PostponedMessage:
     message: Inbound
     postponed: Postponed
     alarm: asyncio.Task[None]
@@ -34,17 +34,17 @@ def _is_command(message: Inbound) -> bool:
     return message.addressed and bool(parse_command(message.text)[0])
 
 
-class Outages:
-    def __init__(self, lanes: Lanes[Inbound], clock: Clock) -> None:
+class PostponedChats:
+    def __init__(self, lanes: KeyedWorkers[Inbound], clock: Clock) -> None:
         self._lanes = lanes
         self._clock = clock
-        self._parked: dict[str, Parked] = {}  # by chat
+        self._parked: dict[str, PostponedMessage] = {}  # by chat
 
     def park(self, message: Inbound, postponed: Postponed) -> None:
         """Only the chat's worker may call it."""
         chat = message.session_id
         alarm = asyncio.create_task(self._ring(chat, postponed.until))
-        self._parked[chat] = Parked(message, postponed, alarm)
+        self._parked[chat] = PostponedMessage(message, postponed, alarm)
         self._lanes.queue(chat).appendleft(message)
         if not self._commands_first(chat):
             self._lanes.pause(chat)
@@ -55,14 +55,14 @@ class Outages:
             self._commands_first(chat)
             self._lanes.resume(chat)
 
-    def waiting(self, chat: str) -> Parked | None:
+    def waiting(self, chat: str) -> PostponedMessage | None:
         return self._parked.get(chat)
 
-    def stop(self, parked: Parked) -> None:
+    def stop(self, parked: PostponedMessage) -> None:
         parked.stopped = True
         self._lanes.resume(parked.message.session_id)
 
-    def take(self, message: Inbound) -> Parked | None:
+    def take(self, message: Inbound) -> PostponedMessage | None:
         """Its turn has come again."""
         parked = self._parked.get(message.session_id)
         if not parked or parked.message.key != message.key:

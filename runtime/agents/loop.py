@@ -8,23 +8,23 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from runtime.agent import Agent
-from runtime.attempts import PATIENCE, Attempts
+from runtime.agents.agent import Agent
+from runtime.agents.retries import PATIENCE, RetrySchedule
 from runtime.context.cuts import Cut, cuts
-from runtime.context.estimate import calibrate, estimate_tokens
+from runtime.tokens import calibrate, estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits, total
 from runtime.context.raw import cap_tokens
 from runtime.context.shorten import cut_to_chars
 from runtime.context.view import View, split_turns, without_bound_reasoning
-from runtime.draft import Draft
+from runtime.agents.draft import Draft
 from runtime.errors import Unreadable
-from runtime.loop_guard import LoopGuard
+from runtime.agents.loop_guard import LoopGuard
 from runtime.messages import Entry, Kind, ToolCall
-from runtime.model import Model
+from runtime.agents.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
-from runtime.recovery import Declined, Recovery
-from runtime.spend import CapReached
+from runtime.agents.recovery import Declined, Recovery
+from runtime.agents.spend import CapReached
 from runtime.store.ledger import Payer
 from runtime.tools.base import ResultRoom, ToolContext, ToolResult
 
@@ -92,7 +92,7 @@ class Conversation(ABC):
         """Bring the history within its limits."""
 
     @abstractmethod
-    def relieve(self, overflows: int) -> bool:
+    def shrink_after_overflow(self, overflows: int) -> bool:
         """Make the history smaller after the provider refused its size. False if impossible."""
 
     @abstractmethod
@@ -181,7 +181,7 @@ class Conversation(ABC):
 
     async def _complete(self, instruction: Entry | None) -> Completion:
         own = self.agent.model
-        attempts = Attempts([own, *self.agent.fallbacks], self.patience)
+        attempts = RetrySchedule([own, *self.agent.fallbacks], self.patience)
         overflows = Counter[Model]()
         restore = self.snapshot()
         while True:
@@ -244,7 +244,7 @@ class Conversation(ABC):
         # A window learnt from the error lowers the output limit, which may be enough.
         shorter = agent.output_tokens < refused.max_output_tokens
         fits = self.limits.scaled(refused.tokens) <= agent.budget
-        return (shorter and fits) or self.relieve(overflows) or shorter
+        return (shorter and fits) or self.shrink_after_overflow(overflows) or shorter
 
     def _lent(self, fallback: Agent, overflows: int) -> MessageHistory:
         """A fallback with a smaller window gets a shorter copy, so an outage costs no turns."""

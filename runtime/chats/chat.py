@@ -11,16 +11,16 @@ from runtime.context.preamble import CONTEXT_ENTRIES, reply_block, stamp
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.events import CheckpointCreated, Event, Occurrence
 from runtime.messages import Entry, Inbound, Kind, Outbound
-from runtime.model import Model
-from runtime.recovery import Recovery
-from runtime.services import ChatSetup, Services
-from runtime.state import SessionState
-from runtime.store.base import Change, StoredSession, StoreError, insist
+from runtime.agents.model import Model
+from runtime.agents.recovery import Recovery
+from runtime.chats.services import ChatSetup, Services
+from runtime.store.state import SessionState
+from runtime.store.base import Change, StoredSession, StoreError, retry_until_stored
 from runtime.tools.base import Caller
 from runtime.tools.workspace import Workspace
-from runtime.trace import current_trace
-from runtime.transcript import Transcript
-from runtime.writer import Writer
+from runtime.system.trace import current_trace
+from runtime.store.transcript import Transcript
+from runtime.chats.writer import ChangeWriter
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Chat:
         self.pending = Pending()
         self.recoveries: dict[Model, Recovery] = {}  # of the turn under way, even if postponed
         self.pins_were_refused = False
-        self._writer = Writer(services)
+        self._writer = ChangeWriter(services)
         self.history = MessageHistory(setup.agent.system_prompt)
         self.show(stored)
         self._saved_record = stored.view.record
@@ -109,7 +109,7 @@ class Chat:
     async def load(self, record: ViewRecord) -> None:
         """Show the view that the record describes. All its entries must be stored."""
         services = self.services
-        self.show(await insist(lambda: services.store.load(self.id, record), services.clock))
+        self.show(await retry_until_stored(lambda: services.store.load(self.id, record), services.clock))
 
     def update(self, **state: Any) -> None:
         self.state = replace(self.state, **state)

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from runtime.context.fit import without_summary
 from runtime.context.limits import Limits, total
-from runtime.context.parts import BLOCKS, Part, parts_of
+from runtime.context.parts import BLOCKS, MessagePart, parts_of
 from runtime.context.shorten import newest_round, shorten_all_rounds
 from runtime.context.step import Step, shortened, withholding
 from runtime.context.trim import trim_to
@@ -53,11 +53,11 @@ def cuts(view: View, limits: Limits) -> Iterator[Cut]:
 def _all(view: View, limits: Limits) -> Iterator[Cut]:
     *older, newest = split_turns(view.entries)
     asked, *work = newest
-    for part in (Part.RECALLED, Part.OVERHEARD):
+    for part in (MessagePart.RECALLED, MessagePart.OVERHEARD):
         yield Cut(part, *_without_blocks(view, asked, {part}))
-    yield Cut(UNASKED, *_without_blocks(view, asked, {Part.RECALLED, Part.OVERHEARD}))
+    yield Cut(UNASKED, *_without_blocks(view, asked, {MessagePart.RECALLED, MessagePart.OVERHEARD}))
     yield Cut("all blocks", *withholding(view, view.entries, BLOCKS))
-    yield Cut("images", *withholding(view, view.entries, {Part.IMAGES}))
+    yield Cut("images", *withholding(view, view.entries, {MessagePart.IMAGES}))
     for share in _SHARES:
         yield Cut(f"1/{share}", *_trimmed(view, limits, total(view.entries) // share, spare=2))
     if older:
@@ -74,10 +74,10 @@ def _all(view: View, limits: Limits) -> Iterator[Cut]:
     if work:
         yield Cut("short results", *_shorter_results((view, []), limits))
         yield Cut("short results alone", *_shorter_results(alone, limits))
-        yield Cut(NEWEST_RESULTS, *withholding(view, _last_results(work), {Part.TEXT}))
-        yield Cut("this turn's work", *withholding(view, work, {Part.TEXT}))
-    bare, events = _then(alone, withholding(alone[0], [asked], {*BLOCKS, Part.IMAGES}))
-    bare, events = _then((bare, events), withholding(bare, work, {Part.TEXT, Part.IMAGES}))
+        yield Cut(NEWEST_RESULTS, *withholding(view, _last_results(work), {MessagePart.TEXT}))
+        yield Cut("this turn's work", *withholding(view, work, {MessagePart.TEXT}))
+    bare, events = _then(alone, withholding(alone[0], [asked], {*BLOCKS, MessagePart.IMAGES}))
+    bare, events = _then((bare, events), withholding(bare, work, {MessagePart.TEXT, MessagePart.IMAGES}))
     yield Cut("message and preface", bare, events)
     bare, events = _then((bare, events), without_summary(bare))
     yield Cut("message and pins", bare, events)
@@ -88,12 +88,12 @@ def _then(first: Step, second: Step) -> Step:
     return second[0], [*first[1], *second[1]]
 
 
-def _without_blocks(view: View, asked: Entry, parts: set[Part]) -> Step:
+def _without_blocks(view: View, asked: Entry, parts: set[MessagePart]) -> Step:
     """What the blocks were made of is marked too, or recall would bring it back."""
     parts &= parts_of(asked)
     smaller, events = withholding(view, [asked], parts)
-    spans = [(n, n) for n in asked.recalled_ids if Part.RECALLED in parts]
-    if Part.OVERHEARD in parts:
+    spans = [(n, n) for n in asked.recalled_ids if MessagePart.RECALLED in parts]
+    if MessagePart.OVERHEARD in parts:
         spans.append((view.ends_before(asked) + 1, asked.id - 1))
     return smaller.refusing(spans), events
 

@@ -4,12 +4,12 @@ from importlib import import_module
 from pathlib import Path
 
 from runtime.providers.base import Provider
-from runtime.providers.plain import Simplifier, ToolMode
-from runtime.providers.reasoning import ReasoningGuard
+from runtime.providers.guards.plain import Simplifier, ToolMode
+from runtime.providers.guards.reasoning import ReasoningGuard
+from runtime.providers.guards.small import FewTools
+from runtime.providers.guards.thinking import ThinkGuard
+from runtime.providers.guards.vision import ImageGuard
 from runtime.providers.settings import ProviderSettings
-from runtime.providers.small import FewTools
-from runtime.providers.thinking import ThinkGuard
-from runtime.providers.vision import ImageGuard
 
 # Named rather than imported, so that importing `runtime.providers.base` loads no HTTP client.
 _MODULES = {

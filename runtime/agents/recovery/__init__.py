@@ -10,13 +10,15 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from runtime.context.cuts import NEWEST_RESULTS, UNASKED, UNPINNED, Cut
-from runtime.context.estimate import calibrate
+from runtime.tokens import calibrate
 from runtime.events import HistoryTrimmed
-from runtime.model import Model
+from runtime.agents.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request
 from runtime.providers.form import USUAL, Form, Plain
-from runtime.recovery import forms, probes, windows
-from runtime.recovery.doubt import Doubt, Verdict
+from runtime.agents.recovery import forms
+from runtime.agents.recovery import probes
+from runtime.agents.recovery import windows
+from runtime.agents.recovery.ambiguous import AmbiguousErrors, Verdict
 from runtime.store.ledger import Payer
 
 log = logging.getLogger(__name__)
@@ -70,7 +72,7 @@ class Recovery:
         self._withheld_results = False
         self._refused: dict[Hashable, ProviderError] = {}
         self._refusals = 0
-        self._doubt = Doubt(model, eager=eager)
+        self._doubt = AmbiguousErrors(model, eager=eager)
         self._given_up: ProviderError | None = None
 
     async def complete(

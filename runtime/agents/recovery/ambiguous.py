@@ -8,7 +8,7 @@ Whatever share of calls fails by chance, chance passes such a pair one time in f
 from collections.abc import Awaitable, Callable
 from enum import Enum, auto
 
-from runtime.model import Model
+from runtime.agents.model import Model
 from runtime.providers.base import Fault, ProviderError
 
 AMBIGUOUS = frozenset({200, 403, 500, 502, 504})  # 200: an error inside a stream
@@ -24,7 +24,7 @@ class Verdict(Enum):
     AS_IT_SAYS = auto()
 
 
-class Doubt:
+class AmbiguousErrors:
     """The failures since a model's last answer to one `Recovery`."""
 
     def __init__(self, model: Model, *, eager: bool = False) -> None:

@@ -5,9 +5,9 @@ import pytest
 from bot.jobs.tool import job_tools
 from runtime.messages import Entry, Kind
 from runtime.providers.base import ToolSpec
-from runtime.providers.prompt_tools.examples import describe, example_chat
-from runtime.providers.prompt_tools.markup import FORM, read_answer
-from runtime.providers.small import WITHHELD, few_tools
+from runtime.providers.guards.prompt_tools.examples import describe, example_chat
+from runtime.providers.guards.prompt_tools.markup import FORM, read_answer
+from runtime.providers.guards.small import WITHHELD, few_tools
 from runtime.tools import default_tools
 from runtime.tools.settings import ToolAccess
 from tests.fakes.openai_api import FakeOpenAI

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from runtime.messages import Entry, Kind, Role
-from runtime.providers.answer import calls_of, reworded
 from runtime.providers.base import Completion, ModelInfo, Request, ToolSpec
-from runtime.providers.prompt_tools import examples, markup
-from runtime.providers.wrapper import Wrapper, with_messages
+from runtime.providers.guards.prompt_tools import examples, markup
+from runtime.providers.guards.wrapper import Wrapper, with_messages
+from runtime.providers.wire.answer import calls_of, reworded
 
 
 class PromptTools(Wrapper):

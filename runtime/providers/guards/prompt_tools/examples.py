@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from runtime.messages import Entry, Kind, ToolCall
 from runtime.providers.base import ToolSpec
-from runtime.providers.prompt_tools import markup
+from runtime.providers.guards.prompt_tools import markup
 
 AFTER_RESULTS = "Now answer in plain words."
 _GUIDE = "Answer in plain words. Call a tool only when someone asks for what it does. The tools:"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from runtime.providers.base import Completion, ModelInfo, Request, ToolSpec
-from runtime.providers.wrapper import Wrapper
+from runtime.providers.guards.wrapper import Wrapper
 
 log = logging.getLogger(__name__)
 
