@@ -1,10 +1,10 @@
 """Sending a provider what a turn really sends: the agent's prompt and tools, and a tool round."""
 
 from runtime.agents.agent import Agent
+from runtime.agents.recovery import Recovery
 from runtime.context.history import MessageHistory
 from runtime.messages import ToolCall
 from runtime.providers.base import Completion, Fault, ProviderError, Request
-from runtime.agents.recovery import Recovery
 from runtime.store.ledger import Payer, Purpose
 
 CHAT = "check"

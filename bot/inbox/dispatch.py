@@ -38,7 +38,7 @@ STABLE_AFTER = 10.0
 ALONE_FOR = 3.0
 
 
-async def _retry_waiting(parked: Parked, call: Call, chat: Chat) -> str:
+async def _retry_waiting(parked: PostponedMessage, call: CommandCall, chat: Chat) -> str:
     """The message that waits is tried next, as if it were new. It needs no second turn."""
     if not (call.may_act_for_all or parked.message.sender == call.message.sender):
         return texts.admins_only("retry", call.message.sender)

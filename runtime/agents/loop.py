@@ -9,23 +9,23 @@ from functools import partial
 from typing import Any
 
 from runtime.agents.agent import Agent
+from runtime.agents.draft import Draft
+from runtime.agents.loop_guard import LoopGuard
+from runtime.agents.model import Model
+from runtime.agents.recovery import Declined, Recovery
 from runtime.agents.retries import PATIENCE, RetrySchedule
+from runtime.agents.spend import CapReached
 from runtime.context.cuts import Cut, cuts
-from runtime.tokens import calibrate, estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits, total
 from runtime.context.raw import cap_tokens
 from runtime.context.shorten import cut_to_chars
 from runtime.context.view import View, split_turns, without_bound_reasoning
-from runtime.agents.draft import Draft
 from runtime.errors import Unreadable
-from runtime.agents.loop_guard import LoopGuard
 from runtime.messages import Entry, Kind, ToolCall
-from runtime.agents.model import Model
 from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
-from runtime.agents.recovery import Declined, Recovery
-from runtime.agents.spend import CapReached
 from runtime.store.ledger import Payer
+from runtime.tokens import calibrate, estimate_tokens
 from runtime.tools.base import ResultRoom, ToolContext, ToolResult
 
 log = logging.getLogger(__name__)

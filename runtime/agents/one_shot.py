@@ -8,18 +8,18 @@ from itertools import count
 from typing import Any
 
 from runtime.agents.agent import Agent
-from runtime.system.clock import Clock
+from runtime.agents.loop import EXPECTED_FAILURES, Conversation, OutOfSteps, run_turn
+from runtime.agents.loop_guard import LoopGuard
 from runtime.context.history import MessageHistory
 from runtime.context.limits import total
 from runtime.context.preamble import stamp
 from runtime.context.raw import cap_messages, cap_tokens
 from runtime.context.shorten import limit_round
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
-from runtime.agents.loop import EXPECTED_FAILURES, Conversation, OutOfSteps, run_turn
-from runtime.agents.loop_guard import LoopGuard
 from runtime.messages import Entry
 from runtime.providers.base import Completion, ProviderError
 from runtime.store.ledger import Payer, Purpose
+from runtime.system.clock import Clock
 from runtime.tools.base import ToolContext, ToolError
 from runtime.tools.builtin.files import SEND_FILE
 from runtime.tools.builtin.subagent import SUBAGENT

@@ -5,22 +5,22 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from runtime.agents.model import Model
+from runtime.agents.recovery import Recovery
+from runtime.chats.services import ChatSetup, Services
+from runtime.chats.writer import ChangeWriter
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits
 from runtime.context.preamble import CONTEXT_ENTRIES, reply_block, stamp
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.events import CheckpointCreated, Event, Occurrence
 from runtime.messages import Entry, Inbound, Kind, Outbound
-from runtime.agents.model import Model
-from runtime.agents.recovery import Recovery
-from runtime.chats.services import ChatSetup, Services
-from runtime.store.state import SessionState
 from runtime.store.base import Change, StoredSession, StoreError, retry_until_stored
+from runtime.store.state import SessionState
+from runtime.store.transcript import Transcript
+from runtime.system.trace import current_trace
 from runtime.tools.base import Caller
 from runtime.tools.workspace import Workspace
-from runtime.system.trace import current_trace
-from runtime.store.transcript import Transcript
-from runtime.chats.writer import ChangeWriter
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,9 @@ class Chat:
     async def load(self, record: ViewRecord) -> None:
         """Show the view that the record describes. All its entries must be stored."""
         services = self.services
-        self.show(await retry_until_stored(lambda: services.store.load(self.id, record), services.clock))
+        self.show(
+            await retry_until_stored(lambda: services.store.load(self.id, record), services.clock)
+        )
 
     def update(self, **state: Any) -> None:
         self.state = replace(self.state, **state)

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from runtime.agents.agent import Agent
+from runtime.agents.recovery import Recovery, probes
 from runtime.chats.chat import Chat
 from runtime.context import summary
 from runtime.context.compaction import Plan
-from runtime.tokens import BYTES_PER_TOKEN, estimate_tokens
 from runtime.context.history import MessageHistory
 from runtime.context.limits import total
 from runtime.context.notes import split_facts
@@ -15,9 +15,8 @@ from runtime.context.repair import repair
 from runtime.context.view import notes_entry
 from runtime.messages import Entry
 from runtime.providers.base import Completion, Fault, ProviderError, Request
-from runtime.agents.recovery import Recovery
-from runtime.agents.recovery import probes
 from runtime.store.ledger import Payer
+from runtime.tokens import BYTES_PER_TOKEN, estimate_tokens
 
 SMALLEST_CHUNK = 64  # tokens; a piece of this size that is refused is left out
 CHARS_PER_OUTPUT_TOKEN = 2  # cautious, for the summary may not be in English

@@ -77,7 +77,9 @@ def _all(view: View, limits: Limits) -> Iterator[Cut]:
         yield Cut(NEWEST_RESULTS, *withholding(view, _last_results(work), {MessagePart.TEXT}))
         yield Cut("this turn's work", *withholding(view, work, {MessagePart.TEXT}))
     bare, events = _then(alone, withholding(alone[0], [asked], {*BLOCKS, MessagePart.IMAGES}))
-    bare, events = _then((bare, events), withholding(bare, work, {MessagePart.TEXT, MessagePart.IMAGES}))
+    bare, events = _then(
+        (bare, events), withholding(bare, work, {MessagePart.TEXT, MessagePart.IMAGES})
+    )
     yield Cut("message and preface", bare, events)
     bare, events = _then((bare, events), without_summary(bare))
     yield Cut("message and pins", bare, events)

@@ -9,17 +9,15 @@ import logging
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from runtime.context.cuts import NEWEST_RESULTS, UNASKED, UNPINNED, Cut
-from runtime.tokens import calibrate
-from runtime.events import HistoryTrimmed
 from runtime.agents.model import Model
+from runtime.agents.recovery import forms, probes, windows
+from runtime.agents.recovery.ambiguous import AmbiguousErrors, Verdict
+from runtime.context.cuts import NEWEST_RESULTS, UNASKED, UNPINNED, Cut
+from runtime.events import HistoryTrimmed
 from runtime.providers.base import Completion, Fault, ProviderError, Request
 from runtime.providers.form import USUAL, Form, Plain
-from runtime.agents.recovery import forms
-from runtime.agents.recovery import probes
-from runtime.agents.recovery import windows
-from runtime.agents.recovery.ambiguous import AmbiguousErrors, Verdict
 from runtime.store.ledger import Payer
+from runtime.tokens import calibrate
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ import pytest
 from bot import texts
 from runtime.agents.recovery import MOST_REFUSALS
 from tests.bot.inbox.test_outage import down, later
-from tests.runtime.agents.test_refusals import BAD, REJECTED, learnt, with_fallback
 from tests.fakes.model import Answer, Refusal
 from tests.fakes.openai_api import FakeOpenAI
+from tests.runtime.agents.test_refusals import BAD, REJECTED, learnt, with_fallback
 from tests.world import chatty, everything, said, wants_summary
 
 
