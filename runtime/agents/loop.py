@@ -15,7 +15,7 @@ from runtime.agents.model import Model
 from runtime.agents.recovery import Declined, Recovery
 from runtime.agents.retries import PATIENCE, RetrySchedule
 from runtime.agents.spend import CapReached
-from runtime.context.cuts import Cut, cuts
+from runtime.context.cuts import Cut, cuts, without_pins
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits, total
 from runtime.context.raw import cap_tokens
@@ -85,6 +85,7 @@ class Conversation(ABC):
         self.remarks: list[str] = []  # what the model has said beside its calls in this turn
         self.patience = PATIENCE
         self._recoveries: dict[Model, Recovery] = {}
+        self._unpinned = False  # the model has refused the pins or notes in this turn
         self._tool_context = tool_context
 
     @abstractmethod
@@ -189,7 +190,7 @@ class Conversation(ABC):
             await model.prepare()
             self.fit()
             agent = replace(self.agent, model=model)
-            history = self.history if model is own else self._lent(agent, overflows[model])
+            history = self._own_history() if model is own else self._lent(agent, overflows[model])
             request = self._request(agent, history, instruction)
             try:
                 return await self._answer(agent, request)
@@ -211,6 +212,9 @@ class Conversation(ABC):
                         restore()
                 await attempts.after(error)
 
+    def _own_history(self) -> MessageHistory:
+        return self.history_of(without_pins(self.view())) if self._unpinned else self.history
+
     def _request(self, agent: Agent, history: MessageHistory, instruction: Entry | None) -> Request:
         tools = agent.tools.specs_for(history.to_runtime_entries())
         on_text = self.draft.parts.append
@@ -220,21 +224,21 @@ class Conversation(ABC):
         model, own = agent.model, agent.model is self.agent.model
 
         def smaller() -> Iterator[tuple[Cut, Request]]:
-            for cut in cuts(self.view(), agent.limits(self.scale)):
+            for cut in cuts(self.view(), agent.limits(self.scale), unpinned=own and self._unpinned):
                 yield cut, self._request(agent, self.history_of(cut.sent), request.instruction)
 
         recovery = self._recoveries.setdefault(model, Recovery(model, self._payer, cuts_last=own))
-        recovery.before_call = self.draft.clear
+        recovery.before_call, recovery.eager = self.draft.clear, not self.patience
         found = await recovery.complete(request, smaller, doubt_past=self.doubt_past)
         answer, cut = found.completion, found.cut
         if cut and own:  # a fallback's habits must not cost the chat its view
             self.keep(cut)
+            self._unpinned |= cut.unpinned
         self._note(answer.usage, model)
-        as_stored = (
-            not (cut and cut.unpinned) if own else request.history is self.history and not cut
-        )
+        as_stored = not self._unpinned if own else request.history is self.history and not cut
         # Reasoning that was signed over a copy is of no use with the real history.
-        return answer if as_stored else replace(answer, reasoning=None)
+        void = not as_stored and answer.reasoning and answer.reasoning.bound
+        return replace(answer, reasoning=None) if void else answer
 
     def _made_room(self, agent: Agent, refused: Request, overflows: int) -> bool:
         if agent.model is not self.agent.model:

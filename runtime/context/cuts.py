@@ -25,7 +25,6 @@ from runtime.events import (
 from runtime.messages import Entry, Kind
 
 UNASKED = "unasked blocks"  # the one cut that removes nothing that the sender meant to send
-UNPINNED = "pins"
 NEWEST_RESULTS = "newest results"
 _SHARES = (2, 4, 8)
 
@@ -39,15 +38,18 @@ class Cut:
 
     @property
     def sent(self) -> View:
-        if not self.unpinned:
-            return self.view
-        record = replace(self.view.record, pins=(), notes_shown=())
-        return self.view.edited(self.view.entries, record)
+        return without_pins(self.view) if self.unpinned else self.view
 
 
-def cuts(view: View, limits: Limits) -> Iterator[Cut]:
-    """The last one holds the newest message alone."""
-    return (cut for cut in _all(view, limits) if cut.events)
+def without_pins(view: View) -> View:
+    return view.edited(view.entries, replace(view.record, pins=(), notes_shown=()))
+
+
+def cuts(view: View, limits: Limits, *, unpinned: bool = False) -> Iterator[Cut]:
+    """The last one holds the newest message alone. `unpinned`: the pins are left out already."""
+    for cut in _all(view, limits):
+        if cut.events and not (unpinned and cut.unpinned):
+            yield replace(cut, unpinned=True) if unpinned else cut
 
 
 def _all(view: View, limits: Limits) -> Iterator[Cut]:
@@ -70,12 +72,17 @@ def _all(view: View, limits: Limits) -> Iterator[Cut]:
     yield Cut("newest turn", *alone)
     yield Cut("summary", *without_summary(view))
     pinned = _pins_withheld(view)
-    yield Cut(UNPINNED, view, pinned, unpinned=True)
+    yield Cut("pins", view, pinned, unpinned=True)
     if work:
         yield Cut("short results", *_shorter_results((view, []), limits))
         yield Cut("short results alone", *_shorter_results(alone, limits))
         yield Cut(NEWEST_RESULTS, *withholding(view, _last_results(work), {MessagePart.TEXT}))
         yield Cut("this turn's work", *withholding(view, work, {MessagePart.TEXT}))
+    plain, events = withholding(view, view.entries, {*BLOCKS, MessagePart.IMAGES})
+    plain, events = _then((plain, events), withholding(plain, work, {MessagePart.TEXT}))
+    yield Cut("turns and preface", plain, events)
+    if pinned:
+        yield Cut("turns and summary", plain, [*events, *pinned], unpinned=True)
     bare, events = _then(alone, withholding(alone[0], [asked], {*BLOCKS, MessagePart.IMAGES}))
     bare, events = _then(
         (bare, events), withholding(bare, work, {MessagePart.TEXT, MessagePart.IMAGES})

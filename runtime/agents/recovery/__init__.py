@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from runtime.agents.model import Model
 from runtime.agents.recovery import forms, probes, windows
 from runtime.agents.recovery.ambiguous import AmbiguousErrors, Verdict
-from runtime.context.cuts import NEWEST_RESULTS, UNASKED, UNPINNED, Cut
+from runtime.context.cuts import NEWEST_RESULTS, UNASKED, Cut
 from runtime.events import HistoryTrimmed
 from runtime.providers.base import Completion, Fault, ProviderError, Request
 from runtime.providers.form import USUAL, Form, Plain
@@ -61,6 +61,7 @@ class Recovery:
 
         `eager`: the caller does not retry, so one failure is enough to look for a refusal in it.
         """
+        self.eager = eager
         self.before_call: Callable[[], None] | None = None
         self._model = model
         self._payer = payer
@@ -70,7 +71,7 @@ class Recovery:
         self._withheld_results = False
         self._refused: dict[Hashable, ProviderError] = {}
         self._refusals = 0
-        self._doubt = AmbiguousErrors(model, eager=eager)
+        self._doubt = AmbiguousErrors(model)
         self._given_up: ProviderError | None = None
 
     async def complete(
@@ -85,7 +86,7 @@ class Recovery:
         request = self._formed(request)
         for cut, sent in _named(self._cut_name, smaller):
             if answer := await self.offer(sent):
-                return Answered(answer, replace(cut, events=[]))  # the chat has been told
+                return Answered(answer, cut)
         result = await self._try(request)
         if self._withheld_results and _is_unexplained(result):  # the model may fetch them again
             likeliest = _named(NEWEST_RESULTS, smaller)
@@ -173,8 +174,7 @@ class Recovery:
                     return Answered(answer)
                 log.warning("%s: %s answered a smaller view: %s", *self._who, cut.name)
                 self._withheld_results |= cut.name == NEWEST_RESULTS
-                lent = UNPINNED if cut.unpinned else ""
-                self._cut_name = lent if self._cuts_last else cut.name
+                self._cut_name = "" if self._cuts_last else cut.name
                 if not policy and any(isinstance(event, HistoryTrimmed) for event in cut.events):
                     scale = calibrate(result.usage.input_tokens, sent.tokens)
                     refused = self._formed(whole)
@@ -242,12 +242,12 @@ class Recovery:
                     if error.status is None and not error.policy:  # it never reached the server
                         raise
                     return error
-                elif (
-                    verdict := await self._doubt.judge(error, harmless_passes)
-                ) is Verdict.REFUSAL:
-                    return ProviderError(Fault.REJECTED, str(error), status=error.status)
-                elif verdict is Verdict.AS_IT_SAYS:
-                    raise
+                else:
+                    verdict = await self._doubt.judge(error, harmless_passes, eager=self.eager)
+                    if verdict is Verdict.REFUSAL:
+                        return ProviderError(Fault.REJECTED, str(error), status=error.status)
+                    if verdict is Verdict.AS_IT_SAYS:
+                        raise
 
     async def _refuses(self, probe: Request) -> bool:
         result = await self._probe(probe)

@@ -27,10 +27,8 @@ class Verdict(Enum):
 class AmbiguousErrors:
     """The failures since a model's last answer to one `Recovery`."""
 
-    def __init__(self, model: Model, *, eager: bool = False) -> None:
-        """`eager`: no retry follows a failure, so each one draws a probe."""
+    def __init__(self, model: Model) -> None:
         self._model = model
-        self._per_probe = 1 if eager else FAILURES_PER_PROBE
         self._failures = 0
         self._pairs = 0
         self._settled = False  # the failures are refusals
@@ -41,7 +39,7 @@ class AmbiguousErrors:
         self._failures, self._pairs, self._settled = 0, 0, False
 
     async def judge(
-        self, error: ProviderError, harmless_passes: Callable[[], Awaitable[bool]]
+        self, error: ProviderError, harmless_passes: Callable[[], Awaitable[bool]], *, eager: bool
     ) -> Verdict:
         busy = error.retry_after is not None or "overloaded" in str(error).lower()
         if error.status not in AMBIGUOUS or busy:
@@ -53,7 +51,11 @@ class AmbiguousErrors:
             return Verdict.REFUSAL
         if not self._pairs:
             self._failures += 1
-            if error.fault is Fault.UNAVAILABLE and self._failures % self._per_probe:
+            if (
+                error.fault is Fault.UNAVAILABLE
+                and not eager
+                and self._failures % FAILURES_PER_PROBE
+            ):
                 return Verdict.AS_IT_SAYS
         if await harmless_passes():
             self._pairs += 1

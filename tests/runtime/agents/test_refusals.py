@@ -183,6 +183,27 @@ async def test_a_refused_pin_is_named_and_stays(world):
     assert BAD in (await world.say("/pins"))[0]
 
 
+async def test_reasoning_that_a_server_wants_back_is_kept_while_pins_are_left_out(world):
+    await world.start()
+    await world.say(f"/pin {BAD}")
+    thought = Answer(calls=[LIST], reasoning="pondering")
+    world.model.respond = lambda seen: "done" if rounds_made(seen) else thought
+    assert "done" in await world.say("hello")
+    assert "pondering" in str(world.last.body)
+
+
+async def test_a_refused_pin_beside_other_refused_text_costs_no_turn(world):
+    world.put_file("a.txt", BAD, GROUP)
+    await world.start(**OPEN_GROUP)
+    await world.say("@longthread_bot first", **IN_GROUP)
+    await world.say(f"/pin {BAD}", chat=GROUP, user=ADMIN)
+    await world.say(f"why the {BAD}?", **IN_GROUP)
+    world.model.respond = calling(LIST, ("read_file", {"path": "a.txt"}))
+    posts = await world.say("@longthread_bot hello", **IN_GROUP)
+    assert (posts.count("done"), posts.count(texts.PINS_WITHHELD)) == (1, 1)
+    assert "first" in everything(world.last)
+
+
 @pytest.mark.parametrize(
     ("habit", "form"),
     [
