@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from runtime.address import Address, PersonId
 from runtime.tokens import IMAGE_TOKENS, estimate_tokens, well_formed
 
 
@@ -161,6 +162,14 @@ class Inbound:
     attempted_in: str = field(default="", compare=False)  # the run that the last crash is from
     # Not stored: the keys of other messages, which the commit that finishes this one finishes too.
     also_done: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def address(self) -> Address:
+        return Address.parse(self.session_id)
+
+    @property
+    def sender_id(self) -> PersonId:
+        return PersonId.parse(self.sender)
 
     @property
     def trace_id(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from bot import texts
 from bot.config.settings import Settings
+from runtime.address import Address, PersonId
 from runtime.agents.spend import Gauge, Meter
 from runtime.messages import Outbound
 from runtime.store.base import Store
@@ -32,9 +33,11 @@ def build_meter(
 
 def admin_chats(settings: Settings) -> list[str]:
     platforms = settings.channels.configured()
-    return [direct_chat(a) for a in sorted(settings.admins) if a.partition(":")[0] in platforms]
+    served = (admin for admin in settings.admins if PersonId.parse(admin).platform in platforms)
+    return [direct_chat(admin) for admin in sorted(served)]
 
 
 def direct_chat(person: str) -> str:
-    """A Telegram person's id is also their chat's. Discord's channel looks theirs up."""
-    return person.replace("discord:", "discord:@")
+    """A person's id is also their chat's, except on Discord, whose channel looks theirs up."""
+    who = PersonId.parse(person)
+    return str(Address("discord", f"@{who.user}")) if who.platform == "discord" else person

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from runtime.address import CONSOLE, Address
 from runtime.chats import edits
 from runtime.chats.services import Services
 from runtime.chats.session import Session
@@ -49,9 +50,10 @@ class Retention:
 
     @contextmanager
     def _session(self, session_id: str) -> Iterator[Session]:
-        if self.serves(session_id) or not session_id.startswith("console:"):
+        address = Address.parse(session_id)
+        if self.serves(session_id) or address.platform != CONSOLE:
             with self.sessions.use(session_id) as session:
                 yield session
         else:  # it belongs to `longthread chat`
-            with exclusive(self.data_dir, session_id.replace(":", "-")):
+            with exclusive(self.data_dir, f"console-{address.chat}"):
                 yield self.sessions.detached(session_id)

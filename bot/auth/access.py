@@ -3,22 +3,23 @@
 from bot.config.settings import Settings
 from channels.base import Incoming
 from channels.settings import EVERYONE, DiscordSettings
+from runtime.address import API, CONSOLE, PersonId
 
 
 def is_admin(person: str, settings: Settings) -> bool:
     # Whoever has the console has the configuration and the data too, and the gateway's token
     # opens every chat.
-    return person in settings.admins or person.startswith(("console:", "api:"))
+    return person in settings.admins or PersonId.parse(person).platform in (CONSOLE, API)
 
 
 def is_allowed(incoming: Incoming, settings: Settings) -> bool:
     person = incoming.message.sender
     if is_admin(person, settings):
         return True
-    platform, _, user = person.partition(":")
-    if not (channel := settings.channels.configured().get(platform)):
+    sender = incoming.message.sender_id
+    if not (channel := settings.channels.configured().get(sender.platform)):
         return False
-    grants: list[tuple[frozenset[str], tuple[str, ...]]] = [(channel.allow_from, (user,))]
+    grants: list[tuple[frozenset[str], tuple[str, ...]]] = [(channel.allow_from, (sender.user,))]
     if shared_place(incoming):
         grants.append((channel.allow_chats, incoming.places))
         if isinstance(channel, DiscordSettings):

@@ -15,6 +15,7 @@ from bot.cli.base import configured
 from bot.cli.session_text import moment
 from bot.config.settings import Settings
 from bot.texts.pairing import TOLD_LATER
+from runtime.address import PersonId
 from runtime.errors import StartError
 from runtime.store.pairings import Pairing
 from runtime.system.clock import SystemClock
@@ -87,9 +88,9 @@ def revoke(settings: Settings, person: str) -> None:
             "`longthread pairing list` shows both."
         )
     click.echo(f"Revoked {gone.person}, {_name(gone)}.")
-    platform, _, user = gone.person.partition(":")
-    keys = settings.channels.configured().get(platform)
-    if gone.person in settings.admins or (keys and keys.allow_from & {user, "*"}):
+    who = PersonId.parse(gone.person)
+    keys = settings.channels.configured().get(who.platform)
+    if gone.person in settings.admins or (keys and keys.allow_from & {who.user, "*"}):
         click.echo("The configuration still allows them, by admins or allow_from.")
 
 

@@ -17,6 +17,7 @@ from bot.cli.base import configured
 from bot.cli.session_files import STANDARD, read, say, standard_output, writing
 from bot.config.fields import NAME, SessionId, suggestion
 from bot.config.settings import Settings
+from runtime.address import Address
 from runtime.context.limits import Limits
 from runtime.errors import StartError
 from runtime.exchange.export import entry_fields, export_lines, json_line
@@ -172,7 +173,7 @@ def _with_session(
         if not (await store.archive.snapshot(session_id)).entries.count:
             known = [session.session_id for session in await store.archive.sessions()]
             if session_id not in known:
-                ending = [name for name in known if name.partition(":")[2] == session_id]
+                ending = [n for n in known if n == f"{Address.parse(n).platform}:{session_id}"]
                 hint = suggestion(session_id, ending, 0) or suggestion(session_id, known)
                 raise StartError(
                     f"There is no session {session_id!r}.{hint} "

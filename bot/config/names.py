@@ -7,6 +7,7 @@ from bot.config.fields import suggestion
 from bot.config.jobs import HEARTBEAT, HeartbeatSettings, JobSettings
 from bot.config.keys import Location, dotted
 from bot.config.settings import Settings
+from runtime.address import Address
 
 
 def dangling_names(settings: Settings) -> Iterator[str]:
@@ -59,9 +60,9 @@ def dangling_names(settings: Settings) -> Iterator[str]:
         senders[("heartbeat",)] = settings.heartbeat
     for location, sender in senders.items():
         yield from check((*location, "agent"), sender.agent, "agents")
-        platform = sender.deliver_to.partition(":")[0]
-        if platform not in ("console", "api", *channels):
-            yield f"{dotted(location)}.deliver_to: there is no [channels.{platform}]."
+        address = Address.parse(sender.deliver_to)
+        if not address.is_local and address.platform not in channels:
+            yield f"{dotted(location)}.deliver_to: there is no [channels.{address.platform}]."
 
 
 def _is_in_calendar(at: datetime, zone: tzinfo) -> bool:

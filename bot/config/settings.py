@@ -14,6 +14,7 @@ from bot.config.jobs import HeartbeatSettings, JobSettings
 from bot.config.logs import LogSettings
 from bot.config.media import MediaSettings
 from channels.settings import ChannelSettings, DiscordSettings, TelegramSettings
+from runtime.address import Address
 from runtime.agents.agent import AgentSettings
 from runtime.agents.hooks import Hook
 from runtime.agents.spend import Caps
@@ -109,14 +110,14 @@ class Settings(BaseSettings):
 
     def chat(self, session_id: str) -> ChatSettings:
         """A chat's overrides. A Telegram topic takes its group's where it sets none."""
-        group = ":".join(session_id.split(":")[:2])
+        group = Address.parse(session_id).whole_chat
         overrides: dict[str, object] = {}
         for chat in filter(None, map(self.chats.get, (group, session_id))):
             overrides |= {key: getattr(chat, key) for key in chat.model_fields_set}
         return ChatSettings().model_copy(update=overrides)
 
     def agent_of(self, session_id: str) -> str:
-        channel = self.channels.configured().get(session_id.partition(":")[0])
+        channel = self.channels.configured().get(Address.parse(session_id).platform)
         return self.chat(session_id).agent or (channel.agent if channel else DEFAULT)
 
     def choices_of(self, session_id: str) -> list[str]:

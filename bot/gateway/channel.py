@@ -15,6 +15,7 @@ from bot.gateway.updates import UpdateFeed
 from bot.media import saving
 from bot.texts import gateway as texts
 from channels.base import MAX_FILE_BYTES, Piece, Receive, SendLater, Span
+from runtime.address import API, Address
 from runtime.chats.services import Services
 from runtime.events import Event, Occurrence
 from runtime.messages import Button, File
@@ -55,7 +56,7 @@ class ApiChannel:
         self._attached.set()
 
     def owns(self, session_id: str) -> bool:
-        return session_id.startswith("api:")
+        return Address.parse(session_id).platform == API
 
     async def run(self, receive: Receive) -> None:
         """Its messages come in with the gateway's requests."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, tzinfo
 
 from bot.texts.forms import counted, day_span, glimpse, moment, rounded
+from runtime.address import PersonId
 from runtime.agents.loop import OutOfSteps
 from runtime.agents.spend import CapReached, CapScope, Gauge
 from runtime.chats.chat import Chat
@@ -401,10 +402,10 @@ def whoami(person: str, session_id: str) -> str:
 
 
 def stranger(person: str, group: str | None) -> str:
-    platform, _, number = person.partition(":")
+    who = PersonId.parse(person)
     text = (
         f"I'm not allowed to talk to you yet. Your id is {person}. "
-        f"Whoever runs me can add {number} to allow_from under [channels.{platform}]"
+        f"Whoever runs me can add {who.user} to allow_from under [channels.{who.platform}]"
     )
     return f"{text}, or {group} to allow_chats for everyone here." if group else f"{text}."
 

@@ -134,7 +134,7 @@ class Backfill:
             return True
         gap = self._gap(arrival.channel, server)
         if arrival.incoming and not gap.server:
-            gap.person = int(arrival.incoming.message.sender.removeprefix("discord:"))
+            gap.person = int(arrival.incoming.message.sender_id.user)
         if full:
             gap.widened = True
             self._tell_once("too many messages wait for the store; the rest will be read later")

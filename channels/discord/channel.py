@@ -48,6 +48,7 @@ from channels.markdown import for_discord, literal_for_discord
 from channels.membership import Membership
 from channels.outbox.pacing import Pacer, Rate
 from channels.settings import DiscordSettings
+from runtime.address import Address, PersonId
 from runtime.messages import Attachment, Button, File
 from runtime.store.base import Store
 from runtime.system.clock import Clock
@@ -103,7 +104,7 @@ class DiscordChannel:
         return self._gateway.problem or self._backlog.problem or self._backfill.problem
 
     def owns(self, session_id: str) -> bool:
-        return session_id.startswith(f"{self.name}:")
+        return Address.parse(session_id).platform == self.name
 
     async def run(self, receive: Receive) -> None:
         try:
@@ -188,7 +189,7 @@ class DiscordChannel:
 
     async def membership(self, session_id: str, person: str) -> Membership:
         async with self._reaching(session_id) as (client, channel):
-            return await look_up(client, channel, int(person.removeprefix("discord:")))
+            return await look_up(client, channel, int(PersonId.parse(person).user))
 
     async def close(self) -> None:
         await self._chores.close()
@@ -274,5 +275,6 @@ def _apart(channel: int) -> int:
 
 def _people(settings: DiscordSettings, admins: Iterable[str]) -> list[int]:
     """Whose direct chats to look in, even if they have never written."""
-    ids = [admin.removeprefix("discord:") for admin in sorted(admins)] + sorted(settings.allow_from)
+    ours = [who.user for who in map(PersonId.parse, sorted(admins)) if who.platform == "discord"]
+    ids = ours + sorted(settings.allow_from)
     return [int(person) for person in dict.fromkeys(ids) if person.isdecimal()][:MOST_PEOPLE]

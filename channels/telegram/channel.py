@@ -21,6 +21,7 @@ from channels.telegram.previews import Previewer
 from channels.telegram.request import AiohttpRequest
 from channels.telegram.updates import UpdateReceiver
 from channels.telegram.webhook import Webhook
+from runtime.address import Address
 from runtime.messages import Attachment, Button, File
 from runtime.store.base import Store
 from runtime.system.clock import Clock
@@ -64,7 +65,7 @@ class TelegramChannel:
         return self._source.problem
 
     def owns(self, session_id: str) -> bool:
-        return session_id.startswith(f"{self.name}:")
+        return Address.parse(session_id).platform == self.name
 
     async def run(self, receive: Receive) -> None:
         await self._source.run(receive)

@@ -10,6 +10,7 @@ from channels.base import UNKNOWN_KIND, Incoming
 from channels.outbox.splitting import label_of, units, without_mention
 from channels.telegram import content
 from channels.telegram.rich import nodes, rich_text
+from runtime.address import Address
 from runtime.messages import Inbound, of_replied_to
 from runtime.tokens import well_formed
 
@@ -119,7 +120,7 @@ def _whereabouts(message: Message, first_ids: Mapping[int, int]) -> tuple[str, t
     topic = int(direct.topic_id) if direct else _topic(message)
     first = first_ids.get(chat, chat)
     places = (str(chat),) if first == chat else (str(first), str(chat))
-    return f"telegram:{first}:{topic}" if topic else f"telegram:{first}", places
+    return str(Address("telegram", str(first), str(topic or ""))), places
 
 
 def _is_direct(message: Message, sender: int) -> bool:

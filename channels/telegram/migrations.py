@@ -6,6 +6,7 @@ Telegram gives such a chat a new id. Its sessions keep the first, so nothing sto
 import logging
 import math
 
+from runtime.address import Address
 from runtime.store.base import Store
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ class ChatMigrations:
             return
         # If the news comes late, going back to the first id would drop the talk since.
         sessions = await self._store.older_than(math.inf) if self._store else []
-        if any(f"{session}:".startswith(f"telegram:{new}:") for session in sessions):
+        if any(Address.parse(session).whole_chat == f"telegram:{new}" for session in sessions):
             log.warning("Telegram: group %d is now %d, which has a history of its own", old, new)
         else:
             if self._store:
