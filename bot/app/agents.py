@@ -18,6 +18,7 @@ from functools import partial
 from typing import Any
 
 from bot.config.files import read_text
+from bot.config.live import Config, Configured
 from bot.config.persona import persona_warnings, read_persona, read_skills
 from bot.config.settings import Settings
 from bot.media.fitting import fit_tool_image
@@ -28,6 +29,7 @@ from runtime.agents.prompt import system_prompt
 from runtime.agents.spend import Meter
 from runtime.providers import build_provider
 from runtime.providers.settings import ProviderSettings
+from runtime.system.tasks import Supervisor
 from runtime.tools import default_tools
 from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
@@ -43,12 +45,11 @@ MCP_WAIT = 10.0
 GetModel = Callable[[str], Awaitable[Model]]
 
 
-class Models:
+class Models(Configured):
     """The providers that have been started. Each starts when it is first needed."""
 
-    def __init__(self, settings: Settings, meter: Meter) -> None:
-        self.providers = settings.providers
-        self._data_dir = settings.data_dir
+    def __init__(self, settings: Settings | Config, meter: Meter) -> None:
+        super().__init__(settings)
         self._meter = meter
         self._started: dict[str, Model] = {}
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -56,17 +57,20 @@ class Models:
         self._reloading = asyncio.Lock()
 
     async def get(self, name: str) -> Model:
-        model = await self._start(name, self.providers[name])
+        model = await self._start(name, self.settings.providers[name])
         self._on_trial.discard(name)
         return model
 
     @asynccontextmanager
-    async def trying(self, providers: Mapping[str, ProviderSettings]) -> AsyncIterator[GetModel]:
-        """Gives a `get` for a reload's providers. If the block fails, nothing of them remains."""
+    async def reloading(self, settings: Settings) -> AsyncIterator[GetModel]:
+        """Gives a `get` for the providers of new settings, which go live when the block ends.
+
+        If the block fails, the settings stay as they were and the new providers are closed.
+        """
         async with self._reloading:
             try:
-                yield lambda name: self._start(name, providers[name])
-                self.providers = dict(providers)  # a reload only ever adds some
+                yield lambda name: self._start(name, settings.providers[name])
+                self._config.swap(settings)
                 self._on_trial.clear()
             finally:
                 refused = [self._started.pop(name) for name in self._on_trial]
@@ -77,7 +81,7 @@ class Models:
         async with self._starting[name]:
             if name not in self._started:
                 meter = self._meter
-                provider = build_provider(name, keys, self._data_dir)
+                provider = build_provider(name, keys, self.settings.data_dir)
                 try:
                     info, cache = await provider.start(), Cache.of(keys)
                 except BaseException:
@@ -123,8 +127,8 @@ class Agents(Mapping[str, Agent]):
         return len(self._plain)
 
     async def configure(self, settings: Settings, names: Iterable[str]) -> None:
-        """All or nothing. Raises `StartError`."""
-        async with self._models.trying(settings.providers) as model:
+        """Make the settings and their agents live in one step, or neither. Raises `StartError`."""
+        async with self._models.reloading(settings) as model:
             self._plain = {name: await self._build(settings, name, model) for name in names}
             self._equipped = {}
         for name, agent in self.items():
@@ -185,17 +189,22 @@ def _with_model(agent: Agent, model: Model, tools: Toolbox) -> Agent:
 
 @asynccontextmanager
 async def running_agents(
-    settings: Settings, names: Iterable[str], meter: Meter, tools: Sequence[Tool[Any]] = ()
+    settings: Settings | Config,
+    names: Iterable[str],
+    meter: Meter,
+    tools: Sequence[Tool[Any]] = (),
+    supervisor: Supervisor | None = None,
 ) -> AsyncIterator[Agents]:
     """The named agents. Only the providers that they use are started."""
     async with AsyncExitStack() as stack:
         models = Models(settings, meter)
+        settings = models.settings
         servers = McpServers(
             settings.mcp, meter.clock, partial(fit_tool_image, IsolatedConverter())
         )
         stack.push_async_callback(models.close)
         stack.push_async_callback(servers.close)
-        servers.start()
+        servers.start(supervisor)
         agents = Agents(models, servers, tools)
         await agents.configure(settings, names)
         yield agents

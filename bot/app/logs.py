@@ -5,7 +5,7 @@ import logging
 import re
 import sys
 import threading
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -125,9 +125,8 @@ def _capture_python_reports() -> None:
     threading.excepthook = lambda hook: report("Exception in a thread", hook.exc_value)
 
 
-async def log_events(occurrences: AsyncIterator[Occurrence]) -> None:
-    async for item in occurrences:
-        if log.isEnabledFor(logging.INFO):
-            fields = {"event": item.event.type} | asdict(item.event)
-            with tracing(item.session_id, item.trace_id):
-                log.info("%s", item.event.type, extra={"fields": fields})
+def log_event(item: Occurrence) -> None:
+    if log.isEnabledFor(logging.INFO):
+        fields = {"event": item.event.type} | asdict(item.event)
+        with tracing(item.session_id, item.trace_id):
+            log.info("%s", item.event.type, extra={"fields": fields})

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from bot import texts
+from bot.auth.people import admin_chats
 from bot.config.settings import Settings
 from runtime.address import Address, PersonId
 from runtime.agents.spend import Gauge, Meter
@@ -29,15 +30,3 @@ def build_meter(
         return [Outbound(chat, texts.cap_warning(gauge)) for chat in chats]
 
     return Meter(settings.limits, store, clock, settings.timezone, warning if warns else None)
-
-
-def admin_chats(settings: Settings) -> list[str]:
-    platforms = settings.channels.configured()
-    served = (admin for admin in settings.admins if PersonId.parse(admin).platform in platforms)
-    return [direct_chat(admin) for admin in sorted(served)]
-
-
-def direct_chat(person: str) -> str:
-    """A person's id is also their chat's, except on Discord, whose channel looks theirs up."""
-    who = PersonId.parse(person)
-    return str(Address("discord", f"@{who.user}")) if who.platform == "discord" else person

@@ -7,7 +7,8 @@ from bot.auth.pairing import new_code
 from bot.auth.people import People
 from bot.texts import access
 from runtime.messages import File, Outbound
-from runtime.store.base import Store, retry_until_stored
+from runtime.store.base import Store
+from runtime.store.outbox import Outbox
 from runtime.system.clock import Clock, deadline
 from runtime.tools.base import Caller, ToolError
 
@@ -18,12 +19,12 @@ LONGEST_COMMAND = 1500  # characters; nobody reads more before pressing a button
 class ToolHost:
     def __init__(self, people: People, store: Store, clock: Clock) -> None:
         self._people = people
-        self._store = store
+        self._outbox = Outbox(store, clock)
         self._clock = clock
         self._verdicts: dict[str, asyncio.Future[bool]] = {}
 
     async def send_file(self, caller: Caller, file: File, caption: str) -> None:
-        await self._post(Outbound(caller.session_id, caption, file=file))
+        await self._outbox.post(Outbound(caller.session_id, caption, file=file))
 
     async def approve(self, caller: Caller, command: str) -> None:
         """A restart voids the question, as it does the call that asked it."""
@@ -41,7 +42,7 @@ class ToolHost:
         verdict = self._verdicts[code] = asyncio.get_running_loop().create_future()
         until = self._clock.now() + 60 * MINUTES
         try:
-            await self._post(*posts)
+            await self._outbox.post(*posts)
             with suppress(TimeoutError):
                 async with deadline(self._clock, until):
                     await asyncio.wait([verdict])  # which, unlike `await`, leaves it uncancelled
@@ -57,6 +58,3 @@ class ToolHost:
         if verdict := self._verdicts.pop(code.upper(), None):
             verdict.set_result(allow)
         return verdict is not None
-
-    async def _post(self, *posts: Outbound) -> None:
-        await retry_until_stored(lambda: self._store.accept([], posts), self._clock)

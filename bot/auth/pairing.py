@@ -5,6 +5,7 @@ import secrets
 from bot.texts import access
 from runtime.messages import Inbound, Outbound
 from runtime.store.base import Store
+from runtime.store.outbox import Outbox
 from runtime.store.pairings import Pairing
 from runtime.system.clock import Clock
 
@@ -41,7 +42,7 @@ class PairingRequests:
         """Let them in and tell them. None if no such request is pending."""
         now = self._clock.now()
         if paired := await self._store.pairings.approve(code.strip().upper(), now - LIFETIME, now):
-            await self._store.accept([], [Outbound(paired.session_id, access.WELCOME)])
+            await Outbox(self._store, self._clock).post(Outbound(paired.session_id, access.WELCOME))
         return paired
 
     async def waiting(self, code: str) -> Pairing | None:

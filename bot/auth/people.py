@@ -5,13 +5,14 @@ import logging
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
-from bot.app.metering import admin_chats
 from bot.auth.access import is_admin, shared_place
+from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from channels.base import Channel, Incoming, SendLater, SendRefused
 from channels.membership import KnowsMembers, Membership
 from channels.settings import EVERYONE, ChannelSettings, DiscordSettings
 from channels.telegram.migrations import ChatMigrations
+from runtime.address import Address, PersonId
 from runtime.store.base import Store
 from runtime.tools.base import Caller
 
@@ -31,11 +32,13 @@ def _membership_mark(session_id: str, person: str) -> str:
     return f"{_SEEN}membership:{session_id} {person}"
 
 
-class People:
+class People(Configured):
     """Answers who someone is for commands, tools and jobs, which may have no message in hand."""
 
-    def __init__(self, settings: Settings, store: Store, channels: Sequence[Channel] = ()) -> None:
-        self.settings = settings
+    def __init__(
+        self, settings: Settings | Config, store: Store, channels: Sequence[Channel] = ()
+    ) -> None:
+        super().__init__(settings)
         self._store = store
         self._channels = channels
         self._zones: dict[str, ZoneInfo] = {}
@@ -134,3 +137,15 @@ class People:
 
 def _lists(allowed: frozenset[str], ids: Sequence[str]) -> bool:
     return bool(ids) and not allowed.isdisjoint((EVERYONE, *ids))
+
+
+def admin_chats(settings: Settings) -> list[str]:
+    platforms = settings.channels.configured()
+    served = (admin for admin in settings.admins if PersonId.parse(admin).platform in platforms)
+    return [direct_chat(admin) for admin in sorted(served)]
+
+
+def direct_chat(person: str) -> str:
+    """A person's id is also their chat's, except on Discord, whose channel looks theirs up."""
+    who = PersonId.parse(person)
+    return str(Address("discord", f"@{who.user}")) if who.platform == "discord" else person

@@ -21,6 +21,8 @@ from runtime.errors import StartError
 
 log = logging.getLogger(__name__)
 
+KINDS = click.Choice(["anthropic", "openai-responses", "openai", "local"], case_sensitive=False)
+
 
 def configured(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command `--config`, and turn a failure into a sentence and an exit code."""

@@ -9,13 +9,12 @@ from typing import Any
 import click
 
 from bot.auth.token import token_file
+from bot.cli.base import KINDS
 from bot.config.files import ConfigError
 from bot.config.keys import expanded
 from bot.config.load import CONFIG_VARIABLE, USUAL_FILE
 from bot.config.starter import render, write
 from channels.console import printable
-
-KINDS = click.Choice(["anthropic", "openai-responses", "openai", "local"], case_sensitive=False)
 
 
 @click.command()

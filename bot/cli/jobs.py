@@ -8,20 +8,16 @@ from unicodedata import normalize
 
 import click
 
-from bot.app.agents import running_agents
 from bot.app.data import has_database, opened_store
-from bot.app.metering import build_meter
+from bot.app.wiring import open_app
 from bot.auth import client
-from bot.auth.people import People
 from bot.cli.base import configured, until_signalled
 from bot.config.settings import Settings
 from bot.jobs.registry import RECENT_RUNS, JobListing, JobRegistry, configured_job, listed
-from bot.jobs.run import JobRunner, RunResult
+from bot.jobs.run import RunResult
 from bot.texts.forms import glimpse
 from bot.texts.jobs import local
 from channels.console import printable
-from runtime.chats.event_stream import EventStream
-from runtime.chats.services import Services
 from runtime.errors import StartError
 from runtime.store.jobs import RunState
 from runtime.system.clock import SystemClock
@@ -95,12 +91,9 @@ async def _recorded(settings: Settings, name: str) -> RunResult:
 
 
 async def _run_here(settings: Settings, name: str) -> RunResult:
-    clock = SystemClock()
-    async with opened_store(settings) as store:
-        people = People(settings, store)
-        await people.load()
+    async with open_app(settings, serving=False) as app:
         try:
-            job = await JobRegistry(settings, store, clock).find(name)
+            job = await app.job_registry.find(name)
         except LookupError as error:
             raise StartError(str(error)) from None
         click.echo(
@@ -108,10 +101,5 @@ async def _run_here(settings: Settings, name: str) -> RunResult:
             "and is neither posted nor recorded.",
             err=True,
         )
-        agent = job.task.agent or settings.agent_of(job.session_id)
-        quota = settings.tools.workspace_quota
-        services = Services(
-            store, EventStream(), clock, asyncio.Semaphore(), settings.workspaces, (), quota
-        )
-        async with running_agents(settings, [agent], build_meter(settings, store, clock)) as agents:
-            return await JobRunner(agents, services, people).perform(job)
+        await app.agent(job.task.agent or settings.agent_of(job.session_id))
+        return await app.scheduler.runner.perform(job)

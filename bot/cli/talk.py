@@ -10,11 +10,9 @@ from pathlib import Path
 import click
 
 from bot import texts
-from bot.app.agents import running_agents
-from bot.app.daemon import DEFAULT_CONSOLE, Daemon
-from bot.app.data import opened_store
+from bot.app.daemon import Daemon
 from bot.app.logs import set_up_logging
-from bot.app.metering import build_meter
+from bot.app.wiring import DEFAULT_CONSOLE, open_app
 from bot.cli.base import configured, until_signalled
 from bot.config.fields import NAME, suggestion
 from bot.config.files import ConfigError
@@ -23,11 +21,10 @@ from bot.config.settings import DEFAULT, Settings
 from bot.texts.narrator import reply_text
 from channels.console import printable
 from runtime.agents.loop import EXPECTED_FAILURES
-from runtime.agents.one_shot import OneShot
 from runtime.errors import StartError
 from runtime.system.clock import SystemClock
-from runtime.tools.base import Caller, ToolContext
-from runtime.tools.workspace import Workspace
+from runtime.system.tasks import cancel
+from runtime.tools.base import Caller
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +69,7 @@ async def _reloading(daemon: Daemon, settings: Settings, path: Path | None) -> N
     try:
         await daemon.run()
     finally:
-        reloader.cancel()
-        await asyncio.wait([reloader])
+        await cancel(reloader)
 
 
 def _chat_name(_context: click.Context, _option: click.Parameter, name: str) -> str:
@@ -107,16 +103,10 @@ def ask(settings: Settings, prompt: str, agent: str) -> None:
 
 
 async def _ask(settings: Settings, prompt: str, agent: str) -> None:
-    clock, quota = SystemClock(), settings.tools.workspace_quota
-    workspace = Workspace.of(ASK_SESSION, settings.workspaces, quota)
-    context = ToolContext(workspace, caller=Caller(ASK_SESSION, admin=True, zone=settings.timezone))
+    caller = Caller(ASK_SESSION, admin=True, zone=settings.timezone)
     try:
-        async with (
-            opened_store(settings) as store,  # for the ledger alone
-            running_agents(settings, [agent], build_meter(settings, store, clock)) as agents,
-        ):
-            await agents.ready()
-            run = OneShot(ASK_SESSION, agents[agent], context, settings.timezone, clock)
+        async with open_app(settings, serving=False) as app:
+            run = app.services.one_shot(await app.agent(agent), caller)
             click.echo(printable(reply_text(await run.ask(prompt))))
     except EXPECTED_FAILURES as error:
         raise StartError(f"{texts.failure(error)}\n{error}".strip()) from None

@@ -10,7 +10,7 @@ import click
 from pydantic import BaseModel, ValidationError
 
 from bot.checks import MODEL_PATIENCE, PATIENCE, CheckFailed, discord, models, showable, telegram
-from bot.cli.init import KINDS
+from bot.cli.base import KINDS
 from bot.config.files import ConfigError
 from bot.config.keys import expanded
 from bot.config.settings import Settings

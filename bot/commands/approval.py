@@ -13,22 +13,24 @@ async def approve(call: CommandCall) -> str:
     if not call.words and call.message.in_group:  # who is asking is not the group's business
         return access.CODE_USAGE
     if not call.words:
-        return access.waiting([p for p in await call.parts.door.all() if not p.approved_at])
-    if call.parts.host.decide(call.words, allow=True):
+        return access.waiting([p for p in await call.app.pairing.all() if not p.approved_at])
+    if call.app.approvals.decide(call.words, allow=True):
         return access.ALLOWED
-    door = call.parts.door
+    pairing = call.app.pairing
     # A console runs beside the daemon, which sends only what it has put into the outbox itself.
-    if call.message.session_id.startswith("console:") and (asked := await door.waiting(call.words)):
+    if call.message.session_id.startswith("console:") and (
+        asked := await pairing.waiting(call.words)
+    ):
         try:
-            await client.call(call.parts.settings, "pairing/approve", code=asked.code)
+            await client.call(call.app.settings, "pairing/approve", code=asked.code)
         except client.NotRunning:
-            if not await door.approve(asked.code):
+            if not await pairing.approve(asked.code):
                 return access.NO_SUCH_CODE
             return f"{access.paired(asked)} {texts.TOLD_LATER}"
         except StartError as error:
             return texts.not_approved(str(error))
         return access.paired(asked)
-    paired = await door.approve(call.words)
+    paired = await pairing.approve(call.words)
     return access.paired(paired) if paired else access.NO_SUCH_CODE
 
 
@@ -37,9 +39,9 @@ async def deny(call: CommandCall) -> str:
         return access.not_an_admin(call.message.sender)
     if not call.words:
         return access.CODE_USAGE
-    if call.parts.host.decide(call.words, allow=False):
+    if call.app.approvals.decide(call.words, allow=False):
         return access.REFUSED
-    if gone := await call.parts.door.revoke(call.words):
+    if gone := await call.app.pairing.revoke(call.words):
         return texts.revoked(gone) if gone.approved_at else access.REFUSED
-    paired = await call.parts.door.approved_under(call.words)
+    paired = await call.app.pairing.approved_under(call.words)
     return texts.already_approved(paired) if paired else access.NO_SUCH_CODE

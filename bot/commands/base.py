@@ -2,27 +2,32 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from bot.parts import Parts
 from runtime.agents.spend import Meter
 from runtime.chats.chat import Chat
 from runtime.chats.session import Session
 from runtime.messages import Inbound, Outbound
 
+if TYPE_CHECKING:
+    from bot.app.app import App
+
 
 @dataclass(frozen=True, slots=True)
 class CommandCall:
+    """One use of a command: who sent it, in which session, and the app to act on."""
+
     message: Inbound
     words: str  # what follows the command's name
     by_admin: bool
     session: Session
     meter: Meter
-    _parts: Parts | None = None  # only some commands need them
+    _app: "App | None" = None  # only some commands need it
 
     @property
-    def parts(self) -> Parts:
-        assert self._parts, "this command needs the daemon's parts"
-        return self._parts
+    def app(self) -> "App":
+        assert self._app, "this command needs a running app"
+        return self._app
 
     @property
     def may_wait(self) -> bool:

@@ -9,8 +9,10 @@ from bot import texts
 from bot.texts import erasures
 from runtime.messages import Inbound, Outbound
 from runtime.store.archive import Scrub
-from runtime.store.base import Change, Store, StoreError, retry_until_stored
+from runtime.store.base import Store, StoreError, retry_until_stored
+from runtime.store.outbox import Outbox
 from runtime.system.clock import Clock
+from runtime.system.tasks import TaskSet, cancel
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +28,8 @@ class Erasures:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
         self._clock = clock
+        self._outbox = Outbox(store, clock)
+        self._tasks = TaskSet("an erasure")
         self._waiting: dict[str, asyncio.Task[None]] = {}
 
     async def start(self, serves: Callable[[str], bool]) -> None:
@@ -34,24 +38,26 @@ class Erasures:
                 self._wait(session_id, self._store.archive.scrub(session_id))
 
     async def close(self) -> None:
-        for session_id in list(self._waiting):
-            await self._cancel(session_id)
+        await self._tasks.close()
 
     async def finish(self, command: Inbound) -> None:
-        """Call it once the chat's rows are deleted. It answers the command."""
+        """Call it once the chat's rows are deleted. It answers the command.
+
+        Left in the inbox, the command would erase the chat again at the next start.
+        """
         session_id = command.session_id
         if session_id in self._waiting:  # this one covers the earlier one
-            await self._cancel(session_id)
+            await cancel(self._waiting.pop(session_id))
             await self._mark(session_id, "")
         scrub = self._store.archive.scrub(session_id)
         for _ in range(POLLS_BEFORE_TELLING):
             if await _is_finished(scrub):
-                await self._answer(command, texts.FORGOTTEN)
+                await self._outbox.reply(command, texts.FORGOTTEN)
                 return
             await asyncio.sleep(POLL)
         log.warning("%s: erased, but a reader, a full disk or a reply keeps copies", session_id)
         await self._mark(session_id, _WAITING)
-        await self._answer(command, erasures.DELAYED)
+        await self._outbox.reply(command, erasures.DELAYED)
         self._wait(session_id, scrub)
 
     def _wait(self, session_id: str, scrub: Scrub) -> None:
@@ -62,29 +68,15 @@ class Erasures:
                 partial(self._store.archive.snapshot, session_id), self._clock
             )
             told = erasures.FINISHED if now.entries.count else texts.FORGOTTEN
-            post = [Outbound(session_id, told)]
-            await retry_until_stored(
-                partial(self._store.post_once, _MARK + session_id, "", post), self._clock
-            )
+            await self._outbox.post_once(_MARK + session_id, "", [Outbound(session_id, told)])
             del self._waiting[session_id]
 
-        self._waiting[session_id] = asyncio.create_task(wait(), name="erasure")
-
-    async def _cancel(self, session_id: str) -> None:
-        if task := self._waiting.pop(session_id, None):
-            task.cancel()
-            await asyncio.wait([task])
+        self._waiting[session_id] = self._tasks.start(wait())
 
     async def _mark(self, session_id: str, state: str) -> None:
         await retry_until_stored(
             partial(self._store.set_marks, {_MARK + session_id: state}), self._clock
         )
-
-    async def _answer(self, command: Inbound, text: str) -> None:
-        """Left in the inbox, the command would erase the chat again at the next start."""
-        reply = Outbound(command.session_id, text)
-        change = Change(command.session_id, outbound=[reply], done=command)
-        await retry_until_stored(partial(self._store.commit, change), self._clock)
 
 
 async def _is_finished(scrub: Scrub) -> bool:

@@ -13,23 +13,23 @@ from runtime.store.base import retry_until_stored
 
 
 async def jobs(call: CommandCall) -> str:
-    message, timetable = call.message, call.parts.timetable
-    caller = call.parts.people.caller(message.session_id, message.sender, message.in_group)
+    message, registry = call.message, call.app.job_registry
+    caller = call.app.people.caller(message.session_id, message.sender, message.in_group)
     match call.words.split():
         case []:
-            return await timetable.listing(caller)
+            return await registry.listing(caller)
         case [action] if action.lower() == "list":
-            return await timetable.listing(caller)
+            return await registry.listing(caller)
         case [action, name] if action.lower() in CHANGES:
             try:
-                return await timetable.change(caller, action.lower(), name, anywhere=True)
+                return await registry.change(caller, action.lower(), name, anywhere=True)
             except JobRefused as refusal:
                 return str(refusal)
     return texts.USAGE
 
 
 async def tz(call: CommandCall) -> str:
-    message, people, clock = call.message, call.parts.people, call.parts.timetable.clock
+    message, people, clock = call.message, call.app.people, call.app.clock
     if not call.words:
         return texts.your_zone(people.zone_of(message.sender, message.session_id), clock.now())
     names = await asyncio.to_thread(zone_names)

@@ -11,7 +11,7 @@ _BUTTON_BYTES = 64
 
 @editing
 async def model(call: CommandCall, chat: Chat) -> str | Outbound:
-    settings = call.parts.settings
+    settings = call.app.settings
     offered = settings.choices_of(chat.id)
     if not call.words:
         current = chat.setup.agent.model.name

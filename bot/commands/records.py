@@ -52,7 +52,7 @@ async def forget(call: CommandCall) -> str | Outbound | None:
     if call.words.lower() not in ("confirm", "yes"):
         return Outbound(call.session.id, texts.CONFIRM_FORGET, buttons=texts.FORGET_CHOICES)
     await call.session.edit(_erase, done=None)
-    await call.parts.erasures.finish(call.message)
+    await call.app.erasures.finish(call.message)
     return None
 
 

@@ -1,6 +1,9 @@
 """Where the released names of `bot` are now. `runtime.system.aliases` explains the tables."""
 
 MODULES = {
+    "bot.parts": "bot.compat.adapters",
+    "bot.setups": "bot.compat.adapters",
+    "bot.gateway.backend": "bot.compat.adapters",
     "bot.access": "bot.auth.access",
     "bot.agents": "bot.app.agents",
     "bot.approvals": "bot.auth.approvals",
@@ -29,8 +32,21 @@ MODULES = {
     "bot.throttle": "bot.inbox.throttle",
 }
 NAMES = {
+    "bot.app.app": {  # what `call.parts` had
+        "App.door": "pairing",
+        "App.host": "approvals",
+        "App.timetable": "job_registry",
+        "App.intake": "attachments",
+    },
+    "bot.app.daemon": {
+        name: f"bot.app.wiring:{name}" for name in ("DEFAULT_CONSOLE", "SEND_GRACE", "UNLIMITED")
+    },
+    "bot.app.metering": {"direct_chat": "bot.auth.people:direct_chat"},
+    "bot.inbox.dispatch": {"Dispatcher": "bot.compat.adapters:Dispatcher"},
+    "bot.inbox.reception": {"Reception": "bot.compat.adapters:Reception"},
     "bot.app.agents": {"equipment": "prompt_and_tools"},
     "bot.app.logs": {
+        "log_events": "bot.compat.adapters:log_events",
         "LogSettings": "bot.config.logs:LogSettings",
         "SHORTEST_SECRET": "bot.config.logs:SHORTEST_SECRET",
     },
@@ -41,7 +57,7 @@ NAMES = {
     },
     "bot.checks": {"Failed": "CheckFailed"},
     "bot.cli.wizard": {"Interview": "SetupWizard"},
-    "bot.commands.base": {"Call": "CommandCall"},
+    "bot.commands.base": {"Call": "CommandCall", "CommandCall.parts": "app"},
     "bot.gateway.auth": {"Guard": "Authenticator"},
     "bot.gateway.channel": {"Message": "ApiMessage", "Preview": "ApiPreview"},
     "bot.gateway.chats": {"Answer": "PromptResult", "Chats": "Prompts"},
@@ -61,7 +77,7 @@ NAMES = {
         "is_silent": "bot.jobs.silence:is_silent",
     },
     "bot.jobs.schedule": {"Schedule": "JobSchedule"},
-    "bot.jobs.scheduler": {"SILENT": "bot.jobs.silence:SILENT"},
+    "bot.jobs.scheduler": {"Jobs": "bot.compat.adapters:Jobs", "SILENT": "bot.jobs.silence:SILENT"},
     "bot.jobs.tool": {"Order": "ScheduleArguments"},
     "bot.media.attachments": {"Intake": "AttachmentReader"},
     "bot.media.budget": {"Room": "AttachmentBudget"},

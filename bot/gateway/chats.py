@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from bot import texts
 from bot.commands import COMMANDS, parse_command
 from bot.config.fields import NAME
-from bot.gateway.backend import Backend
 from bot.gateway.channel import ApiChannel, ApiMessage
 from bot.gateway.rpc import RpcError
 from bot.gateway.updates import Update, UpdateFeed
@@ -20,13 +20,16 @@ from bot.inbox.reception import MOST_CHARS
 from bot.texts.gateway import NOT_READY
 from bot.texts.narrator import reply_text
 from runtime.agents.loop import EXPECTED_FAILURES
-from runtime.agents.one_shot import OneShot
 from runtime.agents.spend import CapReached
 from runtime.errors import StartError
 from runtime.messages import Inbound
 from runtime.store.base import Queued, StoreError
+from runtime.system.tasks import TaskSet
 from runtime.system.trace import current_trace
-from runtime.tools.base import Caller, ToolContext
+from runtime.tools.base import Caller
+
+if TYPE_CHECKING:
+    from bot.app.app import App
 
 log = logging.getLogger(__name__)
 
@@ -53,14 +56,14 @@ def api_session(name: str) -> str:
 
 
 class Prompts:
-    def __init__(self, backend: Backend, channel: ApiChannel, updates: UpdateFeed) -> None:
+    def __init__(self, backend: "App", channel: ApiChannel, updates: UpdateFeed) -> None:
         self.waiting: Counter[str] = Counter()
-        self._backend = backend
+        self._app = backend
         self._channel = channel
         self._updates = updates
         self._turns: dict[str, asyncio.Lock] = {}
         self._open: dict[str, PromptResult] = {}  # by trace id
-        self._tasks: set[asyncio.Task[PromptResult]] = set()
+        self._tasks = TaskSet("a prompt", expected=(RpcError, StoreError))
         self._closed = False
         backend.services.store.watch_outbox(self._posted)
 
@@ -71,13 +74,11 @@ class Prompts:
             raise RpcError(400, "message is missing or empty.")
         if len(message) > MOST_CHARS:
             raise RpcError(413, f"message is longer than {MOST_CHARS:,} characters.")
-        task = asyncio.create_task(
+        task = self._tasks.start(
             self._once(message)
             if session_id is None
             else self._say(api_session(session_id), message)
         )
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
         await asyncio.wait([task])
         if task.cancelled():
             raise RpcError(503, "The daemon is stopping. A chat is answered after the next start.")
@@ -92,21 +93,15 @@ class Prompts:
 
     async def close(self) -> None:
         self._closed = True
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.close()
 
     async def _once(self, text: str) -> PromptResult:
-        services, settings = self._backend.services, self._backend.dispatcher.parts.settings
-        agents, name = self._backend.agents, settings.agent_of("api:")
-        await agents.ready()
+        services, settings = self._app.services, self._app.settings
         try:
-            await agents.start(settings, name)
+            agent = await self._app.agent(settings.agent_of("api:"))
         except StartError as error:
             raise RpcError(503, str(error)) from None
-        caller = Caller(ONE_SHOT, admin=True, zone=settings.timezone)
-        context = ToolContext(services.workspace(ONE_SHOT), caller=caller)
-        run = OneShot(ONE_SHOT, agents[name], context, settings.timezone, services.clock)
+        run = services.one_shot(agent, Caller(ONE_SHOT, admin=True, zone=settings.timezone))
         try:
             async with services.turn_slots:
                 return PromptResult(None, reply_text(await run.ask(text)))
@@ -116,7 +111,7 @@ class Prompts:
             raise RpcError(status, texts.failure(error)) from None
 
     async def _say(self, session_id: str, text: str) -> PromptResult:
-        key, now = f"api:{uuid.uuid4()}", self._backend.services.clock.now()
+        key, now = f"api:{uuid.uuid4()}", self._app.services.clock.now()
         message = Inbound(key, session_id, session_id, "", text, now)
         command = COMMANDS.get(parse_command(text)[0])
         if command and command.at_once:
@@ -125,7 +120,7 @@ class Prompts:
         async with self._queued(session_id) as turn:
             await self._take(message)
             async with turn:  # one at a time, or the dispatcher would answer several in one turn
-                await self._backend.settled(session_id)
+                await self._app.settled(session_id)
                 return await self._exchange(message, at_once=False)
 
     async def _take(self, message: Inbound) -> None:
@@ -133,7 +128,7 @@ class Prompts:
         shown = self._channel.record(
             message.session_id, ApiMessage(message.key, "user", message.text)
         )
-        await asyncio.gather(shown, self._backend.services.store.accept([message]))
+        await asyncio.gather(shown, self._app.services.store.accept([message]))
 
     @asynccontextmanager
     async def _queued(self, session_id: str) -> AsyncIterator[asyncio.Lock]:
@@ -160,14 +155,14 @@ class Prompts:
                     delivered.set()
 
         async def settle() -> None:
-            await self._backend.dispatcher.settled(message.key)  # /stop has a lane of its own
-            await self._backend.settled(session_id)
+            await self._app.inbox.settled(message.key)  # /stop has a lane of its own
+            await self._app.settled(session_id)
             delivered.set()
 
         self._open[trace_id] = answer
         self._updates.add(session_id, listen)
         try:
-            self._backend.dispatcher.submit([message])
+            self._app.inbox.submit([message])
             async with asyncio.TaskGroup() as tasks:  # what acts at once waits for no turn
                 settling = tasks.create_task(settle())
                 await delivered.wait()

@@ -1,53 +1,56 @@
 """The methods for jobs, pairing and spend."""
 
 from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
 
-from bot.gateway.backend import Backend
 from bot.gateway.reading import PAGE
 from bot.gateway.rpc import RpcError
+
+if TYPE_CHECKING:
+    from bot.app.app import App
 
 MOST_DAYS = 90
 CHATS_A_DAY = 10
 
 
-async def jobs(backend: Backend, offset: int = 0) -> object:
-    listed = await backend.dispatcher.parts.timetable.overview()
+async def jobs(backend: "App", offset: int = 0) -> object:
+    listed = await backend.job_registry.overview()
     return {"jobs": listed[offset : offset + PAGE], "total": len(listed)}
 
 
-async def run_job(backend: Backend, name: str) -> object:
+async def run_job(backend: "App", name: str) -> object:
     """It answers with the run, once that has ended."""
     try:
-        return await backend.jobs.run_now(name)
+        return await backend.scheduler.run_now(name)
     except LookupError as error:
         raise RpcError(404, str(error.args[0]) if error.args else "There is no such job.") from None
 
 
-async def pairings(backend: Backend) -> object:
-    return await backend.dispatcher.parts.door.all()
+async def pairings(backend: "App") -> object:
+    return await backend.pairing.all()
 
 
-async def approve(backend: Backend, code: str) -> object:
-    if not (pairing := await backend.dispatcher.parts.door.approve(code)):
+async def approve(backend: "App", code: str) -> object:
+    if not (pairing := await backend.pairing.approve(code)):
         raise RpcError(404, "No request with that code is waiting. A code lasts an hour.")
     return pairing
 
 
-async def revoke(backend: Backend, person: str) -> object:
+async def revoke(backend: "App", person: str) -> object:
     """Given a code in place of a person, it declines that request and revokes nobody."""
-    door = backend.dispatcher.parts.door
-    if pairing := await door.revoke(person):
+    requests = backend.pairing
+    if pairing := await requests.revoke(person):
         return pairing
-    if paired := await door.approved_under(person):
+    if paired := await requests.approved_under(person):
         raise RpcError(409, f"That request was already approved, and {paired.person} stays paired.")
     raise RpcError(404, "That person is not paired, and has no request waiting.")
 
 
-async def usage(backend: Backend, days: int = 14) -> object:
+async def usage(backend: "App", days: int = 14) -> object:
     """A day at a time, so that the chats' commits get in between."""
     if not 1 <= days <= MOST_DAYS:
         raise RpcError(400, f"days must be from 1 to {MOST_DAYS}.")
-    services, zone = backend.services, backend.dispatcher.parts.settings.timezone
+    services, zone = backend.services, backend.settings.timezone
     today = datetime.fromtimestamp(services.clock.now(), zone).date()
     dates = [today - timedelta(days=back) for back in reversed(range(days))]
     return [{"day": day, **await services.store.ledger.daily(day, CHATS_A_DAY)} for day in dates]

@@ -1,8 +1,8 @@
 """The methods that read sessions. Each reads one page, however long the list or the chat."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from bot.gateway.backend import Backend
 from bot.gateway.channel import ApiMessage
 from bot.gateway.updates import Update
 from bot.texts import view_parts
@@ -11,6 +11,9 @@ from runtime.context.location import Place, place_of
 from runtime.context.summary import summary_text
 from runtime.context.view import View
 from runtime.messages import Entry, Kind
+
+if TYPE_CHECKING:
+    from bot.app.app import App
 
 PAGE = 50
 CHART_EVENTS = 300
@@ -23,12 +26,12 @@ _CHARTED = (
 )
 
 
-async def sessions(backend: Backend, search: str = "", offset: int = 0) -> object:
+async def sessions(backend: "App", search: str = "", offset: int = 0) -> object:
     listed, total = await backend.services.store.archive.browse(search.strip(), offset, PAGE)
     return {"sessions": listed, "total": total}
 
 
-async def view(backend: Backend, session_id: str) -> object:
+async def view(backend: "App", session_id: str) -> object:
     chat = await backend.sessions.detached(session_id).chat()  # it evicts no live chat
     view, limits, state = chat.view, chat.limits, chat.state
     return {
@@ -47,7 +50,7 @@ async def view(backend: Backend, session_id: str) -> object:
     }
 
 
-async def transcript(backend: Backend, session_id: str, before: int | None = None) -> object:
+async def transcript(backend: "App", session_id: str, before: int | None = None) -> object:
     store = backend.services.store
     stored = await store.load(session_id)
     through = stored.last_id if before is None else min(before - 1, stored.last_id)
@@ -59,16 +62,16 @@ async def transcript(backend: Backend, session_id: str, before: int | None = Non
     }
 
 
-async def sizes(backend: Backend, session_id: str, before: int | None = None) -> object:
+async def sizes(backend: "App", session_id: str, before: int | None = None) -> object:
     return await _page(backend, session_id, [e.type for e in _CHARTED], before, CHART_EVENTS)
 
 
-async def messages(backend: Backend, session_id: str, before: int | None = None) -> object:
+async def messages(backend: "App", session_id: str, before: int | None = None) -> object:
     return await _page(backend, session_id, [ApiMessage.type], before, PAGE)
 
 
 async def _page(
-    backend: Backend, session_id: str, types: Sequence[str], before: int | None, most: int
+    backend: "App", session_id: str, types: Sequence[str], before: int | None, most: int
 ) -> object:
     found = await backend.services.store.archive.latest_events(session_id, types, before, most + 1)
     ids = [*found][-most:]

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from aiohttp import web
@@ -15,7 +15,6 @@ from bot.auth.token import announcing, token_file, token_of
 from bot.config.settings import Settings
 from bot.gateway import Health, control, reading, rpc, serving
 from bot.gateway.auth import STATIC, Authenticator, add_headers
-from bot.gateway.backend import Backend
 from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Prompts, api_session
 from bot.gateway.connection import LARGEST_REQUEST, Connection
@@ -26,6 +25,9 @@ from channels.base import Channel
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
 from runtime.system.clock import Clock
+
+if TYPE_CHECKING:
+    from bot.app.app import App
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +61,7 @@ class Gateway:
         self._updates = UpdateFeed()
         self._metrics = Metrics()
         self._channel = ApiChannel(self._updates, clock)
-        self._running: tuple[Backend, Prompts] | None = None
+        self._running: tuple[App, Prompts] | None = None
         self._connections: set[Connection] = set()
         self.channels: list[Channel] = [self._channel]
 
@@ -86,7 +88,7 @@ class Gateway:
                 log.info("The dashboard is at %s, and its token is in %s", address, kept)
                 yield
 
-    def attach(self, backend: Backend) -> None:
+    def attach(self, backend: "App") -> None:
         """The daemon has started."""
         backend.services.events.watch(self._metrics.count)
         backend.services.events.watch(self._updates.publish)
@@ -99,7 +101,7 @@ class Gateway:
         await chats.close()
         await asyncio.gather(*(connection.close() for connection in self._connections))
 
-    def _ready(self) -> tuple[Backend, Prompts]:
+    def _ready(self) -> tuple["App", Prompts]:
         if not self._running:
             raise rpc.RpcError(503, NOT_READY)
         return self._running

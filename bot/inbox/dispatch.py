@@ -8,26 +8,19 @@ from dataclasses import replace
 from functools import partial
 
 from bot import texts
-from bot.auth.access import is_admin, is_allowed
-from bot.commands import COMMANDS, control, parse_command
-from bot.commands.base import CommandCall
-from bot.config.settings import Settings
+from bot.commands import COMMANDS, parse_command
 from bot.inbox.backlog import DiskBacklog
 from bot.inbox.batching import Batcher
 from bot.inbox.outage import PostponedChats, PostponedMessage
-from bot.parts import Parts
-from channels.base import Incoming
-from runtime.agents.spend import Meter
+from bot.inbox.routing import Router
 from runtime.chats import edits
-from runtime.chats.chat import Chat
 from runtime.chats.postponing import Postponed
 from runtime.chats.services import Services
 from runtime.chats.session import Session
 from runtime.chats.sessions import Sessions
 from runtime.chats.turn import is_begun
-from runtime.errors import Unreadable
 from runtime.messages import Inbound, Outbound
-from runtime.store.base import Change, StoreError, retry_until_stored
+from runtime.store.base import StoreError, retry_until_stored
 from runtime.system.trace import tracing
 from runtime.system.workers import KeyedWorkers
 
@@ -38,38 +31,25 @@ STABLE_AFTER = 10.0
 ALONE_FOR = 3.0
 
 
-async def _retry_waiting(parked: PostponedMessage, call: CommandCall, chat: Chat) -> str:
-    """The message that waits is tried next, as if it were new. It needs no second turn."""
-    if not (call.may_act_for_all or parked.message.sender == call.message.sender):
-        return texts.admins_only("retry", call.message.sender)
-    if not is_begun(chat, parked.message):
-        return texts.NOTHING_TO_RETRY
-    parked.postponed.at_least_until = 0
-    chat.update(postponed="")
-    return ""
+class Inbox:
+    """Queues the stored messages, and runs one worker for each chat that has some.
 
+    It counts crashes against a message, and holds a chat back during a provider's outage.
+    """
 
-class Dispatcher:
     def __init__(
-        self,
-        settings: Settings,
-        services: Services,
-        sessions: Sessions,
-        meter: Meter,
-        serves: Callable[[str], bool],
-        parts: Parts | None = None,
+        self, services: Services, sessions: Sessions, router: Router, serves: Callable[[str], bool]
     ) -> None:
-        self.parts = parts or Parts(settings, services.store, services.clock)
         self._services = services
         self._sessions = sessions
-        self._meter = meter
+        self._router = router
         self._serves = serves
         self._last_tries = asyncio.Lock()
         self._in_order: KeyedWorkers[Inbound] = KeyedWorkers(self._handle_in_order)
         self._at_once: KeyedWorkers[Inbound] = KeyedWorkers(self._handle)
-        self._batcher = Batcher(self._in_order, services, admits=self._admits)
-        self._overflow = DiskBacklog(self._in_order, services)
-        self._outages = PostponedChats(self._in_order, services.clock)
+        self._batcher = Batcher(self._in_order, services, admits=router.admits)
+        self._backlog = DiskBacklog(self._in_order, services)
+        self.postponed = PostponedChats(self._in_order, services.clock)
 
     async def start(self) -> None:
         """Take up what an earlier run left."""
@@ -82,11 +62,11 @@ class Dispatcher:
         self.submit(await self._services.store.accept(messages, outbound))
 
     def waiting(self, session_id: str) -> int:
-        return self._overflow.waiting(session_id)
+        return self._backlog.waiting(session_id)
 
     def asked(self, session_id: str, sender: str) -> int:
         """How many of this person's messages wait for an answer in this chat."""
-        return self._overflow.asked(session_id, sender)
+        return self._backlog.asked(session_id, sender)
 
     async def settled(self, session_id: str) -> None:
         await self._at_once.settled(session_id)
@@ -99,7 +79,7 @@ class Dispatcher:
     async def close(self, grace: float) -> None:
         await self._in_order.close(grace)
         await self._at_once.close()
-        await self._outages.close()
+        await self.postponed.close()
 
     def submit(self, messages: Sequence[Inbound]) -> None:
         """Queue messages that are in the inbox."""
@@ -115,8 +95,8 @@ class Dispatcher:
                 self._at_once.submit(message.session_id, message)
             else:
                 in_order.append(message)
-        self._batcher.submit(self._overflow.fitting(in_order))
-        self._outages.arrived(in_order)
+        self._batcher.submit(self._backlog.fitting(in_order))
+        self.postponed.arrived(in_order)
 
     def _recounted(self, messages: list[Inbound]) -> list[Inbound]:
         run = self._services.run
@@ -127,7 +107,7 @@ class Dispatcher:
             await self._handle(message)
         except Exception:  # the backlog on disk must still be read
             log.exception("Unexpected failure in %s", message.session_id)
-        self._batcher.submit(self._recounted(await self._overflow.next_page(message.session_id)))
+        self._batcher.submit(self._recounted(await self._backlog.next_page(message.session_id)))
 
     async def _handle(self, message: Inbound) -> None:
         with tracing(message.session_id, message.trace_id):
@@ -150,18 +130,21 @@ class Dispatcher:
     async def _try(self, message: Inbound) -> None:
         with self._sessions.use(message.session_id) as session:
             try:
-                parked = self._outages.take(message)
+                parked = self.postponed.take(message)
                 if parked and await self._called_off(parked, session):
                     return
                 if parked and parked.is_early(self._services.clock.now(), await session.chat()):
-                    self._outages.park(message, parked.postponed)
+                    self.postponed.park(message, parked.postponed)
                     return
                 message = await self._batcher.gather(message, session)
-                await self._route(message, session)
+                if message.addressed:
+                    await self._router.route(message, session)
+                else:
+                    await self._batcher.overhear(message, session)
             except Postponed as postponed:
                 uncount = partial(self._services.store.count_crashes, message, message.crashes)
                 await retry_until_stored(uncount, self._services.clock)
-                self._outages.park(message, postponed)
+                self.postponed.park(message, postponed)
             except asyncio.CancelledError:
                 with suppress(StoreError):  # a shutdown is no crash; `RunMarker` tells it too
                     await self._services.store.count_crashes(message, message.crashes)
@@ -169,7 +152,9 @@ class Dispatcher:
             except Exception as error:
                 # Left unfinished, it would fail again at every start and never be answered.
                 log.exception("%s: a message could not be handled", session.id)
-                await self._finish(message, texts.failure(error) if message.addressed else None)
+                await self._services.outbox.reply(
+                    message, texts.failure(error) if message.addressed else None
+                )
 
     async def _called_off(self, parked: PostponedMessage, session: Session) -> bool:
         """Finish a message that waited, if a command has since stopped it or taken it back."""
@@ -179,7 +164,9 @@ class Dispatcher:
             erased = {m.key for m in parked.overtaken} if chat.is_empty else set()
             for message in [m for m in queue if m.key in erased]:
                 queue.remove(message)
-            await self._finish(replace(parked.message, also_done=tuple(erased)), None)
+            await self._services.outbox.reply(
+                replace(parked.message, also_done=tuple(erased)), None
+            )
             return True
         if parked.stopped:
             await session.abandon(parked.message)
@@ -192,66 +179,4 @@ class Dispatcher:
             await self._services.note_attempt(message)
             with self._sessions.use(session_id) as session:
                 await session.edit(lambda chat: edits.leave_out(chat, message), done=None)
-        told = Outbound(session_id, texts.set_aside(message.text))
-        await self._commit(Change(session_id, outbound=[told], set_aside=message))
-
-    async def _route(self, message: Inbound, session: Session) -> None:
-        name, words = parse_command(message.text)
-        by_admin = is_admin(message.sender, self.parts.settings)
-        call = CommandCall(message, words, by_admin, session, self._meter, self.parts)
-        if not message.addressed:
-            await self._batcher.overhear(message, session)
-        elif not await self._admits(message):
-            # A turn that a restart had cut off must not go on with the next message.
-            await session.edit(lambda chat: edits.leave_out(chat, message), done=message)
-        elif not name:
-            with self.parts.previews.following(session.id) as draft:
-                await session.answer(message, draft, self._prepare, may_wait=call.may_wait)
-        elif name == "stop" and (parked := self._outages.waiting(session.id)):
-            may = call.may_act_for_all or parked.message.sender == message.sender
-            if may:
-                self._outages.stop(parked)
-                await control.stop(call)
-            await self._finish(message, texts.STOPPED if may else texts.NOT_YOURS_TO_STOP)
-        elif name == "retry" and (parked := self._outages.waiting(session.id)):
-            await session.edit(partial(_retry_waiting, parked, call), done=message)
-        elif not (command := COMMANDS.get(name)):
-            await self._finish(message, texts.unknown_command(name))
-        elif command.shared and not call.may_act_for_all:
-            await self._finish(message, texts.admins_only(name, message.sender))
-        else:
-            if name != "stop":
-                await self._services.note_attempt(message)
-            if reply := await command.run(call):
-                await self._finish(message, reply)
-
-    async def _prepare(self, message: Inbound, chat: Chat) -> Inbound:
-        if not await self._admits(message):  # it may have waited long for a free turn slot
-            raise Unreadable("")
-        return await self.parts.intake.prepare(message, chat)
-
-    async def _admits(self, message: Inbound) -> bool:
-        """Whether the reception would still let it in, by the lists and pairings as they are."""
-        parts, sender = self.parts, message.sender
-        incoming = Incoming(message, message.places, message.roles)
-        if sender.startswith("job:") or is_allowed(incoming, parts.settings):
-            return True
-        if message.places:
-            check = partial(parts.door.is_approved, sender)
-        else:  # stored by a release that did not keep them
-            caller = parts.people.caller(message.session_id, sender, message.in_group)
-            check = partial(parts.people.still_allowed, caller)
-        if not (admitted := await retry_until_stored(check, self._services.clock)):
-            log.info(
-                "%s: dropped %s: %s is no longer allowed", message.session_id, message.key, sender
-            )
-        return admitted
-
-    async def _finish(self, message: Inbound, reply: str | Outbound | None) -> None:
-        post = Outbound(message.session_id, reply) if isinstance(reply, str) else reply
-        await self._commit(
-            Change(message.session_id, outbound=[post] if post else [], done=message)
-        )
-
-    async def _commit(self, change: Change) -> None:
-        await retry_until_stored(lambda: self._services.store.commit(change), self._services.clock)
+        await self._services.outbox.set_aside(message, texts.set_aside(message.text))

@@ -13,6 +13,7 @@ from runtime.chats.chat import Chat
 from runtime.chats.postponing import Postponed
 from runtime.messages import Inbound
 from runtime.system.clock import Clock
+from runtime.system.tasks import TaskSet
 from runtime.system.workers import KeyedWorkers
 
 
@@ -35,15 +36,18 @@ def _is_command(message: Inbound) -> bool:
 
 
 class PostponedChats:
+    """Pauses and resumes those chats' queues, for the inbox."""
+
     def __init__(self, lanes: KeyedWorkers[Inbound], clock: Clock) -> None:
         self._lanes = lanes
         self._clock = clock
         self._parked: dict[str, PostponedMessage] = {}  # by chat
+        self._alarms = TaskSet("a postponed message's alarm")
 
     def park(self, message: Inbound, postponed: Postponed) -> None:
         """Only the chat's worker may call it."""
         chat = message.session_id
-        alarm = asyncio.create_task(self._ring(chat, postponed.until))
+        alarm = self._alarms.start(self._ring(chat, postponed.until))
         self._parked[chat] = PostponedMessage(message, postponed, alarm)
         self._lanes.queue(chat).appendleft(message)
         if not self._commands_first(chat):
@@ -72,10 +76,7 @@ class PostponedChats:
         return parked
 
     async def close(self) -> None:
-        alarms = [parked.alarm for parked in self._parked.values()]
-        for alarm in alarms:
-            alarm.cancel()
-        await asyncio.gather(*alarms, return_exceptions=True)
+        await self._alarms.close()
 
     async def _ring(self, chat: str, moment: float) -> None:
         await self._clock.sleep_until(moment)

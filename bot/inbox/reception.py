@@ -1,4 +1,4 @@
-"""The door: decides what becomes of each message from a channel."""
+"""Deciding what becomes of each message from a channel."""
 
 import asyncio
 import logging
@@ -7,9 +7,12 @@ from dataclasses import replace
 
 from bot import texts
 from bot.auth.access import is_admin, is_allowed, shared_place
+from bot.auth.pairing import PairingRequests
+from bot.auth.people import People
 from bot.commands import COMMANDS, parse_command
+from bot.config.live import Config, Configured
 from bot.config.settings import Settings
-from bot.inbox.dispatch import Dispatcher
+from bot.inbox.dispatch import Inbox
 from bot.inbox.throttle import Throttle
 from bot.texts import access
 from channels.base import UNKNOWN_KIND, Incoming
@@ -23,12 +26,17 @@ MOST_WAITING = 1000  # of one person in one chat, for an answer
 QUICK_EDIT = 120.0  # seconds
 
 
-class Reception:
-    def __init__(self, settings: Settings, dispatcher: Dispatcher) -> None:
-        self.settings = settings
-        self._dispatcher = dispatcher
-        self._door = dispatcher.parts.door
-        self._rate = Throttle(settings.limits.messages_per_minute)
+class MessageReceiver(Configured):
+    """Channels hand it their messages. It checks access and limits, and stores those that pass."""
+
+    def __init__(
+        self, settings: Settings | Config, inbox: Inbox, people: People, pairing: PairingRequests
+    ) -> None:
+        super().__init__(settings)
+        self._inbox = inbox
+        self._people = people
+        self._pairing = pairing
+        self._rate = Throttle(self.settings.limits.messages_per_minute)
         self._refusals = Throttle(1)  # so that nobody can make the bot flood a chat
         self._in_order = asyncio.Lock()  # looking up a pairing must not let a later call overtake
 
@@ -40,16 +48,16 @@ class Reception:
                 sender = incoming.message.sender
                 listed = is_allowed(incoming, self.settings)
                 if not listed and sender not in paired:
-                    paired[sender] = await self._door.is_approved(sender)
+                    paired[sender] = await self._pairing.is_approved(sender)
                 if listed or paired[sender]:
-                    await self._dispatcher.parts.people.note(incoming)
+                    await self._people.note(incoming)
                     verdicts += self._judge(incoming)
                 else:
                     verdicts += await self._turn_away(incoming)
         messages = [verdict for verdict in verdicts if isinstance(verdict, Inbound)]
         refusals = [verdict for verdict in verdicts if isinstance(verdict, Outbound)]
         if verdicts:
-            await self._dispatcher.accept(messages, refusals)
+            await self._inbox.accept(messages, refusals)
 
     async def _turn_away(self, incoming: Incoming) -> list[Inbound | Outbound]:
         message = _labelled(incoming)
@@ -61,7 +69,7 @@ class Reception:
         channel = self.settings.channels.configured()[message.sender.partition(":")[0]]
         if not refusal or message.in_group or not channel.pairing:
             return refusal
-        request = await self._door.open(message)
+        request = await self._pairing.open(message)
         more = access.your_code(request.code) if request else access.TOO_MANY_ASKING
         return [Outbound(message.session_id, f"{text}\n\n{more}")]
 
@@ -106,10 +114,10 @@ class Reception:
 
     def _excess(self, message: Inbound, command: str) -> str | None:
         """Why it is only kept as context. Neither group talk nor others' questions count."""
-        chat, dispatcher = message.session_id, self._dispatcher
+        chat, inbox = message.session_id, self._inbox
         queued = command not in COMMANDS or not COMMANDS[command].at_once
-        crowded = queued and dispatcher.waiting(chat) >= MOST_WAITING  # the cheaper count first
-        if crowded and dispatcher.asked(chat, message.sender) >= MOST_WAITING:
+        crowded = queued and inbox.waiting(chat) >= MOST_WAITING  # the cheaper count first
+        if crowded and inbox.asked(chat, message.sender) >= MOST_WAITING:
             return texts.too_many_waiting(MOST_WAITING)
         return texts.SLOW_DOWN if self._too_fast(message, command) else None
 

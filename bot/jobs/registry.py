@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 from bot.config.fields import suggestion
 from bot.config.jobs import CATCH_UP, TIMEOUT, JobSettings
+from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from bot.jobs.slots import Unschedulable, next_slot, slots_after
 from bot.texts import jobs as texts
@@ -77,9 +78,11 @@ def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
         return job
 
 
-class JobRegistry:
-    def __init__(self, settings: Settings, store: Store, clock: Clock) -> None:
-        self.settings = settings
+class JobRegistry(Configured):
+    """Lists, adds and changes jobs for the tool, the commands and the gateway. It runs none."""
+
+    def __init__(self, settings: Settings | Config, store: Store, clock: Clock) -> None:
+        super().__init__(settings)
         self.clock = clock
         self.runs_here: Callable[[Job], bool] = lambda _: True  # the scheduler says
         self._jobs = store.jobs

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 from zoneinfo import ZoneInfo
 
-from bot.app.agents import Agents
 from bot.auth.people import People
 from bot.jobs.silence import to_deliver
 from bot.texts import failure
@@ -13,7 +13,6 @@ from bot.texts import jobs as texts
 from bot.texts.narrator import reply_text
 from runtime.agents.agent import Agent
 from runtime.agents.loop import EXPECTED_FAILURES
-from runtime.agents.one_shot import OneShot
 from runtime.chats.services import Services
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
 from runtime.messages import Entry
@@ -21,7 +20,7 @@ from runtime.store.base import retry_until_stored
 from runtime.store.jobs import Job, JobRun, RunState
 from runtime.store.ledger import Payer, Purpose
 from runtime.system.clock import deadline
-from runtime.tools.base import Caller, ToolContext, ToolError
+from runtime.tools.base import Caller, ToolError
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +33,11 @@ DUE_NOW = (
 # Not for a one-off, whose reminder would be lost to a model that took the hint.
 QUIET = " If it asks for news only and there is none, answer NO_REPLY."
 WATCHED_RUNS = 3  # kept of a chat's job; each is paid for again at every run
+
+
+@runtime_checkable
+class _HasToolServers(Protocol):
+    async def ready(self) -> None: ...
 
 
 class JobDeleted(ToolError):
@@ -56,7 +60,7 @@ class JobRunner:
     async def perform(self, job: Job, run: JobRun | None = None) -> RunResult:
         """Without a `run`, nothing of it is recorded."""
         clock = self.services.clock
-        if isinstance(self.agents, Agents):  # a plain mapping has no tool servers to wait for
+        if isinstance(self.agents, _HasToolServers):
             await self.agents.ready()
         try:
             async with self.services.turn_slots, deadline(clock, clock.now() + job.task.timeout):
@@ -89,11 +93,11 @@ class JobRunner:
             ):
                 raise JobDeleted(texts.deleted(job))
 
-        account = job.session_id if job.maker else name
-        context = ToolContext(services.workspace(account), caller=caller, host=services.host)
-        payer = Payer(account, Purpose.JOB, job.maker)
+        payer = Payer(job.session_id if job.maker else name, Purpose.JOB, job.maker)
         agent = await self._agent(job)
-        steps = OneShot(name, agent, context, zone, services.clock, payer, before_tools)
+        steps = services.one_shot(
+            agent, caller, name=name, payer=payer, zone=zone, before_tools=before_tools
+        )
         if task.persistent:
             earlier = await retry_until_stored(lambda: store.history(job.id), services.clock)
             steps.history.replace_messages(earlier)

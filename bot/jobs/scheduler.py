@@ -3,27 +3,23 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext, suppress
-from contextvars import Context
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from bot.config.jobs import JobSettings
 from bot.config.logs import SHORTEST_SECRET
-from bot.config.settings import Settings
-from bot.inbox.dispatch import Dispatcher
 from bot.jobs.outcome import may_repeat, outcome_of
-from bot.jobs.registry import JobRefused
+from bot.jobs.registry import JobRefused, JobRegistry
 from bot.jobs.run import JobRunner, RunResult
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts
-from runtime.agents.agent import Agent
-from runtime.chats.services import Services
-from runtime.messages import Outbound
+from runtime.messages import Inbound, Outbound
 from runtime.store.base import retry_until_stored
 from runtime.store.jobs import PAUSE_AT, Job, JobRun, RefusedDelivery, RunState
 from runtime.system.clock import deadline
+from runtime.system.tasks import Supervisor, TaskSet
 from runtime.system.trace import tracing
 
 log = logging.getLogger(__name__)
@@ -32,67 +28,62 @@ T = TypeVar("T")
 AT_ONCE = 32  # and half the turn slots at most, so that eight o'clock's jobs leave some for people
 
 
-class Jobs:
+class JobScheduler:
+    """Claims the jobs that are due, has the runner run them, and records each outcome."""
+
     def __init__(
         self,
-        settings: Settings,
-        agents: Mapping[str, Agent],
-        services: Services,
-        dispatcher: Dispatcher,
-        serves: Callable[[str], bool] = lambda _: True,
+        registry: JobRegistry,
+        runner: JobRunner,
+        supervisor: Supervisor,
+        submit: Callable[[Sequence[Inbound]], None],
+        serves: Callable[[str], bool],
         *,
-        configured: bool = True,
+        configured: bool,
     ) -> None:
         """It runs the jobs made in the chats that it `serves`, and perhaps the `configured` ones.
 
-        A console chat leaves those to the daemon, which may be running beside it.
+        A console chat leaves those to the daemon, which may be running beside it. `submit` queues
+        a delivered answer as context for its chat.
         """
-        self._settings = settings
-        self._configured = configured
+        self.runner = runner
+        self._registry = registry
+        self._supervisor = supervisor
+        self._submit = submit
         self._serves = serves
-        self._dispatcher = dispatcher
-        self._people = dispatcher.parts.people
-        self._timetable = dispatcher.parts.timetable
-        self._timetable.runs_here = self._runs_here
-        self._runner = JobRunner(agents, services, self._people)
-        self._store, self._clock = services.store.jobs, services.clock
-        slots = settings.limits.max_concurrent_turns or 2 * AT_ONCE
+        self._configured = configured
+        self._store, self._clock = runner.services.store.jobs, runner.services.clock
+        registry.runs_here = self._runs_here
+        slots = registry.settings.limits.max_concurrent_turns or 2 * AT_ONCE
         self._room = asyncio.Semaphore(min(AT_ONCE, max(1, slots // 2)))
         self._preparing = asyncio.Lock()
         self._recovered = False
         self._changed = asyncio.Event()
         self._store.watch(self._changed.set)
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._runs = TaskSet("a job", expected=(LookupError,))  # which `run_now` passes on
 
     def start(self) -> None:
-        self._spawn(self._follow())
-
-    async def reconfigure(self, settings: Settings) -> None:
-        """Take up a reloaded configuration. A run that is under way finishes as it began."""
-        self._settings = self._timetable.settings = settings
-        await self._prepare()
+        self._supervisor.start("scheduler", self._run_due_jobs)
 
     async def close(self) -> None:
         """The next start finds the runs that this cuts off."""
-        while self._tasks:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks)
+        await self._supervisor.stop("scheduler")
+        await self._runs.close()
 
     async def run_now(self, name: str) -> JobRun:
         """Run a job outside its schedule, and return once its answer is in the outbox.
 
         Raises `LookupError` if there is no such job, or if it cannot run here and now.
         """
-        await self._prepare()
-        job = await self._timetable.find(name)
+        await self.refresh()
+        job = await self._registry.find(name)
         if not self._runs_here(job):
             raise LookupError(texts.runs_elsewhere(job))
-        return await asyncio.shield(self._spawn(self._run_by_hand(job)))
+        return await asyncio.shield(self._runs.start(self._run_by_hand(job)))
 
     async def run(self, job: JobSettings) -> None:
         """The same, for a job that need not be in the configuration."""
-        stored = self._timetable.as_job(job)
+        stored = self._registry.as_job(job)
         if not await self._store.get(job.name):
             await self._store.configure([stored], only=False)
             await self._store.pause(job.name)
@@ -103,46 +94,39 @@ class Jobs:
 
     @property
     def _admins(self) -> list[str]:
-        return list(filter(self._serves, self._people.admin_chats))
+        return list(filter(self._serves, self.runner.people.admin_chats))
 
-    async def _prepare(self) -> None:
+    async def refresh(self) -> None:
         """Store the configured jobs and, the first time, take up the runs that were cut off."""
         async with self._preparing:
             if self._configured:
-                jobs = [self._timetable.as_job(keys) for keys in self._settings.all_jobs]
-                await self._insist(self._store.configure, jobs)
+                jobs = [self._registry.as_job(keys) for keys in self._registry.settings.all_jobs]
+                await self._stored(self._store.configure, jobs)
             if not self._recovered:
-                for job, run in await self._insist(self._store.cut_off, self._runs_here):
-                    self._spawn(self._recover(job, run))
+                for job, run in await self._stored(self._store.cut_off, self._runs_here):
+                    self._runs.start(self._recover(job, run))
                 self._recovered = True
 
     async def _recover(self, job: Job, run: JobRun) -> None:
-        removed = not job.maker and all(keys.name != job.id for keys in self._settings.all_jobs)
+        removed = not job.maker and all(
+            keys.name != job.id for keys in self._registry.settings.all_jobs
+        )
         if removed:
-            await self._insist(self._store.delete, job.id)
+            await self._stored(self._store.delete, job.id)
         elif may_repeat(job, run, self._clock.now()):
             await self._run(job, run)
         else:
             await self._finish(job, run, RunResult(RunState.INTERRUPTED, texts.CUT_OFF))
 
-    async def _follow(self) -> None:
-        """No fault ends it, or every reminder would be lost until a restart."""
-        while True:
-            try:
-                await self._run_due_jobs()
-            except Exception:
-                log.exception("The scheduler failed, and starts again in a minute")
-                await self._clock.sleep_until(self._clock.now() + 60)
-
     async def _run_due_jobs(self) -> None:
-        await self._prepare()
+        await self.refresh()
         if self._configured:
             await self._warn_of_past_times()
         while True:
             self._changed.clear()
-            for refusal in await self._insist(self._store.refusals):
+            for refusal in await self._stored(self._store.refusals):
                 await self._settle(refusal)
-            due, wake = await self._insist(self._store.due, self._clock.now(), self._runs_here)
+            due, wake = await self._stored(self._store.due, self._clock.now(), self._runs_here)
             if due:
                 await asyncio.gather(*map(self._claim, due))  # in one commit
                 continue
@@ -151,8 +135,8 @@ class Jobs:
                     await self._changed.wait()
 
     async def _warn_of_past_times(self) -> None:
-        for keys in self._settings.all_jobs:
-            job = await self._insist(self._store.get, keys.name) if keys.at else None
+        for keys in self._registry.settings.all_jobs:
+            job = await self._stored(self._store.get, keys.name) if keys.at else None
             if job and job.next_at is None:
                 log.warning("%s: its time has passed, so it will not run", keys.session_id)
 
@@ -163,35 +147,35 @@ class Jobs:
             log.exception("job:%s: its schedule cannot be worked out, so it is paused", job.id)
             chats = dict.fromkeys([job.session_id, *self._admins] if job.maker else self._admins)
             notices = [Outbound(chat, texts.unschedulable(job)) for chat in chats]
-            await self._insist(self._store.pause, job.id, notices)
+            await self._stored(self._store.pause, job.id, notices)
             return
         if claim.missed:
             log.warning("job:%s: missed %d of its slots", job.id, len(claim.missed))
-        if run := await self._insist(self._store.claim, claim):
-            self._spawn(self._run(job, run))
+        if run := await self._stored(self._store.claim, claim):
+            self._runs.start(self._run(job, run))
 
     async def _run_by_hand(self, job: Job) -> JobRun:
-        if not (run := await self._insist(self._store.begin, job.id)):
+        if not (run := await self._stored(self._store.begin, job.id)):
             raise LookupError(texts.is_running(job))
         if not (ended := await self._run(job, run)):
             raise LookupError(texts.deleted(job))
         if job.failures >= PAUSE_AT and ended.state in (RunState.OK, RunState.SILENT):
             with suppress(JobRefused):
-                await self._timetable.resume(job)  # what paused it has been mended
+                await self._registry.resume(job)  # what paused it has been mended
         return ended
 
     async def _run(self, job: Job, run: JobRun) -> JobRun | None:
         with tracing(f"job:{job.id}", secrets.token_hex(8)):
             async with self._room:
-                result = await self._runner.perform(job, run)
+                result = await self.runner.perform(job, run)
             return await self._finish(job, run, result)
 
     async def _finish(self, job: Job, run: JobRun, result: RunResult) -> JobRun | None:
         log.info("job:%s: %s, for %s", job.id, result.state, job.session_id)
         outcome = outcome_of(job, run, result, self._admins, self._clock.now())
-        ended = await self._insist(self._store.finish, run.id, outcome)
+        ended = await self._stored(self._store.finish, run.id, outcome)
         if ended and outcome.context:
-            self._dispatcher.submit([outcome.context])
+            self._submit([outcome.context])
         return ended
 
     async def _settle(self, refusal: RefusedDelivery) -> None:
@@ -199,26 +183,13 @@ class Jobs:
         job, reason = refusal.job, refusal.reason
         if not self._runs_here(job):
             return
-        for secret in self._settings.secrets():
+        for secret in self._registry.settings.secrets():
             if len(secret) >= SHORTEST_SECRET:
                 reason = reason.replace(secret, "…")
         pause = refusal.in_a_row >= PAUSE_AT and not job.paused
         chats = self._admins if pause or refusal.in_a_row == 1 else []
         notices = [Outbound(chat, texts.undelivered(job, reason, pause)) for chat in chats]
-        await self._insist(self._store.settle, refusal, notices, pause)
+        await self._stored(self._store.settle, refusal, notices, pause)
 
-    async def _insist(self, operation: Callable[..., Awaitable[T]], *arguments: object) -> T:
+    async def _stored(self, operation: Callable[..., Awaitable[T]], *arguments: object) -> T:
         return await retry_until_stored(partial(operation, *arguments), self._clock)
-
-    def _spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        # With a context of its own, so that it does not inherit the trace of whoever asked.
-        task = asyncio.create_task(work, name="jobs", context=Context())
-        self._tasks.add(task)
-        task.add_done_callback(self._reap)
-        return task
-
-    def _reap(self, task: asyncio.Task[Any]) -> None:
-        self._tasks.discard(task)
-        error = None if task.cancelled() else task.exception()
-        if error and type(error) is not LookupError:  # which is `run_now`'s answer
-            log.error("Unexpected failure in the scheduler", exc_info=error)

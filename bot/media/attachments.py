@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from bot.media.isolation import IsolatedConverter
 from bot.media.opening import OpenedAttachments
@@ -12,7 +13,6 @@ from channels.base import Channel, FetchFailed, Fetching, TooLarge
 from runtime.chats.chat import Chat
 from runtime.errors import Unreadable
 from runtime.messages import Attachment, Inbound, Outbound
-from runtime.store.base import retry_until_stored
 from runtime.system.clock import Backoff
 
 log = logging.getLogger(__name__)
@@ -21,9 +21,11 @@ MOST_ATTACHMENTS = 30
 TRIES = 4
 
 
-class AttachmentReader:
-    def __init__(self, settings: Settings, channels: Sequence[Channel]) -> None:
-        self.settings = settings
+class AttachmentReader(Configured):
+    """Fetches and opens a message's files when its turn comes."""
+
+    def __init__(self, settings: Settings | Config, channels: Sequence[Channel]) -> None:
+        super().__init__(settings)
         self._channels = channels
         self._isolation = IsolatedConverter()
 
@@ -47,8 +49,7 @@ class AttachmentReader:
         if not usable:
             raise Unreadable(problems)
         if problems:
-            told, services = Outbound(chat.id, problems), chat.services
-            await retry_until_stored(lambda: services.store.accept([], [told]), services.clock)
+            await chat.services.outbox.post(Outbound(chat.id, problems))
         return replace(message, text=opening.text, images=tuple(opening.images), attachments=())
 
     async def _fetch(self, attachment: Attachment, chat: Chat) -> bytes:

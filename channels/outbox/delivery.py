@@ -10,6 +10,7 @@ from channels.outbox.previews import Previews
 from channels.outbox.sending import Sender
 from runtime.messages import Outbound
 from runtime.store.base import Queued, Store, retry_until_stored
+from runtime.store.outbox import Outbox
 from runtime.system.clock import Clock
 from runtime.system.workers import KeyedWorkers
 
@@ -55,9 +56,7 @@ class Delivery:
 
     async def start(self) -> None:
         """Take up what an earlier run left. Call it before anything else writes to the outbox."""
-        for queued in await self._store.unsent():
-            self._submit(queued)
-        self._store.watch_outbox(self._submit)
+        await Outbox(self._store, self._clock).follow(self._submit)
 
     async def close(self, grace: float) -> None:
         """Go on for `grace` seconds, then give the sends under way as long again to end.

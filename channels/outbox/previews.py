@@ -9,7 +9,7 @@ import json
 import logging
 import math
 import re
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -18,6 +18,7 @@ from channels.base import DRAFT, Channel, Piece, Previewing, SendLater, SendRefu
 from runtime.agents.draft import Draft
 from runtime.store.base import Store, StoreError
 from runtime.system.clock import Backoff, Clock
+from runtime.system.tasks import TaskSet
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +99,7 @@ class Previews:
         self._clock = clock
         self._tool_line = tool_line
         self._turns: dict[str, _Turn] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = TaskSet("a preview")
 
     async def start(self) -> None:
         """Remove the previews that an earlier run left."""
@@ -106,7 +107,7 @@ class Previews:
             marks = await self._store.marks(platform.mark)
             for session_id, handle in json.loads(marks.get(platform.mark, "[]")):
                 platform.standing.add((session_id, handle))
-                self._spawn(self._withdraw(platform, session_id, handle))
+                self._tasks.start(self._withdraw(platform, session_id, handle), traced=True)
 
     @contextmanager
     def following(self, session_id: str) -> Iterator[Draft]:
@@ -116,7 +117,9 @@ class Previews:
             yield Draft()
             return
         turn = self._turns[session_id] = _Turn(platform, session_id)
-        follower = self._spawn(self._follow(turn, self._clock.now() + SLOW_AFTER))
+        follower = self._tasks.start(
+            self._follow(turn, self._clock.now() + SLOW_AFTER), traced=True
+        )
         try:
             yield turn.draft
         finally:
@@ -125,7 +128,7 @@ class Previews:
             if not turn.calling:  # a call that is cut off may leave a message with no handle
                 follower.cancel()
             if turn.calling or turn.handles:
-                self._spawn(self._retire(turn, follower))
+                self._tasks.start(self._retire(turn, follower), traced=True)
 
     def displaced(self, session_id: str) -> None:
         """A real message in mid-turn ends the typing status, and a draft on Telegram."""
@@ -136,17 +139,7 @@ class Previews:
 
     async def close(self) -> None:
         """What cannot be withdrawn in time is left to the next start."""
-        if self._tasks:
-            await asyncio.wait(self._tasks, timeout=CLOSE_GRACE)
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
+        await self._tasks.close(CLOSE_GRACE)
 
     async def _follow(self, turn: _Turn, due: float) -> None:
         try:

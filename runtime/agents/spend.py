@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from enum import StrEnum
-from functools import partial
 
 from runtime.messages import Outbound
 from runtime.providers.base import Usage
 from runtime.store.base import Store, retry_until_stored
 from runtime.store.ledger import EVERYONE, Charge, Payer
+from runtime.store.outbox import Outbox
 from runtime.system.clock import Clock
 from runtime.system.section import Amount, Count, Section
 
@@ -103,8 +103,7 @@ class Meter:
         if self.warning:
             for gauge in near:
                 mark, posts = f"warned:{gauge.key}:{gauge.account}", self.warning(gauge)
-                post = partial(self.store.post_once, mark, str(self.today), posts)
-                await retry_until_stored(post, self.clock)
+                await Outbox(self.store, self.clock).post_once(mark, str(self.today), posts)
         return near
 
     def charge(self, payer: Payer, provider: str, usage: Usage, cost: float) -> None:

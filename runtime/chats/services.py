@@ -9,15 +9,18 @@ from typing import Protocol
 
 from runtime.agents.agent import Agent
 from runtime.agents.hooks import Hook
+from runtime.agents.one_shot import BeforeTools, OneShot
 from runtime.chats.event_stream import EventStream
 from runtime.events import Event
 from runtime.messages import Inbound
 from runtime.providers.base import Completion
 from runtime.store.base import Store, retry_until_stored
+from runtime.store.ledger import Payer, Purpose
+from runtime.store.outbox import Outbox
 from runtime.store.runs import RunMarker
 from runtime.store.state import NoticeState
 from runtime.system.clock import Clock
-from runtime.tools.base import Caller, Host
+from runtime.tools.base import Caller, Host, ToolContext
 from runtime.tools.workspace import Workspace
 
 
@@ -59,6 +62,31 @@ class Services:
     # A chat's setup as it is now, given the provider that /model chose.
     refresh: Callable[[str, str], Awaitable[ChatSetup]] | None = None
     run: RunMarker | None = None
+
+    @property
+    def outbox(self) -> Outbox:
+        return Outbox(self.store, self.clock)
+
+    def one_shot(
+        self,
+        agent: Agent,
+        caller: Caller,
+        *,
+        name: str = "",
+        payer: Payer | None = None,
+        zone: tzinfo | None = None,
+        before_tools: BeforeTools = None,
+    ) -> OneShot:
+        """A run with no chat history. Its files are its payer's.
+
+        A job passes its `name`, and can send files to the caller's chat. A single question has no
+        chat, and is named by its caller.
+        """
+        payer = payer or Payer(caller.session_id, Purpose.JOB)
+        host, zone = self.host if name else None, zone or caller.zone
+        context = ToolContext(self.workspace(payer.session_id), caller=caller, host=host)
+        name = name or caller.session_id
+        return OneShot(name, agent, context, zone, self.clock, payer, before_tools)
 
     def workspace(self, session_id: str) -> Workspace:
         return Workspace.of(session_id, self.workspaces, self.workspace_quota)

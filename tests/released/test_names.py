@@ -13,12 +13,14 @@ RELEASES = sorted(Path(__file__).parent.glob("*.txt"))
 
 
 def positional(found):
-    return [p.rstrip("=") for p in found if p[0] not in "+*"]
+    return [p.rstrip("=") for p in found if p[0] not in "+*_"]
 
 
 def breaks(old, new):
     def names(found, optional):
-        return {p.strip("+=") for p in found if p[0] != "*" and optional in (None, p[-1] == "=")}
+        return {
+            p.strip("+=") for p in found if p[0] not in "*_" and optional in (None, p[-1] == "=")
+        }
 
     if positional(new)[: len(positional(old))] != positional(old):
         yield "its positional parameters differ"

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ConfigDict
 
 from runtime.system.clock import Clock, deadline
+from runtime.system.tasks import Supervisor
 from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, ToolResult, always
 from runtime.tools.mcp.schema import PortableSchema, UnusableSchema, shortened
 from runtime.tools.scheduler import Tags
@@ -165,7 +166,7 @@ class McpServers:
             _Server(name, server, clock, self._gather, fit)
             for name, server in settings.servers.items()
         ]
-        self._tasks: list[asyncio.Task[None]] = []
+        self._supervisor = Supervisor(clock)
 
     @property
     def problems(self) -> dict[str, str | None]:
@@ -174,9 +175,11 @@ class McpServers:
     def _gather(self) -> None:
         self.tools = tuple(tool for server in self._servers for tool in server.tools)
 
-    def start(self) -> None:
+    def start(self, supervisor: Supervisor | None = None) -> None:
         """Connect in the background."""
-        self._tasks = [asyncio.create_task(server.keep_up()) for server in self._servers]
+        self._supervisor = supervisor or self._supervisor
+        for server in self._servers:
+            self._supervisor.start(f"mcp {server.name}", server.keep_up)
 
     async def settled(self) -> None:
         """Wait until each server has answered or failed once."""
@@ -184,6 +187,4 @@ class McpServers:
             await server.tried.wait()
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._supervisor.stop(*(f"mcp {server.name}" for server in self._servers))

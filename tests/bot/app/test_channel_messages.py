@@ -72,7 +72,7 @@ async def test_a_preview_goes_to_the_topic_and_no_typing_is_tried(world, write):
     tg = world.telegram
     await world.start()
     await write("hi", MEMBER)
-    channel, session = world.daemon._channels[0], f"telegram:{CHAT}:{MEMBER}"
+    channel, session = world.daemon.app.listeners.channels[0], f"telegram:{CHAT}:{MEMBER}"
     await channel.show_typing(session)
     handle = await channel.preview(session, channel.render("so")[0], "")
     await channel.preview(session, channel.render("so far")[0], handle)

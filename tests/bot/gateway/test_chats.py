@@ -148,7 +148,7 @@ async def test_a_file_that_does_not_fit_is_reported(api, world):
 
 async def test_a_post_during_a_turn_is_not_taken_for_the_reply(api, world):
     _, socket, number = await hold(api)
-    await world.daemon._store.accept([], [Outbound("api:test", "Time for tea", markdown=True)])
+    await world.daemon.app.store.accept([], [Outbound("api:test", "Time for tea", markdown=True)])
     await socket.call("session/cancel", session_id="api:test")
     answer = await socket.result(number)
     assert answer["reply"] == ""
@@ -275,7 +275,7 @@ async def test_a_slow_reply_is_previewed_and_the_preview_is_not_stored(api, worl
 
 async def test_a_socket_that_is_not_read_is_cut_off_and_stalls_nothing(api, world):
     await api.start()
-    updates, store = world.daemon._gateway._updates, world.daemon._store
+    updates, store = world.daemon.app.gateway._updates, world.daemon.app.store
     async with api.http.ws_connect(f"{api.origin}/rpc", headers=BEARER) as deaf:
         await deaf.send_json({"jsonrpc": "2.0", "method": "session/subscribe", "params": ["*"]})
         await until(lambda: updates.heard("api:test"))

@@ -38,7 +38,7 @@ async def test_every_route_but_healthz_refuses_a_missing_or_wrong_token(api, wor
         {"Authorization": f"Basic {TOKEN}"},
         *({"Cookie": f"{name}={v}", "Origin": api.origin} for v in (TOKEN, "9999999999.00", ".")),
     ]
-    routes = list(world.daemon._gateway.app.router.routes())
+    routes = list(world.daemon.app.gateway.app.router.routes())
     assert {"/", "/rpc", "/metrics", "/v1/chat"} < {route.resource.canonical for route in routes}
     for route in routes:
         path = route.resource.canonical.format(name="app.js", session_id="api:test")

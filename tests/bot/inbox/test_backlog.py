@@ -68,7 +68,7 @@ async def test_a_flood_during_a_turn_waits_on_disk_and_keeps_its_order(world, re
     await world.post(f"{tg.mention} last", user=MEMBER, chat=GROUP)
     if restart:
         await world.restart()
-    assert world.daemon._dispatcher._in_order.waiting(f"telegram:{GROUP}") <= IN_MEMORY
+    assert world.daemon.app.inbox._in_order.waiting(f"telegram:{GROUP}") <= IN_MEMORY
     gate.opened.set()
     await drained(world)
     assert (tg.texts(GROUP), overheard(world)) == (["re: first", "re: middle", "re: last"], LINES)

@@ -37,7 +37,7 @@ def states(world):
 
 
 async def overview(world):
-    return await world.daemon._parts.timetable.overview()
+    return await world.daemon.app.job_registry.overview()
 
 
 async def schedule(world, where=None, **arguments):

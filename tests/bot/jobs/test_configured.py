@@ -94,7 +94,7 @@ async def test_a_slot_during_a_run_is_skipped_and_a_run_times_out(world):
     world.clock.advance(HOUR)
     await gate.reached()
     with pytest.raises(LookupError, match="running already"):
-        await world.daemon._jobs.run_now("digest")
+        await world.daemon.app.scheduler.run_now("digest")
     world.clock.advance(HOUR)
     await until(lambda: states(world) == ["running", "skipped"])
     await passing(world, HOUR / 2)
@@ -127,7 +127,7 @@ async def test_a_job_that_failures_paused_resumes_once_it_is_mended(world, how):
     await start(world, HOURLY)
     world.change("UPDATE jobs SET paused = 1, failures = 10")
     if how == "by hand":
-        await world.daemon._jobs.run_now("digest")
+        await world.daemon.app.scheduler.run_now("digest")
     else:
         await reload(world, HOURLY | {"prompt": "mended"})
     await passing(world, HOUR)
@@ -150,7 +150,7 @@ async def test_a_refused_delivery_is_a_state_of_its_own_and_an_admin_is_told(wor
 async def test_a_result_waits_out_an_outage_and_a_restart_without_running_again(world):
     await start(world, HOURLY | {"every": "100d"})
     world.telegram.fail(502, math.inf)
-    run = await world.daemon._jobs.run_now("digest")
+    run = await world.daemon.app.scheduler.run_now("digest")
     assert (run.state, run.text, run.delivery, run.slot) == ("ok", "re: news", "pending", None)
     await world.stop()
     assert json.loads(world.rows("SELECT details FROM outbox")[0][0])["markdown"]
@@ -203,12 +203,12 @@ async def test_a_reload_adds_changes_and_removes_jobs_and_a_running_one_finishes
     assert sorted(world.telegram.texts(ADMIN)) == ["re: added", "re: new", "re: news"]
     assert [job.id for job in await overview(world)] == ["kept", "added"]
     with pytest.raises(LookupError, match=r'no job “kep”\. Did you mean "kept"'):
-        await world.daemon._jobs.run_now("kep")
+        await world.daemon.app.scheduler.run_now("kep")
 
 
 async def test_a_job_outside_the_configuration_runs_once_when_asked(world):
     await start(world)
-    await world.daemon._jobs.run(JobSettings(**HOURLY))
+    await world.daemon.app.scheduler.run(JobSettings(**HOURLY))
     await passing(world, HOUR)
     assert world.telegram.texts(ADMIN) == ["re: news"]
 
@@ -216,7 +216,7 @@ async def test_a_job_outside_the_configuration_runs_once_when_asked(world):
 async def test_the_run_history_is_bounded_and_retention_deletes_its_texts(world):
     await start(world, DAILY | {"history": "persistent"}, limits={"retention_days": 2})
     for _ in range(55):
-        await world.daemon._jobs.run_now("digest")
+        await world.daemon.app.scheduler.run_now("digest")
     assert len(states(world)) == 50
     await world.say("/jobs pause digest")
     await passing(world, 3 * DAY)
@@ -272,7 +272,7 @@ async def test_a_run_under_way_does_not_bring_back_a_history_that_forget_erased(
     await gate.reached()
     await world.say("/forget confirm")
     gate.opened.set()
-    await until(lambda: len(world.daemon._jobs._tasks) == 1)
+    await until(lambda: not world.daemon.app.scheduler._runs)
     await passing(world, HOUR)
     assert (gate.held, len(world.last.messages)) == (2, 1)
 

@@ -205,7 +205,7 @@ async def test_forget_erases_a_chats_jobs_and_ends_one_that_is_running(world):
     await world.say("/forget confirm")
     sent = len(world.telegram.sent)
     gate.opened.set()
-    await until(lambda: len(world.daemon._jobs._tasks) == 1)
+    await until(lambda: not world.daemon.app.scheduler._runs)
     await passing(world)
     assert [job.id for job in await overview(world)] == ["digest", "#2"]
     assert len(world.telegram.sent) == sent
@@ -279,6 +279,6 @@ async def test_forget_also_ends_a_jobs_subagent(world):
     await gate.reached()
     await world.say("/forget confirm")
     gate.opened.set()
-    await until(lambda: len(world.daemon._jobs._tasks) == 1)
+    await until(lambda: not world.daemon.app.scheduler._runs)
     assert not (world.data / "workspaces" / f"telegram%3A{ADMIN}").exists()
     assert gate.held == 1

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bot.app.agents import Agents
-from bot.parts import Parts
+from bot.auth.people import People
+from bot.config.live import Config
 from bot.texts.narrator import ChatNarrator
 from runtime.chats.services import ChatSetup
 from runtime.errors import StartError
@@ -14,14 +15,17 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Setups:
+class ChatSetups:
+    """A session asks `current` before each turn, which is how a reload reaches it."""
+
+    config: Config
     agents: Agents
-    parts: Parts
+    people: People
     serves: Callable[[str], bool]
 
     def configured(self, session_id: str) -> ChatSetup:
-        settings, agents = self.parts.settings, self.agents
-        zone = self.parts.people.zone_of_chat(session_id)
+        settings, agents = self.config.settings, self.agents
+        zone = self.people.zone_of_chat(session_id)
         narrator = ChatNarrator(settings.chat(session_id).notices, zone)
         # Retention also opens chats that are not served, whose agent may not be running.
         agent = agents.get(settings.agent_of(session_id)) or next(iter(agents.values()))
@@ -31,7 +35,7 @@ class Setups:
         """With the provider that /model chose, as long as that is on offer and can start."""
         if not self.serves(session_id):
             return self.configured(session_id)
-        settings = self.parts.settings
+        settings = self.config.settings
         name = settings.agent_of(session_id)
         await self.agents.start(settings, name)
         setup = self.configured(session_id)

@@ -1,0 +1,34 @@
+"""The settings that are in force."""
+
+from bot.config.settings import Settings
+
+
+class Config:
+    """The one live copy of the settings. Parts keep this, and read `settings` at each use."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @classmethod
+    def of(cls, settings: "Settings | Config") -> "Config":
+        """A command that never reloads may hand a part plain settings."""
+        return settings if isinstance(settings, Config) else cls(settings)
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    def swap(self, settings: Settings) -> None:
+        """For a reload, once all that the new settings need has been built."""
+        self._settings = settings
+
+
+class Configured:
+    """A part that reads the live settings."""
+
+    def __init__(self, settings: Settings | Config) -> None:
+        self._config = Config.of(settings)
+
+    @property
+    def settings(self) -> Settings:
+        return self._config.settings
