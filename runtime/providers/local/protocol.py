@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import get_args
 
 SLOTS = 2  # one for a turn, one for a background summary
 
@@ -58,5 +59,5 @@ def decode_report(line: str) -> Report | None:
     if not line.startswith(_MARK):
         return None
     kind, fields = json.loads(line.removeprefix(_MARK))
-    report: Report = {"Note": LogLine, "Ready": Ready, "Failed": LoadFailed}[kind](**fields)
+    report: Report = {shape.__name__: shape for shape in get_args(Report)}[kind](**fields)
     return report
