@@ -5,7 +5,6 @@ from collections.abc import Callable
 from bot import texts
 from bot.auth.people import admin_chats
 from bot.config.settings import Settings
-from runtime.address import Address, PersonId
 from runtime.agents.spend import Gauge, Meter
 from runtime.messages import Outbound
 from runtime.store.base import Store
