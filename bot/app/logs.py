@@ -10,8 +10,9 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.config.logs import SHORTEST_SECRET, LogSettings
+from bot.config.logs import LogSettings
 from runtime.events import Occurrence
+from runtime.system.masking import mask
 from runtime.system.trace import current_trace, tracing
 
 log = logging.getLogger("events")
@@ -21,22 +22,12 @@ _OUR_LOGGERS = ("bot", "channels", "runtime")
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
-def _spellings(secret: str) -> str:
-    """A pattern for the secret as it is, and as JSON, `repr` or a URL has it, once or twice."""
-    return "".join(
-        rf"(?:\\{{0,3}}{re.escape(c)}|(?i:%(?:25)?{ord(c):02x}|\\{{1,2}}u{ord(c):04x}))"
-        for c in secret
-    )
-
-
 class _Formatter(logging.Formatter):
     """Masks each text before it is escaped for output, which would spell a secret differently."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
         super().__init__()
-        longest_first = sorted(set(secrets), key=len, reverse=True)
-        patterns = [_spellings(s) for s in longest_first if len(s) >= SHORTEST_SECRET]
-        self._secrets = re.compile("|".join(patterns) or "(?!)")
+        self._secrets = frozenset(secrets)
 
     def _parts(self, record: logging.LogRecord) -> tuple[dict[str, str], dict[str, Any]]:
         """What any line has, and an event's own fields."""
@@ -63,7 +54,7 @@ class _Formatter(logging.Formatter):
             return [self._masked(item) for item in value]
         if value is None or isinstance(value, int | float):
             return value
-        return self._secrets.sub("[secret]", str(value))
+        return mask(str(value), self._secrets)
 
 
 class JsonFormatter(_Formatter):

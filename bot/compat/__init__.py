@@ -48,7 +48,7 @@ NAMES = {
     "bot.app.logs": {
         "log_events": "bot.compat.adapters:log_events",
         "LogSettings": "bot.config.logs:LogSettings",
-        "SHORTEST_SECRET": "bot.config.logs:SHORTEST_SECRET",
+        "SHORTEST_SECRET": "runtime.system.masking:SHORTEST_SECRET",
     },
     "bot.auth.pairing": {
         "Door": "PairingRequests",
@@ -58,6 +58,7 @@ NAMES = {
     "bot.checks": {"Failed": "CheckFailed"},
     "bot.cli.wizard": {"Interview": "SetupWizard"},
     "bot.commands.base": {"Call": "CommandCall", "CommandCall.parts": "app"},
+    "bot.config.files": {"discreet": "runtime.system.masking:mask_lookalikes"},
     "bot.gateway.auth": {"Guard": "Authenticator"},
     "bot.gateway.channel": {"Message": "ApiMessage", "Preview": "ApiPreview"},
     "bot.gateway.chats": {"Answer": "PromptResult", "Chats": "Prompts"},

@@ -6,6 +6,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from runtime.system.masking import mask_lookalikes
+
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 16
 MAX_FAULTS = 20
@@ -23,7 +25,6 @@ _STRING_OR_COMMENT = "|".join(
         r"#.*",
     )
 )
-_LIKE_A_SECRET = r"\bsk-[\w-]{8,}|\b\d+:(?=[\w-]*[A-Za-z])[\w-]{12,}|[\w.-]{40,}"
 
 
 class ConfigError(Exception):
@@ -32,11 +33,6 @@ class ConfigError(Exception):
     def __init__(self, *faults: str) -> None:
         more = ["There are more; mend these first."] if len(faults) > MAX_FAULTS else []
         super().__init__("\n".join([*faults[:MAX_FAULTS], *more]))
-
-
-def discreet(key: str) -> str:
-    """A key fit to show: a token is easily pasted on the wrong side of the equals sign."""
-    return re.sub(_LIKE_A_SECRET, "<hidden>", key[:200])
 
 
 def read_text(path: Path) -> str:
@@ -79,7 +75,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         line = int(found[1]) if found else _line_left_open(text)
         cause = _cause(text.split("\n")[line - 1], what)
         raise ConfigError(
-            f"{path}, line {line}, is not valid TOML: {discreet(what)}.{cause}"
+            f"{path}, line {line}, is not valid TOML: {mask_lookalikes(what)}.{cause}"
         ) from None
 
 

@@ -9,7 +9,8 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, SecretStr
 
 from bot.config.fields import suggestion
-from bot.config.files import CURLY, FORWARD_SLASHES, discreet, read_text
+from bot.config.files import CURLY, FORWARD_SLASHES, read_text
+from runtime.system.masking import mask_lookalikes
 
 Location = tuple[str | int, ...]
 
@@ -21,7 +22,7 @@ def dotted(location: Location) -> str:
         if isinstance(part, int):
             text += f"[{part + 1}]"
         elif part != "[key]":
-            part = discreet(part).replace("\n", "\\n")
+            part = mask_lookalikes(part).replace("\n", "\\n")
             text += f".{part}" if part.replace("-", "_").isidentifier() else f'."{part}"'
     return text.lstrip(".")
 

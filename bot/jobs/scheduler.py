@@ -9,7 +9,6 @@ from functools import partial
 from typing import TypeVar
 
 from bot.config.jobs import JobSettings
-from bot.config.logs import SHORTEST_SECRET
 from bot.jobs.outcome import may_repeat, outcome_of
 from bot.jobs.registry import JobRefused, JobRegistry
 from bot.jobs.run import JobRunner, RunResult
@@ -19,6 +18,7 @@ from runtime.messages import Inbound, Outbound
 from runtime.store.base import retry_until_stored
 from runtime.store.jobs import PAUSE_AT, Job, JobRun, RefusedDelivery, RunState
 from runtime.system.clock import deadline
+from runtime.system.masking import mask
 from runtime.system.tasks import Supervisor, TaskSet
 from runtime.system.trace import tracing
 
@@ -183,9 +183,7 @@ class JobScheduler:
         job, reason = refusal.job, refusal.reason
         if not self._runs_here(job):
             return
-        for secret in self._registry.settings.secrets():
-            if len(secret) >= SHORTEST_SECRET:
-                reason = reason.replace(secret, "…")
+        reason = mask(reason, self._registry.settings.secrets(), "…")
         pause = refusal.in_a_row >= PAUSE_AT and not job.paused
         chats = self._admins if pause or refusal.in_a_row == 1 else []
         notices = [Outbound(chat, texts.undelivered(job, reason, pause)) for chat in chats]

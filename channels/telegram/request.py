@@ -13,6 +13,7 @@ from telegram.request import BaseRequest, RequestData
 from channels.base import FetchFailed
 from channels.files import read_capped
 from channels.settings import TelegramSettings
+from runtime.system.masking import mask
 from runtime.system.proxy import connector
 
 TOKEN_REJECTED = (
@@ -46,7 +47,7 @@ class AiohttpRequest(BaseRequest):
         self._base = f"{settings.api_base_url}/bot{quote(token, safe=':')}"
         self._files = f"{settings.api_base_url}/file/bot{quote(token, safe=':')}"
         self._proxy = settings.proxy
-        self._spellings = (token, quote(token, safe=":"), quote(token, safe=""))
+        self._token = token
         self._session: aiohttp.ClientSession | None = None
 
     def bot(self) -> Bot:
@@ -91,7 +92,7 @@ class AiohttpRequest(BaseRequest):
             raise TimedOut(f"no answer within {seconds:g} s") from None
         except (aiohttp.ClientError, OSError) as error:
             # `from None`: aiohttp's errors carry the address, and the token is part of it.
-            raise NetworkError(self._redact(f"{type(error).__name__}: {error}")) from None
+            raise NetworkError(self._masked(f"{type(error).__name__}: {error}")) from None
         if response.status == 413:  # from the web server in front of the API, and final
             raise BadRequest("the file is too large")
         body = _envelope(response.status, payload)
@@ -99,7 +100,7 @@ class AiohttpRequest(BaseRequest):
             return response.status, payload
         if response.status == 429:
             raise FloodWait(_wait_asked_in(body))
-        body["description"] = self._redact(str(body.get("description", "")))
+        body["description"] = self._masked(str(body.get("description", "")))
         if response.status == 404:
             raise NoSuchMethod(body["description"])
         # The library goes by the status alone, so a failure must not reach it as a 200.
@@ -126,10 +127,8 @@ class AiohttpRequest(BaseRequest):
             self._session = aiohttp.ClientSession(connector=connector(self._proxy))
         return self._session
 
-    def _redact(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, "<token>")
-        return text
+    def _masked(self, text: str) -> str:
+        return mask(text, [self._token], "<token>", shortest=1)
 
 
 def _form(request: RequestData) -> aiohttp.FormData:

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from runtime.system.masking import mask
 from runtime.system.process import Command
 from runtime.system.section import (
     Count,
@@ -122,14 +123,13 @@ class McpServer(Section):
 
     def masked(self, text: str) -> str:
         """Without its credentials. Its other values, such as paths, belong in its results."""
+        secrets: list[str] = []
         for name, given in (self.env | self.headers).items():
             value = given.get_secret_value()
-            secrets = re.findall(r"://[^/]*?:([^/]+)@", value)  # a URL's password
+            secrets += re.findall(r"://[^/]*?:([^/]+)@", value)  # a URL's password
             if re.search("key|token|secret|pass|auth|cred|cookie|(^|_)pat$", name.lower()):
                 secrets += [value, re.sub(r"(?i)^(bearer|basic|token) +", "", value)]
-            for secret in secrets:
-                text = text.replace(secret, "[secret]") if len(secret) >= 6 else text
-        return text
+        return mask(text, secrets)
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:

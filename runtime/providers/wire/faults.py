@@ -10,6 +10,7 @@ from functools import partial
 
 from runtime.providers.base import Fault, ProviderError
 from runtime.providers.form import USUAL, Plain
+from runtime.system.masking import mask
 from runtime.tokens import well_formed
 
 _DETAIL_CHARS = 600
@@ -96,10 +97,8 @@ def classify(
 
 
 def masked(text: str, secrets: str | Sequence[str] | None) -> str:
-    for secret in [secrets] if isinstance(secrets, str) else secrets or ():
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(json.dumps(secret)[1:-1], "[key]").replace(secret, "[key]")
-    return text
+    known = [secrets] if isinstance(secrets, str) else secrets or ()
+    return mask(text, known, "[key]", shortest=_SHORTEST_SECRET)
 
 
 def _number(digits: str) -> int:
