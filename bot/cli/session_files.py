@@ -3,7 +3,6 @@
 import gzip
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ from runtime.context.limits import Limits
 from runtime.errors import StartError
 from runtime.exchange.importing import Imported, read_session
 from runtime.exchange.source import BadFile
+from runtime.system.files import atomic_write
 
 STANDARD = Path("-")
 
@@ -45,19 +45,12 @@ def writing(path: Path) -> Iterator[Callable[[bytes], object]]:
     try:
         if path.exists() and not path.is_file():
             raise StartError(f"Cannot write {path}: it is not a regular file.")
-        target = path.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            with draft.open("wb") as file:
-                if path.suffix == ".gz":
-                    with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
-                        yield packed.write
-                else:
-                    yield file.write
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
+        with atomic_write(path.resolve()) as file:
+            if path.suffix == ".gz":
+                with gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed:
+                    yield packed.write
+            else:
+                yield file.write
     except OSError as error:
         raise StartError(f"Cannot write {path}: {error.strerror}.") from None
 

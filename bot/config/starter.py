@@ -1,14 +1,12 @@
 """The small file that `longthread init` writes."""
 
 import json
-import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from bot.config.load import load_settings
 from bot.config.settings import Settings
-from runtime.store.engines.sqlite import flush
+from runtime.system.files import atomic_write
 
 Table = dict[str, object]
 
@@ -41,14 +39,7 @@ def render(tables: Mapping[str, Table]) -> str:
 def write(path: Path, text: str) -> Settings:
     """The file appears whole and private, and only if it loads."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(prefix=".init-", dir=path.parent)
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "w", encoding="utf-8", errors="surrogateescape") as file:
-            file.write(text)
-        settings = load_settings(draft)
-        flush(draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    return settings
+    with atomic_write(path) as draft:
+        draft.write(text.encode(errors="surrogateescape"))
+        draft.flush()
+        return load_settings(Path(draft.name))

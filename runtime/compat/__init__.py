@@ -104,6 +104,7 @@ NAMES = {
     "runtime.search.recall": {"Scope": "SearchScope"},
     "runtime.store.archive": {"Listed": "SessionListing"},
     "runtime.store.base": {"insist": "retry_until_stored"},
+    "runtime.store.engines.sqlite": {"flush": "runtime.system.files:flush"},
     "runtime.store.jobs": {
         "When": "JobTiming",
         "Task": "JobTask",

@@ -8,9 +8,10 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from urllib.parse import quote
+
+from runtime.system.files import atomic_write
 
 BLOCK = 4096
 _LONGEST_NAME = 255  # of a folder, in bytes
@@ -108,17 +109,11 @@ class Workspace:
 
     def write(self, file: Path, data: bytes, mode: int = 0o600) -> None:
         """Replace a file that `locate` gave in one step, so that a crash leaves no half of it."""
-        draft = f".{secrets.token_hex(8)}"
-        with self.opened(file.parent, create=True) as folder:
-            try:
-                with open(draft, "xb", opener=partial(os.open, mode=mode, dir_fd=folder)) as stream:
-                    stream.write(data)
-                    stream.flush()
-                    os.fsync(stream.fileno())
-                os.replace(draft, file.name, src_dir_fd=folder, dst_dir_fd=folder)
-            finally:
-                with suppress(FileNotFoundError):
-                    os.unlink(draft, dir_fd=folder)
+        with (
+            self.opened(file.parent, create=True) as folder,
+            atomic_write(Path(file.name), mode=mode, dir_fd=folder) as draft,
+        ):
+            draft.write(data)
 
     def used(self) -> int:
         """The bytes that count against the quota. It blocks."""

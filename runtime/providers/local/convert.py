@@ -1,7 +1,6 @@
 """SmolLM2's safetensors to an 8-bit GGUF file, with numpy alone."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,8 @@ from typing import Any
 import gguf
 import numpy as np
 from numpy.typing import NDArray
+
+from runtime.system.files import atomic_write
 
 Weights = NDArray[np.float32]
 
@@ -21,8 +22,8 @@ def convert(sources: Mapping[str, Path], target: Path) -> None:
     )
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_suffix(".incomplete")
-    writer = gguf.GGUFWriter(partial, "llama")
-    try:
+    with atomic_write(target, mode=0o666, draft=partial):
+        writer = gguf.GGUFWriter(partial, "llama")
         _describe(writer, config)
         _add_vocabulary(writer, config, tokenizer)
         writer.add_chat_template(tokenizer_config["chat_template"])
@@ -31,11 +32,6 @@ def convert(sources: Mapping[str, Path], target: Path) -> None:
         writer.write_kv_data_to_file()
         writer.write_tensors_to_file()
         writer.close()
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _describe(writer: gguf.GGUFWriter, config: Mapping[str, Any]) -> None:

@@ -15,6 +15,7 @@ from runtime.errors import StartError
 from runtime.store.base import StoreError
 from runtime.store.lock import make_private
 from runtime.store.migrations import APPLICATION_ID, MIGRATIONS, migrate
+from runtime.system.files import atomic_write
 
 T = TypeVar("T")
 Operation = Callable[[sqlite3.Connection], T]
@@ -31,18 +32,6 @@ _REMEDY = "Restore it from a backup, or move it and its -wal and -shm files away
 def companions(path: Path) -> list[Path]:
     """The files that SQLite may keep beside a database."""
     return [Path(f"{path}-{suffix}") for suffix in ("wal", "shm", "journal")]
-
-
-def flush(path: Path) -> None:
-    """Put a file, or a folder's list of names, on disk.
-
-    Not for an open database: closing any descriptor of a file drops the process's locks on it.
-    """
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def check_sqlite_version() -> None:
@@ -116,12 +105,14 @@ def _create(path: Path) -> None:
         fcntl.flock(folder, fcntl.LOCK_EX)
         if database_exists(path):  # another process was first
             return
-        for leftover in (draft, *companions(draft)):
+        for leftover in companions(draft):
             leftover.unlink(missing_ok=True)
-        draft.touch(mode=0o600)  # SQLite gives its other files the same mode
-        with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+        # SQLite gives its other files the draft's private mode.
+        with (
+            atomic_write(path, draft=draft),
+            closing(sqlite3.connect(draft, isolation_level=None)) as db,
+        ):
             _prepare(db, path)
-        draft.rename(path)
         os.fsync(folder)
 
 

@@ -10,7 +10,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from runtime.errors import StartError
-from runtime.store.engines.sqlite import check, companions, connect_existing, database_exists, flush
+from runtime.store.engines.sqlite import check, companions, connect_existing, database_exists
+from runtime.system.files import flush
 
 DATABASE_SUFFIXES = (".db", ".sqlite")
 _COPY_ATTEMPTS = 5
