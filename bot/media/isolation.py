@@ -7,13 +7,12 @@ import os
 import re
 import signal
 import sys
-from asyncio.subprocess import PIPE
-from contextlib import suppress
 from importlib.util import find_spec
 
 from bot.media import child
 from bot.texts import media as texts
 from runtime.errors import Unreadable
+from runtime.system.process import running
 
 log = logging.getLogger(__name__)
 
@@ -46,25 +45,14 @@ class IsolatedConverter:
         }
         # -P keeps the script's folder off the import path, where our modules would hide others.
         command = sys.executable, "-P", child.__file__, json.dumps([job, seconds, options])
-        async with self._slots[job]:
-            process = await asyncio.create_subprocess_exec(
-                *command,
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=PIPE,
-                env=environment,
-                start_new_session=True,  # Ctrl-C is for the daemon, which may finish a turn first
-            )
-            try:
-                output, errors = await process.communicate(data)
-            except BaseException:
-                with suppress(ProcessLookupError):
-                    process.kill()
-                await process.communicate()
-                raise
-        if not (status := process.returncode):
-            return output
-        last = errors.decode(errors="replace").strip().rpartition("\n")[2][:600]
+        async with (
+            self._slots[job],
+            running(command, environment, sys.maxsize, feed=data, errors_apart=True) as process,
+        ):
+            await process.finished.wait()
+        if not (status := process.code):
+            return bytes(process.output)
+        last = process.errors.decode(errors="replace").strip().rpartition("\n")[2][:600]
         log.warning("An attachment was not opened (%s, status %d): %s", job, status, last)
         if status == child.REFUSED:
             raise Unreadable(texts.REFUSALS.get(last.partition(" ")[0], texts.DAMAGED))

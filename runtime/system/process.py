@@ -27,6 +27,7 @@ class Child(asyncio.SubprocessProtocol):
 
     def __init__(self, limit: int) -> None:
         self.output = bytearray()
+        self.errors = bytearray()  # standard error, if it has a pipe of its own
         self.flooded = False  # it was killed for printing more than the limit
         self.code: int | None = None
         self.exited = asyncio.Event()
@@ -38,8 +39,9 @@ class Child(asyncio.SubprocessProtocol):
         self._transport = cast(asyncio.SubprocessTransport, transport)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self.output += data
-        if len(self.output) > self._limit and self._transport:
+        received = self.errors if fd == 2 else self.output
+        received.extend(data)
+        if len(received) > self._limit and self._transport:
             self.flooded = True
             self.kill()
             if pipe := self._transport.get_pipe_transport(fd):
@@ -56,11 +58,63 @@ class Child(asyncio.SubprocessProtocol):
     def text(self) -> str:
         return self.output.decode(errors="replace").strip()
 
+    async def start(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        *,
+        folder: Path | None = None,
+        stdin: int = PIPE,
+        stderr: int | None = None,
+    ) -> None:
+        """A session of its own keeps it off our tty: Ctrl-C is for the daemon to handle."""
+        await asyncio.get_running_loop().subprocess_exec(
+            lambda: self,
+            *command,
+            stdin=stdin,
+            stderr=stderr,
+            env=environment,
+            cwd=folder,
+            start_new_session=True,
+        )
+
+    def send(self, data: bytes, *, last: bool = False) -> None:
+        """Write to its standard input, if that is a pipe."""
+        stdin = self._transport and self._transport.get_pipe_transport(0)
+        if isinstance(stdin, asyncio.WriteTransport):
+            stdin.write(data)
+            if last:
+                stdin.close()
+
+    async def wait(self) -> int | None:
+        """Its exit status, or None if it never started. Closes its pipes."""
+        if self._transport:
+            try:
+                await self.exited.wait()
+            finally:
+                self._transport.close()
+        return self.code
+
     def kill(self) -> None:
         """The whole process group."""
         if self._transport:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._transport.get_pid(), signal.SIGKILL)
+
+
+class StreamingChild(Child):
+    """A long-lived child, whose output is read from `stdout` as it comes and is not kept."""
+
+    def __init__(self) -> None:
+        super().__init__(limit=0)
+        self.stdout = asyncio.StreamReader()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.stdout.feed_data(data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == 1:
+            self.stdout.feed_eof()
 
 
 @asynccontextmanager
@@ -72,29 +126,23 @@ async def running(
     folder: Path | None = None,
     feed: bytes = b"",
     with_errors: bool = True,
+    errors_apart: bool = False,
 ) -> AsyncIterator[Child]:
-    """A block that is left early kills the group. A session of its own keeps it off our tty."""
-    child, transport = Child(limit), None
+    """A block that is left early kills the group.
+
+    Standard error is part of the output, or dropped without `with_errors`, or kept in
+    `Child.errors` with `errors_apart`.
+    """
+    child = Child(limit)
+    stderr = PIPE if errors_apart else STDOUT if with_errors else DEVNULL
     try:
-        transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: child,
-            *command,
-            stdin=PIPE if feed else DEVNULL,
-            stderr=STDOUT if with_errors else DEVNULL,
-            env=environment,
-            cwd=folder,
-            start_new_session=True,
+        await child.start(
+            command, environment, folder=folder, stdin=PIPE if feed else DEVNULL, stderr=stderr
         )
-        if isinstance(stdin := transport.get_pipe_transport(0), asyncio.WriteTransport):
-            stdin.write(feed)
-            stdin.close()
+        child.send(feed, last=True)
         yield child
     except BaseException:
         child.kill()
         raise
     finally:
-        if transport:
-            try:
-                await child.exited.wait()
-            finally:
-                transport.close()
+        await child.wait()

@@ -6,10 +6,9 @@ a process of their own they can be killed, muted and started again.
 
 import asyncio
 import logging
+import os
 import sys
-from asyncio.subprocess import PIPE, Process
 from collections import deque
-from contextlib import suppress
 
 from runtime.errors import StartError
 from runtime.providers.local.protocol import (
@@ -20,13 +19,14 @@ from runtime.providers.local.protocol import (
     decode_report,
     encode_order,
 )
+from runtime.system.process import StreamingChild
 
 log = logging.getLogger(__name__)
 
 
 class ServerProcess:
     def __init__(self) -> None:
-        self._process: Process | None = None
+        self._process: StreamingChild | None = None
         self._drain: asyncio.Task[None] | None = None
 
     @property
@@ -34,21 +34,15 @@ class ServerProcess:
         return self._drain is not None and not self._drain.done()
 
     async def launch(self, order: LoadRequest) -> Ready:
+        # -P: import nothing from the working directory.
+        command = sys.executable, "-P", "-m", "runtime.providers.local.child"
+        self._process = StreamingChild()
         try:
-            self._process = await asyncio.create_subprocess_exec(
-                sys.executable,
-                "-P",  # import nothing from the working directory
-                "-m",
-                "runtime.providers.local.child",
-                stdin=PIPE,
-                stdout=PIPE,
-                start_new_session=True,  # Ctrl-C is for the daemon, which may finish a turn first
-            )
+            await self._process.start(command, os.environ)
         except OSError as error:
             raise StartError(f"Cannot start the local model's process: {error}.") from None
-        assert self._process.stdin and self._process.stdout
         try:
-            self._process.stdin.write(encode_order(order))
+            self._process.send(encode_order(order))
             ready = await _await_ready(self._process, self._process.stdout)
         except BaseException:
             await self.stop()
@@ -62,14 +56,14 @@ class ServerProcess:
         if drain:
             drain.cancel()
         if process:
-            with suppress(ProcessLookupError):
+            if not process.exited.is_set():
                 process.kill()  # it holds nothing that needs saving
             await process.wait()
         if drain:
             await asyncio.wait([drain])
 
 
-async def _await_ready(process: Process, output: asyncio.StreamReader) -> Ready:
+async def _await_ready(process: StreamingChild, output: asyncio.StreamReader) -> Ready:
     errors: deque[str] = deque(maxlen=6)
     while (line := await _next_line(output)) is not None:
         match decode_report(line):
