@@ -1,12 +1,12 @@
 """Reading the files that admins write, however their editor saved them."""
 
-import codecs
 import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from runtime.system.masking import mask_lookalikes
+from runtime.system.text import decode, line_of
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 16
@@ -44,18 +44,10 @@ def read_text(path: Path) -> str:
         raise ValueError(f"cannot be read: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise ValueError(f"is larger than {MAX_BYTES} bytes")
-    encoding = "utf-8-sig"
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        text = data.decode(encoding)
+        text = decode(data)
     except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
-        raise ValueError(f"is not UTF-8 at line {line}; save it as UTF-8") from None
+        raise ValueError(f"is not UTF-8 at line {line_of(error)}; save it as UTF-8") from None
     # Joining files leaves a byte-order mark at the start of a line, and DOS tools a final Ctrl-Z.
     return re.sub("(?m)^\ufeff+", "", re.sub(r"\r\n?", "\n", text)).removesuffix("\x1a")
 

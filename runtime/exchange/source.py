@@ -11,6 +11,8 @@ from typing import IO, Any
 
 from pydantic import ValidationError
 
+from runtime.system.text import decode, line_of
+
 MAX_BYTES = 500_000_000
 MAX_DEPTH = 64
 
@@ -77,17 +79,15 @@ def _unpacked(file: IO[bytes], limit: int) -> bytes:
 
 
 def _decoded(data: bytes) -> str:
-    encoding = json.detect_encoding(data)
     try:
-        return re.sub(r"\r\n?", "\n", data.decode(encoding))
+        return re.sub(r"\r\n?", "\n", decode(data))
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         cause = (
             "the file is cut short"
             if error.end == len(error.object)
             else "it is not UTF-8; save the file as UTF-8"
         )
-        raise BadFile(f"line {line}: {cause}") from None
+        raise BadFile(f"line {line_of(error)}: {cause}") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
