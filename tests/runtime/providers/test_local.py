@@ -284,10 +284,10 @@ async def test_a_crash_is_mended_by_the_next_call(local, small_file, caplog):
 async def test_the_process_dies_with_its_parent(small_file, tmp_path):
     script = f"""
 import asyncio, sys
-from runtime.providers.local.process import Order, ServerProcess
+from runtime.providers.local.process import LoadRequest, ServerProcess
 async def main():
     server = ServerProcess()
-    await server.launch(Order({str(small_file)!r}, None, {str(tmp_path)!r}, 256, 1))
+    await server.launch(LoadRequest({str(small_file)!r}, None, {str(tmp_path)!r}, 256, 1))
     print("ready", flush=True)
     await asyncio.sleep(60)
 asyncio.run(main())
