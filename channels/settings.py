@@ -1,6 +1,7 @@
 """Each channel's settings, kept apart so that reading them loads no client library."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from runtime.system.section import Positive, Proxy, Secret, Section, Url, as_list
 
 EVERYONE = "*"
+TEXT_ID = r"\S{1,150}"  # a plug-in's id of a person or a chat, compared as it is written
 
 
 def _id(value: object) -> str:
@@ -22,11 +24,18 @@ def _id(value: object) -> str:
     raise ValueError(f'must hold numeric ids, such as 1001, or "*"{hint}')
 
 
-def _ids(value: object) -> frozenset[str]:
+def _text_id(value: object) -> str:
+    text = str(value).strip() if type(value) in (str, int) else ""
+    if not re.fullmatch(TEXT_ID, text):
+        raise ValueError('must hold ids with no spaces, or "*"')
+    return text
+
+
+def _ids(value: object, each: Callable[[object], str]) -> frozenset[str]:
     items = as_list(value)
     if not isinstance(items, list | tuple | set | frozenset):
         items = [items]
-    return frozenset(map(_id, items))
+    return frozenset(map(each, items))
 
 
 def _websocket_url(value: str) -> str:
@@ -52,19 +61,29 @@ def _with_api_path(url: str) -> str:
     return url if urlsplit(url).path else f"{url}/api/v10"
 
 
-Ids = Annotated[frozenset[str], BeforeValidator(_ids)]
+Ids = Annotated[frozenset[str], BeforeValidator(lambda value: _ids(value, _id))]
+TextIds = Annotated[frozenset[str], BeforeValidator(lambda value: _ids(value, _text_id))]
 
 
-class ChannelSettings(Section):
+class BaseChannelSettings(Section):
+    """The keys of every `[channels.<name>]`, for the access rules. A plug-in adds its own."""
+
+    allow_from: TextIds = frozenset()
+    allow_chats: TextIds = frozenset()
+    agent: str = "default"
+    pairing: bool = True
+
+
+class ChannelSettings(BaseChannelSettings):
+    """What Telegram's and Discord's tables share."""
+
     token: Secret
     allow_from: Ids = frozenset()
     allow_chats: Ids = frozenset()
-    agent: str = "default"
     api_base_url: Url
     rate_limit: bool = True  # our own pacing; a 429 is obeyed either way
     proxy: Proxy | None = None
     previews: bool = True
-    pairing: bool = True
 
 
 class WebhookSettings(Section):

@@ -8,6 +8,7 @@ from bot.commands import menu
 from bot.config.settings import Channels
 from bot.texts.delivery import NOT_STORED_YET, STALE_BUTTON
 from channels.base import Channel
+from channels.plugins import CHANNEL_PLUGINS, build_plugin_channel
 from runtime.store.base import Store
 from runtime.system.clock import Clock
 
@@ -32,6 +33,9 @@ def build_channels(
                 settings.discord, clock, store, admins, menu(), not_stored_yet=NOT_STORED_YET
             )
         )
+    for name, keys in settings.configured().items():
+        if name in CHANNEL_PLUGINS.names:
+            channels.append(build_plugin_channel(name, keys, clock, menu()))
     return channels
 
 

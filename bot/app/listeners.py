@@ -49,6 +49,8 @@ class Listeners:
                 self._down[channel.name] = "stopped; the log says why"
                 if len(failures) < len(self.channels):
                     log.error("%s", error)
+            else:
+                self._down[channel.name] = "stopped by itself"
 
         match self.channels:
             case [ConsoleChannel() as console]:  # a terminal that is gone does not come back

@@ -13,6 +13,7 @@ from bot.app.chat_setups import ChatSetups
 from bot.app.listeners import Listeners
 from bot.app.logs import log_event
 from bot.app.metering import build_meter
+from bot.app.plugins import load_plugins
 from bot.app.retention import Retention
 from bot.auth.approvals import ToolHost
 from bot.auth.pairing import PairingRequests
@@ -34,6 +35,7 @@ from channels.base import Channel
 from channels.console import ConsoleChannel
 from channels.outbox.delivery import Delivery, Notices
 from channels.outbox.previews import Previews
+from channels.settings import ChannelSettings
 from runtime.chats.event_stream import EventStream
 from runtime.chats.services import Services
 from runtime.chats.sessions import Sessions
@@ -65,6 +67,7 @@ async def open_app(
     console chat, with no platforms, configured jobs or gateway. Without `serving` it has no
     channels at all and takes up no stored work, which suits a single question.
     """
+    load_plugins()
     clock, config = clock or SystemClock(), Config(settings)
     is_daemon = serving and not console_only
     console = console_only or (DEFAULT_CONSOLE if not settings.channels.configured() else None)
@@ -188,7 +191,8 @@ async def _start_work(
 def build_previews(
     settings: Settings, channels: Sequence[Channel], store: Store, clock: Clock
 ) -> Previews:
-    off = [name for name, keys in settings.channels.configured().items() if not keys.previews]
+    tables = settings.channels.configured().items()
+    off = [name for name, keys in tables if isinstance(keys, ChannelSettings) and not keys.previews]
     return Previews(channels, store, clock, texts.using, off)
 
 

@@ -33,4 +33,5 @@ def shared_place(incoming: Incoming) -> str | None:
     """The id that `allow_chats` would list for it. None for a person's own direct chat."""
     place = incoming.places[0] if incoming.places else ""
     # The direct messages to a Telegram channel are no group, but all lie in one negative chat id.
-    return place if place and (incoming.message.in_group or place.startswith("-")) else None
+    to_channel = place.startswith("-") and incoming.message.address.platform == "telegram"
+    return place if place and (incoming.message.in_group or to_channel) else None

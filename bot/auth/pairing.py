@@ -3,6 +3,7 @@
 import secrets
 
 from bot.texts import access
+from runtime.address import PersonId
 from runtime.messages import Inbound, Outbound
 from runtime.store.base import Store
 from runtime.store.outbox import Outbox
@@ -56,5 +57,6 @@ class PairingRequests:
 
     async def revoke(self, person_or_code: str) -> Pairing | None:
         """Remove a person's pairing or request. A code names only a request that still waits."""
-        name = person_or_code.strip()
-        return await self._store.pairings.remove(name.lower() if ":" in name else name.upper())
+        who = PersonId.parse(person_or_code.strip())
+        name = str(PersonId(who.platform.lower(), who.user)) if who.platform else who.user.upper()
+        return await self._store.pairings.remove(name)

@@ -5,12 +5,12 @@ import logging
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
-from bot.auth.access import is_admin, shared_place
+from bot.auth.access import is_admin
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from channels.base import Channel, Incoming, SendLater, SendRefused
 from channels.membership import KnowsMembers, Membership
-from channels.settings import EVERYONE, ChannelSettings, DiscordSettings
+from channels.settings import EVERYONE, BaseChannelSettings, DiscordSettings, TelegramSettings
 from channels.telegram.migrations import ChatMigrations
 from runtime.address import Address, PersonId
 from runtime.store.base import Store
@@ -52,8 +52,8 @@ class People(Configured):
     async def note(self, incoming: Incoming) -> None:
         """Keep what an admitted message shows of its sender."""
         message = incoming.message
-        to_channel = not message.in_group and shared_place(incoming)
-        if not (message.sender.startswith("discord:") or to_channel):
+        hides_person = not message.in_group and message.address.whole_chat != message.sender
+        if not (hides_person or message.address.platform == "discord"):
             return
         if message.in_group:
             mark = _membership_mark(message.session_id, message.sender)
@@ -72,8 +72,17 @@ class People(Configured):
     def zone_of_chat(self, session_id: str) -> ZoneInfo:
         """A direct chat's is its person's, in its topics too."""
         # A Telegram person's id is also their chat's, and no group has it.
-        chat = ":".join(session_id.split(":")[:2])
+        chat = Address.parse(session_id).whole_chat
         return self.zone_of(self._seen.get(_person_mark(session_id), chat), session_id)
+
+    def session_of(self, destination: str) -> str:
+        """For `discord:@<user>`, that person's direct chat once they have written in it."""
+        address, prefix = Address.parse(destination), _person_mark("")
+        if address.platform == "discord" and address.chat.startswith("@"):
+            for mark, person in self._seen.items():
+                if mark.startswith(prefix) and direct_chat(person) == destination:
+                    return mark.removeprefix(prefix)
+        return destination
 
     async def set_zone(self, person: str, zone: ZoneInfo) -> None:
         await self._store.set_marks({_ZONE + person: zone.key})
@@ -89,24 +98,27 @@ class People(Configured):
 
     async def still_allowed(self, caller: Caller) -> bool:
         """Whether someone who was let in once would be now, with no message to judge by."""
-        platform, _, user = caller.person.partition(":")
+        who = PersonId.parse(caller.person)
         if is_admin(caller.person, self.settings):
             return True
-        if not (channel := self.settings.channels.configured().get(platform)):
+        if not (channel := self.settings.channels.configured().get(who.platform)):
             return False
         return (
-            not channel.allow_from.isdisjoint((EVERYONE, user))
+            not channel.allow_from.isdisjoint((EVERYONE, who.user))
             or await self._store.pairings.is_approved(caller.person)
             or await self._allowed_here(caller, channel)
         )
 
-    async def _allowed_here(self, caller: Caller, channel: ChannelSettings) -> bool:
-        if not isinstance(channel, DiscordSettings):
-            moves, chat = ChatMigrations(self._store), int(caller.session_id.split(":")[1])
+    async def _allowed_here(self, caller: Caller, channel: BaseChannelSettings) -> bool:
+        address = Address.parse(caller.session_id)
+        if isinstance(channel, TelegramSettings):
+            moves, chat = ChatMigrations(self._store), int(address.chat)
             await moves.load()
             # The id of a group or a channel is negative, and a channel has direct messages too.
             ids = (str(chat), str(moves.present_id(chat))) if chat < 0 else ()
             return _lists(channel.allow_chats, ids)
+        if not isinstance(channel, DiscordSettings):
+            return caller.in_group and _lists(channel.allow_chats, [address.chat])
         if not (caller.in_group and (channel.allow_chats or channel.allow_roles)):
             return False
         if (member := await self._membership(caller)) is None:

@@ -10,6 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from bot.app.data import has_database, opened_store
+from bot.app.plugins import installed_plugins
 from bot.checks import (
     MODEL_PATIENCE,
     PATIENCE,
@@ -55,6 +56,7 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
             "access": _access(settings),
             "sandbox": host.check_sandbox(settings),
             "extras": host.check_extras(settings),
+            "plug-ins": _plugins(),
             "jobs": _jobs(timetable),
         }
 
@@ -137,6 +139,12 @@ async def _access(settings: Settings) -> Check:
             "There is no admin, so nobody can approve others from a chat or is told of failures.",
             'Write to the bot to learn your id, and set it, as in admins = ["telegram:1001"].',
         )
+
+
+async def _plugins() -> Check:
+    for plugin in installed_plugins():
+        remedy = "Upgrade, mend or uninstall that package."
+        yield failure(str(plugin), remedy) if plugin.fault else ok(str(plugin))
 
 
 async def _servers(servers: McpServers) -> Check:

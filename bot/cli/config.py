@@ -3,6 +3,7 @@
 import click
 
 from bot.app.agents import prompt_and_tools
+from bot.app.plugins import installed_plugins
 from bot.cli.base import configured
 from bot.config.report import report
 from bot.config.settings import Settings
@@ -21,4 +22,4 @@ def check(settings: Settings) -> None:
         prompt_and_tools(
             settings, name
         )  # a persona that cannot be read would stop a start or a reload
-    click.echo("\n".join(report(settings)))
+    click.echo("\n".join([*report(settings), *map(str, installed_plugins())]))

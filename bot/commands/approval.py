@@ -4,6 +4,7 @@ from bot.auth import client
 from bot.commands.base import CommandCall
 from bot.texts import access
 from bot.texts import pairing as texts
+from runtime.address import CONSOLE
 from runtime.errors import StartError
 
 
@@ -18,9 +19,7 @@ async def approve(call: CommandCall) -> str:
         return access.ALLOWED
     pairing = call.app.pairing
     # A console runs beside the daemon, which sends only what it has put into the outbox itself.
-    if call.message.session_id.startswith("console:") and (
-        asked := await pairing.waiting(call.words)
-    ):
+    if call.message.address.platform == CONSOLE and (asked := await pairing.waiting(call.words)):
         try:
             await client.call(call.app.settings, "pairing/approve", code=asked.code)
         except client.NotRunning:

@@ -32,7 +32,7 @@ class CommandCall:
     @property
     def may_wait(self) -> bool:
         """Whether an answer can still reach the sender after a long outage."""
-        return not self.message.session_id.startswith(("api:", "console:"))
+        return not self.message.address.is_local
 
     @property
     def may_act_for_all(self) -> bool:

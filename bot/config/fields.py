@@ -2,13 +2,16 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 from unicodedata import normalize
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, WrapValidator
 
+from channels.plugins import CHANNEL_PLUGINS
+from channels.settings import TEXT_ID
+from runtime.address import API, CONSOLE, Address
 from runtime.system.section import as_list
 
 # `\w` lacks the vowel signs and joiners that many scripts are written with. So past Latin-1 all is
@@ -45,17 +48,40 @@ def _shaped(pattern: str, shape: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _id(pattern: str, shape: str) -> AfterValidator:
+    """An id of a built-in platform must match `pattern`. A plug-in's may be any one word."""
+
+    def check(value: str) -> str:
+        address = Address.parse(value)
+        if address.platform not in CHANNEL_PLUGINS.names:
+            if not re.fullmatch(pattern, value):
+                raise ValueError(f"must be {shape}")
+        elif not re.fullmatch(f"{address.platform}:{TEXT_ID}", value):
+            raise ValueError(f'must be "{address.platform}:" and an id with no spaces')
+        return value
+
+    return AfterValidator(check)
+
+
 def _tidy_id(value: object) -> str:
     """An id is compared as text, so "Telegram: 01001" must become what the platform sends."""
     platform, *rest = (part.strip() for part in str(value).split(":"))
+    if platform.lower() in CHANNEL_PLUGINS.names:
+        return ":".join([platform.lower(), *rest])
     if any(part.startswith("@") for part in (platform, *rest)):
         raise ValueError(
             'needs a numeric id, such as "telegram:1001"; an @name cannot stand in for one. '
             "/whoami shows the id"
         )
-    if platform.lower() not in ("console", "api"):  # these have names, not numbers
+    if platform.lower() not in (CONSOLE, API):  # these have names, not numbers
         rest = [re.sub(r"^(-?)0+(?=[0-9])", r"\1", part) for part in rest]
     return ":".join([platform.lower(), *rest])
+
+
+def _or_discord_person(value: object, as_session_id: Callable[[object], str]) -> str:
+    """Discord does not show the id of a person's direct chat, so its channel looks that up."""
+    person = re.fullmatch(r"\s*discord\s*:\s*@([0-9]{1,20})\s*", str(value), re.IGNORECASE)
+    return f"discord:@{int(person[1])}" if person else as_session_id(value)
 
 
 Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
@@ -72,15 +98,16 @@ Text = Annotated[str, _shaped(r"(?s).+", "some text")]
 SessionId = Annotated[
     str,
     _COMPOSED,
-    _shaped(
+    _id(
         rf"telegram:-?[0-9]+(:[0-9]+)?|discord:[0-9]+|(console|api):{NAME}",
         'a chat with its numeric id, such as "telegram:1001" or "discord:2002"',
     ),
     BeforeValidator(_tidy_id),
 ]
+Destination = Annotated[SessionId, WrapValidator(_or_discord_person)]
 Person = Annotated[
     str,
-    _shaped(
+    _id(
         r"telegram:-?[0-9]+|discord:[0-9]+",
         'a platform and a numeric user id, such as "telegram:1001"',
     ),

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from bot.config.fields import Name, SessionId, Text, Zone
+from bot.config.fields import Destination, Name, Text, Zone
 from runtime.system.section import Duration, Section
 
 HEARTBEAT = "heartbeat"
@@ -47,7 +47,7 @@ class JobSettings(Section):
     at: Annotated[datetime, BeforeValidator(_moment)] | None = None
     prompt: Text | None = None
     steps: tuple[Text, ...] = ()
-    deliver_to: SessionId
+    deliver_to: Destination
     timezone: Zone | None = None
     agent: str = "default"
     history: Literal["fresh", "persistent"] = "fresh"
@@ -75,7 +75,7 @@ class HeartbeatSettings(Section):
     """A job that checks something regularly, and mostly has nothing to say."""
 
     prompt: Text
-    deliver_to: SessionId
+    deliver_to: Destination
     every: Duration | None = None  # unset: by provider
     agent: str = "default"
     history: Literal["fresh", "persistent"] = "fresh"

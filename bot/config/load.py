@@ -23,7 +23,8 @@ from bot.config.keys import (
     unknown_keys,
 )
 from bot.config.names import dangling_names
-from bot.config.settings import DEFAULT, PREFIX, Channels, Settings
+from bot.config.plugins import channels_with_token, drop_unreadable_keys, settings_model
+from bot.config.settings import DEFAULT, PREFIX, Settings
 from runtime.agents.agent import AgentSettings
 from runtime.context.profile import Profile
 from runtime.providers.settings import default_provider
@@ -65,15 +66,17 @@ def load_settings(path: Path | None) -> Settings:
 def settings_from(data: dict[str, Any], folder: Path | None = None) -> Settings:
     """Check the tables of a file in `folder`, overridden by the environment. It changes `data`."""
     _refuse(_unknown_variables())
-    overrides = _unquoted(EnvSettingsSource(Settings)())
-    _refuse(chain(bad_paths(Settings, data), bad_paths(Settings, overrides)))
+    model = settings_model()
+    overrides = _unquoted(EnvSettingsSource(model)())
+    _refuse(chain(bad_paths(model, data), bad_paths(model, overrides)))
     if folder:
-        anchor_paths(Settings, data, folder)
+        anchor_paths(model, data, folder)
     _merge(data, overrides)
-    _refuse(chain(unknown_keys(Settings, data), read_secret_files(Settings, data)))
+    drop_unreadable_keys(data)
+    _refuse(chain(unknown_keys(model, data), read_secret_files(model, data)))
     _refuse(_take_usual_tokens(data))
     try:
-        settings = _completed(Settings(**data))
+        settings = _completed(model(**data))
         _refuse(dangling_names(settings))
     except ValidationError as error:
         raise ConfigError(*map(_explain, error.errors()[: MAX_FAULTS + 1])) from None
@@ -124,7 +127,7 @@ def _merge(table: dict[str, Any], overrides: dict[str, Any]) -> None:
 
 def _take_usual_tokens(data: dict[str, Any]) -> Iterator[str]:
     channels = data.setdefault("channels", {})
-    for name in Channels.model_fields if isinstance(channels, dict) else ():
+    for name in channels_with_token() if isinstance(channels, dict) else ():
         variable = f"{name.upper()}_BOT_TOKEN"
         token = _unquoted(os.environ.get(variable, ""))
         table = channels.setdefault(name, {}) if token else channels.get(name)

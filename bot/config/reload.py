@@ -3,7 +3,7 @@
 from bot.config.files import ConfigError
 from bot.config.names import dangling_names
 from bot.config.settings import Settings
-from channels.settings import ChannelSettings
+from channels.settings import BaseChannelSettings
 
 _LIVE = ("admins", "agents", "runtime_profiles", "chats", "jobs", "heartbeat")
 _GRANTS = ("allow_from", "allow_chats", "allow_roles")
@@ -27,7 +27,7 @@ def reloaded(running: Settings, read: Settings) -> tuple[Settings, list[str]]:
     return merged, [name for name, value in read if value != getattr(merged, name)]
 
 
-def _channel(running: ChannelSettings, read: ChannelSettings | None) -> ChannelSettings:
+def _channel(running: BaseChannelSettings, read: BaseChannelSettings | None) -> BaseChannelSettings:
     """One that was taken out of the file runs on, but its lists let nobody in."""
     grants = [key for key in _GRANTS if hasattr(running, key)]
     if read is None:

@@ -19,7 +19,8 @@ def report(settings: Settings) -> Iterator[str]:
     yield f"timezone: {settings.timezone}"
     yield f"admins: {_listed(settings.admins)}"
     for name, provider in settings.providers.items():
-        yield f"provider {name}: {provider.kind}, {provider.model or DEFAULT_LOCAL_MODEL}"
+        usual = DEFAULT_LOCAL_MODEL if provider.kind == "local" else "no model named"
+        yield f"provider {name}: {provider.kind}, {provider.model or usual}"
         if (given := provider.prices) and (full := provider.full_prices):
             for key in (key for key, price in given if price is None):
                 yield f"  prices.{key} is unset, so {getattr(full, key):g} is assumed"

@@ -13,7 +13,7 @@ from bot.config.gateway import GatewaySettings
 from bot.config.jobs import HeartbeatSettings, JobSettings
 from bot.config.logs import LogSettings
 from bot.config.media import MediaSettings
-from channels.settings import ChannelSettings, DiscordSettings, TelegramSettings
+from channels.settings import BaseChannelSettings, DiscordSettings, TelegramSettings
 from runtime.address import Address
 from runtime.agents.agent import AgentSettings
 from runtime.agents.hooks import Hook
@@ -28,10 +28,12 @@ PREFIX = "LONGTHREAD_"
 
 
 class Channels(Section):
+    """`[channels]`. The loader adds a field for each installed plug-in."""
+
     telegram: TelegramSettings | None = None
     discord: DiscordSettings | None = None
 
-    def configured(self) -> dict[str, ChannelSettings]:
+    def configured(self) -> dict[str, BaseChannelSettings]:
         return {name: settings for name, settings in self if settings}
 
 
@@ -142,4 +144,7 @@ def _secrets(value: object) -> Iterator[str]:
         if isinstance(value, ProviderSettings):
             yield from value.secrets
         for item in dict(value).values():
+            yield from _secrets(item)
+    elif isinstance(value, list | tuple | set | frozenset):  # a plug-in may take several tokens
+        for item in value:
             yield from _secrets(item)

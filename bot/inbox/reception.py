@@ -66,7 +66,7 @@ class MessageReceiver(Configured):
         log.info("Refused %s in %s: not on an allow list", message.sender, message.session_id)
         text = texts.stranger(message.sender, shared_place(incoming))
         refusal = self._refuse(message, text)
-        channel = self.settings.channels.configured()[message.sender.partition(":")[0]]
+        channel = self.settings.channels.configured()[message.sender_id.platform]
         if not refusal or message.in_group or not channel.pairing:
             return refusal
         request = await self._pairing.open(message)

@@ -11,6 +11,7 @@ from bot.commands import COMMANDS, control, parse_command
 from bot.commands.base import CommandCall
 from bot.inbox.outage import PostponedMessage
 from channels.base import Incoming
+from runtime.address import JOB
 from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.chats.session import Session
@@ -49,7 +50,7 @@ class Router:
         """Whether its sender may still write there, by the lists and pairings as they are now."""
         app, sender = self._app(), message.sender
         incoming = Incoming(message, message.places, message.roles)
-        if sender.startswith("job:") or is_allowed(incoming, app.settings):
+        if message.sender_id.platform == JOB or is_allowed(incoming, app.settings):
             return True
         if message.places:
             check = partial(app.pairing.is_approved, sender)

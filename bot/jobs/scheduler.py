@@ -5,6 +5,7 @@ import logging
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -173,6 +174,9 @@ class JobScheduler:
     async def _finish(self, job: Job, run: JobRun, result: RunResult) -> JobRun | None:
         log.info("job:%s: %s, for %s", job.id, result.state, job.session_id)
         outcome = outcome_of(job, run, result, self._admins, self._clock.now())
+        if context := outcome.context:
+            chat = self.runner.people.session_of(context.session_id)
+            outcome = replace(outcome, context=replace(context, session_id=chat))
         ended = await self._stored(self._store.finish, run.id, outcome)
         if ended and outcome.context:
             self._submit([outcome.context])

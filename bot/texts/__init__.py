@@ -27,6 +27,7 @@ GREETING = (
     "Hello! Write to me as you would to anyone. This chat never needs a reset: when it grows "
     "long I summarise the older part, and tell you that I did. /help lists the commands."
 )
+COMMAND_DONE = "Done."
 COMMAND_HELP = {
     "start": "say hello",
     "help": "this list",

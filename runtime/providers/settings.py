@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
+    BeforeValidator,
     SecretStr,
     StringConstraints,
     TypeAdapter,
@@ -15,10 +16,12 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import PydanticKnownError
 
 from runtime.providers.extras import ExtraBody, Headers
+from runtime.providers.plugins import BUILT_IN_KINDS, PROVIDER_PLUGINS
 from runtime.providers.prices import Prices
-from runtime.system.section import Duration, Positive, Proxy, Secret, Section, Url
+from runtime.system.section import Duration, Positive, Proxy, Secret, Section, Url, as_one_of
 
 DEFAULT_LOCAL_MODEL = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
 DEFAULT_LOCAL_FILENAME = "Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
@@ -64,9 +67,17 @@ _ONLY_FOR = {
 }
 
 
+def _kind(value: object) -> str:
+    kinds = (*BUILT_IN_KINDS, *PROVIDER_PLUGINS.names)
+    if isinstance(value, str) and (kind := as_one_of(kinds, value)) in kinds:
+        return kind
+    *others, last = map(repr, kinds)
+    raise PydanticKnownError("literal_error", {"expected": f"{', '.join(others)} or {last}"})
+
+
 class ProviderSettings(Section):
-    kind: Literal["anthropic", "openai", "openai-responses", "local"]
-    model: Name | None = None  # only `local` may leave it out
+    kind: Annotated[str, BeforeValidator(_kind)]
+    model: Name | None = None  # only `local` and a plug-in's kind may leave it out
     api_key: Secret | None = None
     auth_token: Secret | None = None
     base_url: Url | None = None
@@ -87,8 +98,8 @@ class ProviderSettings(Section):
 
     @property
     def address(self) -> str:
-        """Where the requests of a remote provider go."""
-        return self.base_url or _VENDORS[self.kind].address
+        """Where the requests of a remote provider go, if that is known."""
+        return self.base_url or (_VENDORS[self.kind].address if self.kind in _VENDORS else "")
 
     @property
     def talks_to_vendor(self) -> bool:
@@ -143,13 +154,15 @@ class ProviderSettings(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        is_plugin = self.kind not in BUILT_IN_KINDS
         for key, kinds in _ONLY_FOR.items():
-            if getattr(self, key) is not None and self.kind not in kinds:
+            applies = self.kind in kinds or (is_plugin and kinds is _REMOTE)
+            if getattr(self, key) is not None and not applies:
                 raise ValueError(f'{key} does not apply to kind = "{self.kind}"; remove it')
         if self.kind == "local":
             self._check_local()
             object.__setattr__(self, "vision", False)
-        else:
+        elif not is_plugin:
             self._check_remote()
         window, output = self.context_window, self.max_output_tokens
         if window and output and output >= window:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -38,16 +38,15 @@ class Section(BaseModel):
         if not isinstance(table, dict):
             return table
         return table | {
-            key: _as_listed(table[key], field.annotation)
+            key: as_one_of(_choices(field.annotation), table[key])
             for key, field in cls.model_fields.items()
             if isinstance(table.get(key), str)
         }
 
 
-def _as_listed(value: str, annotation: Any) -> str:
-    return next(
-        (choice for choice in _choices(annotation) if _loose(choice) == _loose(value)), value
-    )
+def as_one_of(choices: Iterable[str], value: str) -> str:
+    """The choice that `value` spells in another case or with other dashes; else `value`."""
+    return next((choice for choice in choices if _loose(choice) == _loose(value)), value)
 
 
 def _loose(value: str) -> str:

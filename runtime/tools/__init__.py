@@ -11,6 +11,7 @@ from runtime.tools.builtin.memory import REMEMBER
 from runtime.tools.builtin.search import search_tool
 from runtime.tools.builtin.shell import Shell
 from runtime.tools.builtin.subagent import SUBAGENT
+from runtime.tools.plugins import TOOL_PLUGINS
 from runtime.tools.settings import ToolSettings
 
 
@@ -22,4 +23,4 @@ def default_tools(settings: ToolSettings | None = None) -> Toolbox:
         tools.append(search_tool(settings.web_search))
     if settings.exec.enabled:
         tools.append(Shell(settings.exec).tool())
-    return Toolbox(tools, settings.timeout)
+    return Toolbox([*tools, *TOOL_PLUGINS.working.values()], settings.timeout)

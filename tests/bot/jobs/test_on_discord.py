@@ -3,7 +3,7 @@
 import pytest
 
 from bot.config.load import settings_from
-from tests.bot.jobs.harness import HOUR, passing, states
+from tests.bot.jobs.harness import HOUR, passing, start, states
 from tests.fakes.discord_api import FakeDiscord
 from tests.fakes.discord_rest import _json
 from tests.fakes.waiting import until
@@ -117,3 +117,15 @@ async def test_a_persons_zone_is_their_direct_chats_and_no_servers(world, dc, se
     await say(world, "remind me")
     await passing(world, HOUR)
     assert states(world) == ["ok"]
+
+
+async def test_a_configured_job_reaches_a_person_by_their_own_id(world, dc):
+    job = {"name": "tea", "every": "1h", "prompt": "tea time", "deliver_to": "Discord:@02002"}
+    await start(world, job, **options())
+    await passing(world, HOUR)
+    assert [sent.text for sent in dc.sent] == ["re: tea time"]
+    await say(world, "hello", 2002)
+    assert dc.sent[0].chat == dc.sent[-1].chat
+    await passing(world, HOUR)
+    await say(world, "what was that?", 2002)
+    assert "re: tea time" in world.last.messages[-1].text

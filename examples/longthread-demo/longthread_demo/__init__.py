@@ -1,0 +1,1 @@
+"""One plug-in of each kind for Longthread. docs/plugins.md walks through them."""
