@@ -1,4 +1,4 @@
-"""What the program knows of a platform."""
+"""The interface that every platform implements, and the values and errors that cross it."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,9 +6,9 @@ from typing import Protocol, runtime_checkable
 
 from runtime.messages import Attachment, Button, File, Inbound
 
-MAX_FILE_BYTES = 10_000_000  # what every platform takes
-DRAFT = "draft"  # how the handle of a preview starts if it is not a message
-UNKNOWN_KIND = "kind of message"  # the `attachment` of a message that nothing here knows
+MAX_FILE_BYTES = 10_000_000  # the largest upload that every platform accepts
+DRAFT = "draft"  # the prefix of a preview's handle, if the preview is not a real message
+UNKNOWN_KIND = "kind of message"  # `Incoming.attachment` for a message of an unknown type
 UNSTORED = "its messages cannot be stored; retrying"
 
 
@@ -19,10 +19,10 @@ class Incoming:
     message: Inbound  # `addressed`: a direct message, a mention of the bot, or a reply to it
     places: tuple[str, ...] = ()  # bare ids, innermost first: thread, channel, server; or the chat
     roles: tuple[str, ...] = ()
-    attachment: str = ""  # what came with it that nothing here can open, such as "video"
-    quoted_attachment: str = ""  # the same, of the message that it replies to
-    forwarded_from: str = ""  # who wrote it, if the sender only passed it on
-    edited_after: float | None = None  # it is an edit, made this many seconds after the message
+    attachment: str = ""  # the kind of an attachment that cannot be opened, such as "video"
+    quoted_attachment: str = ""  # the same, for the message that this one replies to
+    forwarded_from: str = ""  # the original author, if the message is a forward
+    edited_after: float | None = None  # for an edit: seconds since the original message
 
     def as_edit(self, key: str, at: float) -> "Incoming":
         """This message as an edit that was made `at` that time. No edit is part of an album."""
@@ -52,7 +52,7 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """As much of a reply as one of the platform's messages holds."""
+    """A part of a reply that fits into one of the platform's messages."""
 
     text: str
     spans: tuple[Span, ...] = ()
@@ -80,7 +80,8 @@ class SendRefused(Exception):
 
 
 class ChatUnreachable(SendRefused):
-    """Nor will it take any other for this chat: the bot is blocked, or the chat is gone."""
+    """The platform will accept no message for this chat: the bot is blocked, or the chat is gone.
+    """
 
 
 class FetchFailed(Exception):
@@ -88,10 +89,12 @@ class FetchFailed(Exception):
 
 
 class TooLarge(FetchFailed):
-    """It is over our limit or the platform's, so another try is of no use."""
+    """The attachment is over our size limit or the platform's, so a retry is of no use."""
 
 
 class Channel(Protocol):
+    """One connection to a platform. The app calls `run` to receive, and `Delivery` calls `send`."""
+
     @property
     def name(self) -> str:
         """The prefix of its session ids."""
@@ -104,16 +107,16 @@ class Channel(Protocol):
         """Whether this session's messages come and go through this channel."""
 
     async def run(self, receive: Receive) -> None:
-        """Take in messages until cancelled, riding out outages.
+        """Take in messages until cancelled, reconnecting after outages.
 
-        Raises `StartError` for what only an admin can mend, such as a rejected token.
+        Raises `StartError` for what only an admin can fix, such as a rejected token.
         """
 
     def split(self, text: str) -> list[str]:
         """Cut plain text into pieces that `send` accepts."""
 
     def render(self, markdown: str) -> list[Piece]:
-        """The same for Markdown."""
+        """Convert Markdown to the platform's styling, cut into pieces that `send` accepts."""
 
     async def send(
         self,
@@ -128,7 +131,7 @@ class Channel(Protocol):
     ) -> None:
         """Send one piece. `key` (at most 25 characters) is the same on every try of that piece.
 
-        Raises `SendLater` or `SendRefused`. It keeps working after `run` ends, until `close`.
+        Raises `SendLater` or `SendRefused`. Sending still works after `run` ends, until `close`.
         A channel that raises `SendFailed` is also probed with an empty text, which it must refuse.
         """
 
@@ -147,18 +150,18 @@ class Previewing(Channel, Protocol):
     """
 
     async def show_typing(self, session_id: str) -> None:
-        """It shows for five seconds at least."""
+        """Show the typing status, which lasts at least five seconds."""
 
     async def preview(
         self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
     ) -> str | None:
         """Show a preview without a sound, or replace the one that `handle` names.
 
-        A `lasting` one is never a draft. Returns its handle, or None if there was no capacity.
+        A `lasting` preview is never a draft. Returns the handle, or None if there was no capacity.
         """
 
     async def withdraw(self, session_id: str, handle: str) -> None:
-        """Remove a preview, after a restart too. This one does wait for the pacer."""
+        """Remove a preview, even one from before a restart. This call does wait for the pacer."""
 
 
 @runtime_checkable

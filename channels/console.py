@@ -24,8 +24,11 @@ def printable(text: str) -> str:
 
 
 class ConsoleChannel:
-    """From a terminal, lines go in as they are typed, so /stop works during a turn. From a pipe,
-    each waits until `settled` says that the last was dealt with. `run` ends with the input."""
+    """The channel for a terminal or a pipe. `run` ends with the input.
+
+    From a terminal, lines go in as they are typed, so /stop works during a turn. From a pipe, each
+    line waits until `settled` says that the previous line was dealt with.
+    """
 
     name = "console"
     problem = None

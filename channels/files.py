@@ -1,4 +1,4 @@
-"""Files on their way in and out."""
+"""Size limits for downloads, and safe names for files that are sent or saved."""
 
 import itertools
 import os
@@ -33,7 +33,7 @@ def plain_name(name: str) -> str:
 
 
 def save_privately(file: File, folder: Path) -> Path:
-    """Write it for its owner only, under a name that nothing in the folder has."""
+    """Save the file, readable by its owner only, under a name that is unused in the folder."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     name = Path(plain_name(file.name))
     numbers = itertools.count(2)

@@ -1,4 +1,4 @@
-"""Asking a platform where a chat lies and which roles a person holds there, with no message."""
+"""Looking up a chat's server and a person's roles there, when no message supplies them."""
 
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
@@ -14,7 +14,7 @@ class Membership:
 
 @runtime_checkable
 class KnowsMembers(Protocol):
-    """A channel whose chats lie in servers."""
+    """A channel whose chats belong to servers, with members and roles."""
 
     async def membership(self, session_id: str, person: str) -> Membership:
         """Raises `SendRefused` if the chat or the member is gone, and `SendLater` in an outage."""

@@ -15,7 +15,7 @@ def salvaged(
     """
     fields = dict(core)
     result = parse(fields)
-    # Texts first: of two fields that break only together, the later one is left out.
+    # String fields go first: of two fields that break only together, the later is left out.
     for name, value in sorted(raw.items(), key=lambda field: not isinstance(field[1], str)):
         try:
             result = parse(fields | {name: value})

@@ -1,4 +1,4 @@
-"""A message's files: named when it arrives, downloaded when its turn comes."""
+"""A message's files: recorded when the message arrives, and downloaded when its turn starts."""
 
 import discord
 
@@ -18,10 +18,10 @@ def is_video(file: discord.Attachment) -> bool:
 
 
 def attachments_of(message: discord.Message) -> list[Attachment]:
-    return [_named(file, message) for file in message.attachments if not is_video(file)]
+    return [_to_attachment(file, message) for file in message.attachments if not is_video(file)]
 
 
-def _named(file: discord.Attachment, message: discord.Message) -> Attachment:
+def _to_attachment(file: discord.Attachment, message: discord.Message) -> Attachment:
     media_type = (file.content_type or "").partition(";")[0]
     kind = Media.PHOTO if media_type in _PHOTOS else Media.FILE
     return Attachment(
@@ -34,7 +34,7 @@ def _named(file: discord.Attachment, message: discord.Message) -> Attachment:
 
 
 async def download(client: Client, attachment: Attachment, limit: int) -> bytes:
-    """A link lasts about a day. After that, the message is read again for a new one."""
+    """A file's link expires in about a day. Then the message is fetched again for a new link."""
     check_size(attachment.size, limit)
     try:
         channel, message, file, url = attachment.ref.split(" ", 3)

@@ -1,7 +1,8 @@
-"""Fills in what the gateway did not deliver.
+"""Reads from Discord's history the messages that the gateway did not deliver.
 
-A new session brings nothing from before it, so every channel has a gap until it is known to be
-quiet or its history has been read. Live messages wait at their own channel's gap and no other.
+A new gateway session replays nothing from before it, so every channel has a gap until the channel
+is known to be quiet or its history has been read. A live message waits only for the gap in its own
+channel.
 """
 
 import asyncio
@@ -33,16 +34,20 @@ MOST_DIRECT_CHATS = 1000  # each costs a request in every new session
 
 @dataclass(slots=True)
 class _Gap:
+    """A channel that may have missed messages, and the live messages that wait behind those."""
+
     channel: int
     server: int | None
     person: int = 0  # of a direct chat
-    held: dict[tuple[int, str], Arrival] = field(default_factory=dict)  # live ones, by `order`
+    held: dict[tuple[int, str], Arrival] = field(default_factory=dict)  # live messages, by `order`
     widened: bool = False  # more was missed since the last page was asked for
     begun: bool = False
     tried: asyncio.Event = field(default_factory=asyncio.Event)  # a first page was asked for
 
 
 class Backfill:
+    """The client's `Listener`: passes live and missed messages to the `Backlog`, in order."""
+
     def __init__(
         self,
         people: Sequence[int],
@@ -51,63 +56,63 @@ class Backfill:
         backlog: Backlog,
         clock: Clock,
     ) -> None:
-        self._to_find = deque(people)  # those whose direct chat may not be known yet
+        self._people_to_find = deque(people)  # people whose direct chat may not be known yet
         self._open_direct = open_direct
         self._cursors = cursors
         self._backlog = backlog
         self._clock = clock
         self._gaps: dict[int, _Gap] = {}
-        self._whole: dict[int, set[int]] = {}  # channels with no gap, and the ids last read there
-        self._held = 0  # at all gaps together; counted, since there may be a thousand gaps
-        self._session_began = 0  # as an id
-        self._in_line: deque[tuple[Client, _Gap]] = deque()
+        self._caught_up: dict[int, set[int]] = {}  # channels with no gap, and the ids last read there
+        self._held = 0  # messages held at all gaps; a counter, since there may be 1,000 gaps
+        self._session_began = 0  # the time, as a Discord id
+        self._queued_gaps: deque[tuple[Client, _Gap]] = deque()
         self._work = asyncio.Event()
-        self._lanes: KeyedWorkers[Callable[[], Awaitable[None]]] = KeyedWorkers(lambda job: job())
+        self._workers: KeyedWorkers[Callable[[], Awaitable[None]]] = KeyedWorkers(lambda job: job())
         self._failures: dict[str, str] = {}
-        self._told: set[str] = set()
+        self._warned: set[str] = set()
 
     @property
     def problem(self) -> str | None:
         return next(iter(self._failures.values()), None)
 
     async def run(self) -> None:
-        """Start on one gap after another, so that a start is no burst of requests."""
+        """Start on the gaps one by one, so that connecting causes no burst of requests."""
         try:
             while True:
                 await self._work.wait()
-                while self._in_line:
-                    client, gap = self._in_line.popleft()
+                while self._queued_gaps:
+                    client, gap = self._queued_gaps.popleft()
                     self._begin(client, gap)
                     await gap.tried.wait()
                 self._work.clear()
         finally:
-            await self._lanes.close()
+            await self._workers.close()
 
     def new_session(self, client: Client) -> None:
         self._session_began = time_snowflake(datetime.fromtimestamp(self._clock.now(), UTC))
-        self._whole.clear()
+        self._caught_up.clear()
         for gap in self._gaps.values():
             gap.widened = True
         for channel in list(self._cursors.direct_chats())[:MOST_DIRECT_CHATS]:
-            self._line_up(client, channel, None)
-        self._lanes.submit("people", partial(self._find_direct_chats, client))
+            self._queue_gap(client, channel, None)
+        self._workers.submit("people", partial(self._find_direct_chats, client))
 
     def server_appeared(self, client: Client, server: discord.Guild) -> None:
         for channel in (*server.channels, *server.threads):
             if isinstance(channel, discord.abc.Messageable):
                 newest = channel.last_message_id or 0
                 if channel.id in self._gaps or newest > self._after(client, channel.id, server.id):
-                    self._line_up(client, channel.id, server.id)
+                    self._queue_gap(client, channel.id, server.id)
                 else:
-                    self._whole[channel.id] = set()
+                    self._caught_up[channel.id] = set()
 
     def said(self, client: Client, message: discord.Message) -> None:
         channel = message.channel.id
         self._session_began = min(self._session_began, message.id)  # our clock may be ahead
-        if message.id in self._whole.get(channel, ()):  # the history was ahead of the gateway
+        if message.id in self._caught_up.get(channel, ()):  # the history was ahead of the gateway
             return
         arrival = Arrival(channel, message.id, read_message(message, client.own_id))
-        self._take(client, arrival, message.guild.id if message.guild else None)
+        self._add_or_hold(client, arrival, message.guild.id if message.guild else None)
 
     def edited(self, client: Client, message: discord.Message) -> None:
         when = time_snowflake(message.edited_at or message.created_at)
@@ -118,18 +123,24 @@ class Backfill:
     def add_aside(
         self, client: Client, incoming: Incoming, when: int, *, stored: asyncio.Event | None = None
     ) -> bool:
-        """Put an edit or an interaction in line with its channel's messages, if there is room."""
+        """Queue an edit or an interaction among its channel's messages.
+
+        False if there is no room.
+        """
         arrival = Arrival(
             int(incoming.places[0]), when, incoming, aside=incoming.message.key, stored=stored
         )
         server = int(incoming.places[-1]) if incoming.message.in_group else None
-        return self._take(client, arrival, server)
+        return self._add_or_hold(client, arrival, server)
 
-    def _take(self, client: Client, arrival: Arrival, server: int | None) -> bool:
-        """Pass it on, or hold it at its channel's gap. False if there is no room for it."""
+    def _add_or_hold(self, client: Client, arrival: Arrival, server: int | None) -> bool:
+        """Add the arrival to the backlog, or hold it at its channel's gap.
+
+        False if there is no room.
+        """
         full = len(self._backlog) + self._held >= CAPACITY
-        if arrival.channel in self._whole and not full:
-            behind = self._gaps or self._to_find or any(g.unavailable for g in client.guilds)
+        if arrival.channel in self._caught_up and not full:
+            behind = self._gaps or self._people_to_find or any(g.unavailable for g in client.guilds)
             self._backlog.add(replace(arrival, nothing_missed=not behind))
             return True
         gap = self._gap(arrival.channel, server)
@@ -137,33 +148,33 @@ class Backfill:
             gap.person = int(arrival.incoming.message.sender_id.user)
         if full:
             gap.widened = True
-            self._tell_once("too many messages wait for the store; the rest will be read later")
+            self._warn_once("too many messages wait for the store; the rest will be read later")
         elif arrival.order not in gap.held:
             gap.held[arrival.order] = arrival
             self._held += 1
-        self._begin(client, gap)  # somebody is waiting, so ahead of the line
+        self._begin(client, gap)  # somebody is waiting, so this gap skips the queue
         return not full
 
     def _gap(self, channel: int, server: int | None) -> _Gap:
-        self._whole.pop(channel, None)
+        self._caught_up.pop(channel, None)
         return self._gaps.setdefault(channel, _Gap(channel, server))
 
-    def _line_up(self, client: Client, channel: int, server: int | None) -> None:
+    def _queue_gap(self, client: Client, channel: int, server: int | None) -> None:
         gap = self._gap(channel, server)
         gap.widened = True
-        if server:  # its channel is known to have news, and most direct chats have none
-            self._in_line.appendleft((client, gap))
+        if server:  # first: this channel has new messages, and most direct chats have none
+            self._queued_gaps.appendleft((client, gap))
         else:
-            self._in_line.append((client, gap))
+            self._queued_gaps.append((client, gap))
         self._work.set()
 
     def _begin(self, client: Client, gap: _Gap) -> None:
         if not gap.begun:
             gap.begun = True
-            self._lanes.submit(f"discord:{gap.channel}", partial(self._fill, client, gap))
+            self._workers.submit(f"discord:{gap.channel}", partial(self._fill, client, gap))
 
     def _after(self, client: Client, channel: int, server: int | None) -> int:
-        """What was said before the bot joined a server was not said to it."""
+        """The id to read on from. Messages from before the bot joined the server are skipped."""
         guild = client.get_guild(server) if server else None
         joined = guild.me.joined_at if guild and guild.me else None
         earliest = time_snowflake(joined) if joined else 0
@@ -171,11 +182,11 @@ class Backfill:
 
     async def _fill(self, client: Client, gap: _Gap) -> None:
         history = History(client, gap.channel, gap.server)
-        step = partial(self._read_on, client, gap, history)
+        step = partial(self._read_page, client, gap, history)
         while gap is self._gaps.get(gap.channel):
-            await self._persist(f"channel {gap.channel}", step)
+            await self._retry(f"channel {gap.channel}", step)
 
-    async def _read_on(self, client: Client, gap: _Gap, history: History) -> None:
+    async def _read_page(self, client: Client, gap: _Gap, history: History) -> None:
         try:
             if not gap.server:
                 await self._cursors.remember_direct(gap.channel, gap.person)
@@ -183,7 +194,7 @@ class Backfill:
             gap.widened = False
             page = await history.page(self._after(client, gap.channel, gap.server))
         except Closed as closed:
-            self._tell_once(
+            self._warn_once(
                 f"cannot read the history of channel {gap.channel} ({closed}), "
                 "so what is said there while the bot is away goes unanswered"
             )
@@ -200,14 +211,14 @@ class Backfill:
             self._backlog.add(due[order])
         if last:
             del self._gaps[gap.channel]
-            self._whole[gap.channel] = {arrival.id for arrival in page}
+            self._caught_up[gap.channel] = {arrival.id for arrival in page}
 
     async def _find_direct_chats(self, client: Client) -> None:
         known = set(self._cursors.direct_chats().values())
-        while self._to_find:
-            if (person := self._to_find[0]) not in known:
-                await self._persist(f"user {person}", partial(self._find, client, person))
-            self._to_find.popleft()
+        while self._people_to_find:
+            if (person := self._people_to_find[0]) not in known:
+                await self._retry(f"user {person}", partial(self._find, client, person))
+            self._people_to_find.popleft()
 
     async def _find(self, client: Client, person: int) -> None:
         try:
@@ -215,13 +226,13 @@ class Backfill:
         except discord.HTTPException as error:
             if not is_refusal(error) and error.status != 404:
                 raise
-            self._tell_once(f"cannot open a direct chat with user {person} ({describe(error)})")
+            self._warn_once(f"cannot open a direct chat with user {person} ({describe(error)})")
             return
         await self._cursors.remember_direct(channel, person)
-        if channel not in self._whole and channel not in self._gaps:
-            self._line_up(client, channel, None)
+        if channel not in self._caught_up and channel not in self._gaps:
+            self._queue_gap(client, channel, None)
 
-    async def _persist(self, subject: str, step: Callable[[], Awaitable[None]]) -> None:
+    async def _retry(self, subject: str, step: Callable[[], Awaitable[None]]) -> None:
         backoff = Backoff(self._clock)
         while True:
             try:
@@ -235,7 +246,7 @@ class Backfill:
                 self._failures.pop(subject, None)
                 return
 
-    def _tell_once(self, news: str) -> None:
-        if news not in self._told:
-            self._told.add(news)
+    def _warn_once(self, news: str) -> None:
+        if news not in self._warned:
+            self._warned.add(news)
             log.warning("Discord: %s", news)

@@ -1,4 +1,4 @@
-"""Messages on their way to the store, in one line. A cursor moves only behind them."""
+"""The queue of messages to be stored. A cursor moves past a message only once it is stored."""
 
 import asyncio
 import logging
@@ -18,14 +18,16 @@ _LAST_TRY_SECONDS = 2
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
+    """A message, an edit or an interaction that waits to be stored."""
+
     channel: int
     id: int
-    incoming: Incoming | None  # what is ignored still moves the cursor
-    nothing_missed: bool = False  # in any channel, up to this message
+    incoming: Incoming | None  # None for an ignored message, which still moves the cursor
+    nothing_missed: bool = False  # no channel has a gap before this message
     # The key of an edit or an interaction. No history holds those, so they move no cursor, and
     # their `id` says only when they happened.
     aside: str = ""
-    stored: asyncio.Event | None = None  # set once it is
+    stored: asyncio.Event | None = None  # set once the arrival is stored
 
     @property
     def order(self) -> tuple[int, str]:
@@ -33,6 +35,9 @@ class Arrival:
 
 
 class Backlog:
+    """Holds arrivals from `Backfill` until the inbox has stored them, and then moves the cursors.
+    """
+
     def __init__(self, cursors: Cursors, clock: Clock) -> None:
         self.problem: str | None = None
         self._cursors = cursors
@@ -50,7 +55,7 @@ class Backlog:
         self._arrived.set()
 
     async def stored(self) -> None:
-        """Wait for what is in line now, but not for what joins it later."""
+        """Wait until the arrivals that are queued now are stored. Later arrivals do not count."""
         goal = self._stored + len(self._waiting)
         while self._stored < goal:
             self._progress.clear()
@@ -68,7 +73,7 @@ class Backlog:
                 await self._backoff.pause()
 
     async def flush(self, receive: Receive) -> None:
-        """A last, short try at shutdown. What was stored after all is known by its key."""
+        """A last, short try at shutdown. The inbox drops, by its key, a message stored twice."""
         try:
             async with asyncio.timeout(_LAST_TRY_SECONDS):
                 await self._drain(receive)

@@ -57,17 +57,19 @@ from runtime.system.workers import KeyedWorkers
 MOST_PEOPLE = 100  # Discord takes a bot that opens direct chats in bulk for a spammer
 _SESSION_ID = re.compile(r"discord:(@?)([0-9]{1,20})")  # with "@", a person
 # Discord allows about five messages in five seconds in a channel, and 50 requests a second in all.
-_CHANNEL = Rate(interval=1, burst=5)
-_OVERALL = Rate(interval=1 / 40, burst=10)
-_OPENING = 0  # to the pacer, opening direct chats is a channel with this id
+_CHANNEL_RATE = Rate(interval=1, burst=5)
+_OVERALL_RATE = Rate(interval=1 / 40, burst=10)
+_OPEN_DM_BUCKET = 0  # the pacer's id for requests that open a direct chat
 _MESSAGES = "/channels/{channel_id}/messages"
 _MESSAGE = _MESSAGES + "/{id}"
 _WAIT_FOR_STORE = 2.0  # of the three seconds that Discord allows for an interaction's receipt
 _UNKNOWN_MESSAGE = 10008
-_NO_WAY_IN = (10003, 50001, 50007)  # no such channel, no access to it, blocked by its person
+_UNREACHABLE_CODES = (10003, 50001, 50007)  # unknown channel, no access, blocked by the person
 
 
 class DiscordChannel:
+    """The `Channel` for Discord. It owns the client, the gateway connection and the backfill."""
+
     name = "discord"
 
     def __init__(
@@ -92,11 +94,11 @@ class DiscordChannel:
         self._backfill = Backfill(
             _people(settings, admins), self._open_direct, self._cursors, self._backlog, clock
         )
-        self._pacer = Pacer(clock, _OVERALL, enabled=settings.rate_limit)
+        self._pacer = Pacer(clock, _OVERALL_RATE, enabled=settings.rate_limit)
         self._client: Client | None = None
         self._login = asyncio.Lock()
-        self._chores: KeyedWorkers[Callable[[], Awaitable[None]]] = KeyedWorkers(
-            lambda chore: chore()
+        self._background: KeyedWorkers[Callable[[], Awaitable[None]]] = KeyedWorkers(
+            lambda call: call()
         )
 
     @property
@@ -112,7 +114,7 @@ class DiscordChannel:
                 tasks.create_task(self._backlog.deliver(receive))
                 tasks.create_task(self._backfill.run())
                 tasks.create_task(self._cursors.keep_saved())
-                tasks.create_task(self._gateway.run(self._prepared))
+                tasks.create_task(self._gateway.run(self._ready_client))
         except ExceptionGroup as failed:
             raise failed.exceptions[0] from None  # callers look for a plain `StartError`
         finally:
@@ -140,27 +142,27 @@ class DiscordChannel:
         body["components"] = components(buttons)
         if reply_to:
             body["message_reference"] = {"message_id": reply_to, "fail_if_not_exists": False}
-        async with self._reaching(session_id) as (client, channel):
-            await self._pacer.wait(channel, _CHANNEL)
+        async with self._connection_for(session_id) as (client, channel):
+            await self._pacer.wait(channel, _CHANNEL_RATE)
             await client.http.request(Route("POST", _MESSAGES, channel_id=channel), json=body)
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
         upload = discord.File(io.BytesIO(file.data), plain_name(file.name))
         text = "".join(self.split(caption)[:1])
-        async with self._reaching(session_id) as (client, channel):
-            await self._pacer.wait(channel, _CHANNEL)
+        async with self._connection_for(session_id) as (client, channel):
+            await self._pacer.wait(channel, _CHANNEL_RATE)
             await client.get_partial_messageable(channel).send(text, file=upload, nonce=key)
 
     async def show_typing(self, session_id: str) -> None:
-        async with self._reaching(session_id) as (client, channel):
-            if self._pacer.spare(_apart(channel), _CHANNEL):
+        async with self._connection_for(session_id) as (client, channel):
+            if self._pacer.spare(_side_bucket(channel), _CHANNEL_RATE):
                 await client.unqueued(Route("POST", "/channels/{id}/typing", id=channel))
 
     async def preview(
         self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
     ) -> str | None:
-        async with self._reaching(session_id) as (client, channel):
-            if not self._pacer.spare(channel, _CHANNEL):
+        async with self._connection_for(session_id) as (client, channel):
+            if not self._pacer.spare(channel, _CHANNEL_RATE):
                 return None
             if handle:
                 route = Route("PATCH", _MESSAGE, channel_id=channel, id=handle)
@@ -172,8 +174,8 @@ class DiscordChannel:
             return str((await client.unqueued(route, body))["id"])
 
     async def withdraw(self, session_id: str, handle: str) -> None:
-        async with self._reaching(session_id) as (client, channel):
-            await self._pacer.wait(_apart(channel), _CHANNEL)
+        async with self._connection_for(session_id) as (client, channel):
+            await self._pacer.wait(_side_bucket(channel), _CHANNEL_RATE)
             try:
                 await client.unqueued(Route("DELETE", _MESSAGE, channel_id=channel, id=handle))
             except discord.HTTPException as error:
@@ -188,24 +190,25 @@ class DiscordChannel:
         return await download(client, attachment, limit)
 
     async def membership(self, session_id: str, person: str) -> Membership:
-        async with self._reaching(session_id) as (client, channel):
+        async with self._connection_for(session_id) as (client, channel):
             return await look_up(client, channel, int(PersonId.parse(person).user))
 
     async def close(self) -> None:
-        await self._chores.close()
+        await self._background.close()
         if self._client is not None:
             await self._client.close()
 
     def _connected(self) -> None:
         self._gateway.connected()
         if self._menu and self._client:
-            self._chores.submit("menu", partial(register, self._menu, self._client, self._store))
+            self._background.submit("menu", partial(register, self._menu, self._client, self._store))
 
     def _interacted(self, client: Client, raw: Any) -> None:
         incoming, stored = read_interaction(client, raw), asyncio.Event()
-        # One that is not taken gets no receipt, so Discord tells its sender that it failed.
+        # An interaction that is not queued is not acknowledged, so Discord tells its sender that it
+        # failed.
         if incoming and self._backfill.add_aside(client, incoming, int(raw["id"]), stored=stored):
-            self._chores.submit(incoming.message.key, partial(self._confirm, client, raw, stored))
+            self._background.submit(incoming.message.key, partial(self._confirm, client, raw, stored))
 
     async def _confirm(self, client: Client, raw: Any, stored: asyncio.Event) -> None:
         with suppress(TimeoutError):
@@ -213,8 +216,8 @@ class DiscordChannel:
         await acknowledge(client, raw, warning="" if stored.is_set() else self._not_stored_yet)
 
     @asynccontextmanager
-    async def _reaching(self, session_id: str) -> AsyncIterator[tuple[Client, int]]:
-        """The client and the channel's id. What fails inside is `SendLater` or `SendRefused`."""
+    async def _connection_for(self, session_id: str) -> AsyncIterator[tuple[Client, int]]:
+        """Yield the client and the channel's id. Errors become `SendLater` or `SendRefused`."""
         address = _SESSION_ID.fullmatch(session_id)
         if address is None:
             raise SendRefused(f"{session_id} is not the id of a Discord channel")
@@ -243,21 +246,21 @@ class DiscordChannel:
                 self._client = client
             return self._client
 
-    async def _prepared(self) -> Client:
+    async def _ready_client(self) -> Client:
         client = await self._logged_in()
         await self._cursors.load(client.own_id)
         return client
 
     async def _open_direct(self, person: int) -> int:
         client = await self._logged_in()
-        await self._pacer.wait(_OPENING, _CHANNEL)
+        await self._pacer.wait(_OPEN_DM_BUCKET, _CHANNEL_RATE)
         return (await client.create_dm(discord.Object(person))).id
 
 
 def _as_send_error(error: Exception) -> SendLater | SendRefused:
     reason, answer = describe(error), error if isinstance(error, discord.HTTPException) else None
     if answer and is_refusal(answer):
-        return ChatUnreachable(reason) if answer.code in _NO_WAY_IN else SendRefused(reason)
+        return ChatUnreachable(reason) if answer.code in _UNREACHABLE_CODES else SendRefused(reason)
     if isinstance(error, discord.RateLimited) or (answer and answer.status in (401, 429)):
         return SendLater(reason, retry_after(error))
     return SendFailed(reason, retry_after(error))
@@ -268,13 +271,13 @@ def _new_message(text: str, nonce: str, flags: int) -> dict[str, Any]:
     return {"content": text, "nonce": nonce, "enforce_nonce": True, "flags": flags} | NO_PINGS
 
 
-def _apart(channel: int) -> int:
+def _side_bucket(channel: int) -> int:
     """A second id for the pacer, since Discord counts typing and deleting apart from messages."""
     return -channel
 
 
 def _people(settings: DiscordSettings, admins: Iterable[str]) -> list[int]:
-    """Whose direct chats to look in, even if they have never written."""
+    """The people whose direct chats are backfilled, even if they have never written."""
     ours = [who.user for who in map(PersonId.parse, sorted(admins)) if who.platform == "discord"]
     ids = ours + sorted(settings.allow_from)
     return [int(person) for person in dict.fromkeys(ids) if person.isdecimal()][:MOST_PEOPLE]

@@ -22,10 +22,12 @@ OUTAGES = (OSError, aiohttp.ClientError, discord.HTTPException, discord.RateLimi
 NO_PINGS: dict[str, Any] = {"allowed_mentions": {"parse": []}}
 NO_EMBEDS, EPHEMERAL, SILENT = 1 << 2, 1 << 6, 1 << 12  # a message's flags
 _FORWARDED = ("content", "attachments", "embeds", "sticker_items", "mentions")
-_OPENING_TOO_FAST = 40003  # of direct chats; it passes, though it is no 429
+_OPENING_TOO_FAST = 40003  # opening direct chats too fast: temporary, though not a 429
 
 
 class Listener(Protocol):
+    """What `Client` reports gateway events to, in their order. `Backfill` implements it."""
+
     def new_session(self, client: "Client") -> None: ...
 
     def server_appeared(self, client: "Client", server: discord.Guild) -> None: ...
@@ -36,6 +38,8 @@ class Listener(Protocol):
 
 
 class Client(discord.Client):
+    """The library's client, with its event dispatch replaced by direct calls to a `Listener`."""
+
     def __init__(
         self,
         on_connected: Callable[[], None],
@@ -54,7 +58,7 @@ class Client(discord.Client):
             connector=connector(proxy, limit=0),
             max_messages=None,
             guild_ready_timeout=0,  # nothing here waits for `on_ready`
-            max_ratelimit_timeout=30,  # the least it takes; longer waits are the outbox's
+            max_ratelimit_timeout=30,  # the library's minimum; the outbox does longer waits
             http_trace=_failing_sends_at_once(),
         )
         self._on_connected = on_connected
@@ -73,11 +77,14 @@ class Client(discord.Client):
         return self._connection.self_id or 0
 
     def parse_message(self, raw: Any) -> discord.Message:
-        """As much of it as can be read. Raises `UNREADABLE` if its sender or chat is unclear."""
+        """Parse as much of the message as possible.
+
+        Raises `UNREADABLE` if its sender or chat is unclear.
+        """
         try:
             return self._parse_whole(raw)
         except UNREADABLE as error:
-            message = salvaged(_core(raw), raw, self._parse_whole)
+            message = salvaged(_minimal_message(raw), raw, self._parse_whole)
             log.warning("Discord: read only a part of message %s: %r", message.id, error)
             return message
 
@@ -98,9 +105,9 @@ class Client(discord.Client):
         )
 
     async def unqueued(self, route: Route, body: object = None) -> Any:
-        """A request past the library's limiter, where real sends would queue behind its 429.
+        """A request that bypasses the library's rate limiter, so its 429 delays no real send.
 
-        It is made again at once if the connection breaks, so it must be safe to repeat.
+        The request is repeated at once if the connection breaks, so it must be safe to repeat.
         """
         try:
             return await self._request(route, body)
@@ -122,7 +129,7 @@ class Client(discord.Client):
 
     def _add_message(self, raw: Any) -> None:
         message = self.parse_message(raw)
-        # Our own private receipts come without their server, and would pass for a direct chat's.
+        # The bot's own ephemeral receipts carry no server id, and would look like direct messages.
         if not message.flags.ephemeral:
             self._listener.said(self, message)
 
@@ -168,7 +175,7 @@ def _failing_sends_at_once() -> aiohttp.TraceConfig:
     return trace
 
 
-def _core(raw: Any) -> dict[str, Any]:
+def _minimal_message(raw: Any) -> dict[str, Any]:
     """Who wrote a message and where, and nothing else."""
     author = {key: raw["author"][key] for key in ("id", "bot", "system") if key in raw["author"]}
     return {key: raw[key] for key in ("id", "channel_id", "guild_id", "type") if key in raw} | {
@@ -180,7 +187,7 @@ def _core(raw: Any) -> dict[str, Any]:
 
 
 def _unwrapped(raw: Any) -> Any:
-    """A forward or a thread's starter has no content, so it takes that of the message in it."""
+    """A forward or a thread's starter has no content, so copy that of the message it wraps."""
     inner = {}
     if quoted := raw.get("referenced_message"):
         raw = raw | {"referenced_message": _unwrapped(quoted)}

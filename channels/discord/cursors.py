@@ -11,16 +11,17 @@ from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
 
-SAVE_AFTER = 5.0  # seconds. A cursor that lags costs only a second reading, which the inbox drops.
-_DISORDER = 60_000 << 22  # a minute, in ids: those of different channels arrive only roughly sorted
+SAVE_AFTER = 5.0  # seconds. A stale cursor only rereads messages, which the inbox drops.
+_REORDER_MARGIN = 60_000 << 22  # a minute, in ids: channels' messages arrive only roughly in order
 # The names in the store: the floor, a channel's cursor, and a direct chat's person.
 _FLOOR, _AT, _DM = "floor", "at:", "dm:"
 
 
 class Cursors:
-    """The floor is a cursor for all channels at once, those never heard of included.
+    """The id of the last stored message in each channel. `Backlog` moves it; `Backfill` reads it.
 
-    It begins at the first start, which is why older history is never answered.
+    The floor is a cursor for all channels at once, unknown channels included. The floor begins at
+    the bot's first start, which is why older history is never answered.
     """
 
     def __init__(self, store: Store, clock: Clock) -> None:
@@ -44,13 +45,13 @@ class Cursors:
 
     def after(self, channel: int) -> int:
         """The id up to which nothing in this channel is left to read."""
-        return max(self._own(channel), self._values[_FLOOR])
+        return max(self._cursor_of(channel), self._values[_FLOOR])
 
     def direct_chats(self) -> dict[int, int]:
-        """Each known one with its person, or 0 for an unknown person. The latest in use first."""
+        """The person of each known direct chat (0 if unknown), most recently used chat first."""
         names = [name for name in self._values if name.startswith(_DM)]
         chats = {int(name.removeprefix(_DM)): self._values[name] for name in names}
-        return {chat: chats[chat] for chat in sorted(chats, key=self._own, reverse=True)}
+        return {chat: chats[chat] for chat in sorted(chats, key=self._cursor_of, reverse=True)}
 
     async def remember_direct(self, channel: int, person: int) -> None:
         """Saved at once, since Discord does not list a bot's direct chats."""
@@ -60,13 +61,16 @@ class Cursors:
             self._values[name] = person
 
     def move(self, channel: int, message: int, *, everywhere: bool) -> None:
-        """Note that a message is stored; with `everywhere`, all before it in any channel too."""
-        self._set(f"{_AT}{channel}", max(self._own(channel), message))
+        """Note that a message is stored.
+
+        `everywhere`: so are all earlier ones, in every channel.
+        """
+        self._set(f"{_AT}{channel}", max(self._cursor_of(channel), message))
         floor = self._values[_FLOOR]
         if message <= floor:  # our clock was ahead of Discord's at the first start
             self._set(_FLOOR, message - 1)
         elif everywhere:
-            self._set(_FLOOR, max(floor, message - _DISORDER))
+            self._set(_FLOOR, max(floor, message - _REORDER_MARGIN))
 
     async def keep_saved(self) -> None:
         while True:
@@ -86,7 +90,7 @@ class Cursors:
         else:
             self._unsaved -= {name for name in values if values[name] == self._values[name]}
 
-    def _own(self, channel: int) -> int:
+    def _cursor_of(self, channel: int) -> int:
         return self._values.get(f"{_AT}{channel}", 0)
 
     def _set(self, name: str, value: int) -> None:

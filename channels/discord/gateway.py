@@ -36,14 +36,16 @@ _NORMAL_CLOSE, _RESUMABLE_CLOSE = 1000, 4000
 
 
 class GatewayConnection:
+    """The websocket's connect, resume and back-off loop, which `DiscordChannel` runs."""
+
     def __init__(self, url: str, logins: LoginLimiter, clock: Clock) -> None:
         self.problem: str | None = "not connected yet"
         self._url = URL(url)
         self._logins = logins
-        self._booked = False  # a login stays booked through tries that never reach Discord
+        self._booked = False  # a login counts once, however many tries fail to reach Discord
         self._clock = clock
         self._backoff = Backoff(clock)
-        self._resumable: DiscordWebSocket | None = None  # the last socket, if its session lives
+        self._resumable: DiscordWebSocket | None = None  # the last socket, if it can be resumed
 
     def connected(self) -> None:
         log.info("Discord: connected")
@@ -67,24 +69,24 @@ class GatewayConnection:
             self._booked = False
             await self._listen(socket)
         except StoreError as error:
-            self._lost(f"cannot connect without the store ({error}); retrying", logging.ERROR)
+            self._report_problem(f"cannot connect without the store ({error}); retrying", logging.ERROR)
         except discord.LoginFailure:
             raise StartError(_BAD_TOKEN) from None
         except discord.ConnectionClosed as closed:
             if closed.code != _NORMAL_CLOSE:
                 unknown = f"Discord refused the connection (code {closed.code}). Update discord.py."
                 raise StartError(_REMEDIES.get(closed.code, unknown)) from None
-            self._lost("the gateway hung up; reconnecting", logging.INFO)
+            self._report_problem("the gateway hung up; reconnecting", logging.INFO)
         except ReconnectWebSocket:  # routine: Discord moves its connections every few hours
-            self._lost("the gateway hung up; reconnecting", logging.INFO)
+            self._report_problem("the gateway hung up; reconnecting", logging.INFO)
         except OUTAGES as error:
-            self._lost(f"cannot connect ({describe(error)}); retrying", logging.WARNING)
+            self._report_problem(f"cannot connect ({describe(error)}); retrying", logging.WARNING)
             wait = retry_after(error) or 0
         await self._backoff.pause(max(wait, 0 if self._resumable else _IDENTIFY_GAP))
 
     async def _book_login(self, client: Client) -> None:
         while not self._booked and (wait := await self._logins.book(client.own_id)):
-            self._lost(
+            self._report_problem(
                 f"too many logins lately; waiting up to {wait:.0f} s, so that Discord does not "
                 "reset the token. Find out why the daemon keeps restarting or reconnecting",
                 logging.WARNING,
@@ -92,7 +94,7 @@ class GatewayConnection:
             await self._clock.sleep_until(self._clock.now() + wait)
         self._booked = True
 
-    def _lost(self, problem: str, level: int) -> None:
+    def _report_problem(self, problem: str, level: int) -> None:
         self.problem = problem
         log.log(level, "Discord: %s", problem)
 

@@ -19,6 +19,8 @@ class Closed(Exception):
 
 
 class History:
+    """Pages through one channel's messages for `Backfill`, and looks up their authors' roles."""
+
     def __init__(self, client: Client, channel: int, server: int | None) -> None:
         self._client = client
         self._channel = channel
@@ -26,7 +28,7 @@ class History:
         self._members: dict[int, Any] = {}
 
     async def page(self, after: int) -> list[Arrival]:
-        """The next messages, oldest first. Fewer than `PAGE` are the last."""
+        """The next messages, oldest first. A page with fewer than `PAGE` is the last."""
         try:
             page = await self._client.http.logs_from(self._channel, PAGE, after=after)
         except discord.HTTPException as error:
@@ -51,7 +53,8 @@ class History:
     async def _read(self, raw: dict[str, Any]) -> Arrival:
         if self._server:
             raw["guild_id"] = self._server
-        # Parsed twice, so that only people cost a request, and its failure is not taken for junk.
+        # Parse twice: then only a person's message costs a member lookup, and a failed lookup is
+        # not mistaken for an unreadable message.
         arrival = self._parse(raw)
         if self._server and arrival.incoming:
             member = await self._member(self._server, int(raw["author"]["id"]))
@@ -67,7 +70,7 @@ class History:
         return Arrival(self._channel, int(raw["id"]), incoming)
 
     async def _member(self, server: int, person: int) -> Any:
-        """Their roles and nickname, or None if they have left."""
+        """The person's roles and nickname, or None if they have left the server."""
         if person not in self._members:
             try:
                 member = await self._client.http.get_member(server, person)

@@ -21,7 +21,7 @@ _UNNAMED = "someone"  # Discord does not say who wrote a forwarded message
 
 
 def read_message(message: discord.Message, me: int) -> Incoming | None:
-    """Return None for all but a person's message, and for a server's other bots."""
+    """None unless a person wrote the message. Also None for a command to another bot."""
     author = message.author
     if author.bot or author.system or message.webhook_id or message.type in _SERVICE:
         return None
@@ -31,12 +31,12 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
     forwarded = _forwarded_from(message)
     in_group = not isinstance(message.channel, discord.DMChannel)
     if forwarded or not message.content:
-        text = _with_cards(message)
+        text = _with_embeds(message)
     elif (own := _without_names(message.content, names)) is None and in_group:
         return None
     else:
         text = own or message.content
-    text, unopened = _text(text, message), _unopened(message)
+    text, unopened = _text(text, message), _unsupported_kind(message)
     if not (text or unopened or message.attachments):
         unopened = "forwarded message" if forwarded else UNKNOWN_KIND
 
@@ -53,7 +53,7 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         at=message.created_at.timestamp(),
         addressed=not in_group or mentioned or (quoted is not None and quoted.author.id == me),
         in_group=in_group,
-        quoted=_text(_with_cards(quoted), quoted) if quoted else "",
+        quoted=_text(_with_embeds(quoted), quoted) if quoted else "",
         attachments=(
             *attachments_of(message),
             *of_replied_to(attachments_of(quoted) if quoted else ()),
@@ -65,7 +65,7 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         places=_places(message),
         roles=tuple(str(held.id) for held in roles if not held.is_default()),
         attachment=unopened,
-        quoted_attachment=_unopened(quoted) if quoted else "",
+        quoted_attachment=_unsupported_kind(quoted) if quoted else "",
         forwarded_from=forwarded,
     )
 
@@ -74,13 +74,14 @@ def read_edit(message: discord.Message, me: int) -> Incoming | None:
     incoming = read_message(message, me)
     if incoming is None or message.edited_at is None:
         return None
-    # A pin or an embed reports the edit again, cut to milliseconds. The inbox knows it by its key.
+    # A pin or an embed reports the edit again, with its time cut to milliseconds. The key is the
+    # same then, so the inbox drops the repeat.
     when = message.edited_at.isoformat(timespec="milliseconds")
     return incoming.as_edit(f"{incoming.message.key}:{when}", message.edited_at.timestamp())
 
 
 def _without_names(text: str, names: list[str]) -> str | None:
-    """Take the bot's name off the front, or off a command. None if it is another's command."""
+    """Remove the bot's name from the front or from a command. None for another bot's command."""
     for name in names:
         text = without_mention(text, name)
     if command := _ADDRESSED_COMMAND.match(text):
@@ -107,12 +108,12 @@ def _forwarded_from(message: discord.Message) -> str:
     return _UNNAMED if message.message_snapshots else ""
 
 
-def _with_cards(message: discord.Message) -> str:
+def _with_embeds(message: discord.Message) -> str:
     """Bots and webhooks often say everything in embeds."""
     lines = [message.content]
-    for card in (embed for embed in message.embeds if embed.type == "rich"):
-        lines += [card.title or "", card.description or ""]
-        lines += [f"{field.name}: {field.value}" for field in card.fields]
+    for embed in (each for each in message.embeds if each.type == "rich"):
+        lines += [embed.title or "", embed.description or ""]
+        lines += [f"{field.name}: {field.value}" for field in embed.fields]
     return "\n".join(filter(None, lines))
 
 
@@ -138,7 +139,7 @@ def _readable(mention: re.Match[str], message: discord.Message) -> str:
     return f"#{channel.name if channel else number}"
 
 
-def _unopened(message: discord.Message) -> str:
+def _unsupported_kind(message: discord.Message) -> str:
     if any(map(is_video, message.attachments)):
         return "video"
     return "poll" if message.poll is not None else ""

@@ -27,7 +27,10 @@ _PER_ROW, _MOST_BUTTONS, _LONGEST_LABEL = 5, 25, 80
 
 
 def components(buttons: Sequence[Button]) -> list[dict[str, Any]]:
-    """A button holds its own command, so nothing has to remember it. The number makes it unique."""
+    """Rows of buttons. A button's id holds its command, so no state has to be kept.
+
+    The number before the command makes the id unique, which Discord requires.
+    """
     made = [
         {
             "type": _BUTTON,
@@ -42,7 +45,7 @@ def components(buttons: Sequence[Button]) -> list[dict[str, Any]]:
 
 
 def read_interaction(client: Client, raw: Any) -> Incoming | None:
-    """As if its sender had typed the command to the bot."""
+    """The interaction as a message, as if its sender had typed the command to the bot."""
     if raw["type"] not in (_COMMAND, _PRESS):
         return None
     typed = {key: raw[key] for key in ("id", "channel_id", "guild_id", "member") if key in raw} | {
@@ -56,7 +59,7 @@ def read_interaction(client: Client, raw: Any) -> Incoming | None:
     if incoming is None:
         return None
     places, channel = incoming.places, raw.get("channel", {})
-    if channel.get("type") in _THREADS:  # an archived one is not in the library's cache
+    if channel.get("type") in _THREADS:  # an archived thread is not in the library's cache
         places = (channel["id"], channel["parent_id"], raw["guild_id"])
     return replace(incoming, message=replace(incoming.message, addressed=True), places=places)
 
@@ -70,13 +73,13 @@ def _command(raw: Any) -> str:
 
 
 async def acknowledge(client: Client, raw: Any, *, warning: str = "") -> None:
-    """The receipt is final, so nothing is ever left "thinking". A `warning` takes its place."""
+    """Send a final receipt, so that Discord never shows "thinking". A `warning` replaces it."""
     path = "/interactions/{id}/{token}/callback"
     route = Route("POST", path, id=raw["id"], token=raw["token"])
     try:
         await client.unqueued(route, _privately(warning) if warning else _receipt(raw))
     except OUTAGES as error:
-        reason = describe(error).partition("/interactions/")[0]  # the rest would be its token
+        reason = describe(error).partition("/interactions/")[0]  # the rest is a secret token
         log.warning("Discord: interaction %s was not acknowledged (%s)", raw["id"], reason)
 
 
@@ -89,6 +92,6 @@ def _receipt(raw: Any) -> dict[str, Any]:
     if raw["type"] == _COMMAND:
         # In private, since access is not checked yet and a stranger must not speak through the bot.
         return _privately(_command(raw))
-    if "guild_id" in raw:  # this member may lack the rights, so the buttons stay for another
+    if "guild_id" in raw:  # this member may lack the rights, so keep the buttons for others
         return {"type": _LEAVE_AS_IT_IS}
     return {"type": _UPDATE, "data": {"components": []} | NO_PINGS}

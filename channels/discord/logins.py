@@ -1,4 +1,4 @@
-"""Rations new gateway sessions. Discord resets the token of a bot that opens 1,000 in a day."""
+"""Limits new gateway sessions. Discord resets the token of a bot that opens 1,000 in a day."""
 
 from channels.outbox.pacing import Rate
 from runtime.store.base import Store
@@ -10,7 +10,7 @@ UNPACED = Rate(interval=300, burst=300)
 
 
 class LoginLimiter:
-    """The count is in the store, because a crash loop is what it guards against."""
+    """Counts logins for `GatewayConnection`. The count is stored, so it limits a crash loop too."""
 
     def __init__(self, rate: Rate, store: Store, clock: Clock) -> None:
         self._rate = rate

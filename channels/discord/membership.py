@@ -8,14 +8,14 @@ from channels.membership import Membership
 
 
 async def look_up(client: Client, channel: int, user: int) -> Membership:
-    """It bypasses the library's retries, since its caller has a fallback for an outage."""
+    """Bypasses the library's retries, since the caller has a fallback for an outage."""
     # The cache is empty until the gateway has connected, and never holds an archived thread.
     if cached := client.get_channel(channel):
         parent = cached.parent_id if isinstance(cached, discord.Thread) else None
         server = None if isinstance(cached, discord.abc.PrivateChannel) else cached.guild.id
     else:
         found = await client.unqueued(Route("GET", "/channels/{id}", id=channel))
-        # The parent of any other channel is its category, which no list names.
+        # The parent of any other channel is its category, which allow-lists do not use.
         parent = found["parent_id"] if "thread_metadata" in found else None
         server = found.get("guild_id")
     if not server:

@@ -22,7 +22,7 @@ _SERVERS_AND_OWN_DIRECT_CHATS = {"contexts": [0, 1], "integration_types": [0]}
 
 
 async def register(menu: Sequence[MenuItem], client: Client, store: Store) -> None:
-    """Discord keeps the list and rations changes to it, so it is sent only when it differs."""
+    """Send the command list only if it has changed: Discord keeps it, and limits updates."""
     commands = [_command(item) for item in menu]
     digest = hashlib.blake2b(json.dumps(commands).encode(), digest_size=8).hexdigest()
     mark = f"discord:{client.own_id}:menu"

@@ -1,7 +1,8 @@
 """A model's Markdown as each platform's messages.
 
-`parse` reads it into runs of styled text. `runs.cut` chooses stretches of those, and a platform's
-`write` makes one message of each, so a fence or an emphasis that is cut opens again by itself.
+`parse` reads the Markdown into runs of styled text. `runs.cut` groups the runs, and a platform's
+`write` makes one message of each group, so a code block or an emphasis that is cut in two is
+reopened in the next message.
 """
 
 import logging
@@ -16,7 +17,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_PARSED = 200_000  # characters; parsing is slow, and no model writes this much at once
 _BLANK = "…"  # neither platform takes an empty message
-# Whatever could be markup. A reply with none of it is spared the parser, and loading it.
+# Whatever could be markup. A reply without any is not parsed, and does not load the parser.
 _MARKUP = re.compile(
     r"[*`\\]|~~|\]\(|_(?<![^\W_]_)|^(?:    |\t| *(?:[-+>#|:]|[0-9]+[.)](?!\S)))", re.MULTILINE
 )

@@ -66,7 +66,7 @@ def _accident(mark: str, before: str, first: str, only: str, after: str) -> bool
 
 
 def _backslash(state: StateInline, silent: bool) -> bool:
-    """It stays, unless it escapes markup outside a Windows path."""
+    """Keep a backslash as text, unless it escapes markup outside a Windows path."""
     source, at = state.src, state.pos
     if source[at] != "\\":
         return False
@@ -79,7 +79,7 @@ def _backslash(state: StateInline, silent: bool) -> bool:
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space after `**注意：**`, which these scripts do not write."""
+    """CommonMark wants a space after `**注意：**`, but Chinese, Japanese and Korean omit it."""
     start = state.pos
     found = emphasis.tokenize(state, silent)
     if found and _CJK_BOLD.match(state.src, start):

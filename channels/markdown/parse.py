@@ -17,7 +17,7 @@ _LANGUAGE = re.compile(r"[0-9A-Za-z_+#.-]{0,20}")
 
 
 def parse(markdown: str, longest_url: int) -> list[TextRun]:
-    """No runs if it is nested too deeply to be read whole. A longer address is shown as text."""
+    """Empty if the Markdown is nested too deeply. A URL over `longest_url` is shown as text."""
     tokens = parser().parse(markdown)
     if any(token.level >= DEEPEST - 1 for token in tokens):
         return []
@@ -37,16 +37,18 @@ class _Indent:
 
 
 class _Document:
+    """Collects runs from the parser's tokens, and tracks the open lists, quotes and heading."""
+
     def __init__(self, source: list[str], longest_url: int) -> None:
         self.runs: list[TextRun] = []
         self._source = source
         self._longest_url = longest_url
         self._indents: list[_Indent] = []
         self._numbers: list[int] = []  # what each open list's next item should be
-        self._quotes = 0  # how many are open
-        self._heading = 0  # the open one's level
-        self._line = 0  # of the source, where the block in hand begins
-        self._marker = ""  # the newest list item's, as it was written
+        self._quotes = 0  # how many block quotes are open
+        self._heading = 0  # the level of the open heading
+        self._line = 0  # the source line where the current block begins
+        self._marker = ""  # the newest list item's bullet or number, as it was written
         self._was_quoted = False
 
     @property
@@ -85,13 +87,13 @@ class _Document:
             case "list_item_open":
                 self._marker = token.info + token.markup
                 marker = f"{self._marker} " if token.info else "• "
-                # Discord would renumber an item that is out of sequence, so that one is text.
+                # Discord would renumber an item that is out of sequence, so its number is text.
                 in_sequence = token.info in ("", str(self._numbers[-1]))
                 self._numbers[-1] += 1
                 first = TextRun(marker, Style(bool(self._quotes), marker=in_sequence))
                 self._indents.append(_Indent(" " * len(marker), first))
             case "list_item_close":
-                if self._indents[-1].first:  # nothing came after it, so it was no bullet
+                if self._indents[-1].first:  # the item is empty, so its marker was just text
                     self._indents[-1].first = TextRun(self._marker, self._plain)
                     self._text([])
                 self._indents.pop()
@@ -108,7 +110,7 @@ class _Document:
                 self.runs.append(TextRun(line, run.style))
 
     def _code(self, code: str, language: str) -> None:
-        """A block stands at the margin: neither platform indents or quotes one reliably."""
+        """Add a code block, unindented: neither platform indents or quotes code reliably."""
         if code:
             if any(indent.first for indent in self._indents):
                 self._text([])
@@ -162,11 +164,11 @@ def _label(token: Token) -> str:
 
 def _link(token: Token, label: str, url: str, style: Style, longest_url: int) -> Iterator[TextRun]:
     label = " ".join(label.split())
-    if not url:  # it is code, such as `handlers[0]()`
+    if not url:  # not a link but code, such as `handlers[0]()`
         yield TextRun(f"![{label}]()" if token.type == "image" else f"[{label}]()", style)
     elif not label or label == url:
         yield TextRun(url, style)
-    elif len(url) > longest_url or "://" in label:  # one address must not hide another
+    elif len(url) > longest_url or "://" in label:  # a label must not pose as another URL
         yield TextRun(f"{label} ({url})", style)
     else:
         yield TextRun(label, replace(style, url=url))

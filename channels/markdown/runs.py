@@ -15,8 +15,10 @@ _VISIBLE = re.compile(r"\S")
 
 @dataclass(frozen=True, slots=True)
 class Style:
+    """How a `TextRun` is formatted."""
+
     quoted: bool = False
-    heading: int = 0  # its level
+    heading: int = 0  # the heading's level, or 0
     emphasis: tuple[str, ...] = ()  # "bold", "italic" and "strikethrough", outermost first
     url: str = ""
     code: bool = False
@@ -35,7 +37,7 @@ Write = Callable[[Sequence[TextRun], int], Piece | None]
 
 
 def cut(runs: Sequence[TextRun], limit: int, write: Write) -> list[Piece]:
-    """Each piece is about as long as fits, and ends at a break. The space between pieces goes."""
+    """Cut runs into nearly full pieces that end at a break. Space between pieces is dropped."""
     cutter = _Cutter(runs, limit, write)
     pieces = []
     end = 0
@@ -46,7 +48,7 @@ def cut(runs: Sequence[TextRun], limit: int, write: Write) -> list[Piece]:
 
 
 class _Cutter:
-    """Positions count characters of `text`, which is all the runs joined."""
+    """Finds where each piece ends, for `cut`. Positions index `text`, which is all runs joined."""
 
     def __init__(self, runs: Sequence[TextRun], limit: int, write: Write) -> None:
         self.text = "".join(run.text for run in runs).rstrip()
@@ -59,7 +61,7 @@ class _Cutter:
         """The piece and its end. Only `write` knows what markup adds, so this is a search."""
         last_run = min(self._run_at(start) + _MOST_RUNS, len(self._runs))
         low, high = start, min(len(self.text), start + self._limit, self._starts[last_run])
-        best = Piece(self.text[start]), start + 1  # should the limit leave no room for markup
+        best = Piece(self.text[start]), start + 1  # in case no markup fits the limit
         reach = high
         while high - low > (low - start) // 8:  # nearly full is full enough
             end = self._break_before(start, reach)
@@ -77,12 +79,12 @@ class _Cutter:
             run, run_start = self._runs[number], self._starts[number]
             link_or_code = run.style.url or run.style.code or run.style.fence is not None
             if link_or_code and run_start > start and len(run.text) < self._limit * 0.9:
-                end = run_start  # it goes whole in the next piece
+                end = run_start  # the link or code goes whole into the next piece
         return start + len(self.text[start:end].rstrip())
 
     def _between(self, start: int, end: int) -> list[TextRun]:
         starts, first = self._starts, self._run_at(start)
-        if self._runs[first].style.fence is not None:  # its first line keeps the indentation
+        if self._runs[first].style.fence is not None:  # keep the code's first indentation
             before = self.text[max(starts[first], start - self._limit // 4) : start]
             start -= len(before) - len(before.rstrip(" \t"))
         return [

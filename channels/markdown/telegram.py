@@ -7,7 +7,7 @@ from channels.markdown.runs import Style, TextRun
 from channels.outbox.splitting import units
 
 MOST_SPANS = 100  # Telegram ignores the rest, and a link's address would go with them
-MOST_URL_CHARS = 8000  # it also refuses a message whose entities are too long, at no stated size
+MOST_URL_CHARS = 8000  # Telegram refuses overlong entities, at an undocumented size
 
 _Entity = tuple[str, str, str]  # type, url, language
 
@@ -16,7 +16,7 @@ def write(runs: Sequence[TextRun], limit: int) -> Piece | None:
     spans: list[Span] = []
     opened: list[tuple[_Entity, int]] = []
     at = 0
-    for run in (*runs, TextRun("")):  # the empty one closes whatever is still open
+    for run in (*runs, TextRun("")):  # the empty run closes whatever is still open
         wanted = _entities(run.style)
         kept = 0  # how many of the open entities go on through this run
         while kept < min(len(opened), len(wanted)) and opened[kept][0] == wanted[kept]:

@@ -29,6 +29,8 @@ class Notices:
 
 
 class Delivery:
+    """Sends the outbox's messages through their channels, with one worker for each chat."""
+
     def __init__(
         self,
         channels: Sequence[Channel],
@@ -44,7 +46,7 @@ class Delivery:
         self._clock = clock
         self._previews = previews
         self._notices = notices
-        self._unreachable: set[str] = set()  # the chats that the admins know to be so
+        self._unreachable: set[str] = set()  # chats already reported to the admins
         if previews:
             previews.outbox = self
 
@@ -55,13 +57,13 @@ class Delivery:
         await self.lanes.settled(session_id)
 
     async def start(self) -> None:
-        """Take up what an earlier run left. Call it before anything else writes to the outbox."""
+        """Queue the unsent messages of an earlier run. Call this before any write to the outbox."""
         await Outbox(self._store, self._clock).follow(self._submit)
 
     async def close(self, grace: float) -> None:
-        """Go on for `grace` seconds, then give the sends under way as long again to end.
+        """Keep sending for `grace` seconds, then give the sends under way as long again to end.
 
-        Telegram would get one that is cut off a second time.
+        A Telegram send that is cut off would be repeated at the next start, and arrive twice.
         """
         await self.lanes.idle(grace)
         await self.lanes.close(grace)
@@ -88,7 +90,8 @@ class Delivery:
                     await retry_until_stored(partial(store.mark_progress, queued.id, sent), clock)
                     if self.lanes.closed and sender.failure is None:
                         return
-        except Exception as error:  # left pending, it would arrive out of order at the next start
+        except Exception as error:
+            # If left pending, the message would arrive out of order at the next start.
             if not isinstance(error, SendRefused):
                 log.exception("%s: a send failed", message.session_id)
             await self._set_aside(queued, str(error), chat_told=False)
@@ -108,7 +111,8 @@ class Delivery:
         of_job = await retry_until_stored(
             partial(store.mark_refused, queued.id, reason), self._clock
         )
-        # The scheduler reports a job's own. A report of a report could go round for ever.
+        # The scheduler reports a job's failed delivery itself. A failed report is not reported,
+        # since that could loop for ever.
         if not notices or of_job or queued.message.reports_failure or chat in self._unreachable:
             return
         if not chat_told:

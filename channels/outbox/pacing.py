@@ -14,18 +14,21 @@ class Rate:
     burst: int
 
     def book(self, rested_at: float, now: float) -> tuple[float, float]:
-        """Given when a full burst is allowed again, return one more send's wait and that time."""
+        """Book one send. Returns the seconds that it must wait, and the new `rested_at`.
+
+        `rested_at` is the time at which a full burst is allowed again.
+        """
         rested_at = max(rested_at, now) + self.interval
         return max(0.0, rested_at - now - self.burst * self.interval), rested_at
 
     def has_room(self, sends: int, rested_at: float, now: float) -> bool:
-        """Whether so many more could go at once."""
+        """Whether `sends` more sends could go at once, without a wait."""
         wait, _ = self.book(max(rested_at, now) + (sends - 1) * self.interval, now)
         return not wait
 
 
 class Pacer:
-    """Spaces out sends, per chat and overall. If it is not `enabled`, it is always their turn."""
+    """Spaces out a channel's sends, per chat and overall. If not `enabled`, no send waits."""
 
     def __init__(self, clock: Clock, overall: Rate, *, enabled: bool = True) -> None:
         self._enabled = enabled
@@ -40,21 +43,21 @@ class Pacer:
         return len(self._rested_at)
 
     async def wait(self, chat: int, rate: Rate) -> None:
-        """Return when it is this send's turn."""
+        """Wait until a send to this chat is within both rates."""
         if not self._enabled:
             return
         now = self._tick()
         delay, self._rested_at[chat] = rate.book(self._rested_at.pop(chat, now), now)
         if delay:
             await self._clock.sleep(delay)
-        # Booked only now, so that one chat's backlog takes no turns from the others.
+        # The overall slot is booked only now, so that one chat's backlog delays no other chat.
         now = self._tick()
         delay, self._all_rested_at = self._overall.book(self._all_rested_at, now)
         if delay:
             await self._clock.sleep(delay)
 
     def spare(self, chat: int, rate: Rate) -> bool:
-        """Take a turn now, but only if two real sends could still follow without a wait."""
+        """Book a send now, but only if two real sends could still follow without a wait."""
         if not self._enabled:
             return True
         now = self._tick()

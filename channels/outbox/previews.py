@@ -26,10 +26,10 @@ SLOW_AFTER = 1.0  # seconds; a faster turn makes no call but its reply
 EVERY = 1.5
 TYPING_RENEWED_AFTER = 4.0
 DRAFT_FOR = 10.0  # no longer: under a draft, Telegram for Android cannot send even /stop
-LONG = 10_000  # characters, which take too long to render between other chats' work
+LONG = 10_000  # characters; longer texts render in a thread, so that other chats go on
 WITHDRAW_TRIES = 6
 CLOSE_GRACE = 2.0
-_HALF_A_PAIR = re.compile(r"[\ud800-\udbff]\Z")  # the next chunk has the character's other half
+_TRAILING_SURROGATE = re.compile(r"[\ud800-\udbff]\Z")  # the next chunk has the character's other half
 
 
 async def rendered(channel: Channel, markdown: str) -> list[Piece]:
@@ -39,18 +39,22 @@ async def rendered(channel: Channel, markdown: str) -> list[Piece]:
 
 
 class PendingSends(Protocol):
+    """What `Previews` asks of `Delivery`, so that a preview never competes with a real send."""
+
     def sending(self, session_id: str) -> bool:
         """Whether a real message for this chat is waiting or under way."""
 
     async def settled(self, session_id: str) -> None:
-        """Wait until none is."""
+        """Wait until this chat has no real message waiting or under way."""
 
 
 @dataclass(slots=True)
 class _Platform:
+    """A channel that can preview, and its previews that are still showing."""
+
     channel: Previewing
     typing_only: bool
-    standing: set[tuple[str, str]] = field(default_factory=set)  # to withdraw: chat, handle
+    to_withdraw: set[tuple[str, str]] = field(default_factory=set)  # chat and handle
 
     @property
     def mark(self) -> str:
@@ -59,12 +63,14 @@ class _Platform:
 
 @dataclass(slots=True)
 class _Turn:
+    """The state of one running turn's preview and typing status."""
+
     platform: _Platform
     session_id: str
     draft: Draft = field(default_factory=Draft)
     handles: list[str] = field(default_factory=list)  # of its previews, oldest first
     shown: str = ""  # the preview's text
-    draft_until: float = math.inf  # after that, a message takes the place of a platform's draft
+    draft_until: float = math.inf  # from then on, preview in a message and not in a draft
     typing_due: float = 0.0
     typing_shown: bool = False
     calling: bool = False  # a preview is on its way to the platform
@@ -80,6 +86,8 @@ class _Turn:
 
 
 class Previews:
+    """Shows typing and the growing reply during slow turns, and withdraws each preview later."""
+
     def __init__(
         self,
         channels: Sequence[Channel],
@@ -106,12 +114,12 @@ class Previews:
         for platform in self._platforms:
             marks = await self._store.marks(platform.mark)
             for session_id, handle in json.loads(marks.get(platform.mark, "[]")):
-                platform.standing.add((session_id, handle))
+                platform.to_withdraw.add((session_id, handle))
                 self._tasks.start(self._withdraw(platform, session_id, handle), traced=True)
 
     @contextmanager
     def following(self, session_id: str) -> Iterator[Draft]:
-        """It spans a turn, whose reply is in the outbox by the end."""
+        """Preview the yielded draft during a turn. The reply must be in the outbox by the exit."""
         platform = next((p for p in self._platforms if p.channel.owns(session_id)), None)
         if platform is None:
             yield Draft()
@@ -128,7 +136,7 @@ class Previews:
             if not turn.calling:  # a call that is cut off may leave a message with no handle
                 follower.cancel()
             if turn.calling or turn.handles:
-                self._tasks.start(self._retire(turn, follower), traced=True)
+                self._tasks.start(self._withdraw_after_turn(turn, follower), traced=True)
 
     def displaced(self, session_id: str) -> None:
         """A real message in mid-turn ends the typing status, and a draft on Telegram."""
@@ -138,7 +146,7 @@ class Previews:
                 turn.shown = ""
 
     async def close(self) -> None:
-        """What cannot be withdrawn in time is left to the next start."""
+        """Previews that cannot be withdrawn in time are withdrawn at the next start."""
         await self._tasks.close(CLOSE_GRACE)
 
     async def _follow(self, turn: _Turn, due: float) -> None:
@@ -155,7 +163,7 @@ class Previews:
             log.exception("%s: a preview failed", turn.session_id)
 
     async def _show(self, turn: _Turn, now: float) -> None:
-        """At most one call: a preview that grows is sign of life enough."""
+        """Make at most one call: while a preview grows, the typing status is not needed."""
         text, lasting = self._text(turn), now >= turn.draft_until
         outdated = text != turn.shown or (lasting and turn.has_draft)
         if text and outdated and await self._preview(turn, text, lasting):
@@ -173,7 +181,7 @@ class Previews:
             return ""
         draft = turn.draft
         text = f"{draft.text}\n\n{self._tool_line(draft.tools)}" if draft.tools else draft.text
-        return _HALF_A_PAIR.sub("", text).rstrip()
+        return _TRAILING_SURROGATE.sub("", text).rstrip()
 
     async def _preview(self, turn: _Turn, text: str, lasting: bool) -> bool:
         """Returns whether the platform had the capacity to show it."""
@@ -186,11 +194,11 @@ class Previews:
             turn.calling = False
         if handle and handle != current:
             turn.handles.append(handle)
-            platform.standing.add((turn.session_id, handle))
+            platform.to_withdraw.add((turn.session_id, handle))
             await self._save(platform)
         return handle is not None
 
-    async def _retire(self, turn: _Turn, follower: asyncio.Task[None]) -> None:
+    async def _withdraw_after_turn(self, turn: _Turn, follower: asyncio.Task[None]) -> None:
         await asyncio.wait([follower])
         for handle in turn.handles:
             await self._withdraw(turn.platform, turn.session_id, handle)
@@ -208,12 +216,12 @@ class Previews:
                 continue
             except SendRefused as error:
                 log.info("%s: a preview cannot be withdrawn: %s", session_id, error)
-            platform.standing.discard((session_id, handle))
+            platform.to_withdraw.discard((session_id, handle))
             await self._save(platform)
             return
 
     async def _save(self, platform: _Platform) -> None:
         try:
-            await self._store.set_marks({platform.mark: json.dumps(sorted(platform.standing))})
+            await self._store.set_marks({platform.mark: json.dumps(sorted(platform.to_withdraw))})
         except StoreError as error:
             log.warning("A crash now could leave a preview behind: %s", error)

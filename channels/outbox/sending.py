@@ -1,4 +1,4 @@
-"""Sending one stored reply, and telling a piece that the platform will not take from an outage."""
+"""Sending one stored reply, and distinguishing a piece that is rejected from an outage."""
 
 import hashlib
 import logging
@@ -66,7 +66,8 @@ class Sender:
     async def send(self, post: Post) -> None:
         """Return once it is sent or given up. Raises `SendRefused` if the chat takes nothing."""
         backoff = Backoff(self._clock, LONGEST_BACK_OFF)
-        # The patience is per message, or one with many bad pieces would hold its chat for long.
+        # `PATIENCE` is per message, or a message with many bad pieces would block its chat for
+        # long.
         suspect_from = math.inf if self.failure is None else 0.0
         while True:
             try:
@@ -107,18 +108,18 @@ class Sender:
     def _plain(self, post: Post) -> list[Post]:
         """The same content with no styling or buttons, and a file apart from its caption."""
         text = with_link_targets(post.text, post.spans)
-        is_split = not (post.file or self._queued.message.markdown)  # twice would escape it twice
+        is_split = not (post.file or self._queued.message.markdown)  # a second split escapes again
         bare = Post("", post.key, post.silent)
         posts = [replace(bare, file=post.file)] if post.file else []
         posts += (
             replace(bare, text=t) for t in ([text] if is_split else self._channel.split(text))
         )
-        # The first keeps its key, so that Discord drops it if a failed try did arrive.
+        # The first post keeps the key, so that Discord drops it if a failed try did arrive.
         first, *rest = posts or [bare]
         return [first, *(replace(p, key=_key(p.key, n)) for n, p in enumerate(rest))]
 
     async def _rejection(self, post: Post, suspected: bool) -> str | None:
-        """Try it once. Returns why the platform does not take this very post, or None if it did."""
+        """Try the post once. Returns why the platform rejects it, or None if it was sent."""
         try:
             await self._call(post)
         except ChatUnreachable:
@@ -151,7 +152,7 @@ class Sender:
         channel, message = self._channel, self._queued.message
         if message.file:
             return [Piece(message.text)]
-        if message.markdown and hasattr(channel, "render"):  # a channel may do without
+        if message.markdown and hasattr(channel, "render"):  # `render` is optional
             try:
                 return await rendered(channel, message.text)
             except Exception:

@@ -28,7 +28,7 @@ class Entity(Protocol):
 
 
 def units(text: str) -> int:
-    """Its length as both platforms count it, in UTF-16."""
+    """The text's length as both platforms count it, in UTF-16 units."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
@@ -55,7 +55,7 @@ def first_piece(text: str, limit: int) -> str:
 
 
 def without_mention(text: str, mention: str) -> str:
-    """Take `mention` off the front, so that "@bot /status" is a command. Alone, it stays."""
+    """Remove a leading `mention`, so that "@bot /status" is a command. A bare mention stays."""
     opening = re.match(rf"{re.escape(mention)}(?:[,:]?\s+|(?=/))(?=\S)", text)
     return text[opening.end() :] if opening else text
 

@@ -1,4 +1,4 @@
-"""Calling the Bot API about a chat: where it is now, whose turn it is, and what a failure means."""
+"""Calling the Bot API for a chat: its current id, the pacing, and what each failure means."""
 
 import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -19,15 +19,20 @@ from runtime.system.clock import Clock
 
 _SESSION_ID = re.compile(r"telegram:(-?[0-9]{1,20})(?::([0-9]{1,20}))?")
 # Telegram allows about one message a second in a chat, 20 a minute in a group, 30 a second in all.
-_PRIVATE = Rate(interval=1, burst=3)
-_GROUP = Rate(interval=4, burst=5)
-_OVERALL = Rate(interval=1 / 25, burst=5)
+_PRIVATE_RATE = Rate(interval=1, burst=3)
+_GROUP_RATE = Rate(interval=4, burst=5)
+_OVERALL_RATE = Rate(interval=1 / 25, burst=5)
 _NEEDS_DIRECT_TOPIC = "direct messages topic"
 
 _T = TypeVar("_T")
 
 
 class BotApi:
+    """Turns a session id into a chat and topic, paces calls, and converts Telegram's errors.
+
+    `TelegramChannel` and `Previewer` make their calls to a chat through this class.
+    """
+
     def __init__(
         self,
         clock: Clock,
@@ -37,8 +42,8 @@ class BotApi:
         direct_chats: DirectMessageChats | None = None,
     ) -> None:
         self.direct_chats = direct_chats or DirectMessageChats()
-        self._pacer = Pacer(clock, _OVERALL, enabled=paced)
-        self._moves = moves
+        self._pacer = Pacer(clock, _OVERALL_RATE, enabled=paced)
+        self._migrations = moves
 
     async def make(self, session_id: str, call: Callable[[int, int | None], Awaitable[_T]]) -> _T:
         """`call` is given the chat and its topic. Raises `SendLater` or `SendRefused`."""
@@ -47,13 +52,13 @@ class BotApi:
             raise SendRefused(f"{session_id} is not the id of a Telegram chat")
         chat, thread = int(address[1]), int(address[2]) if address[2] else None
         with _as_send_errors():
-            await self._moves.load()
+            await self._migrations.load()
             await self.direct_chats.load()
             topic = None if thread == GENERAL_TOPIC and chat not in self.direct_chats else thread
             try:
-                return await call(self._moves.present_id(chat), topic)
+                return await call(self._migrations.present_id(chat), topic)
             except ChatMigrated as moved:
-                await self._moves.learn(chat, moved.new_chat_id)
+                await self._migrations.learn(chat, moved.new_chat_id)
                 return await call(moved.new_chat_id, topic)
             except BadRequest as error:  # a job may post there before anyone has written
                 if chat in self.direct_chats or _NEEDS_DIRECT_TOPIC not in error.message.lower():
@@ -70,8 +75,11 @@ class BotApi:
         await self._pacer.wait(chat, _rate(chat))
 
     def spare(self, chat: int | None = None) -> bool:
-        """Take a turn that no real send needs. Without a chat it counts only overall."""
-        return self._pacer.spare(chat, _rate(chat)) if chat else self._pacer.spare(0, _OVERALL)
+        """Book a call if the rate has room to spare.
+
+        Without a chat, only the overall rate counts.
+        """
+        return self._pacer.spare(chat, _rate(chat)) if chat else self._pacer.spare(0, _OVERALL_RATE)
 
 
 def entities(spans: Sequence[Span]) -> list[MessageEntity]:
@@ -82,7 +90,7 @@ def entities(spans: Sequence[Span]) -> list[MessageEntity]:
 
 
 def _rate(chat: int) -> Rate:
-    return _GROUP if chat < 0 else _PRIVATE
+    return _GROUP_RATE if chat < 0 else _PRIVATE_RATE
 
 
 @contextmanager

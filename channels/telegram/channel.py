@@ -35,6 +35,8 @@ _PHOTO_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
 
 
 class TelegramChannel:
+    """The `Channel` for Telegram. It owns the HTTP session, and the poller or the webhook."""
+
     name = "telegram"
 
     def __init__(
@@ -48,12 +50,12 @@ class TelegramChannel:
     ) -> None:
         self._request = AiohttpRequest(settings)
         self._bot = bot = self._request.bot()
-        moves, direct = ChatMigrations(store), DirectMessageChats(store)
-        self._calls = BotApi(clock, moves, paced=settings.rate_limit, direct_chats=direct)
+        migrations, direct = ChatMigrations(store), DirectMessageChats(store)
+        self._api = BotApi(clock, migrations, paced=settings.rate_limit, direct_chats=direct)
         self._updates = UpdateReceiver(
-            bot, clock, moves, menu, direct_chats=direct, stale_button=stale_button
+            bot, clock, migrations, menu, direct_chats=direct, stale_button=stale_button
         )
-        self._previewer = Previewer(bot, self._calls, self._updates.forums)
+        self._previewer = Previewer(bot, self._api, self._updates.forums)
         self._source = (
             Webhook(settings.webhook, bot, clock, self._updates, store)
             if settings.webhook
@@ -91,47 +93,47 @@ class TelegramChannel:
 
         async def post(chat: int, topic: int | None) -> None:
             try:
-                await self._say(chat, topic, Piece(text, tuple(spans)), buttons, silent, reply_to)
+                await self._send_piece(chat, topic, Piece(text, tuple(spans)), buttons, silent, reply_to)
             except BadRequest as error:
                 if not spans or not text.strip():
                     raise
                 log.info("%s: sending plain text instead: %s", session_id, error)
                 *earlier, last = self.split(with_link_targets(text, spans))
                 for plain in earlier:
-                    await self._say(chat, topic, Piece(plain), (), silent)
-                await self._say(chat, topic, Piece(last), buttons, silent)
+                    await self._send_piece(chat, topic, Piece(plain), (), silent)
+                await self._send_piece(chat, topic, Piece(last), buttons, silent)
 
-        await self._calls.make(session_id, post)
+        await self._api.make(session_id, post)
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
         name, words = plain_name(file.name), first_piece(caption, _CAPTION_LIMIT) or None
 
         async def post(chat: int, topic: int | None) -> None:
             if file.data.startswith(_PHOTO_SIGNATURES):
-                await self._calls.pace(chat)
+                await self._api.pace(chat)
                 with suppress(BadRequest):  # too large or too narrow for a photo, or damaged
                     await self._bot.send_photo(
-                        chat, file.data, words, filename=name, **self._calls.in_topic(chat, topic)
+                        chat, file.data, words, filename=name, **self._api.in_topic(chat, topic)
                     )
                     return
-            await self._calls.pace(chat)
+            await self._api.pace(chat)
             await self._bot.send_document(
-                chat, file.data, words, filename=name, **self._calls.in_topic(chat, topic)
+                chat, file.data, words, filename=name, **self._api.in_topic(chat, topic)
             )
 
-        await self._calls.make(session_id, post)
+        await self._api.make(session_id, post)
 
     async def show_typing(self, session_id: str) -> None:
-        await self._calls.make(session_id, self._previewer.show_typing)
+        await self._api.make(session_id, self._previewer.show_typing)
 
     async def preview(
         self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
     ) -> str | None:
         show = partial(self._previewer.show, piece, handle, lasting)
-        return await self._calls.make(session_id, show)
+        return await self._api.make(session_id, show)
 
     async def withdraw(self, session_id: str, handle: str) -> None:
-        await self._calls.make(session_id, lambda chat, topic: self._previewer.remove(handle))
+        await self._api.make(session_id, lambda chat, topic: self._previewer.remove(handle))
 
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)
@@ -150,7 +152,7 @@ class TelegramChannel:
         await self._updates.close()
         await self._request.shutdown()
 
-    async def _say(
+    async def _send_piece(
         self,
         chat: int,
         topic: int | None,
@@ -159,13 +161,13 @@ class TelegramChannel:
         silent: bool,
         reply_to: str = "",
     ) -> None:
-        there, _, number = reply_to.rpartition(":")  # a supergroup numbers its messages anew
+        replied_chat, _, number = reply_to.rpartition(":")  # a supergroup numbers its messages anew
         question = (
             ReplyParameters(int(number), allow_sending_without_reply=True)
-            if there == str(chat)
+            if replied_chat == str(chat)
             else None
         )
-        await self._calls.pace(chat)
+        await self._api.pace(chat)
         await self._bot.send_message(
             chat,
             piece.text,
@@ -173,7 +175,7 @@ class TelegramChannel:
             reply_markup=_keyboard(buttons),
             reply_parameters=question,
             disable_notification=silent or None,
-            **self._calls.in_topic(chat, topic),
+            **self._api.in_topic(chat, topic),
         )
 
 

@@ -55,12 +55,12 @@ def is_service(message: Message) -> bool:
 
 
 def rich(message: Message) -> object:
-    """Its `rich_message` as JSON, or None."""
+    """The message's `rich_message` field as JSON, or None."""
     return message.api_kwargs.get("rich_message")
 
 
 def words(message: Message) -> str:
-    """The text or caption, or a line in place of what is as good as text."""
+    """The text or caption, or a line that describes a sticker, a location or a contact."""
     if text := message.text or message.caption:
         return with_link_targets(text, message.entities or message.caption_entities)
     if text := rich_text(rich(message)):
@@ -99,7 +99,7 @@ def _file(message: Message) -> tuple[Attachment, ...]:
 
 
 def unopened(message: Message) -> str:
-    """The name of what came with it that nothing here can open."""
+    """The kind of an attachment that cannot be opened, such as "video", or "" if there is none."""
     if message.live_photo and not message.photo:
         return "live photo"
     parts = message, *_media_blocks(message)

@@ -1,7 +1,7 @@
-"""The chats in which people write to a channel.
+"""The direct-message chats of Telegram's broadcast channels.
 
-Each person has a topic there, and so a session id like that of a forum's topic. A send must name
-it by another parameter, and Telegram's ids do not show which kind a chat is.
+Each person has a topic in such a chat, and so a session id like that of a forum's topic. A send
+must name the topic by a different parameter, and a chat's id does not show which kind it is.
 """
 
 from runtime.store.base import Store

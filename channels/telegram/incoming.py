@@ -21,15 +21,16 @@ _PLACEHOLDER_USERS = frozenset({1087968824, 136817688, 777000})
 _ADDRESSED_COMMAND = re.compile(r"(/\w+)@(\w+)", re.ASCII)
 _COMMAND = re.compile(r"/[A-Za-z]\w{0,31}(?: .*)?", re.ASCII)
 # Apps cut a long paste into messages of up to 4,096 units, some at a paragraph well before that.
-_LIKE_A_PIECE = 3000
+_SPLIT_PASTE_LENGTH = 3000
 
 
 def read_update(
     update: Update, me: User, first_ids: Mapping[int, int] | None = None, now: float = 0.0
 ) -> Incoming | None:
-    """Return None for all but a person's message, edit or press, and for a group's other bots.
+    """None unless the update is a person's message, edit or button press.
 
-    `first_ids` gives the id that a supergroup had as a group. A press has no time but `now`.
+    Also None for a command to another bot in a group. `first_ids` gives the id that a supergroup
+    had as a group. A press carries no time, so it gets `now`.
     """
     first_ids = first_ids or {}
     if update.callback_query:
@@ -53,9 +54,9 @@ def read_update(
                 return None
 
     sender_id, speaker = sender
-    session_id, places = _whereabouts(message, first_ids)
+    session_id, places = _session_and_places(message, first_ids)
     replied_to = _replied_to(message)
-    long = units(well_formed(message.text or "")) >= _LIKE_A_PIECE
+    long = units(well_formed(message.text or "")) >= _SPLIT_PASTE_LENGTH
     inbound = Inbound(
         # Update ids restart after a quiet week, and both kinds of id are counted per bot.
         key=f"telegram:{me.id}:{update.update_id}:{message.chat.id}:{message.message_id:d}",
@@ -86,7 +87,7 @@ def _as_edit(incoming: Incoming, message: Message, me: User) -> Incoming | None:
     if not message.edit_date or not (message.text or message.caption or content.rich(message)):
         return None
     at = message.edit_date.timestamp()
-    # Not the update's id, so that the inbox knows an edit which is reported again.
+    # The key omits the update's id, so that the inbox drops an edit that is reported again.
     digest = hashlib.blake2b(incoming.message.text.encode(), digest_size=8).hexdigest()
     key = f"telegram:{me.id}:edit:{message.chat.id}:{message.message_id}:{at:.0f}:{digest}"
     return incoming.as_edit(key, at)
@@ -101,7 +102,7 @@ def _read_press(
         return None
     if not _COMMAND.fullmatch(command) or not _is_person(user):
         return None
-    session_id, places = _whereabouts(under, first_ids)
+    session_id, places = _session_and_places(under, first_ids)
     inbound = Inbound(
         key=f"telegram:{me.id}:press:{press.id}",
         session_id=session_id,
@@ -114,7 +115,7 @@ def _read_press(
     return Incoming(inbound, places)
 
 
-def _whereabouts(message: Message, first_ids: Mapping[int, int]) -> tuple[str, tuple[str, ...]]:
+def _session_and_places(message: Message, first_ids: Mapping[int, int]) -> tuple[str, tuple[str, ...]]:
     """The session's id, and every id that the chat has had."""
     chat, direct = int(message.chat.id), message.direct_messages_topic
     topic = int(direct.topic_id) if direct else _topic(message)
@@ -124,7 +125,7 @@ def _whereabouts(message: Message, first_ids: Mapping[int, int]) -> tuple[str, t
 
 
 def _is_direct(message: Message, sender: int) -> bool:
-    """In a channel's direct messages its admins write too, but to the person and not the bot."""
+    """Whether the chat is private. A channel's admins write to the person, not to the bot."""
     if topic := message.direct_messages_topic:
         return sender == topic.user.id if topic.user else sender > 0
     return message.chat.type == "private"
@@ -142,7 +143,7 @@ def _sender(message: Message) -> tuple[int, str] | None:
 
 
 def _topic(message: Message) -> int | None:
-    # A plain reply in a supergroup has a thread id too, and sending that one back fails.
+    # A plain reply in a supergroup has a thread id too, but a send with that id fails.
     if message.is_topic_message and message.message_thread_id != GENERAL_TOPIC:
         return message.message_thread_id
     return None
@@ -167,7 +168,7 @@ def _quoted(message: Message) -> str:
 
 
 def _without_our_name(text: str, message: Message, me: User) -> tuple[str, bool]:
-    """The text without a leading mention of the bot, and whether it has any."""
+    """The text without a leading mention of the bot, and whether the bot is mentioned at all."""
     for entity in message.entities or message.caption_entities:
         label = label_of(message.text or message.caption or "", entity)
         by_name = entity.type == MessageEntity.MENTION and label.lower() == me.name.lower()

@@ -1,6 +1,6 @@
 """Groups that became supergroups.
 
-Telegram gives such a chat a new id. Its sessions keep the first, so nothing stored has to change.
+Telegram gives such a chat a new id. Its sessions keep the old id, so nothing stored changes.
 """
 
 import logging
@@ -15,8 +15,10 @@ _MARK = "telegram:first-id:"
 
 
 class ChatMigrations:
+    """The old and new id of each migrated group, stored. Both receiving and sending use it."""
+
     def __init__(self, store: Store | None = None) -> None:
-        self.first_ids: dict[int, int] = {}  # by a supergroup's id, the one that its sessions have
+        self.first_ids: dict[int, int] = {}  # supergroup id -> the id that its sessions have
         self._present_ids: dict[int, int] = {}
         self._store = store
         self._loaded = False
@@ -34,7 +36,7 @@ class ChatMigrations:
     async def learn(self, old: int, new: int) -> None:
         if old in self._present_ids:
             return
-        # If the news comes late, going back to the first id would drop the talk since.
+        # If the new id already has sessions, going back to the old id would hide their history.
         sessions = await self._store.older_than(math.inf) if self._store else []
         if any(Address.parse(session).whole_chat == f"telegram:{new}" for session in sessions):
             log.warning("Telegram: group %d is now %d, which has a history of its own", old, new)

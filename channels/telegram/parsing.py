@@ -1,4 +1,4 @@
-"""From an update's JSON to the library's types, with as much of a damaged one as can be read."""
+"""From an update's JSON to the library's types. A damaged update is read as far as possible."""
 
 import logging
 from typing import Any
@@ -28,11 +28,11 @@ def parse_update(raw: dict[str, Any], bot: Bot, me: User) -> Update | None:
         if press := raw.get(Update.CALLBACK_QUERY):
             under = press["message"]
             update = salvaged(
-                _core(under), under, lambda m: parse(callback_query=press | {"message": m})
+                _minimal_message(under), under, lambda m: parse(callback_query=press | {"message": m})
             )
         else:
             kind = Update.EDITED_MESSAGE if Update.EDITED_MESSAGE in raw else Update.MESSAGE
-            update = salvaged(_core(raw[kind]), raw[kind], lambda m: parse(**{kind: m}))
+            update = salvaged(_minimal_message(raw[kind]), raw[kind], lambda m: parse(**{kind: m}))
     except Exception:
         log.warning("Telegram: skipped update %s, unreadable: %s", raw["update_id"], flaw)
         return None
@@ -40,11 +40,11 @@ def parse_update(raw: dict[str, Any], bot: Bot, me: User) -> Update | None:
     return update
 
 
-def _core(message: Any) -> dict[str, Any]:
+def _minimal_message(message: Any) -> dict[str, Any]:
     chat, person = message["chat"], message["from"]
     core = {
         "message_id": int(message["message_id"]),
-        "date": 1,  # should its own be unreadable; 0 would mean that the message is gone
+        "date": 1,  # in case the real date is unreadable; 0 would mean a deleted message
         "chat": {"id": int(chat["id"]), "type": chat["type"]},
         "from": {"id": int(person["id"]), "is_bot": bool(person.get("is_bot")), "first_name": "?"},
     }

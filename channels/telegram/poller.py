@@ -1,4 +1,4 @@
-"""The poll loop. The library's own confirms updates before they are stored; this one, after."""
+"""The poll loop. It confirms updates only once they are stored, unlike the library's loop."""
 
 import logging
 from typing import Any
@@ -17,14 +17,17 @@ from runtime.system.clock import Backoff, Clock
 log = logging.getLogger(__name__)
 
 _LONG_POLL = 30
-# Two pollers take turns, so our polls get through while the other pauses. It counts as gone only
-# after this many seconds of polling with no 409.
+# A second poller makes Telegram answer 409, but our polls get through while that poller pauses. So
+# it counts as gone only after this many seconds of polling with no 409.
 RIVAL_GONE_AFTER = 90
-_RIVAL = "a second poller is using this bot's token (409); stop it, or give it another bot"
+_SECOND_POLLER = "a second poller is using this bot's token (409); stop it, or give it another bot"
 _WEBHOOK = "a webhook is set for this bot (409); remove it with the Bot API's deleteWebhook"
 
 
 class Poller:
+    """Fetches updates by long polling and hands them to `UpdateReceiver`, if no webhook is set up.
+    """
+
     def __init__(
         self,
         bot: Bot,
@@ -33,8 +36,8 @@ class Poller:
         store: Store | None = None,
     ) -> None:
         self._failure: str | None = "not connected yet"
-        self._rival_seen = False  # since the last poll that got through
-        self._contested_until = 0.0
+        self._second_poller_seen = False  # since the last poll that got through
+        self._conflict_until = 0.0
         self._clock = clock
         self._bot = bot
         self._backoff = Backoff(clock)
@@ -44,8 +47,8 @@ class Poller:
 
     @property
     def problem(self) -> str | None:
-        contested = 0 < self._contested_until - self._clock.now() <= RIVAL_GONE_AFTER
-        return self._failure or (_RIVAL if contested else None)
+        in_conflict = 0 < self._conflict_until - self._clock.now() <= RIVAL_GONE_AFTER
+        return self._failure or (_SECOND_POLLER if in_conflict else None)
 
     async def run(self, receive: Receive) -> None:
         try:
@@ -63,7 +66,7 @@ class Poller:
             raise
         except TelegramError as error:
             self._failure = _explain(error)
-            self._rival_seen |= self._failure == _RIVAL
+            self._second_poller_seen |= self._failure == _SECOND_POLLER
             log.warning("Telegram: %s", self.problem)
             await self._backoff.pause(retry_after(error))
         except StoreError as error:
@@ -82,17 +85,17 @@ class Poller:
 
     async def _poll(self, receive: Receive) -> None:
         me = await self._updates.log_in()
-        # While the connection is in doubt, ask without waiting, so that the answer settles it.
+        # After a failure, poll without waiting, to learn at once whether the connection is back.
         seconds = 0 if self._failure else _LONG_POLL
         updates = await self._fetch(seconds)
         if updates:
             await self._updates.take(updates, receive)
-        if self._rival_seen:
-            self._contested_until = self._clock.now() + RIVAL_GONE_AFTER
+        if self._second_poller_seen:
+            self._conflict_until = self._clock.now() + RIVAL_GONE_AFTER
         elif self._failure:
             log.info("Telegram: connected as %s", me.name)
-        self._failure, self._rival_seen = None, False
-        # An offset is dropped once it has done its work: ids may restart below it.
+        self._failure, self._second_poller_seen = None, False
+        # An offset is dropped once Telegram has seen it, because update ids may restart below it.
         self._offset = updates[-1]["update_id"] + 1 if updates else None
         if seconds and not self.problem:  # a short poll proves too little
             self._backoff.reset()
@@ -117,4 +120,4 @@ class Poller:
 def _explain(error: TelegramError) -> str:
     if not isinstance(error, Conflict):
         return f"cannot get updates ({error}); retrying"
-    return _WEBHOOK if "webhook" in error.message.lower() else _RIVAL
+    return _WEBHOOK if "webhook" in error.message.lower() else _SECOND_POLLER

@@ -1,6 +1,6 @@
 """A reply while it is written: a draft in a private chat, and elsewhere a message that is edited.
 
-A handle is `draft:<id>`, or `<chat>:<message>`, since message ids do not follow a group that moves.
+A handle is `draft:<id>`, or `<chat>:<message>`, since a migrated group numbers its messages anew.
 """
 
 import random
@@ -17,30 +17,32 @@ from channels.telegram.calls import BotApi, entities
 from channels.telegram.incoming import GENERAL_TOPIC
 from channels.telegram.request import NoSuchMethod
 
-_NO_CARDS = LinkPreviewOptions(is_disabled=True)  # Telegram would fetch every half-written address
+_NO_LINK_PREVIEW = LinkPreviewOptions(is_disabled=True)  # Telegram would fetch every half-written address
 
 _T = TypeVar("_T")
 
 
 class Previewer:
+    """Makes the Bot API calls for `TelegramChannel`'s typing status and previews."""
+
     def __init__(self, bot: Bot, calls: BotApi, forums: Container[int]) -> None:
         self._bot = bot
-        self._calls = calls
+        self._api = calls
         self._forums = forums
         self._has_drafts = True
 
     async def show_typing(self, chat: int, topic: int | None) -> None:
-        if chat in self._calls.direct_chats:  # Telegram has no typing status there
+        if chat in self._api.direct_chats:  # Telegram has no typing status there
             return
         if topic is None and chat in self._forums:
-            topic = GENERAL_TOPIC  # a send is refused with this id, and typing is unseen without
-        if self._calls.spare():
+            topic = GENERAL_TOPIC  # typing shows only with this id, though sends refuse it
+        if self._api.spare():
             await self._bot.send_chat_action(chat, "typing", topic)
 
     async def show(
         self, piece: Piece, handle: str, lasting: bool, chat: int, topic: int | None
     ) -> str | None:
-        if not self._calls.spare(chat):
+        if not self._api.spare(chat):
             return None
         if message := _message_of(handle):
             await _styled(piece, partial(self._edit, *message, piece.text))
@@ -59,17 +61,17 @@ class Previewer:
             self._bot.send_message,
             chat,
             piece.text,
-            link_preview_options=_NO_CARDS,
+            link_preview_options=_NO_LINK_PREVIEW,
             disable_notification=True,
-            **self._calls.in_topic(chat, topic),
+            **self._api.in_topic(chat, topic),
         )
         return f"{chat}:{(await _styled(piece, post)).message_id}"
 
     async def remove(self, handle: str) -> None:
-        if message := _message_of(handle):  # a draft goes by itself
+        if message := _message_of(handle):  # a draft expires by itself
             chat, number = message
-            await self._calls.pace(chat)
-            with suppress(BadRequest):  # it is gone, or too old to delete
+            await self._api.pace(chat)
+            with suppress(BadRequest):  # the message is gone, or too old to delete
                 await self._bot.delete_message(chat, number)
 
     async def _edit(
@@ -77,7 +79,7 @@ class Previewer:
     ) -> None:
         try:
             await self._bot.edit_message_text(
-                text, chat, message, entities=entities, link_preview_options=_NO_CARDS
+                text, chat, message, entities=entities, link_preview_options=_NO_LINK_PREVIEW
             )
         except BadRequest as error:
             if "not modified" not in error.message.lower():

@@ -22,7 +22,7 @@ TOKEN_REJECTED = (
 )
 _TIMEOUT = 30.0
 _DOWNLOAD_TIMEOUT = aiohttp.ClientTimeout(total=300, connect=_TIMEOUT, sock_read=_TIMEOUT)
-_SLOWEST_UPLOAD = 50_000  # bytes a second; a timeout on a slow line would repeat for ever
+_SLOWEST_UPLOAD = 50_000  # bytes a second; an upload that times out is retried for ever
 
 
 class FloodWait(TelegramError):
@@ -42,6 +42,8 @@ def retry_after(error: Exception) -> float:
 
 
 class AiohttpRequest(BaseRequest):
+    """Makes the HTTP requests of the library's `Bot`. It adds the token, and masks it in errors."""
+
     def __init__(self, settings: TelegramSettings) -> None:
         token = settings.token.get_secret_value()
         self._base = f"{settings.api_base_url}/bot{quote(token, safe=':')}"

@@ -1,6 +1,6 @@
 """A rich message's blocks as text. The library has no types for them, so they are raw JSON.
 
-Telegram keeps adding types, so whatever is not known here still gives up the words in it.
+Telegram keeps adding types, so the words of an unknown type of block are extracted too.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _MARKS = {
     "superscript": "^({})",
     "mathematical_expression": "${}$",
 }
-# The fields that hold rich text, in which a list is one line. In any other it is one of blocks.
+# The fields that hold inline text, where a list is one line. Elsewhere a list holds blocks.
 _INLINE = ("title", "summary", "text", "alternative_text", "expression", "caption", "credit")
 _NOT_WORDS = frozenset({"type", "align", "valign", "style", "language", "callback_data", *MEDIA})
 
@@ -26,7 +26,7 @@ def rich_text(rich: object) -> str:
 
 
 def nodes(value: object, skipped: tuple[str, ...] = ()) -> Iterator[Any]:
-    """Every object and string in it, in order, but for what is inside the `skipped` types."""
+    """Every object and string in `value`, in order, except inside the `skipped` types."""
     if isinstance(value, list):
         for item in value:
             yield from nodes(item, skipped)
@@ -65,7 +65,7 @@ def _block(block: Any) -> str:
 
 
 def _contents(block: Any, gap: str = "\n") -> str:
-    """The words of all its fields, with a title first and a credit last."""
+    """The words of all the block's fields, with a title first and a credit last."""
     before, after = _INLINE[:-2], _INLINE[-2:]
     others = (name for name in block if name not in _INLINE and _holds_words(name))
     parts = [

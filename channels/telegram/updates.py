@@ -20,13 +20,15 @@ from runtime.system.workers import KeyedWorkers
 log = logging.getLogger(__name__)
 
 WANTED = (Update.MESSAGE, Update.EDITED_MESSAGE, Update.CALLBACK_QUERY)
-_REMEMBERED = 1000  # messages whose text is known, to tell an edit that changes none
+_REMEMBERED = 1000  # messages whose hash is kept, to detect an edit that changes nothing
 
-_Chore = tuple[str, Callable[[], Awaitable[object]]]  # what it is for, and the call
+_BackgroundCall = tuple[str, Callable[[], Awaitable[object]]]  # what it is for, and the call
 _Fingerprints = dict[tuple[int, int], int]  # by chat and message, a hash of what it says
 
 
 class UpdateReceiver:
+    """Parses the updates that `Poller` or `Webhook` got, and hands their messages to the inbox."""
+
     def __init__(
         self,
         bot: Bot,
@@ -41,33 +43,32 @@ class UpdateReceiver:
         self.forums: set[int] = set()  # the groups that had topics at their last message
         self._bot = bot
         self._clock = clock
-        self._moves = moves or ChatMigrations()
+        self._migrations = moves or ChatMigrations()
         self._direct_chats = direct_chats or DirectMessageChats()
         self._stale_button = stale_button
         self._menu = [(item.name, first_piece(item.description, 256)) for item in menu]
         self._me: User | None = None
         self._stored: _Fingerprints = {}  # oldest first
-        self._chores: KeyedWorkers[_Chore] = KeyedWorkers(
-            _try
-        )  # calls that no message should wait for
+        # Calls that no message should wait for.
+        self._background: KeyedWorkers[_BackgroundCall] = KeyedWorkers(_call_or_log)
 
     async def log_in(self) -> User:
         if self._me is None:
             self._me = await self._bot.get_me()
             if self._menu:
                 set_menu = partial(self._bot.set_my_commands, self._menu)
-                self._chores.submit("menu", ("set the command menu", set_menu))
+                self._background.submit("menu", ("set the command menu", set_menu))
         return self._me
 
     async def take(self, raws: Sequence[dict[str, Any]], receive: Receive) -> None:
-        """Return once they are stored. After a `StoreError` they may be offered again."""
+        """Return once the updates are stored. After a `StoreError` they may be offered again."""
         me = await self.log_in()
         updates = [update for raw in raws if (update := parse_update(raw, self._bot, me))]
         await self._learn_chats(updates)
         seen: _Fingerprints = {}
         if batch := [incoming for update in updates if (incoming := self._read(update, me, seen))]:
             await receive(batch)
-        self._stored |= seen  # only now, or an edit that is offered again would look like none
+        self._stored |= seen  # only once stored, or a retried edit would look unchanged
         while len(self._stored) > _REMEMBERED:
             del self._stored[next(iter(self._stored))]
         for update in updates:
@@ -75,23 +76,23 @@ class UpdateReceiver:
                 self._acknowledge(update.callback_query, taken=bool(read_update(update, me)))
 
     async def close(self) -> None:
-        await self._chores.close()
+        await self._background.close()
 
     async def _learn_chats(self, updates: Sequence[Update]) -> None:
-        await self._moves.load()
+        await self._migrations.load()
         for update in updates:
             match update.message or update.edited_message:
                 case Message(chat=Chat(id=int(chat)), direct_messages_topic=DirectMessagesTopic()):
                     await self._direct_chats.learn(chat)
             match update.message:  # the group and the supergroup each tell of the move
                 case Message(chat=Chat(id=int(old)), migrate_to_chat_id=int(new)):
-                    await self._moves.learn(old, new)
+                    await self._migrations.learn(old, new)
                 case Message(chat=Chat(id=int(new)), migrate_from_chat_id=int(old)):
-                    await self._moves.learn(old, new)
+                    await self._migrations.learn(old, new)
 
     def _read(self, update: Update, me: User, seen: _Fingerprints) -> Incoming | None:
         """None also for an edit that changes nothing. The message is noted in `seen`."""
-        incoming = read_update(update, me, self._moves.first_ids, self._clock.now())
+        incoming = read_update(update, me, self._migrations.first_ids, self._clock.now())
         if incoming and (message := update.message or update.edited_message):
             if message.chat.is_forum:
                 self.forums.add(message.chat.id)
@@ -105,21 +106,21 @@ class UpdateReceiver:
         return incoming
 
     def _acknowledge(self, press: CallbackQuery, *, taken: bool) -> None:
-        lane = f"press {press.id}"
+        key = f"press {press.id}"
         answer = partial(press.answer, None if taken else self._stale_button or None)
-        self._chores.submit(lane, ("answer a press", answer))
+        self._background.submit(key, ("answer a press", answer))
         # In a group the buttons stay: whoever pressed may have no right to the command.
         if (under := press.message) and under.chat and under.chat.type == "private":
             clear = partial(self._bot.edit_message_reply_markup, under.chat.id, under.message_id)
-            self._chores.submit(lane, ("remove the buttons", clear))
+            self._background.submit(key, ("remove the buttons", clear))
 
 
 def is_numbered(raw: object) -> bool:
     return isinstance(raw, dict) and isinstance(raw.get("update_id"), int)
 
 
-async def _try(chore: _Chore) -> None:
-    purpose, call = chore
+async def _call_or_log(item: _BackgroundCall) -> None:
+    purpose, call = item
     try:
         await call()
     except TelegramError as error:

@@ -1,4 +1,4 @@
-"""Updates that Telegram pushes to us. Our 200 confirms one, so it follows the commit."""
+"""Updates that Telegram pushes to us. A 200 confirms an update, so it is sent after the commit."""
 
 import asyncio
 import hashlib
@@ -29,6 +29,8 @@ _MARK = "telegram:webhook"
 
 
 class Webhook:
+    """Serves the webhook, keeps it registered, and hands its updates to `UpdateReceiver`."""
+
     def __init__(
         self,
         settings: WebhookSettings,
@@ -39,7 +41,7 @@ class Webhook:
     ) -> None:
         self.problem: str | None = "not connected yet"
         self._settings = settings
-        # A generated one need not be kept: every start tells Telegram anew.
+        # A generated secret need not be stored: every start registers the webhook again.
         given = settings.secret
         self._secret = given.get_secret_value() if given else secrets.token_urlsafe(32)
         self._bot = bot
@@ -47,7 +49,7 @@ class Webhook:
         self._updates = updates
         self._store = store
         self._in_order = asyncio.Lock()
-        self._heard = False  # whether an update came since the last check
+        self._update_seen = False  # whether an update came since the last check
 
     async def run(self, receive: Receive) -> None:
         """The webhook stays set afterwards, so Telegram keeps what it cannot deliver."""
@@ -92,7 +94,7 @@ class Webhook:
         try:
             await self._set()
         except BadRequest as error:
-            if "resolve" in error.message.lower():  # a name may fail for a moment
+            if "resolve" in error.message.lower():  # a DNS failure may be temporary
                 raise
             raise StartError(f"Telegram refused channels.telegram.webhook.url: {error}") from None
         self.problem = None
@@ -105,16 +107,16 @@ class Webhook:
         )
 
     async def _check(self) -> None:
-        """Silence may be a quiet hour or a broken route, and only Telegram knows which."""
+        """Ask Telegram whether it can deliver: without updates, a broken route looks like quiet."""
         info = await self._bot.get_webhook_info()
-        heard, self._heard = self._heard, False
+        update_seen, self._update_seen = self._update_seen, False
         if not info.url:
             log.warning("Telegram: another program removed the webhook; setting it again")
             await self._set()
             self.problem = None
         elif info.url != self._settings.url:
             self._report("another program has set its own webhook for this bot; stop it, restart")
-        elif info.pending_update_count and info.last_error_message and not heard:
+        elif info.pending_update_count and info.last_error_message and not update_seen:
             self._report(f"Telegram cannot deliver to the webhook: {info.last_error_message}")
         elif self.problem != UNSTORED:
             self.problem = None
@@ -131,10 +133,10 @@ class Webhook:
             raw = json.loads(await request.read())
         except (ValueError, RecursionError):
             raw = None
-        if not is_numbered(raw):  # refused, it would come again and hold up all the rest
+        if not is_numbered(raw):  # if refused, the update would be resent and block the rest
             log.warning("Telegram: skipped an update that has no id")
             return web.Response()
-        self._heard = True
+        self._update_seen = True
         try:
             async with self._in_order:
                 await self._updates.take([raw], receive)
@@ -155,7 +157,7 @@ async def is_ours(bot: Bot, store: Store) -> bool:
 
 
 async def remove_if_ours(bot: Bot, store: Store) -> bool:
-    """Make way for polling. Another program's webhook is left alone."""
+    """Remove our webhook so that polling works. Another program's webhook is left alone."""
     if not await is_ours(bot, store):
         return False
     await bot.delete_webhook()
