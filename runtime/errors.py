@@ -1,4 +1,4 @@
-"""The failure that an admin can mend."""
+"""Errors whose text is written for a person: an admin, or a message's sender."""
 
 
 class StartError(Exception):

@@ -1,10 +1,10 @@
-"""Everything observable about a chat, as typed values."""
+"""The typed events of a chat: its turns' endings, and each change to its view."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import ClassVar
 
-SHUTDOWN = "shutdown"  # the reason of a compaction that nobody chose to end
+SHUTDOWN = "shutdown"  # the `reason` of a compaction that the daemon's stop interrupted
 
 
 class TrimReason(StrEnum):
@@ -24,6 +24,8 @@ class TurnOutcome(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """The base of all events. `type` is the name under which an event is stored and published."""
+
     type: ClassVar[str]
 
 
@@ -59,6 +61,8 @@ class HistoryTrimmed(Departure):
 
 @dataclass(frozen=True, slots=True)
 class Shortening(Departure):
+    """Entries stayed in the view, in a shorter form."""
+
     messages: int
     tokens_before: int
     tokens_after: int
@@ -66,11 +70,15 @@ class Shortening(Departure):
 
 @dataclass(frozen=True, slots=True)
 class ContextPruned(Shortening):
+    """Old tool results were shortened while the prompt cache was cold."""
+
     type = "context_pruned"
 
 
 @dataclass(frozen=True, slots=True)
 class MicrocompactBoundary(Shortening):
+    """Tool results were shortened because the request was too large, or was refused."""
+
     type = "microcompact_boundary"
 
 
@@ -88,6 +96,8 @@ class TurnRefused(Departure):
 
 @dataclass(frozen=True, slots=True)
 class PartsWithheld(Departure):
+    """Parts of these entries, such as images or quoted text, are no longer sent to the provider."""
+
     type = "parts_withheld"
     parts: tuple[str, ...]
 
@@ -115,16 +125,16 @@ class CompactStarted(Event):
 
 @dataclass(frozen=True, slots=True)
 class CompactSkipped(Event):
-    """There was nothing to gain."""
+    """A compaction would have freed nothing."""
 
     type = "compact_skipped"
     manual: bool
-    late: bool = False  # that showed only once the summary was written
+    late: bool = False  # this became clear only after the summary was written
 
 
 @dataclass(frozen=True, slots=True)
 class CompactFailed(Event):
-    """An attempt ended and the view is as it was."""
+    """An attempt at a compaction ended, and the view is unchanged."""
 
     type = "compact_failed"
     state: str  # retrying, failed or interrupted
@@ -158,6 +168,8 @@ class CompactCompleted(Event):
 
 @dataclass(frozen=True, slots=True)
 class CompactBoundary(Departure):
+    """A summary took the place of these entries."""
+
     type = "compact_boundary"
 
 
@@ -181,6 +193,8 @@ class SessionReset(Departure):
 
 @dataclass(frozen=True, slots=True)
 class Expired(Departure):
+    """Retention deleted these entries from the transcript."""
+
     type = "history_expired"
     in_view: bool  # the view lost something
 
@@ -199,7 +213,7 @@ class PinsChanged(Event):
 
 @dataclass(frozen=True, slots=True)
 class Occurrence:
-    """An event with its place and time."""
+    """An event with its session, time and trace id."""
 
     session_id: str
     at: float

@@ -10,7 +10,7 @@ from runtime.tokens import IMAGE_TOKENS, estimate_tokens, well_formed
 
 
 class Kind(StrEnum):
-    """What an entry is. Every rule goes by this, never by the entry's text."""
+    """What an entry is. The history rules look at the kind, never at the entry's text."""
 
     USER = "user"  # a real message: the only kind that starts a turn
     ASSISTANT = "assistant"
@@ -47,11 +47,14 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Reasoning:
-    """What a provider wants back, unchanged, with an assistant message. Only it reads `data`."""
+    """A model's reasoning, which its provider wants back unchanged with the assistant message.
 
-    provider: str  # who made it; it goes to no other provider
+    Only that provider reads `data`.
+    """
+
+    provider: str  # the provider that made it; no other provider gets it
     data: str
-    bound: bool  # signed over all that precedes it, so void once that changes
+    bound: bool  # signed over the messages before it, so invalid once those change
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +84,8 @@ class Attachment:
     name: str = ""
     media_type: str = ""
     size: int = 0  # in bytes; 0 if the platform did not say
-    replied_to: bool = field(default=False, compare=False)  # so it may be someone else's
+    # Of the quoted message, so maybe another person's.
+    replied_to: bool = field(default=False, compare=False)
 
 
 def of_replied_to(attachments: Iterable[Attachment]) -> tuple[Attachment, ...]:
@@ -90,7 +94,7 @@ def of_replied_to(attachments: Iterable[Attachment]) -> tuple[Attachment, ...]:
 
 @dataclass(frozen=True, slots=True)
 class Button:
-    """Pressing it is the same as typing the command, with the rights of whoever presses."""
+    """A button under a message. A press is the same as the presser typing the command."""
 
     label: str
     command: str  # at most 64 bytes
@@ -117,7 +121,7 @@ class Entry:
     recalled: str = ""  # passages from earlier in the chat, shown before the preamble
     recalled_ids: tuple[int, ...] = ()
     shown: str | None = None  # what a view shows in place of the text; not in the transcript
-    quoted: str = ""  # what it replies to; the preamble shows it, and /retry needs it again
+    quoted: str = ""  # the replied-to text; the preamble shows it, and /retry needs it again
     tokens: int = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -154,9 +158,9 @@ class Inbound:
     images: tuple[Image, ...] = ()
     crashes: int = 0  # how often the process has died while working on it
     attachments: tuple[Attachment, ...] = ()
-    continued: bool = False  # more of it may follow: it is of an album, or of a split paste
-    ref: str = field(default="", compare=False)  # its channel's name for it, for `reply_to`
-    # What the access check went by, so that it can be repeated when the message's turn comes.
+    continued: bool = False  # more may follow: the message is part of an album or a split paste
+    ref: str = field(default="", compare=False)  # the platform's id, for `reply_to`
+    # The inputs of the access check, which is repeated when the message's turn starts.
     places: tuple[str, ...] = field(default=(), compare=False)
     roles: tuple[str, ...] = field(default=(), compare=False)
     attempted_in: str = field(default="", compare=False)  # the run that the last crash is from
@@ -173,7 +177,7 @@ class Inbound:
 
     @property
     def trace_id(self) -> str:
-        """Derived, so that a restart recognises the turn it had begun."""
+        """Derived from the key, so that a restart recognises a turn that had begun."""
         return hashlib.blake2b(self.key.encode(), digest_size=8).hexdigest()
 
 
@@ -185,7 +189,7 @@ class Outbound:
     text: str
     silent: bool = False
     file: File | None = None  # sent as a document; the text, which is short, is its caption
-    markdown: bool = False  # a model's words; our own are plain text
-    buttons: tuple[Button, ...] = ()  # under the last piece; the text must do without them
+    markdown: bool = False  # true for a model's words; Longthread's own are plain text
+    buttons: tuple[Button, ...] = ()  # under the last piece; the text must make sense without
     reply_to: str = ""  # the `ref` of the message that the first piece points at
-    reports_failure: bool = False  # of another message, so no admin is told if it fails too
+    reports_failure: bool = False  # it reports a failed delivery, so its own is not reported

@@ -17,6 +17,8 @@ from runtime.tokens import BYTES_PER_TOKEN
 
 
 class CompactionState(StrEnum):
+    """The stage that a compaction is in. `_NEXT` lists the allowed transitions."""
+
     STARTED = "started"
     RETRYING = "retrying"
     COMPLETED = "completed"
@@ -51,6 +53,8 @@ _NEXT = {
 
 @dataclass(frozen=True, slots=True)
 class Thresholds:
+    """The size of a view, in messages or in tokens, at which an automatic compaction is due."""
+
     messages: int
     tokens: int  # in estimated units, like an entry's
 
@@ -72,14 +76,16 @@ class Thresholds:
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    view: View  # as it was at the start
+    """What one compaction will summarise. It is fixed when the compaction starts."""
+
+    view: View  # the view when the compaction started
     through: int  # the last entry that the summary covers
-    entries: tuple[Entry, ...]  # what it takes out of the view
+    entries: tuple[Entry, ...]  # the entries that the summary replaces in the view
     max_chars: int
 
 
 def plan(view: View, limits: Limits) -> Plan | None:
-    """Summarise all but the kept tail. None if that, trimmed turns included, is nothing."""
+    """Plan to summarise all but the newest turns. None if no turn, shown or trimmed, is left."""
     settings = limits.profile.compaction
     turns = split_turns(view.entries)
     keep = min(settings.recent_keep, limits.profile.structured_cap)
@@ -102,8 +108,8 @@ def plan(view: View, limits: Limits) -> Plan | None:
 def plan_if_due(view: View, limits: Limits, last_compaction: int) -> Plan | None:
     """The plan for an automatic compaction; `last_compaction` is the newest entry at that time.
 
-    It must free a quarter of a threshold, and the chat must have grown by as much since the
-    last one. Otherwise a large kept tail would set off a summary on every turn.
+    A compaction must free a quarter of a threshold, and the chat must have grown by as much since
+    the last compaction. Otherwise a large kept tail would set off a summary on every turn.
     """
     thresholds = Thresholds.of(view, limits)
     if limits.profile.compaction.strategy == "off" or not thresholds.reached_by(view.entries):

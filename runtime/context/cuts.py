@@ -31,10 +31,13 @@ _SHARES = (2, 4, 8)
 
 @dataclass(frozen=True, slots=True)
 class Cut:
+    """One smaller view to try after a refusal, and the events that say what it leaves out."""
+
     name: str
     view: View
     events: list[Event]
-    unpinned: bool = False  # only people remove pins and notes, so this part never lasts
+    # Sent without pins and notes, for this turn only: only people delete those.
+    unpinned: bool = False
 
     @property
     def sent(self) -> View:
@@ -46,13 +49,13 @@ def without_pins(view: View) -> View:
 
 
 def cuts(view: View, limits: Limits, *, unpinned: bool = False) -> Iterator[Cut]:
-    """The last one holds the newest message alone. `unpinned`: the pins are left out already."""
-    for cut in _all(view, limits):
+    """The cuts to try, down to the newest message alone. `unpinned`: pins are already left out."""
+    for cut in _all_cuts(view, limits):
         if cut.events and not (unpinned and cut.unpinned):
             yield replace(cut, unpinned=True) if unpinned else cut
 
 
-def _all(view: View, limits: Limits) -> Iterator[Cut]:
+def _all_cuts(view: View, limits: Limits) -> Iterator[Cut]:
     *older, newest = split_turns(view.entries)
     asked, *work = newest
     for part in (MessagePart.RECALLED, MessagePart.OVERHEARD):
@@ -98,7 +101,7 @@ def _then(first: Step, second: Step) -> Step:
 
 
 def _without_blocks(view: View, asked: Entry, parts: set[MessagePart]) -> Step:
-    """What the blocks were made of is marked too, or recall would bring it back."""
+    """Withhold these blocks. Their source entries are marked refused, so recall skips them."""
     parts &= parts_of(asked)
     smaller, events = withholding(view, [asked], parts)
     spans = [(n, n) for n in asked.recalled_ids if MessagePart.RECALLED in parts]
@@ -114,7 +117,7 @@ def _without_turn(view: View, turn: Turn) -> Step:
 
 
 def _trimmed(view: View, limits: Limits, room: int, spare: int = 1) -> Step:
-    """To the newest turns that fit `room`, and no fewer than `spare`."""
+    """Trim to the newest turns that fit `room`, but keep at least `spare` turns."""
     turns = split_turns(view.entries)[::-1]
     fitting = sum(size <= room for size in accumulate(map(total, turns)))
     messages = sum(map(len, turns[: max(spare, fitting)]))

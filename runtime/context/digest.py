@@ -9,7 +9,7 @@ LINE_CHARS = 220
 
 
 def digest(earlier: str, entries: Iterable[Entry], max_chars: int) -> str:
-    """A line per message after the earlier summary's. Over the limit, the middle goes."""
+    """The earlier summary plus one line per message. Over the limit, the middle is dropped."""
     old = earlier.removesuffix(TRUNCATED).splitlines()
     lines = [*old, *(line for entry in entries for line in _lines(entry))]
     whole = "\n".join([*lines, TRUNCATED] if earlier.endswith(TRUNCATED) else lines)

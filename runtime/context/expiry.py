@@ -6,7 +6,7 @@ from runtime.context.view import View, join_turns, split_turns
 
 
 def expired(view: View, through: int) -> View:
-    """A turn in view goes whole, so it stays until its last entry is due."""
+    """A turn leaves the view whole, so it stays until its last entry has expired."""
     kept = join_turns(turn for turn in split_turns(view.entries) if turn[-1].id > through)
     through = min(through, kept[0].id - 1) if kept else through
     if through <= view.record.expired_through:

@@ -1,4 +1,4 @@
-"""The structured path: what happens to a chat's view before every model call."""
+"""Fitting a chat's view to its limits before every model call. `raw` has the legacy cap."""
 
 from dataclasses import replace
 
@@ -35,7 +35,7 @@ def _with_newest_round_limited(view: View, limits: Limits) -> View:
 
 
 def microcompact(view: View, limits: Limits) -> Step:
-    """Over budget, old tool output goes before any conversation does."""
+    """When over budget, shorten old tool output before any turn is trimmed."""
     pruning = limits.profile.history_pruning
     if not pruning.collapse_tool_results or limits.size(view.messages) <= limits.budget:
         return view, []
@@ -69,7 +69,7 @@ def shrink_after_overflow(view: View, limits: Limits, overflows: int) -> Step | 
 
 
 def without_summary(view: View) -> Step:
-    """What it covered counts as trimmed, so the next compaction writes another."""
+    """Drop the summary. Its turns count as trimmed, so the next compaction covers them again."""
     if not (view.summary or view.hook):
         return view, []
     view = view.with_hook(None)

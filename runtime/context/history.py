@@ -9,6 +9,8 @@ from runtime.messages import Entry, Kind, ToolCall
 
 @dataclass(frozen=True, slots=True)
 class CacheStats:
+    """How much of a `MessageHistory` the last call sent, and whether that call hit the cache."""
+
     total_messages: int
     cached_messages: int
     last_call_hit: bool
@@ -17,8 +19,8 @@ class CacheStats:
 class MessageHistory:
     """A system prompt, a preface (summary and breadcrumb), and the kept messages.
 
-    It remembers how much of itself the last call sent: that prefix is what a provider may
-    have cached, and so where cache markers go.
+    The history remembers how many messages the last call sent. A provider may have cached that
+    prefix, so cache markers go at its end.
     """
 
     def __init__(self, system_prompt: str) -> None:
@@ -84,7 +86,7 @@ class MessageHistory:
         return self.to_model_messages()[: self._sent]
 
     def incremental_messages(self) -> list[Entry]:
-        """The rest: what was added or changed since the last call."""
+        """The messages that were added or changed since the last call."""
         return self.to_model_messages()[self._sent :]
 
     def reset(self) -> None:

@@ -13,7 +13,7 @@ MAX_IMAGE_BYTES = 16_000_000  # as base64; half of the 32 MB that Anthropic take
 
 
 def drop_old_images(view: View, limits: Limits) -> Step:
-    """Past either limit go down to half of both, so that the prefix changes once per batch.
+    """Past either limit, drop images down to half of both, so that the prefix changes rarely.
 
     The newest turn keeps its images.
     """

@@ -14,7 +14,10 @@ def total(entries: Iterable[Entry]) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """Sizes come in two units: an entry's `tokens` is an estimate; a budget is in real tokens."""
+    """A session's profile and token budget, as the history rules take them.
+
+    Sizes come in two units: an entry's `tokens` is an estimate, and a budget is in real tokens.
+    """
 
     profile: Profile
     budget: int

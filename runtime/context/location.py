@@ -9,7 +9,7 @@ from runtime.search.terms import fold_phrase
 
 
 class Place(StrEnum):
-    """From the nearest to the model to the farthest."""
+    """Where an entry is, ordered from most to least visible to the model."""
 
     IN_VIEW = "in view"
     WAITING = "waiting"  # a context entry that the next turn will bring
@@ -24,7 +24,7 @@ class Place(StrEnum):
 
 
 def mentions(text: str, phrase: str) -> bool:
-    """Folded as the phrase search folds, and blind to the marks that quoting adds."""
+    """Whether the text has the phrase, ignoring quote marks and folded as in phrase search."""
 
     def plain(words: str) -> str:
         return fold_phrase(" ".join(word for word in words.split() if word != ">"))

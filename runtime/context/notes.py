@@ -7,7 +7,7 @@ from runtime.tokens import estimate_tokens, well_formed
 
 NOTE_CHARS = 400
 MOST_TOKENS = 2000
-MARKER = "[notes]"  # parts a summary from the facts that follow it
+MARKER = "[notes]"  # separates a summary from the facts that follow it
 MOST_FACTS = 5
 TOOL = "remember"
 
@@ -25,7 +25,7 @@ def has(notes: Iterable[str], note: str) -> bool:
 
 
 def added(notes: Sequence[str], new: Iterable[str], tokens: int) -> tuple[str, ...]:
-    """With those of the new ones that fit. An old note never makes way."""
+    """The notes, plus each new note that fits in `tokens`. No old note is ever dropped."""
     kept = list(notes)
     for note in map(one_line, new):
         fits = 0 < len(note) <= NOTE_CHARS and sum(map(estimate_tokens, [*kept, note])) <= tokens

@@ -12,7 +12,7 @@ WITHHELD = "[The model's provider refused this result, so it is not shown. Do no
 
 
 class MessagePart(StrEnum):
-    """The values are stored."""
+    """A part of a message that can be withheld. The values are stored, so they must not change."""
 
     OVERHEARD = "overheard"
     RECALLED = "recalled"

@@ -11,6 +11,8 @@ DEFAULT_TOOL_ITERATIONS = 10
 
 
 class HistoryPruning(Section):
+    """A profile's `history_pruning`: a lower token budget, and the collapsing of old results."""
+
     enabled: bool = False
     max_tokens: Count = 8192
     collapse_tool_results: bool = True
@@ -18,17 +20,23 @@ class HistoryPruning(Section):
 
 
 class SoftTrim(Section):
+    """A tool result over `max_chars` is shortened to its head and its tail."""
+
     max_chars: Count = 4000
     head_chars: Count = 1500
     tail_chars: Count = 1500
 
 
 class HardClear(Section):
+    """Whether old tool results may be replaced whole by a placeholder."""
+
     enabled: bool = True
     placeholder: str = Field(default="[Old tool result content cleared]", pattern=r"\S")
 
 
 class ContextPruning(Section):
+    """A profile's `context_pruning`: how `prune` shortens old results while the cache is cold."""
+
     mode: Literal["off", "cache-ttl"] | None = None  # unset: by provider
     ttl: Duration | None = None  # unset: the provider's cache_ttl
     keep_last_assistants: Count = 3
@@ -57,6 +65,8 @@ class RecallSettings(Section):
 
 
 class Profile(Section):
+    """The settings of one runtime profile, which the history rules read through `Limits`."""
+
     max_history_messages: Count | None = None
     max_tool_iterations: Count = 0
     max_context_tokens: Count = 32000

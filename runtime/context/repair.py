@@ -1,4 +1,4 @@
-"""The safety net that makes any history acceptable to a provider."""
+"""Repairing a history so that any provider accepts it: every tool call has one result."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,7 @@
 """The view records that /new, /undo, /rewind and /summary undo lead to.
 
-None deletes anything. Each raises the epoch, which discards a summary under way, and keeps the
-pins and the notes, which only /unpin and /memory remove.
+No function here deletes an entry. Each raises the epoch, which discards a summary under way, and
+keeps the pins and the notes, which only /unpin and /memory remove.
 """
 
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def after_reset(now: ViewRecord, marker: int) -> ViewRecord:
 
 
 def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:
-    """What was trimmed to make room for the turn comes back. A note that it made is shown."""
+    """Undo a turn. Turns trimmed to make room for it return, and a note it saved is shown."""
     if now.notes != now.notes_shown and remembered(turn):
         now = replace(now, notes_shown=now.notes, reasoning_after=end_of(turn))
     made_room = now.trimming_turn == turn[0].id
@@ -68,7 +68,7 @@ def without_summary(now: ViewRecord, then: ViewRecord, marker: int) -> ViewRecor
 
 
 def choose(checkpoints: Sequence[Checkpoint], name: str) -> Checkpoint | None:
-    """The newest of that name. Without a name, the newest that a person's command caused."""
+    """The newest checkpoint of that name. With no name, prefer one that a command made."""
     newest_first = checkpoints[::-1]
     if name:
         return next((c for c in newest_first if c.name.casefold() == name.casefold()), None)

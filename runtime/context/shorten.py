@@ -25,7 +25,7 @@ def cut_to_chars(text: str, allowance: int) -> str:
 
 
 def cut_to_tokens(text: str, tokens: int) -> str:
-    """Cut likewise, so that the message, marker included, is estimated at `tokens` or fewer."""
+    """Cut like `cut_to_chars`, until the text and its marker are estimated at `tokens` or fewer."""
     data = text.encode()
     if estimate_tokens(text) <= tokens or len(data) <= _MARKER_BYTES:
         return text

@@ -15,7 +15,7 @@ Step = tuple[View, list[Event]]  # there is an event exactly when the view has c
 def shortened(
     view: View, entries: Sequence[Entry], limits: Limits, event: type[Shortening]
 ) -> Step:
-    """The step that swaps the view's entries for shorter forms of the same."""
+    """The step that replaces the view's entries with their shortened forms."""
     changed = [new.id for new, old in zip(entries, view.entries, strict=True) if new is not old]
     if not changed:
         return view, []

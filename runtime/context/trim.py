@@ -12,8 +12,8 @@ from runtime.events import HistoryTrimmed, TrimReason
 def trim(view: View, limits: Limits) -> Step:
     """Bring a view that is over its budget or its cap back under both.
 
-    A limit that was crossed is undercut by the headroom. A view that slid by one turn each turn
-    would change its prefix each turn, and never be read from the provider's cache.
+    The trim goes below a crossed limit by `trim_headroom`. Dropping just one turn at every turn
+    would change the prefix each time, and the provider's cache would never be read.
     """
     cap, budget = limits.profile.structured_cap, limits.budget
     over_cap, over_budget = len(view.entries) > cap, limits.size(view.messages) > budget
@@ -40,7 +40,7 @@ def trim_to(view: View, limits: Limits, *, messages: int, tokens: int, reason: T
         return view, []
     turns = split_turns(view.entries)
     count = len(view.entries)
-    noted = view.showing_notes()  # a new note's call may be about to go
+    noted = view.showing_notes()  # the trim may drop the tool call that saved a new note
     excess = (
         total(noted.messages) + (0 if view.has_gap else BREADCRUMB.tokens) - limits.room(tokens)
     )

@@ -30,7 +30,7 @@ def join_turns(turns: Iterable[Turn]) -> tuple[Entry, ...]:
 
 
 def end_of(turn: Turn) -> int:
-    """Its last id. A result that repair made up has none."""
+    """The turn's highest entry id. A result that `repair` made up has no id."""
     return max(entry.id for entry in turn)
 
 
@@ -59,7 +59,7 @@ Span = tuple[int, int]  # the first and the last of a run of entry ids
 
 
 def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """In order, with neighbours joined and empty ones left out."""
+    """The spans in order, with neighbours joined and empty spans left out."""
     joined: list[Span] = []
     for first, last in sorted(spans):
         if joined and first <= joined[-1][1] + 1:
@@ -71,17 +71,17 @@ def merged(spans: Iterable[Span]) -> tuple[Span, ...]:
 
 @dataclass(frozen=True, slots=True)
 class ViewRecord:
-    """With the transcript, all it takes to rebuild a view. The numbers are entry ids."""
+    """The stored state that rebuilds a view from the transcript. The numbers are entry ids."""
 
-    epoch: int = 0  # raised when the view is replaced; a summary begun in another is void
+    epoch: int = 0  # raised when the view is replaced, which discards a summary under way
     reset_at: int = 0
     expired_through: int = 0  # retention has deleted the entries up to here
     summary_id: int = 0
     hook_id: int = 0
     summarised_through: int = 0
     trimmed_through: int = 0
-    trimming_turn: int = 0  # the turn that last moved `trimmed_through`,
-    trimmed_before: int = 0  # and from where, so that /undo can move it back
+    trimming_turn: int = 0  # the turn that last moved `trimmed_through`
+    trimmed_before: int = 0  # `trimmed_through` before that turn, so that /undo can restore it
     reasoning_after: int = 0  # signed reasoning up to here was bound to another prefix
     images_after: int = 0  # images up to here have left the view
     shown: Mapping[int, str] = field(default_factory=dict)  # shortened tool results
@@ -89,11 +89,10 @@ class ViewRecord:
     rewound: tuple[Span, ...] = ()  # in order; neither shown, summarised nor found
     pins: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    notes_shown: tuple[str, ...] = ()  # as of the last change to the prefix that could take them
+    notes_shown: tuple[str, ...] = ()  # the notes in the prompt, updated when the prefix changes
     refused: tuple[Span, ...] = ()  # by a provider: neither shown, summarised nor recalled
-    withheld: Mapping[int, frozenset[MessagePart]] = field(
-        default_factory=dict
-    )  # likewise, in part
+    # By entry id, the parts that a provider refused.
+    withheld: Mapping[int, frozenset[MessagePart]] = field(default_factory=dict)
 
     @property
     def starts_after(self) -> int:
@@ -118,7 +117,7 @@ class ViewRecord:
         return spans
 
     def needs_up_to(self, entry_id: int) -> bool:
-        """Whether the view rests on any entry up to this one."""
+        """Whether the view needs any entry whose id is at most `entry_id`."""
         named = self.summary_id, self.hook_id
         return self.starts_after < entry_id or any(0 < number <= entry_id for number in named)
 
@@ -134,11 +133,16 @@ class Checkpoint:
     at: float
     last_id: int
     record: ViewRecord
-    cause: str = "command"  # or what it came before: "compaction", "new" or "rewind"
+    cause: str = "command"  # or the action that followed: "compaction", "new" or "rewind"
 
 
 @dataclass(frozen=True, slots=True)
 class View:
+    """What the model sees of a chat: the summary, a hook's output and the kept entries.
+
+    A view is immutable. The rules in this package take one view and return the next.
+    """
+
     record: ViewRecord = field(default_factory=ViewRecord)
     summary: Entry | None = None
     entries: tuple[Entry, ...] = ()
@@ -146,7 +150,7 @@ class View:
 
     @classmethod
     def restore(cls, record: ViewRecord, stored: Iterable[Entry]) -> "View":
-        """Rebuild it from its summary, its hook output, and the messages after its start."""
+        """Rebuild a view from its summary, its hook output, and the messages after its start."""
         named: dict[Kind, Entry] = {}
         entries = []
         for entry in map(record.withholding, stored):
@@ -169,7 +173,7 @@ class View:
 
     @property
     def standing(self) -> tuple[Entry, ...]:
-        """What no trim removes."""
+        """The entries that no trim removes: notes, summary, pins and hook output."""
         parts = (
             notes_entry(self.record.notes_shown),
             self.summary,
@@ -187,7 +191,7 @@ class View:
         return self.preface + self.entries
 
     def showing(self, entries: Sequence[Entry]) -> "View":
-        """The view with these entries, where no change precedes an assistant message."""
+        """The view with these entries. Use `edited` if a change precedes an assistant message."""
         shown = {entry.id: entry.shown for entry in entries if entry.shown is not None}
         return replace(self, record=replace(self.record, shown=shown), entries=tuple(entries))
 
@@ -202,7 +206,7 @@ class View:
         return replace(self, record=record).showing([*map(without_bound_reasoning, entries)])
 
     def summarised(self, summary: Entry, through: int) -> "View":
-        """Start at the later of the summary's last entry and the trim point."""
+        """The view with this summary in place of the entries up to `through`."""
         record = replace(self.record, summary_id=summary.id, summarised_through=through)
         kept = [entry for entry in self.entries if entry.id > through]
         return replace(self, summary=summary).edited(kept, record)
@@ -215,7 +219,7 @@ class View:
         return self.edited(self.entries, replace(self.record, pins=tuple(pins)))
 
     def with_notes(self, notes: Iterable[str]) -> "View":
-        """The model's request stays as it is, and so does the cache."""
+        """Store the notes without showing them, so that the request and its cache stay the same."""
         return replace(self, record=replace(self.record, notes=tuple(notes)))
 
     def showing_notes(self) -> "View":
@@ -224,7 +228,7 @@ class View:
         return self.edited(self.entries, replace(self.record, notes_shown=self.record.notes))
 
     def leaving_out(self, turn: Turn) -> "View":
-        """Without this turn, which stays in the transcript alone."""
+        """The view without this turn, which stays in the transcript."""
         ids = self.record.left_out | {entry.id for entry in turn}
         kept = tuple(entry for entry in self.entries if entry.id not in ids)
         return replace(self, record=replace(self.record, left_out=ids), entries=kept)

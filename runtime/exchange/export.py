@@ -1,4 +1,4 @@
-"""Writing an export: a header, one object a line, and a last line that proves it whole."""
+"""Writing an export: a header, one object a line, and a last line that shows it is complete."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """It holds no time, so the same session always gives the same bytes."""
+    """An export's first line. It holds no time, so the same session always gives the same bytes."""
 
     format: str
     version: int
@@ -27,13 +27,15 @@ class Header:
 
 @dataclass(frozen=True, slots=True)
 class End:
+    """An export's last line. An import checks these counts to detect a truncated file."""
+
     entries: int
     checkpoints: int
     events: int
 
 
 async def export_lines(archive: Archive, session_id: str) -> AsyncIterator[bytes]:
-    """The session as it was at the first line, however it goes on. Each line ends in a newline.
+    """A snapshot of the session, which later turns do not change. Each line ends in a newline.
 
     Raises `ArchiveError` if the session is erased meanwhile.
     """
@@ -52,7 +54,7 @@ async def export_lines(archive: Archive, session_id: str) -> AsyncIterator[bytes
 
 
 def entry_fields(entry: Entry) -> dict[str, object]:
-    """Those that differ from their defaults."""
+    """The entry's id, and those of its fields that differ from their defaults."""
     values = ((field, getattr(entry, field.name)) for field in fields(entry) if field.init)
     return {"id": entry.id} | {f.name: value for f, value in values if value != f.default}
 

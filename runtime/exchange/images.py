@@ -1,4 +1,4 @@
-"""Images in imported files. One that a provider rejects would fail every turn that shows it."""
+"""Checking imported images: an image that a provider rejects would fail every later turn."""
 
 import base64
 import re

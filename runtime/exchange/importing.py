@@ -21,8 +21,10 @@ SOURCE = "import"
 
 @dataclass(frozen=True, slots=True)
 class Imported:
+    """What `read_session` returns: the session, and notes on what was changed or skipped."""
+
     session: WholeSession
-    session_id: str | None = None  # a log names none
+    session_id: str | None = None  # None for a message log, which has no id
     notes: Sequence[ImportNote] = ()
 
 
@@ -47,7 +49,7 @@ def read_session(file: IO[bytes], limits: Limits, now: float) -> Imported:
 
 
 def _session_of(log: Sequence[Entry], limits: Limits, now: float) -> WholeSession:
-    """Trimmed here, so that the first turn does not have to load all of it."""
+    """The view is trimmed here, so that the first turn does not have to load the whole log."""
     entries = tuple(replace(e, id=n, at=now, source=SOURCE) for n, e in enumerate(log, 1))
     view, events = trim(View(entries=entries), limits)
     past = [PastEvent(now, "", event.type, json.loads(codec.to_json(event))) for event in events]

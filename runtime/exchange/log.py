@@ -1,4 +1,4 @@
-"""Reading an OpenAI-style message log into entries, noting all that is left behind."""
+"""Reading an OpenAI-style message log into entries, with a note on all that is skipped."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -64,7 +64,7 @@ def _entry(message: LoggedMessage, skipped: list[str]) -> Entry:
         call_id, failed = message.tool_call_id or "", bool(message.is_error)
         return Entry(kind, text, images=images, call_id=call_id, tool_name=name, is_error=failed)
     if kind is Kind.USER:
-        # A log has no times, so this is all there is of the usual stamp.
+        # A log has no times, so the preamble names only the speaker.
         speaker = " ".join(name.split())[:64]
         preamble = f"{speaker} wrote:\n" if speaker else ""
         return Entry(kind, text, images=images, speaker=speaker, preamble=preamble)

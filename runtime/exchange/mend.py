@@ -1,4 +1,4 @@
-"""Making a log's entries a healthy history, with a note for each change."""
+"""Repairing a log's entries into a history that providers accept, with a note for each change."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -12,12 +12,16 @@ OPENING = "[The imported conversation starts here.]"
 
 @dataclass(frozen=True, slots=True)
 class ImportNote:
+    """One change that an import made, and where in the file."""
+
     place: str
     what: str
 
 
 @dataclass(frozen=True, slots=True)
 class Placed:
+    """An entry with its place in the imported file, such as "line 3"."""
+
     place: str
     entry: Entry
 
@@ -41,7 +45,8 @@ def mend(log: Iterable[Placed], notes: list[ImportNote]) -> list[Entry]:
 
 
 def _not_empty(log: Iterable[Placed], notes: list[ImportNote]) -> Iterator[Placed]:
-    """These go first: one between a call and its result would cost both."""
+    """Drop empty messages first: between a call and its result, one would make `repair` drop both.
+    """
     for item in log:
         if item.entry.text.strip() or item.entry.tool_calls or item.entry.kind is Kind.TOOL_RESULT:
             yield item
@@ -53,7 +58,7 @@ def _with_call_ids(log: Iterable[Placed], notes: list[ImportNote]) -> Iterator[P
     """Give every call an id of its own, and each result the id of its call, or none."""
     taken: set[str] = set()
     numbers = itertools.count(1)
-    waiting: list[tuple[str, ToolCall]] = []  # with the id that the log gave it
+    waiting: list[tuple[str, ToolCall]] = []  # unanswered calls, each with its id in the log
     for item in log:
         entry = item.entry
         if entry.kind is Kind.TOOL_RESULT:
@@ -79,7 +84,7 @@ def _with_call_ids(log: Iterable[Placed], notes: list[ImportNote]) -> Iterator[P
 
 
 def _take_call(result: Entry, waiting: list[tuple[str, ToolCall]]) -> ToolCall | None:
-    """By id where both have one, else by name where the result has one, and then by order."""
+    """Remove and return the result's call: matched by id, else by tool name, else by order."""
     fitting = []
     for position, (given, call) in enumerate(waiting):
         by_id = bool(given and result.call_id)

@@ -1,4 +1,4 @@
-"""Reading an export, which a person may have edited. What passes here, the daemon can load."""
+"""Reading and checking an export, which a person may have edited, so the daemon can load it."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -109,14 +109,14 @@ def _numbers(value: object) -> Iterator[float]:
 
 
 def _check(parts: Mapping[str, list[tuple[Item, Any]]]) -> None:
-    """What types cannot say: ranges, order, and that an id leads somewhere."""
+    """Check what types cannot: ranges, order, and that each id names an entry."""
     kinds: dict[int, Kind] = {}
     last_id = 0
     for item, entry in parts["entry"]:
         _refuse(item, "entry", _entry_faults(entry, last_id))
         kinds[entry.id], last_id = entry.kind, entry.id
     for item, record in parts["view"]:
-        if not kinds:  # retention has taken every entry, and their ids stay used
+        if not kinds:  # retention has deleted every entry, and their ids stay used
             last_id = min(record.expired_through, _LAST_ID)
         _refuse(item, "view", _record_faults(record, kinds, last_id))
     for item, state in parts["state"]:

@@ -25,6 +25,8 @@ class BadFile(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """A top-level JSON value of an imported file, with its place for error messages."""
+
     place: str  # such as "line 3"
     value: Any
 

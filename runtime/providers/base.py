@@ -1,4 +1,4 @@
-"""What the agent knows of a model, whatever its wire format."""
+"""The interface that every provider implements, and the values and errors that cross it."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
@@ -28,18 +28,20 @@ class ToolSpec:
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One call to a model, in no particular wire format."""
+
     history: MessageHistory
     max_output_tokens: int
     tools: tuple[ToolSpec, ...] = ()
     allow_tool_calls: bool = True  # false: the tools stay declared, but the answer must be text
     instruction: Entry | None = None  # follows the history in this request alone; never cached
     on_text: OnText | None = None  # gets the answer bit by bit; never reasoning
-    form: Form = USUAL  # how much plainer than usual it is sent
+    form: Form = USUAL  # the simplifications that this request is sent with
     chat: str = ""  # the same in all requests of one chat or job
 
     @property
     def tokens(self) -> int:
-        """The estimate for its tools and its history."""
+        """The estimated tokens of the request's tools and history."""
         messages = self.history.to_model_messages()
         return sum(tool.tokens for tool in self.tools) + sum(entry.tokens for entry in messages)
 
@@ -54,14 +56,16 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Completion:
+    """A model's finished answer to one `Request`."""
+
     text: str
     tool_calls: tuple[ToolCall, ...] = ()
     usage: Usage = field(default_factory=Usage)
-    cut_off: bool = False  # it ran into the output limit; such an answer has no tool calls
+    cut_off: bool = False  # the answer stopped early, as at the output limit; it has no tool calls
     reasoning: Reasoning | None = None
-    stale_reasoning: bool = False  # the history's was refused
+    stale_reasoning: bool = False  # the server refused the reasoning stored in the history
     declined: bool = False  # the model or a filter cut it off, on grounds of safety or policy
-    remarks: tuple[str, ...] = ()  # of a one-shot run: what was said before, beside tool calls
+    remarks: tuple[str, ...] = ()  # in a one-shot run: earlier text that came with tool calls
 
     @property
     def whole_text(self) -> str:
@@ -70,6 +74,8 @@ class Completion:
 
 @dataclass(frozen=True, slots=True)
 class ModelInfo:
+    """What `Provider.start` found out about the model and its server."""
+
     model: str
     window: int | None  # as configured, else as the server reports or the model is known to have
     max_output_tokens: int | None  # as configured
@@ -78,11 +84,13 @@ class ModelInfo:
     summary_timeout: float = 90.0  # seconds, where the profile sets none
     vision: bool = True
     parameters: int | None = None  # as the server reports, or as the model's name says
-    server: str = ""  # its address
-    form: Form = USUAL  # what every request to it needs
+    server: str = ""  # the server's address
+    form: Form = USUAL  # the simplifications that every request to this server needs
     self_hosted: bool = False  # llama.cpp or Ollama, which may well run on a CPU
-    may_drop_input: bool = False  # in place of an error, when a request exceeds the window
-    ask_window: Callable[[], Awaitable[int]] | None = None  # for one that is not fixed yet; or 0
+    # The server may silently truncate a request that exceeds the window.
+    may_drop_input: bool = False
+    # Asks a server that fixes its window only when it loads the model; 0 means unknown.
+    ask_window: Callable[[], Awaitable[int]] | None = None
 
     @property
     def small(self) -> bool:
@@ -90,6 +98,8 @@ class ModelInfo:
 
 
 class Fault(StrEnum):
+    """The kind of a `ProviderError`, which decides how the caller recovers."""
+
     UNAVAILABLE = "unavailable"  # network, 429, 5xx, a stream that broke off: worth a retry
     OVERFLOW = "overflow"  # the request exceeds the window
     DENIED = "denied"  # a bad key, no credit, a spend limit
@@ -119,14 +129,16 @@ class ProviderError(Exception):
         self.retry_after = retry_after
         self.window = window  # the real window, where an overflow error names it
         self.usage = usage  # of a call that the provider answered, and so bills
-        self.status = status  # of the server's error; 200 for one inside a stream
-        self.policy = policy  # it says that it is about safety or policy
-        self.cure = cure  # what its wording says that the request needs
+        self.status = status  # the HTTP status; 200 for an error inside a stream
+        self.policy = policy  # the server cites safety or policy
+        self.cure = cure  # the simplifications that the error's text asks for
         self.garbled = garbled  # the model wrote a call that the server could not read
         self.blank = blank  # the model ended its turn of its own accord, with nothing to say
 
 
 class Provider(Protocol):
+    """A model behind any wire format. `build_provider` makes one for each configured provider."""
+
     async def start(self) -> ModelInfo:
         """Get ready for calls. Raises `StartError` if that cannot be done."""
 

@@ -1,4 +1,4 @@
-"""The types of `headers` and `extra_body`, with which an admin meets a server's own demands."""
+"""The types of the `headers` and `extra_body` settings, which add to every request."""
 
 import json
 import re

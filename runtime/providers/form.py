@@ -4,7 +4,10 @@ from enum import StrEnum
 
 
 class Plain(StrEnum):
-    """The values are stored. None of these removes what a person or the model wrote."""
+    """One simplification of a request. None removes what a person or the model wrote.
+
+    The values are stored, so they must not change.
+    """
 
     SHORT_CALL_IDS = "short_call_ids"
     ALTERNATING_ROLES = "alternating_roles"
@@ -43,5 +46,5 @@ _MEANINGS = {
 
 
 def described(form: Form) -> str:
-    """For the log and for `doctor`."""
+    """The form in words, for the log and for `doctor`."""
     return "; ".join(meaning for plain, meaning in _MEANINGS.items() if plain in form)

@@ -7,9 +7,9 @@ from runtime.providers.base import Usage
 from runtime.system.section import Amount, Section
 
 # A cache read and a cache write, as multiples of the input price, by the model's name. The first
-# match counts. Where a family's models differ it leans to the dearer ones, for the caps' sake.
+# match counts. Where a family's models differ, the dearer price is used, so spend caps hold.
 _FAMILIES = {
-    r"gpt-[5-9]": (0.1, 1.25),  # those that charge nothing for a write report none
+    r"gpt-[5-9]": (0.1, 1.25),  # models that charge nothing for a cache write report no writes
     r"gemini-(?!1|2\.0)|deepseek-(?:v[4-9]|flash)|stral": (0.1, 1.0),
     r"gpt-4\.1|\bo3(?!-mini)|\bo4|gemini|deepseek|grok|kimi|glm|minimax": (0.25, 1.0),
 }
@@ -21,7 +21,7 @@ def _claude_factors(ttl: float) -> tuple[float, float]:
 
 
 class Prices(Section):
-    """Per million tokens."""
+    """A provider's `prices` setting, per million tokens."""
 
     input: Amount
     output: Amount

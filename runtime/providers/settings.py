@@ -37,6 +37,8 @@ Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 @dataclass(frozen=True, slots=True)
 class _Vendor:
+    """A kind's own API: its address, the environment variable of its key, and a default model."""
+
     address: str
     variable: str
     default_model: str
@@ -50,7 +52,7 @@ _VENDORS = {
     "openai": _OPENAI,
 }
 _REMOTE = tuple(_VENDORS)
-_LONG_WORD = 12  # masking a shorter one of letters alone would garble the errors that we read
+_LONG_WORD = 12  # masking a shorter word of letters alone would garble a server's errors
 
 _ONLY_FOR = {
     "api_key": _REMOTE,
@@ -76,6 +78,8 @@ def _kind(value: object) -> str:
 
 
 class ProviderSettings(Section):
+    """One `[providers.<name>]` table. Which keys apply depends on its `kind`."""
+
     kind: Annotated[str, BeforeValidator(_kind)]
     model: Name | None = None  # only `local` and a plug-in's kind may leave it out
     api_key: Secret | None = None
@@ -233,6 +237,6 @@ def _read_key(environ: Mapping[str, str], variable: str) -> SecretStr | None:
     try:
         return TypeAdapter(Secret).validate_python(environ[variable])
     except ValidationError as error:
-        # Its text would quote the key.
+        # The validation error's own text would quote the key.
         problem = error.errors()[0]["msg"].removeprefix("Value error, ")
     raise ValueError(f"{variable} {problem}")

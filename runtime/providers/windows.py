@@ -23,7 +23,7 @@ def known_window(model: str) -> int | None:
 
 
 def named_parameters(model: str) -> int | None:
-    """The size in a name such as `llama3.2:1b` or `SmolLM2-135M`. `A3B` and `8x7B` are none."""
+    """The size in a name such as `llama3.2:1b` or `SmolLM2-135M`. `A3B` and `8x7B` give None."""
     name = model.lower().rpartition("/")[2]
     if size := re.search(r"(?<![a-z0-9.])(?:(\d{1,4}(?:\.\d+)?)b|(\d{2,3})m)(?![a-z0-9])", name):
         return round(float(size[1]) * 1e9) if size[1] else int(size[2]) * 10**6

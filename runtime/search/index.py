@@ -17,10 +17,10 @@ class Index(Protocol):
     async def matches(
         self, session_id: str, terms: Collection[str], after: int, through: int
     ) -> Matches:
-        """Where the terms occur; for a very common one, only its newest occurrences."""
+        """Where the terms occur; for a very common term, only its newest occurrences."""
 
     async def entries(self, session_id: str, ids: Collection[int]) -> list[Entry]:
-        """Those of the entries that are searchable."""
+        """The searchable entries among these ids."""
 
     async def page(self, session_id: str, after: int, through: int) -> tuple[list[Entry], int]:
         """Some of the newest searchable entries, newest first, and the next page's `through`."""

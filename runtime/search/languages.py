@@ -1,4 +1,4 @@
-"""The little that recall knows of single languages. Others work without, but less well."""
+"""Word lists that help recall in some languages. Recall works in others too, but less well."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from runtime.search.terms import fold
 
 @dataclass(frozen=True, slots=True)
 class Language:
-    """All of it folded."""
+    """One language's question words, stop words and months, all normalised by `fold`."""
 
-    openers: frozenset[str]  # a sentence that begins with one is a question
-    cues: frozenset[str]  # these ask wherever they stand
-    own: frozenset[str]  # the first person
+    openers: frozenset[str]  # words that make a question of a sentence that they begin
+    cues: frozenset[str]  # words that make a question wherever they stand
+    own: frozenset[str]  # first-person words
     stop_words: frozenset[str]  # all of the above, and other words that name no subject
     months: tuple[str, ...]
 

@@ -12,10 +12,12 @@ from runtime.providers.wire.endpoint import count
 from runtime.providers.wire.remote import RemoteProvider
 from runtime.providers.wire.replay import Author
 
-_VERSION = "2023-06-01"  # the one that compatible servers know too
+_VERSION = "2023-06-01"  # the API version that compatible servers know too
 
 
 class AnthropicProvider(RemoteProvider):
+    """The provider of `kind = "anthropic"`: Anthropic itself, or a compatible server."""
+
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         headers = {"anthropic-version": _VERSION}
         if settings.api_key:

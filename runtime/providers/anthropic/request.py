@@ -74,7 +74,7 @@ def _with_thinking(message: WireMessage, blocks: list[Json]) -> list[Json]:
     calls = [block for block in blocks if block["type"] == "tool_use"]
     text = "".join(block["text"] for block in layout if block["type"] == "text")
     places = sum(block["type"] == "tool_use" for block in layout)
-    if text.strip() != message.text.strip() or places != len(calls):  # edited since
+    if text.strip() != message.text.strip() or places != len(calls):  # the message was edited
         return [block for block in layout if block["type"] in THINKING] + blocks
     return [
         calls.pop(0) if block["type"] == "tool_use" else block

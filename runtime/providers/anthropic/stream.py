@@ -20,6 +20,8 @@ _DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 
 @dataclass(slots=True)
 class _Block:
+    """One content block: its opening event, and the deltas so far for each field."""
+
     start: Json
     deltas: dict[str, list[str]] = field(default_factory=dict)
 
@@ -32,6 +34,8 @@ class _Block:
 
 
 class MessageReader(StreamReader):
+    """Builds a `Completion` from the events of one Messages stream."""
+
     def __init__(self, on_text: OnText | None = None) -> None:
         super().__init__(on_text)
         self._blocks: dict[int, _Block] = {}
@@ -90,7 +94,7 @@ class MessageReader(StreamReader):
         return self._ending is Ending.COMPLETE or bool(block.get("signature") or block.get("data"))
 
     def _note_usage(self, usage: Json | None) -> None:
-        # Later figures are running totals, and null where they have no news.
+        # Later figures are running totals, or null if unchanged.
         self._counts |= {name: value for name, value in (usage or {}).items() if count(value)}
 
     def _usage(self) -> Usage:

@@ -12,7 +12,7 @@ from runtime.providers.guards.wrapper import Wrapper, with_messages
 
 log = logging.getLogger(__name__)
 
-FEWEST_PARAMETERS = 500_000_000  # a smaller model only garbles tools that it reads of in a prompt
+FEWEST_PARAMETERS = 500_000_000  # a smaller model garbles tools described in a prompt
 _DEEPEST = 5
 _TYPES = ("string", "number", "integer", "boolean", "array", "object")
 
@@ -41,7 +41,7 @@ class ToolMode(Wrapper):
 
     def __init__(self, inner: Provider, *, in_prompt: bool) -> None:
         super().__init__(inner)
-        self._server = _Described(inner)
+        self._server = _InfoRecorder(inner)
         self._prompted = PromptTools(self._server)
         self._in_prompt = in_prompt
 
@@ -60,8 +60,8 @@ class ToolMode(Wrapper):
         return await (self._prompted if in_prompt else self._inner).complete(request)
 
 
-class _Described(Wrapper):
-    """Keeps what the server said at its start, which `PromptTools` would change."""
+class _InfoRecorder(Wrapper):
+    """Keeps the server's own `ModelInfo`, before `PromptTools` changes it."""
 
     async def start(self) -> ModelInfo:
         self.info = await self._inner.start()

@@ -17,6 +17,9 @@ _STALE = re.compile(
 
 
 class ReasoningGuard(Wrapper):
+    """Repeats a call without the history's stored reasoning, if the server refuses that reasoning.
+    """
+
     async def complete(self, request: Request) -> Completion:
         try:
             answer = await self._inner.complete(request)
@@ -32,6 +35,6 @@ class ReasoningGuard(Wrapper):
 
 
 def _unsigned(answer: Completion) -> Completion:
-    """A signature covers the request as sent: void, if the history will not repeat that."""
+    """Drop signed reasoning: it covers the request as sent, which the history will not repeat."""
     bound = answer.reasoning and answer.reasoning.bound
     return replace(answer, reasoning=None) if bound else answer

@@ -23,7 +23,7 @@ _CLOSE = re.compile(
     r"|(?:<\|end\|>\s*)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>|<channel\|>",
     re.IGNORECASE,
 )
-# What some of them put around the answer that follows. The closing tag may be missing.
+# The tags that some models put around the answer. The closing tag may be missing.
 _AROUND_ANSWER = re.compile(
     r"\s*(?:<(?:answer|response|final|output)>|<\|(?:begin_of_solution|START_RESPONSE)\|>)(.*?)"
     r"(?:(?:</(?:answer|response|final|output)>|<\|(?:end_of_solution|END_RESPONSE)\|>)\s*)?",
@@ -47,11 +47,11 @@ def _closing(text: str, kinds: frozenset[str]) -> re.Match[str] | None:
 
 
 def _opened_by_template(text: str) -> bool:
-    """Whether it has a closing tag alone, where a thought would end, and not as a word or code."""
+    """Whether the text has an unpaired closing tag after a sentence, and outside a code block."""
     if not (closed := _closing(text, _OF_TEMPLATES)):
         return False
     before = text[: closed.start()]
-    tags = [*_OPEN.findall(before), *re.findall(r"<\w+ ", before)]  # or one with attributes
+    tags = [*_OPEN.findall(before), *re.findall(r"<\w+ ", before)]  # or a tag with attributes
     is_paired = any(_kinds(tag) == _kinds(closed[0]) for tag in tags)
     in_code = before.count("```") % 2
     return before[-1:] in _SENTENCE_ENDS and not is_paired and not in_code
@@ -63,22 +63,23 @@ def _unwrapped(text: str) -> str:
 
 
 class ThinkGuard(Wrapper):
-    """Some chat templates put the opening tag in the prompt, so the answer has only the other.
+    """Removes the thoughts at the start of an answer, from the stream and from the final text.
 
-    A stream cannot tell that in time, so it goes by the same chat's last answer. Never by another
-    chat's: anyone can have a model write a closing tag.
+    Some chat templates put the opening tag in the prompt, so the answer has only the closing tag. A
+    stream shows that too late, so the guard assumes what held for the same chat's last answer. It
+    never uses another chat's answer: anyone can make a model write a closing tag.
     """
 
     def __init__(self, inner: Provider) -> None:
         super().__init__(inner)
-        self._starting_inside: dict[str, None] = {}  # the chats, oldest first
+        self._starting_inside: dict[str, None] = {}  # chats whose answers start mid-thought
 
     async def complete(self, request: Request) -> Completion:
         chats, inside = self._starting_inside, request.chat in self._starting_inside
         if request.on_text:
             request = replace(request, on_text=AfterThoughts(request.on_text, inside=inside).feed)
         answer = await self._inner.complete(request)
-        # One that is cut off before any tag says nothing new: it is a thought if the last was.
+        # An answer that is cut off before any tag is taken to start as the last answer did.
         if not answer.cut_off or _closing(answer.text, _OF_TEMPLATES):
             inside = _opened_by_template(answer.text)
         chats.pop(request.chat, None)
@@ -101,8 +102,8 @@ class AfterThoughts:
     def __init__(self, show: OnText, *, inside: bool = False) -> None:
         self._show = show
         self._held = ""  # what may yet turn out to be a tag
-        self._inside = _OF_TEMPLATES if inside else frozenset()  # the kinds that would end it
-        self._thought = inside  # there was one, so the space after it goes too
+        self._inside = _OF_TEMPLATES if inside else frozenset()  # tags that end the thought
+        self._thought = inside  # a thought was seen, so the space after it is dropped too
         self._answering = False
 
     def feed(self, text: str) -> None:
@@ -125,7 +126,7 @@ class AfterThoughts:
             self.finish()
 
     def finish(self) -> None:
-        """What is held was no tag."""
+        """Pass on the held text, which turned out not to be a tag."""
         if not (self._inside or self._answering):
             self._answering = True
             self._show(self._held.lstrip() if self._thought else self._held)

@@ -19,9 +19,10 @@ _NAMES_IMAGES = {
 
 
 class ImageGuard(Wrapper):
-    """A refusal may be about the model or about one bad file, and servers word both freely.
+    """Hides images from a model without vision, and retries without them after a refusal.
 
-    So it hides the images of that request only: one chat's file must not blind the others.
+    A refusal may be about the model or about one bad file, and servers word both freely. So only
+    the refused request's images stay hidden: one chat's bad file must not hide other chats' images.
     """
 
     def __init__(self, inner: Provider, *, vision: bool) -> None:

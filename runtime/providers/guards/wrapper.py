@@ -9,6 +9,8 @@ from runtime.providers.base import Completion, ModelInfo, Provider, Request
 
 
 class Wrapper:
+    """A provider that passes every call to `inner`. Each guard overrides what it changes."""
+
     def __init__(self, inner: Provider) -> None:
         self._inner = inner
 
@@ -34,5 +36,5 @@ def with_messages(request: Request, messages: Sequence[Entry | None]) -> Request
         if entry:
             history.add(entry)
         if position == cached:
-            history.set_cache_miss()  # hit or miss, it marks all so far as sent
+            history.set_cache_miss()  # only to mark the messages so far as sent
     return replace(request, history=history)

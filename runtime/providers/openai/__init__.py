@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 
 class Completer(Protocol):
+    """A wire format that `OpenAIProvider` can call: `ChatCompletions` or `Responses`."""
+
     async def complete(self, endpoint: Endpoint, path: str, request: Request) -> Completion: ...
 
 

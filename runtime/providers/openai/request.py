@@ -31,6 +31,8 @@ class Quirk(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Dialect:
+    """How one server's Chat Completions requests differ: from its settings, and learnt quirks."""
+
     model: str
     max_tokens_field: str = "max_tokens"
     cache_ttl: CacheTtl | None = None
@@ -83,7 +85,8 @@ def _message(message: WireMessage, dialect: Dialect, form: Form) -> Json:
     text = dialect.escape(message.text)
     blank = "" if Plain.NO_OTHER_OPTIONS in form else None
     wire: Json = {"role": message.role.value, "content": text or blank}
-    # With markers, parts throughout, so that a message keeps its shape when the marker moves on.
+    # With cache markers, every text is a list of parts, so that a message keeps its shape when the
+    # marker moves on.
     if message.images or (dialect.cache_ttl and text):
         words: Json = {"type": "text", "text": text}
         if dialect.cache_ttl and message.marked:

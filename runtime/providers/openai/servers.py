@@ -9,12 +9,12 @@ from typing import Any
 from runtime.providers.base import ModelInfo
 from runtime.providers.wire.endpoint import Endpoint, count
 
-_LOADING = 300.0  # seconds for Ollama to read a model from disk
+_LOAD_TIMEOUT = 300.0  # seconds for Ollama to read a model from disk
 
 
 async def described(endpoint: Endpoint, info: ModelInfo, *, is_vendor: bool) -> ModelInfo:
     """`info` with what the server adds to it. Its `window` is the server's alone."""
-    match listed := _ours(await endpoint.look_up("/models"), info.model):
+    match listed := _listed_model(await endpoint.look_up("/models"), info.model):
         case {"meta": {"n_ctx": window, **meta}}:  # llama.cpp
             info = replace(info, window=count(window) or None, self_hosted=True)
             info = _with_parameters(info, meta.get("n_params"))
@@ -32,7 +32,7 @@ async def described(endpoint: Endpoint, info: ModelInfo, *, is_vendor: bool) -> 
     return replace(info, may_drop_input=True)
 
 
-def _ours(listing: Any, model: str) -> object:
+def _listed_model(listing: Any, model: str) -> object:
     match listing:
         case {"data": [only]}:  # a server with one model answers to any name
             return only
@@ -78,7 +78,7 @@ async def _loaded_window(endpoint: Endpoint, model: str) -> int:
     """Ollama settles on a window when it loads the model, which a request with no prompt does."""
     if window := _running_window(await endpoint.look_up("/../api/ps"), model):
         return window
-    await endpoint.look_up("/../api/generate", _LOADING, body={"model": model, "stream": False})
+    await endpoint.look_up("/../api/generate", _LOAD_TIMEOUT, body={"model": model, "stream": False})
     return _running_window(await endpoint.look_up("/../api/ps"), model)
 
 

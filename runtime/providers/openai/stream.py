@@ -22,11 +22,15 @@ _GROWING_FIELD = {"reasoning.text": "text", "reasoning.summary": "summary"}  # b
 
 @dataclass(slots=True)
 class _Call(PartialCall):
+    """A streamed tool call, with its index and the `extra_content` that the server wants back."""
+
     index: object = None
     extra: object = None
 
 
 class ChunkReader(StreamReader):
+    """Builds a `Completion` from the chunks of one Chat Completions stream."""
+
     def __init__(self, on_text: OnText | None = None) -> None:
         super().__init__(on_text)
         self._text: list[str] = []
@@ -68,7 +72,7 @@ class ChunkReader(StreamReader):
         done = conclude(request, ending, "".join(self._text), self._calls, self._usage, None)
         fields: Json = {"reasoning_details": self._details, "extra_content": self._extra}
         fields = {name: value for name, value in fields.items() if value}
-        if self._thoughts:  # even an empty one is wanted back
+        if self._thoughts:  # the server wants even empty reasoning back
             fields["reasoning_content"] = "".join(self._thoughts)
         pairs = zip(done.tool_calls, self._calls, strict=False)
         extras = {call.id: streamed.extra for call, streamed in pairs if streamed.extra}

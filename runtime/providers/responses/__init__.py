@@ -15,6 +15,8 @@ _DOES_NOT_REASON = "encrypted content is not supported"
 
 
 class Responses:
+    """The `Completer` for this API. It stops asking for reasoning if the model has none."""
+
     def __init__(self, name: str, settings: ProviderSettings) -> None:
         self._author = Author(name, settings.kind)
         self._settings = settings
@@ -32,7 +34,7 @@ class Responses:
                 raise
             self._reasons = False
             return await self.complete(endpoint, path, request)
-        # OpenAI passes over reasoning whose prefix has changed. Claude refuses it.
+        # OpenAI ignores reasoning whose prefix has changed. Claude refuses it.
         return reader.completion(request, self._author, bound=self._settings.serves_claude)
 
 

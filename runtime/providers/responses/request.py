@@ -62,13 +62,13 @@ def _items(message: WireMessage) -> list[Json]:
 
 
 def _answer(message: WireMessage) -> list[Json]:
-    """The items as they came. Reasoning goes only together with the item that followed it."""
+    """An assistant message as its original items. Reasoning is sent only with the next item."""
     layout: list[Json] = message.reasoning or []
     texts = [item["text"] for item in layout if item["type"] == "message"]
     items: list[Json] = []
     if message.text and not texts:
         items.append({"role": "assistant", "content": message.text})
-    elif "".join(texts).strip() != message.text.strip():  # edited since
+    elif "".join(texts).strip() != message.text.strip():  # the message was edited
         texts = [message.text]
     unplaced_texts, unplaced_calls = iter(texts), iter(message.calls)
     thoughts: list[Json] = []
@@ -80,12 +80,12 @@ def _answer(message: WireMessage) -> list[Json]:
             if call := next(unplaced_calls, None):
                 items += [*thoughts, item | _call(call)]
         elif (text := next(unplaced_texts, "")).strip():
-            items += [*thoughts, _said(item, text)]
+            items += [*thoughts, _message_item(item, text)]
         thoughts = []
     return items + [_call(call) for call in unplaced_calls]
 
 
-def _said(item: Json, text: str) -> Json:
+def _message_item(item: Json, text: str) -> Json:
     content = [{"type": "output_text", "text": text, "annotations": []}]
     kept = {key: value for key, value in item.items() if key != "text"}
     return kept | {"role": "assistant", "status": "completed", "content": content}

@@ -12,7 +12,10 @@ _REASONING_FIELDS = ("type", "id", "summary", "content", "encrypted_content")
 
 
 class ResponseReader(StreamReader):
-    """The answer is made of whole items. The deltas, which they repeat, are only shown."""
+    """Builds a `Completion` from a Responses stream's finished items.
+
+    Deltas feed only `on_text`.
+    """
 
     def __init__(self, on_text: OnText | None = None) -> None:
         super().__init__(on_text)
@@ -44,7 +47,7 @@ class ResponseReader(StreamReader):
                 self._ending = _ending(event)
 
     def is_progress(self, event: Json) -> bool:
-        # Those of an item have three parts, as in "response.output_text.delta".
+        # The types of an item's events have three parts, as in "response.output_text.delta".
         return str(event.get("type")).count(".") > 1
 
     def close(self) -> None:

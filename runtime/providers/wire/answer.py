@@ -11,6 +11,8 @@ from runtime.tokens import well_formed
 
 
 class Ending(Enum):
+    """Why a streamed answer ended, in the same terms for every wire format."""
+
     COMPLETE = auto()
     OUTPUT_LIMIT = auto()
     WINDOW_FULL = auto()
@@ -29,6 +31,8 @@ _WITHOUT_TEXT = {
 
 @dataclass(slots=True)
 class PartialCall:
+    """A tool call while it is streamed. `fragments` are the pieces of its arguments."""
+
     id: str = ""
     name: str = ""
     fragments: list[str] = field(default_factory=list)

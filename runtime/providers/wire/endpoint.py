@@ -66,6 +66,11 @@ class StreamReader(ABC):
 
 
 class Endpoint:
+    """A provider's HTTP client for one server.
+
+    It holds the session, the headers and the timeouts.
+    """
+
     def __init__(
         self,
         address: str,
@@ -107,7 +112,7 @@ class Endpoint:
 
     async def stream(self, path: str, body: Json, reader: StreamReader) -> None:
         """Post `body` and feed `reader` until it has a whole answer, or raise `ProviderError`."""
-        data = _encoded(_merged(body, _fitting(self._extra_body, body)))
+        data = _encoded(_merged(body, _applicable_extras(self._extra_body, body)))
         problem = "the stream ended before its finish reason"
         try:
             async with (
@@ -116,13 +121,13 @@ class Endpoint:
                     self._address + path,
                     data=data,
                     headers={**self._headers, "Content-Type": "application/json"},
-                    allow_redirects=False,  # the key would follow
+                    allow_redirects=False,  # a redirect would carry the key along
                 ) as response,
             ):
                 await self._check(response)
                 await self._read(response, reader, stall)
         except _NETWORK_ERRORS as error:
-            if type(error) is TimeoutError:  # ours; aiohttp's own are subclasses
+            if type(error) is TimeoutError:  # the stall timeout; aiohttp raises subclasses
                 problem = f"nothing arrived for {self.stall_timeout:g} s"
             else:
                 problem = f"{type(error).__name__}: {error}"
@@ -220,8 +225,11 @@ class Endpoint:
         return None if event.get("type") in _LAST_EVENTS else event
 
 
-def _fitting(extra: Mapping[str, object], body: Json) -> Mapping[str, object]:
-    """Servers refuse fields about tools that are not there, and a closing answer must be text."""
+def _applicable_extras(extra: Mapping[str, object], body: Json) -> Mapping[str, object]:
+    """`extra`, less its tool fields if the request has no tools or must be answered in text.
+
+    Servers refuse tool fields in a request without tools.
+    """
     may_call = "tools" in body and "tool_choice" not in body
     return {key: value for key, value in extra.items() if may_call or key not in _TOOL_FIELDS}
 

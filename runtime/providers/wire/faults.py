@@ -34,7 +34,7 @@ _DENIED = re.compile(
     "spend_limit_reached|insufficient_quota|credit balance is too low|billing_error"
     "|authentication_error|permission_error|invalid_api_key|api key not valid"
 )
-_FOR_NOW = re.compile(r"in[-_ ]flight|temporar")  # OpenRouter reserves credit for running calls
+_TEMPORARY = re.compile(r"in[-_ ]flight|temporar")  # OpenRouter reserves credit for running calls
 _INVALID = re.compile(
     "invalid_request_error|invalid_argument|not_found_error|invalid_prompt|data_residency_mismatch"
     r'|invalid_encrypted_content|"code": "\w*(?:image|_policy)'
@@ -45,7 +45,7 @@ _POLICY = re.compile(
     r"(?:violat|reason|ground)|(?:violat|against|block)\w* [\w' ]{0,30}polic(?:y|ies)"
     r"|(?:prohibited|inappropriate|harmful|sensitive)[-_ ]content|responsibleai|inspection_?failed"
 )
-# The fast path. A refusal in other words gets the same cures, after more tries.
+# Known wordings, as a shortcut. Other refusals reach the same simplifications after more tries.
 _CURES = {
     Plain.SHORT_CALL_IDS: re.compile(r"tool call id was \S+ but must be"),
     Plain.ALTERNATING_ROLES: re.compile("unexpected role"),
@@ -56,7 +56,8 @@ _CURES = {
     Plain.NO_OUTPUT_LIMIT: re.compile(r"unsupported parameter: .?max_(?:completion_)?tokens"),
     Plain.TOOLS_IN_PROMPT: re.compile("does not support tools"),
 }
-_ALLOWANCE = re.compile("fewer max_tokens|per min")  # it counts toward credit, or a rate limit
+# Errors in which max_tokens counts toward the credit or a rate limit.
+_ALLOWANCE = re.compile("fewer max_tokens|per min")
 _SHORT_ANSWERS = frozenset({Plain.SHORT_ANSWERS})
 
 
@@ -77,7 +78,7 @@ def classify(
 
     if status in (None, 400, 403, 422, 451, 500) and _POLICY.search(text):
         return error(Fault.REJECTED, policy=True)
-    if status == 402 and (retry_after is not None or _FOR_NOW.search(text)):
+    if status == 402 and (retry_after is not None or _TEMPORARY.search(text)):
         return error(Fault.UNAVAILABLE, retry_after=retry_after)
     if status in (401, 402, 403) or _DENIED.search(text):
         return error(Fault.DENIED, cure=shorter if status == 402 else USUAL)
@@ -90,7 +91,7 @@ def classify(
         return error(Fault.OVERFLOW, window=(named and _number(named[1])) or None)
     if status == 413 or (status == 429 and _TOO_LARGE.search(text)):
         return error(Fault.OVERFLOW, cure=shorter)
-    if _may_pass(status, text):
+    if _is_transient(status, text):
         return error(Fault.UNAVAILABLE, retry_after=retry_after)
     cure = frozenset(plain for plain, wording in _CURES.items() if wording.search(text))
     return error(Fault.REJECTED, cure=cure)
@@ -105,7 +106,7 @@ def _number(digits: str) -> int:
     return int(digits.replace(",", ""))
 
 
-def _may_pass(status: int | None, text: str) -> bool:
+def _is_transient(status: int | None, text: str) -> bool:
     if status:
         return status in (408, 409, 429) or status >= 500
     return not _INVALID.search(text)

@@ -15,6 +15,8 @@ SLOW_SUMMARY_TIMEOUT = 900.0
 
 
 class RemoteProvider(ABC):
+    """The base of the HTTP providers: it owns the `Endpoint` and works out the `ModelInfo`."""
+
     def __init__(self, settings: ProviderSettings, headers: Mapping[str, str]) -> None:
         self._settings = settings
         self._model = settings.model or ""

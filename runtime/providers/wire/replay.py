@@ -42,15 +42,17 @@ class Author:
 
 @dataclass(frozen=True, slots=True)
 class WireMessage:
+    """A message as `replay` prepares it, which each wire format turns into its own JSON."""
+
     role: Role
     text: str  # blank only beside tool calls, and then empty
     calls: tuple[ToolCall, ...] = ()  # their arguments are JSON objects
     call_id: str = ""
     is_error: bool = False
-    reasoning: Any = None  # what this provider sealed
+    reasoning: Any = None  # the data that this provider stored with `Author.seal`
     marked: bool = False  # a cacheable prefix ends here
     images: tuple[Image, ...] = ()
-    stored_ids: tuple[str, ...] = ()  # of the calls, by which their reasoning knows them
+    stored_ids: tuple[str, ...] = ()  # the calls' ids in the transcript, which the reasoning uses
 
 
 def data_url(image: Image) -> str:
@@ -58,14 +60,14 @@ def data_url(image: Image) -> str:
 
 
 def cache_key(request: Request) -> str:
-    """OpenAI routes requests with the same key to the same cache. It need not know whose it is."""
+    """OpenAI routes requests with the same key to the same cache. The hash hides the chat's id."""
     return hashlib.blake2b(request.chat.encode(), digest_size=16).hexdigest()
 
 
 def replay(request: Request, author: Author) -> list[WireMessage]:
     history = request.history.to_model_messages()
-    # The system prompt is shared between chats; the last call's end is where the cache holds
-    # an entry, however much was added since; the history's end is for the next call.
+    # Three cache markers: after the system prompt, which chats share; where the last call ended,
+    # which is cached already; and at the history's end, for the next call.
     marks = {1, len(request.history.cacheable_messages()), len(history)}
     entries = [*history, request.instruction] if request.instruction else history
     messages: list[WireMessage] = []
@@ -145,7 +147,7 @@ def _message(entry: Entry, author: Author, ids: _CallIds) -> WireMessage | None:
 
 
 def _json_object(arguments: str) -> str:
-    """The arguments as written if a strict parser takes them. If not, the result says why."""
+    """The arguments as a strict JSON object, or "{}". The call's result tells the model why."""
     try:
         value = json.loads(arguments)
         strict = json.dumps(value, ensure_ascii=False, allow_nan=False)

@@ -4,7 +4,7 @@ _KEEP_ALIVES = (b"ping", b"keepalive", b"keep-alive", b"heartbeat")  # their dat
 
 
 class EventDecoder:
-    """Takes lines of any length, split anywhere. The APIs repeat an event's name in its data."""
+    """Decodes a stream that is split anywhere. It drops event names, which the data repeats."""
 
     def __init__(self) -> None:
         self._partial = bytearray()
