@@ -80,8 +80,7 @@ class SendRefused(Exception):
 
 
 class ChatUnreachable(SendRefused):
-    """The platform will accept no message for this chat: the bot is blocked, or the chat is gone.
-    """
+    """The platform accepts no message for this chat: the bot is blocked, or the chat is gone."""
 
 
 class FetchFailed(Exception):

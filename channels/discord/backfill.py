@@ -62,7 +62,8 @@ class Backfill:
         self._backlog = backlog
         self._clock = clock
         self._gaps: dict[int, _Gap] = {}
-        self._caught_up: dict[int, set[int]] = {}  # channels with no gap, and the ids last read there
+        # The channels with no gap, and the ids last read in each.
+        self._caught_up: dict[int, set[int]] = {}
         self._held = 0  # messages held at all gaps; a counter, since there may be 1,000 gaps
         self._session_began = 0  # the time, as a Discord id
         self._queued_gaps: deque[tuple[Client, _Gap]] = deque()

@@ -35,8 +35,7 @@ class Arrival:
 
 
 class Backlog:
-    """Holds arrivals from `Backfill` until the inbox has stored them, and then moves the cursors.
-    """
+    """Holds arrivals from `Backfill` until the inbox has stored them, then moves the cursors."""
 
     def __init__(self, cursors: Cursors, clock: Clock) -> None:
         self.problem: str | None = None

@@ -201,14 +201,18 @@ class DiscordChannel:
     def _connected(self) -> None:
         self._gateway.connected()
         if self._menu and self._client:
-            self._background.submit("menu", partial(register, self._menu, self._client, self._store))
+            self._background.submit(
+                "menu", partial(register, self._menu, self._client, self._store)
+            )
 
     def _interacted(self, client: Client, raw: Any) -> None:
         incoming, stored = read_interaction(client, raw), asyncio.Event()
         # An interaction that is not queued is not acknowledged, so Discord tells its sender that it
         # failed.
         if incoming and self._backfill.add_aside(client, incoming, int(raw["id"]), stored=stored):
-            self._background.submit(incoming.message.key, partial(self._confirm, client, raw, stored))
+            self._background.submit(
+                incoming.message.key, partial(self._confirm, client, raw, stored)
+            )
 
     async def _confirm(self, client: Client, raw: Any, stored: asyncio.Event) -> None:
         with suppress(TimeoutError):

@@ -69,7 +69,9 @@ class GatewayConnection:
             self._booked = False
             await self._listen(socket)
         except StoreError as error:
-            self._report_problem(f"cannot connect without the store ({error}); retrying", logging.ERROR)
+            self._report_problem(
+                f"cannot connect without the store ({error}); retrying", logging.ERROR
+            )
         except discord.LoginFailure:
             raise StartError(_BAD_TOKEN) from None
         except discord.ConnectionClosed as closed:

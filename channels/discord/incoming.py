@@ -36,7 +36,7 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         return None
     else:
         text = own or message.content
-    text, unopened = _text(text, message), _unsupported_kind(message)
+    text, unopened = _text(text, message), _unopened_kind(message)
     if not (text or unopened or message.attachments):
         unopened = "forwarded message" if forwarded else UNKNOWN_KIND
 
@@ -65,7 +65,7 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         places=_places(message),
         roles=tuple(str(held.id) for held in roles if not held.is_default()),
         attachment=unopened,
-        quoted_attachment=_unsupported_kind(quoted) if quoted else "",
+        quoted_attachment=_unopened_kind(quoted) if quoted else "",
         forwarded_from=forwarded,
     )
 
@@ -139,7 +139,7 @@ def _readable(mention: re.Match[str], message: discord.Message) -> str:
     return f"#{channel.name if channel else number}"
 
 
-def _unsupported_kind(message: discord.Message) -> str:
+def _unopened_kind(message: discord.Message) -> str:
     if any(map(is_video, message.attachments)):
         return "video"
     return "poll" if message.poll is not None else ""

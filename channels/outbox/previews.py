@@ -29,7 +29,8 @@ DRAFT_FOR = 10.0  # no longer: under a draft, Telegram for Android cannot send e
 LONG = 10_000  # characters; longer texts render in a thread, so that other chats go on
 WITHDRAW_TRIES = 6
 CLOSE_GRACE = 2.0
-_TRAILING_SURROGATE = re.compile(r"[\ud800-\udbff]\Z")  # the next chunk has the character's other half
+# The next chunk has the other half of this character.
+_TRAILING_SURROGATE = re.compile(r"[\ud800-\udbff]\Z")
 
 
 async def rendered(channel: Channel, markdown: str) -> list[Piece]:

@@ -93,7 +93,9 @@ class TelegramChannel:
 
         async def post(chat: int, topic: int | None) -> None:
             try:
-                await self._send_piece(chat, topic, Piece(text, tuple(spans)), buttons, silent, reply_to)
+                await self._send_piece(
+                    chat, topic, Piece(text, tuple(spans)), buttons, silent, reply_to
+                )
             except BadRequest as error:
                 if not spans or not text.strip():
                     raise

@@ -115,7 +115,9 @@ def _read_press(
     return Incoming(inbound, places)
 
 
-def _session_and_places(message: Message, first_ids: Mapping[int, int]) -> tuple[str, tuple[str, ...]]:
+def _session_and_places(
+    message: Message, first_ids: Mapping[int, int]
+) -> tuple[str, tuple[str, ...]]:
     """The session's id, and every id that the chat has had."""
     chat, direct = int(message.chat.id), message.direct_messages_topic
     topic = int(direct.topic_id) if direct else _topic(message)

@@ -28,7 +28,9 @@ def parse_update(raw: dict[str, Any], bot: Bot, me: User) -> Update | None:
         if press := raw.get(Update.CALLBACK_QUERY):
             under = press["message"]
             update = salvaged(
-                _minimal_message(under), under, lambda m: parse(callback_query=press | {"message": m})
+                _minimal_message(under),
+                under,
+                lambda m: parse(callback_query=press | {"message": m}),
             )
         else:
             kind = Update.EDITED_MESSAGE if Update.EDITED_MESSAGE in raw else Update.MESSAGE

@@ -25,8 +25,7 @@ _WEBHOOK = "a webhook is set for this bot (409); remove it with the Bot API's de
 
 
 class Poller:
-    """Fetches updates by long polling and hands them to `UpdateReceiver`, if no webhook is set up.
-    """
+    """Fetches updates by long polling and hands them to `UpdateReceiver`."""
 
     def __init__(
         self,

@@ -17,7 +17,8 @@ from channels.telegram.calls import BotApi, entities
 from channels.telegram.incoming import GENERAL_TOPIC
 from channels.telegram.request import NoSuchMethod
 
-_NO_LINK_PREVIEW = LinkPreviewOptions(is_disabled=True)  # Telegram would fetch every half-written address
+# Otherwise Telegram would fetch every half-written address.
+_NO_LINK_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 _T = TypeVar("_T")
 

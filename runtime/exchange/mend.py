@@ -45,8 +45,7 @@ def mend(log: Iterable[Placed], notes: list[ImportNote]) -> list[Entry]:
 
 
 def _not_empty(log: Iterable[Placed], notes: list[ImportNote]) -> Iterator[Placed]:
-    """Drop empty messages first: between a call and its result, one would make `repair` drop both.
-    """
+    """Runs before `repair`, which would drop a call and a result split by an empty message."""
     for item in log:
         if item.entry.text.strip() or item.entry.tool_calls or item.entry.kind is Kind.TOOL_RESULT:
             yield item

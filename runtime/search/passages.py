@@ -1,4 +1,4 @@
-"""Found entries as text: an excerpt round a match, and the block that a model gets."""
+"""Found entries as text: an excerpt around a match, and the block that a model gets."""
 
 import re
 from bisect import bisect_left
@@ -18,14 +18,14 @@ _PIECE = re.compile(r"\S{1,24}")
 
 
 def is_searchable(kind: Kind, tool_name: str) -> bool:
-    """What a search found must not be found again as if it had been said."""
+    """Results of the history tools are not searchable, or old text would be found twice."""
     if kind is Kind.TOOL_RESULT:
         return tool_name not in _HISTORY_TOOLS
     return kind in (Kind.USER, Kind.ASSISTANT, Kind.CONTEXT)
 
 
 def indexed_part(text: str) -> str:
-    """All of it, or both ends of a huge one."""
+    """The whole text, or both ends of a huge text."""
     if len(text) <= INDEXED_CHARS:
         return text
     tail = INDEXED_CHARS // 4
@@ -33,7 +33,7 @@ def indexed_part(text: str) -> str:
 
 
 def excerpt(text: str, weights: Mapping[str, float], size: int) -> str:
-    """One line of at most `size` bytes, round the place where the terms are worth most."""
+    """One line of at most `size` bytes, around the place where the terms are worth most."""
     line = " ".join(indexed_part(text).split())
     if byte_length(line) <= size:
         return line
@@ -53,7 +53,7 @@ def excerpt(text: str, weights: Mapping[str, float], size: int) -> str:
 
 
 def phrase_excerpt(text: str, phrase: str, size: int) -> str:
-    """Likewise round a folded phrase that the text holds."""
+    """Like `excerpt`, around a folded phrase that the text holds."""
     line = " ".join(text.split())
     if byte_length(line) <= size:
         return line
@@ -82,7 +82,7 @@ def _who(entry: Entry) -> str:
 def block(
     ranked: Sequence[Entry], weights: Mapping[str, float], max_tokens: int, zone: tzinfo
 ) -> tuple[str, tuple[int, ...]]:
-    """The best entries that fit, in the order they were said and under their dates; their ids."""
+    """The best entries that fit, as text in chat order under their dates, and their ids."""
     room = (max_tokens - MESSAGE_OVERHEAD) * BYTES_PER_TOKEN - byte_length(HEADING)
     chosen: dict[int, tuple[str, str]] = {}
     said: set[tuple[str, str]] = set()
@@ -93,7 +93,7 @@ def block(
         left = room - byte_length(label) - 1 - (0 if dated else byte_length(day))
         size = min(byte_length(entry.text), PASSAGE_BYTES)
         if not chosen and left >= SMALLEST_PASSAGE:
-            size = min(size, left)  # better part of the best than all of a lesser one
+            size = min(size, left)  # cut the best entry rather than skip it for a worse one
         if size > left or (label, entry.text) in said:
             continue
         said.add((label, entry.text))

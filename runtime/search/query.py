@@ -1,4 +1,4 @@
-"""What to look for, given what someone wrote. Nothing in it is syntax."""
+"""Turning what someone wrote into weighted search terms. There is no query syntax."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,12 +11,16 @@ MOST_TERMS = 96
 LOOSE = 0.35  # the weight of a word's first letters, or of one character, beside a stem's 1
 SURROUNDING = 0.5
 
-_FILLER = re.compile("|".join(sorted(UNSPACED.stop_words, key=lambda word: (-len(word), word))))
+_UNSPACED_STOP_WORD = re.compile(
+    "|".join(sorted(UNSPACED.stop_words, key=lambda word: (-len(word), word)))
+)
 _NUMBERED_MONTH = re.compile(r"(?<!\d)(\d\d?) ?[月월]|\b\d{4}-(\d\d)\b")
 
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    """The weighted terms to search for, and the hints about people and months for `rerank`."""
+
     weights: Mapping[str, float]
     text: str  # folded
     words: frozenset[str]
@@ -30,7 +34,7 @@ class Query:
         )
 
     def within(self, message: "Query") -> "Query":
-        """With the rest of its message at less weight, which often names the subject."""
+        """Add, at less weight, the terms of the whole message, which often names the subject."""
         weights = dict(self.weights)
         for term, weight in message.weights.items():
             if len(weights) < MOST_TERMS:
@@ -60,8 +64,10 @@ def parse(text: str, *, keep_stop_words: bool = False) -> Query:
 
 
 def _weighted_grams(run: str, keep_stop_words: bool) -> Iterator[tuple[str, float]]:
-    """A pair that is half stop word still counts a little: 目的 is a word, though 的 is none."""
-    masked = run if keep_stop_words else _FILLER.sub(lambda match: " " * len(match[0]), run)
+    """A pair that is half stop word still counts a little: 目的 is a word, and 的 a stop word."""
+    masked = (
+        run if keep_stop_words else _UNSPACED_STOP_WORD.sub(lambda match: " " * len(match[0]), run)
+    )
     for place, gram in grams(run):
         kept = masked[place : place + len(gram)]
         if kept.strip():

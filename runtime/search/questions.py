@@ -13,7 +13,7 @@ _CLAUSE = re.compile("[,:;،]")
 _LEAD_IN = 2  # words that may come before the question word: "ok and what…"
 # These ask only as the very first word: "I was late" does not.
 _ALSO_VERBS = frozenset({"did", "didn", "does", "is", "are", "was", "were", "est", "hast"})
-_LAST_WORDS = frozenset({"mi", "mu"})  # Turkish particles; alone they do not give the language away
+_LAST_WORDS = frozenset({"mi", "mu"})  # Turkish particles, too few to identify the language
 _CUES = frozenset(cue for language in SPACED for cue in language.cues)
 _OPENERS = frozenset(word for language in SPACED for word in language.openers)
 _ADVICE = re.compile(
@@ -26,12 +26,12 @@ _LOOKS_BACK = re.compile(
 
 
 def wants_advice(question: str) -> bool:
-    """Whether it asks for know-how and hints at nothing said earlier. It knows English alone."""
+    """Whether the question asks for know-how, with no hint at earlier talk. English only."""
     return bool(_ADVICE.search(question)) and not _LOOKS_BACK.search(question)
 
 
 def questions(message: str) -> list[str]:
-    """Its sentences that ask, folded."""
+    """The message's questions, folded."""
     sentences = _SENTENCE.findall(_LINK.sub(lambda link: link[0].replace("?", "/"), fold(message)))
     return [sentence for sentence in sentences if _asks(sentence)]
 
@@ -45,7 +45,7 @@ def _asks(sentence: str) -> bool:
     if not sentence.isascii() and any(cue in sentence for cue in UNSPACED.cues):
         return True
     if sentence.endswith(".") and _CUES.isdisjoint(found) and _OPENERS.isdisjoint(found[:1]):
-        return False  # in any language, which spares guessing it
+        return False  # no question in any language, so there is no need to guess the language
     language = language_of(found)
     if language.cues.intersection(found):
         return True

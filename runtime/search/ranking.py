@@ -25,9 +25,9 @@ SEEDS = 200
 NAMED_SPEAKER = 1.6
 OWN_WORDS = 1.2
 NAMED_MONTH = 2.5
-ASKING = 0.6  # what an entry loses if it is all question: it tells little
-# Every byte of a passage is paid for on many calls. An entry may take this many if it scores as
-# the best one does, and fewer in proportion.
+ASKING = 0.6  # the share of its score that an entry loses if it holds only questions
+# Every byte of a passage is paid for on many calls. An entry with the best score may take this many
+# bytes, and other entries fewer, in proportion to their scores.
 BYTES_FOR_THE_BEST = 700
 
 Posting = tuple[int, int, int]  # an entry's id, how often it has the term, and its length in terms
@@ -72,12 +72,12 @@ def totals(scores: TermScores) -> dict[int, float]:
 
 
 def best(scores: Mapping[int, float], count: int) -> list[int]:
-    """Of equals, the newest comes first."""
+    """The ids with the highest scores. Of equal scores, the newest comes first."""
     return heapq.nlargest(count, scores, key=lambda entry_id: (scores[entry_id], entry_id))
 
 
 def with_neighbours(scores: TermScores, allowed: Callable[[int], bool]) -> dict[int, float]:
-    """A term counts once, where it is nearest, so a stretch that has all the terms wins."""
+    """Spread scores to nearby entries. A term counts once, so a stretch with all terms wins."""
     seeds = best(totals(scores), SEEDS)
     spread: TermScores = {}
     for term, by_entry in scores.items():

@@ -1,4 +1,4 @@
-"""Finding what was said earlier in a chat: unasked for a new message, or on request."""
+"""Finding what was said earlier in a chat: automatically for a new message, or on request."""
 
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -28,7 +28,7 @@ class SearchScope:
     skip: frozenset[int] = frozenset()
 
     def covers(self, entry_id: int) -> bool:
-        """Whether or not it is skipped."""
+        """Whether the entry is in range and not rewound. Unlike `holds`, this ignores `skip`."""
         return self.after < entry_id <= self.through and not any(
             first <= entry_id <= last for first, last in self.rewound
         )
@@ -39,6 +39,8 @@ class SearchScope:
 
 @dataclass(frozen=True, slots=True)
 class Recalled:
+    """The block of passages that goes before a new message, and the ids of their entries."""
+
     text: str = ""
     ids: tuple[int, ...] = ()
 
@@ -58,7 +60,7 @@ async def recall(
     if len(message) > QUERY_CHARS:  # a question comes before or after what was pasted
         message = f"{message[: QUERY_CHARS // 2]}\n{message[-QUERY_CHARS // 2 :]}"
     asking = questions(message)
-    if all(map(wants_advice, asking)):  # it shares words with much that was said, and needs little
+    if all(map(wants_advice, asking)):  # advice matches much earlier talk, but needs little of it
         max_tokens = min(max_tokens, ADVICE_TOKENS)
     asked = parse("\n".join(asking))
     if not asked.weights:
@@ -76,7 +78,7 @@ async def recall(
 async def search(
     index: Index, scope: SearchScope, query: str, limit: int, *, phrase: bool = False
 ) -> list[Hit]:
-    """The best entries; with `phrase`, the newest that hold the whole of it."""
+    """The best entries; with `phrase`, the newest entries that hold the whole query."""
     if limit <= 0:
         return []
     if phrase:

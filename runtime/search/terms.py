@@ -1,8 +1,8 @@
 """Text to index terms, in any script and without knowing the language.
 
 A word gives its stem and its first letters. The stemmer is chosen by script; the first letters
-stand in for one where the language is another (`Wohnung`, `Wohnungen`). Scripts that put no space
-between words give each pair of neighbouring characters.
+stand in for a stem in that script's other languages (`Wohnung`, `Wohnungen`). Scripts that put
+no space between words give each pair of neighbouring characters.
 
 The terms are a stored format: a change here needs a migration that empties the index.
 """
@@ -29,7 +29,7 @@ _ASCII_WORD = re.compile("[A-Za-z]+|[0-9]+")  # the same, several times faster
 _IDENTIFIER = re.compile(r"[a-z0-9]+(?:[-_./:,][a-z0-9]+)*")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _IDEOGRAPH = re.compile(f"[{_IDEOGRAPHS}]")
-_IDLE_SPACE = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
+_SPACE_AT_UNSPACED = re.compile(f"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 _DIGIT = re.compile(r"\d")
 # Accents, Hebrew and Arabic vowel points, and invisible characters. Russian й is a letter.
 _MARKS = re.compile(
@@ -83,7 +83,7 @@ def fold(text: str) -> str:
 def fold_phrase(text: str) -> str:
     """Folded, and with all spacing alike."""
     spaced = " ".join(fold(text).split())
-    return spaced if spaced.isascii() else _IDLE_SPACE.sub("", spaced)
+    return spaced if spaced.isascii() else _SPACE_AT_UNSPACED.sub("", spaced)
 
 
 def words(folded: str) -> list[str]:
@@ -113,7 +113,7 @@ def grams(run: str) -> Iterator[tuple[int, str]]:
 
 
 def forms(word: str) -> list[str]:
-    """The terms of a word in a spaced script: its stem first, then the looser ones."""
+    """The terms of a word in a spaced script: its stem first, then its prefixes."""
     word = _IRREGULAR.get(word, word)[:LONGEST_WORD]
     if word.isdigit():
         return [word]

@@ -10,7 +10,7 @@ from runtime.store.state import SessionState
 
 
 class ArchiveError(Exception):
-    """The session's condition forbids it. The text gives the remedy; nothing was changed."""
+    """The session's state forbids the operation. The text gives the remedy; nothing changed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Extent:
 
     count: int
     last_id: int
-    last_at: float | None  # tells that row from one that took its id after a /forget
+    last_at: float | None  # distinguishes the last row from a row that reused its id after /forget
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +53,8 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class WholeSession:
+    """Everything that is stored of one session, as an import hands it to `Archive.restore`."""
+
     entries: Sequence[Entry]
     record: ViewRecord = field(default_factory=ViewRecord)
     state: SessionState = field(default_factory=SessionState)
@@ -85,7 +87,7 @@ class Archive(Protocol):
         """How many messages wait for an answer, and how many to be sent."""
 
     async def snapshot(self, session_id: str) -> Snapshot:
-        """An unknown session is an empty one."""
+        """The snapshot of an unknown session is empty."""
 
     def entries(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[Entry]:
         """The snapshot's entries, or its `last` few, oldest first. They are read in pages.
@@ -97,6 +99,6 @@ class Archive(Protocol):
         """Like `entries`."""
 
     async def restore(self, session_id: str, session: WholeSession) -> None:
-        """Store it all in one commit. Raises `ArchiveError` if the session is in use."""
+        """Store the session in one commit. Raises `ArchiveError` if its id is in use."""
 
     def scrub(self, session_id: str) -> Scrub: ...

@@ -35,19 +35,21 @@ class Change:
     events: Sequence[Occurrence] = ()
     outbound: Sequence[Outbound] = ()
     checkpoints: Sequence[Checkpoint] = ()
-    done: Inbound | None = None  # the message that this finishes
+    done: Inbound | None = None  # the inbox message that this commit finishes
     set_aside: Inbound | None = None  # a message that is given up on; the inbox keeps its text
-    expire_through: int = 0  # delete the entries up to this one, and what rests on them
+    expire_through: int = 0  # delete the entries up to this id, and what depends on them
     measured: int | None = None  # the last compaction's `true_post_compact_token_count`
     erase: bool = False  # first delete all that is stored of the session
 
 
 @dataclass(frozen=True, slots=True)
 class StoredSession:
+    """What `Store.load` returns: all that is needed to continue a session."""
+
     view: View
     state: SessionState
     last_id: int
-    waiting: Sequence[Entry]  # the newest context entries that no turn has taken up
+    waiting: Sequence[Entry]  # the newest context entries that no turn has quoted yet
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,10 @@ class Queued:
 
 
 class Store(Protocol):
-    """Operations take effect in the order they were called, even if the caller is cancelled."""
+    """All stored data: the inbox, the outbox, the sessions, and the parts that its properties name.
+
+    Operations take effect in the order they were called, even if the caller is cancelled.
+    """
 
     @property
     def index(self) -> Index: ...
@@ -102,7 +107,7 @@ class Store(Protocol):
         """Oldest first."""
 
     async def departure(self, session_id: str, entry_id: int, types: Sequence[str]) -> float | None:
-        """When an event of one of these types last took in the entry."""
+        """The time of the newest event of these types whose range of ids includes the entry."""
 
     async def commit(self, change: Change) -> None: ...
 
@@ -119,7 +124,7 @@ class Store(Protocol):
         """Stop trying, but keep the message. Returns whether it is the result of a job's run."""
 
     async def marks(self, prefix: str) -> dict[str, str]:
-        """The small named values, such as a channel's cursors, whose names start so."""
+        """The marks whose names start with `prefix`. A mark is a small value, such as a cursor."""
 
     async def set_marks(self, marks: Mapping[str, str]) -> None: ...
 
@@ -135,7 +140,7 @@ class Store(Protocol):
     async def sweep(self, cutoff: float) -> None:
         """Delete the older events, jobs' runs, finished inbox messages and refused outbox messages.
 
-        Call it after a round of `expire_through` changes, whose traces it also removes.
+        Call it after a round of `expire_through` changes, whose leftovers on disk it also removes.
         """
 
     async def writable(self) -> bool: ...
@@ -146,7 +151,7 @@ class Store(Protocol):
 async def retry_until_stored(operation: Callable[[], Awaitable[T]], clock: Clock) -> T:
     """Repeat an operation until the store takes it.
 
-    Work that is already paid for, such as a model's answer, waits out a full disk.
+    Work that is already paid for, such as a model's answer, waits until a full disk has room.
     """
     backoff = Backoff(clock)
     while True:

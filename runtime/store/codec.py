@@ -50,7 +50,7 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), default=_plain)
 
 
 def _details(message: Entry | Inbound, names: Sequence[str]) -> str:
-    """Most are empty in most rows, and are left out."""
+    """The named fields as JSON. Empty fields, which are most, are left out."""
     return to_json({name: value for name in names if (value := getattr(message, name))})
 
 

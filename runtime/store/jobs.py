@@ -12,7 +12,7 @@ PAUSE_AT = 10  # failures in a row, or refused messages
 
 @dataclass(frozen=True, slots=True)
 class JobTiming:
-    """One of `cron`, `every` and `at`."""
+    """When a job runs: one of `cron`, `every` and `at`, in a time zone."""
 
     zone: str
     cron: str | None = None
@@ -26,17 +26,19 @@ class JobTask:
 
     prompts: tuple[str, ...]
     timeout: float
-    catch_up: float | None  # None: however late
-    agent: str = ""  # or else the chat's
+    catch_up: float | None  # how late a missed slot may still run, in seconds; None: however late
+    agent: str = ""  # empty: the chat's agent
     persistent: bool = False
     in_group: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """A scheduled job, from the configuration or from a chat. A slot is a time when it is due."""
+
     id: str  # a configured job's name, or "#" and a number
     session_id: str  # the chat that it delivers to
-    maker: str  # nobody, for a configured job
+    maker: str  # the person who made the job; empty for a configured job
     when: JobTiming
     task: JobTask
     since: float  # where `every` counts from
@@ -45,7 +47,10 @@ class Job:
     failures: int = 0  # in a row
 
     def repeats(self, other: "Job") -> bool:
-        """Whether it was asked for twice. The same delay gives a slightly later time each time."""
+        """Whether both are the same request.
+
+        The same delay gives a slightly later `at` each time.
+        """
         mine, theirs = (
             (j.maker, j.task, j.paused, replace(j.when, at=None)) for j in (self, other)
         )
@@ -53,13 +58,13 @@ class Job:
         return mine == theirs and apart <= min(30, abs(self.since - other.since) + 1)
 
     def following(self, old: "Job | None") -> "Job":
-        """A configured job, with what still holds of its stored state."""
+        """This configured job, with the state of its stored version `old` that is still valid."""
         if old is None:
             return self
         job = replace(self, since=old.since, next_at=old.next_at) if self.when == old.when else self
         edited = (self.session_id, self.when, self.task) != (old.session_id, old.when, old.task)
         if edited and old.failures >= PAUSE_AT:
-            return job  # the change may have mended it
+            return job  # the edit may have fixed the failures
         return replace(job, paused=old.paused, failures=old.failures)
 
 
@@ -75,6 +80,8 @@ class RunState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class JobRun:
+    """The record of one run of a job, or of a slot that was missed or skipped."""
+
     id: int
     job: str
     slot: float | None  # None: it was started by hand
@@ -89,10 +96,10 @@ class JobRun:
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """A job's slots that have come."""
+    """A job's slots that are due, as the scheduler hands them to `JobStore.claim`."""
 
     job: Job
-    slot: float | None  # the one to run, if any is recent enough
+    slot: float | None  # the slot to run, if any is recent enough
     missed: Sequence[float]
     next_at: float | None
 
@@ -108,7 +115,7 @@ class RunOutcome:
     post: Outbound | None = None
     context: Inbound | None = None
     notices: Sequence[Outbound] = ()
-    history: Sequence[Entry] | None = None  # None leaves it as it is
+    history: Sequence[Entry] | None = None  # the job's new history; None keeps the old one
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +129,8 @@ class RefusedDelivery:
 
 
 class JobStore(Protocol):
+    """The stored jobs and runs, as `Store.jobs`."""
+
     def watch(self, watcher: Callable[[], None]) -> None:
         """Have `watcher` called whenever `due` or `refusals` may have a new answer."""
 
@@ -129,7 +138,10 @@ class JobStore(Protocol):
         """Store configured jobs and, with `only`, remove the others."""
 
     async def add(self, job: Job, most: int) -> Job | None:
-        """Give a chat's job an id, or find its twin. None if the chat has `most` (0: no limit)."""
+        """Store a chat's job, or return its duplicate.
+
+        None if the chat has `most` (0: no limit).
+        """
 
     async def get(self, job_id: str) -> Job | None: ...
 
@@ -146,27 +158,27 @@ class JobStore(Protocol):
         """The jobs whose slot has come, and the next moment at which another's will."""
 
     async def claim(self, claim: Claim) -> JobRun | None:
-        """Move the job on and begin a run, unless the job has changed or is still running."""
+        """Advance the next slot and begin a run, unless the job has changed or is still running."""
 
     async def begin(self, job_id: str) -> JobRun | None:
         """A run outside the schedule, unless the job is gone or still running."""
 
     async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, JobRun]]:
-        """The runs that an earlier process left unfinished. It counts the restart."""
+        """The runs that an earlier process left unfinished, with their `restarts` raised by one."""
 
     async def note_tools(self, run_id: int) -> bool:
         """Record that the run may have side effects. False if its job was deleted."""
 
     async def finish(self, run_id: int, outcome: RunOutcome) -> JobRun | None:
-        """None, and nothing is posted, if its job was deleted."""
+        """Commit the run's outcome. If its job was deleted, post nothing and return None."""
 
     async def runs(self, newest: int) -> list[JobRun]:
-        """That many of each job, newest first."""
+        """The `newest` runs of each job, newest first."""
 
     async def history(self, job_id: str) -> list[Entry]: ...
 
     async def refusals(self) -> list[RefusedDelivery]:
-        """Those that are not settled."""
+        """The refused deliveries that `settle` has not been called for."""
 
     async def settle(
         self, refusal: RefusedDelivery, notices: Sequence[Outbound], pause: bool

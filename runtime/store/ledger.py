@@ -18,6 +18,8 @@ class Purpose(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Payer:
+    """The chat and the person that a model call is charged to, and what the call was for."""
+
     session_id: str
     purpose: Purpose
     person: str = ""  # nobody, for a job or an automatic compaction
@@ -25,6 +27,8 @@ class Payer:
 
 @dataclass(frozen=True, slots=True)
 class Charge:
+    """The usage and the cost of one model call."""
+
     day: date
     payer: Payer
     provider: str
@@ -54,11 +58,13 @@ class UsageLine:
 
 
 class Ledger(Protocol):
+    """The daily sums of usage and cost, as `Store.ledger`. Spend caps and reports read them."""
+
     def add(self, charge: Charge) -> None:
-        """It does not wait, so that it shares the commit that follows a call."""
+        """Queue the charge without waiting, so that it shares the commit that follows a call."""
 
     async def spent(self, day: date, payer: Payer) -> tuple[Spent, Spent, Spent]:
-        """By the payer's person, by its chat, and by everyone."""
+        """The day's spending by the payer's person, by the payer's chat, and by everyone."""
 
     async def report(self, first: date, last: date) -> dict[str, list[UsageLine]]:
         """The days' sums, split in several ways, largest first."""

@@ -1,4 +1,4 @@
-"""Claiming a data_dir: against a second process that serves the same chats, and other users."""
+"""Protecting a data_dir from a second process that serves the same chats, and from other users."""
 
 import fcntl
 import stat
@@ -15,7 +15,7 @@ _OUR_FOLDERS = ("locks", "workspaces", "models", "downloads")
 def make_private(*paths: Path) -> None:
     """Take away others' rights, which a copy or an unpacked archive may have given them."""
     for path in paths:
-        with suppress(OSError):  # it is not there, is someone else's, or the disk has no modes
+        with suppress(OSError):  # the path is missing or someone else's, or the disk has no modes
             mode = path.lstat().st_mode
             if mode & 0o077 and not stat.S_ISLNK(mode):
                 path.chmod(mode & 0o700)

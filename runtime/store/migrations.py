@@ -58,7 +58,7 @@ _1_FIRST_TABLES = (
         data TEXT NOT NULL
     )""",
     "CREATE INDEX events_by_session ON events (session_id, id)",
-    # Sent rows are deleted, and an id is part of Discord's nonce, so it must not come round again.
+    # Sent rows are deleted, and an id is part of Discord's nonce, so an id must not be reused.
     """CREATE TABLE outbox (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         session_id TEXT NOT NULL,
@@ -138,7 +138,7 @@ _2_JOBS_AND_PAIRING = (
     )""",
     "CREATE INDEX jobs_by_slot ON jobs (next_at) WHERE NOT paused",
     "CREATE INDEX jobs_by_session ON jobs (session_id)",
-    # A deleted job's run may still be going, and must not end another's row.
+    # Ids are never reused: a deleted job's run may still be going, and must not end another run.
     """CREATE TABLE job_runs (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         job TEXT NOT NULL,

@@ -11,7 +11,7 @@ from runtime.system.clock import Clock
 
 @dataclass(frozen=True, slots=True)
 class Outbox:
-    """Stores messages for delivery, waiting out a full disk, and wakes whoever delivers them.
+    """Stores messages for delivery, retrying while the disk is full, and wakes `Delivery`.
 
     A message that must be stored together with other state, such as a turn's reply or a job's
     result, is part of that commit and reaches the same watchers.
@@ -24,7 +24,7 @@ class Outbox:
         await retry_until_stored(partial(self._store.accept, [], messages), self._clock)
 
     async def reply(self, to: Inbound, message: str | Outbound | None) -> None:
-        """Finish an inbox message in the same commit. None finishes it without a word."""
+        """Finish an inbox message in the same commit. With None, no reply is sent."""
         post = Outbound(to.session_id, message) if isinstance(message, str) else message
         await self._commit(Change(to.session_id, outbound=[post] if post else [], done=to))
 

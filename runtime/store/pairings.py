@@ -6,6 +6,8 @@ from typing import Protocol
 
 @dataclass(frozen=True, slots=True)
 class Pairing:
+    """A person's request for access, which an admin approves by its `code`."""
+
     person: str
     name: str
     session_id: str  # where they asked
@@ -15,7 +17,10 @@ class Pairing:
 
 
 class Pairings(Protocol):
-    """Requests made before `since` have expired."""
+    """The stored requests, as `Store.pairings`.
+
+    Pending requests from before `since` have expired.
+    """
 
     async def all(self, since: float) -> list[Pairing]:
         """The approved and the pending, oldest first."""

@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 class RunMarker:
     """An empty file for each run of the daemon, which only a crash leaves behind.
 
-    An attempt at a message is stored as a crash in advance, with its run's id. A stop cannot
-    take that back if the database cannot be written, but even a full disk can delete a file.
+    An attempt at a message is stored as a crash in advance, with its run's id. A clean stop could
+    not undo that in a database on a full disk, but it can always delete this file.
     """
 
     def __init__(self, data_dir: Path, name: str) -> None:
@@ -37,7 +37,7 @@ class RunMarker:
             (self._folder / self.id).unlink()
 
     def recounted(self, message: Inbound) -> Inbound:
-        """A message from the inbox, less the crash that was only a clean stop."""
+        """The inbox message, with one crash fewer if its last attempt ended in a clean stop."""
         if not (run := message.attempted_in):
             return message
         stopped = not (self._folder / run).exists()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class Tally:
-    """When a kind of notice was last posted, and how much has gone untold since."""
+    """When a kind of notice was last posted, and the count that has gone unreported since."""
 
     posted_at: float | None = None
     untold: int = 0
@@ -14,14 +14,18 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class NoticeState:
+    """A chat's /notices setting, and the notices that are still to be posted."""
+
     wanted: bool | None = None  # as /notices set it; None leaves it to the configuration
     trims: Tally = field(default_factory=Tally)
     failures: Tally = field(default_factory=Tally)
-    expired: bool = False  # retention took from the view, and that is not yet told
+    expired: bool = False  # retention removed part of the view, and the chat is not yet told
 
 
 @dataclass(frozen=True, slots=True)
 class SessionState:
+    """A session's counters and flags, stored as JSON under these field names."""
+
     scale: float = 1.0
     calls: int = 0
     cache_hits: int = 0
@@ -29,11 +33,11 @@ class SessionState:
     started: bool = False  # the `session_start` hooks have run
     stopped: bool = False  # the last turn was cancelled
     compactions: int = 0
-    last_compaction: int = 0  # the newest entry when it was applied
-    unmeasured: bool = False  # no call has reported the view's size since then
+    last_compaction: int = 0  # the newest entry's id at the last compaction
+    unmeasured: bool = False  # no call has reported the view's size since the last compaction
     failed_compactions: int = 0  # in a row
     compact_not_before: float = 0.0
     notices: NoticeState = field(default_factory=NoticeState)
     provider: str = ""  # as /model chose it, in place of the agent's own
-    postponed: str = ""  # the trace id of the last turn that had to wait for its provider,
-    postponed_at: float = 0.0  # and since when
+    postponed: str = ""  # the trace id of the last turn that had to wait for its provider
+    postponed_at: float = 0.0  # when that turn began to wait

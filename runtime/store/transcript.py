@@ -24,13 +24,17 @@ _CAUSES: dict[Place, tuple[type[events.Departure], ...]] = {
 
 @dataclass(frozen=True, slots=True)
 class PhraseLocation:
+    """Where a phrase was said, and whether the model can still see it."""
+
     hit: Hit
     place: Place
-    since: float | None  # when it got there
+    since: float | None  # when the entry came to be in that place
 
 
 @dataclass(frozen=True, slots=True)
 class Transcript:
+    """One chat's transcript up to the id `through`, for recall, search and the history tools."""
+
     store: Store
     session_id: str
     view: View
@@ -59,7 +63,7 @@ class Transcript:
         return await recall(self.store.index, scope, message, speaker, max_tokens, self.zone)
 
     async def locate(self, phrase: str) -> PhraseLocation | None:
-        """The occurrence of a phrase that is nearest to the model, rewound ones included."""
+        """The phrase's occurrence that is most visible to the model. Rewound entries count too."""
         scope = SearchScope(self.session_id, self.view.record.expired_through, self.through)
         hits = await search(self.store.index, scope, phrase, _OCCURRENCES, phrase=True)
         # The running turn may not be stored yet.

@@ -37,13 +37,18 @@ class Aliases:
 
 
 class _MovedModule(SourceFileLoader):
-    """Its `path` is the new module's dotted one. Python returns what `sys.modules` then holds."""
+    """Loads an old module path as the new module, whose dotted name is in `path`.
+
+    An import returns whatever `sys.modules` holds after `exec_module`.
+    """
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[self.name] = import_module(self.path)
 
 
 class _WithOldNames(SourceFileLoader):
+    """Loads a module as usual, and then makes its old names resolve to the new ones."""
+
     def __init__(self, name: str, path: str, names: Mapping[str, str]) -> None:
         super().__init__(name, path)
         self._names = names

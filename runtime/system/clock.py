@@ -8,6 +8,8 @@ from typing import Protocol
 
 
 class Clock(Protocol):
+    """The source of the time and of sleeps. Tests pass in a clock that they control."""
+
     def now(self) -> float:
         """Seconds since the Unix epoch."""
 
@@ -51,13 +53,13 @@ async def deadline(clock: Clock, moment: float) -> AsyncIterator[None]:
     """`asyncio.timeout_at`, on our clock."""
     async with asyncio.timeout(None) as limit:
 
-        async def ring() -> None:
+        async def expire() -> None:
             await clock.sleep_until(moment)
             limit.reschedule(0)
 
-        alarm = asyncio.create_task(ring())
+        timer = asyncio.create_task(expire())
         try:
             yield
         finally:
-            alarm.cancel()
-            await asyncio.wait([alarm])
+            timer.cancel()
+            await asyncio.wait([timer])

@@ -34,7 +34,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _choices_in_any_case(cls, table: Any) -> Any:
-        """A value that is one of a list may be written as its product is: `kind = "OpenAI"`."""
+        """Match a choice in any letter case and with other dashes: `kind = "OpenAI"`."""
         if not isinstance(table, dict):
             return table
         return table | {
@@ -124,7 +124,7 @@ Ratio = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
 Duration = Annotated[float, BeforeValidator(_duration)]  # seconds
 Secret = Annotated[SecretStr, AfterValidator(_secret)]
 Url = Annotated[str, AfterValidator(_url)]  # without a trailing slash
-Proxy = Annotated[SecretStr, AfterValidator(_proxy)]  # it may hold a password
+Proxy = Annotated[SecretStr, AfterValidator(_proxy)]  # the address may hold a password
 Words = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 

@@ -46,7 +46,7 @@ class TaskSet:
         """Cancel whatever has not ended within `grace` seconds."""
         if grace and self._tasks:
             await asyncio.wait(self._tasks, timeout=grace)
-        while self._tasks:  # one that is cancelled may start another
+        while self._tasks:  # a cancelled task may start another
             await cancel(*self._tasks)
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
@@ -57,7 +57,7 @@ class TaskSet:
 
 
 class Supervisor:
-    """Keeps the long-running tasks alive. One that raises is logged and started again.
+    """Keeps the long-running tasks alive. A task that raises is logged and started again.
 
     `problems` names the tasks that are waiting for a restart, and `/healthz` fails for them.
     """
@@ -86,7 +86,7 @@ class Supervisor:
             try:
                 return await work()
             except Exception:
-                if self._clock.now() - began >= LONGEST_PAUSE:  # it is not failing at each start
+                if self._clock.now() - began >= LONGEST_PAUSE:  # the task had run for a while
                     pause = FIRST_PAUSE
                 log.exception("The task %s failed, and starts again in %g s", name, pause)
             self.problems[name] = "failed, and is about to start again; the log says why"

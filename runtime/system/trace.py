@@ -1,4 +1,4 @@
-"""Which turn the running code works for, so that every log line can say."""
+"""Which turn the running code works for, so that every log line can name the turn."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -28,7 +28,10 @@ class KeyedWorkers(Generic[T]):
         self._wake(key)
 
     def pause(self, key: str) -> None:
-        """Start nothing more of this key's until `resume`. Only its handler may ask."""
+        """Start no more of this key's items until `resume`.
+
+        Only the key's handler may call this.
+        """
         self._paused.add(key)
 
     def resume(self, key: str) -> None:
@@ -48,7 +51,7 @@ class KeyedWorkers(Generic[T]):
         return key in self._queues
 
     def queue(self, key: str) -> deque[T]:
-        """What waits behind the item in hand. Its handler may take items out."""
+        """The items that wait behind the current one. The key's handler may remove items."""
         return self._queues[key]
 
     async def settled(self, key: str) -> None:

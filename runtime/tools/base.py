@@ -16,13 +16,14 @@ from runtime.tools.scheduler import Tags
 from runtime.tools.workspace import Workspace
 
 
+# The base of every tool's arguments. A docstring on one would be sent to the model in its schema.
 class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: Any) -> Any:
-        """Models send null for what they leave out. Only an MCP server may give it a meaning."""
+        """Drop nulls, which models send for omitted arguments. An MCP tool's nulls are kept."""
         if not isinstance(given, dict) or cls.model_config["extra"] == "allow":
             return {} if given is None else given
         return {key: value for key, value in given.items() if value is not None}
@@ -58,7 +59,7 @@ class Host(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class ResultRoom:
-    """How large a result may be and still reach the model uncut. A tool that pages goes by it."""
+    """How large a result may be and still reach the model uncut. Paging tools use this size."""
 
     chars: int = 50_000  # 0 means no limit
     tokens: int = 16_000  # as estimated
@@ -99,17 +100,22 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Tool(Generic[A]):
+    """A function that a model can call, with its name, its description and its arguments' type.
+
+    A `Toolbox` declares the tool, validates the arguments, and awaits `run`.
+    """
+
     name: str
     description: str
     arguments: type[A]
     run: Callable[[A, ToolContext], Awaitable[str | ToolResult]]
     tags: Callable[[A], Tags] = field(default=lambda _: Tags())
     needs_chat: bool = False
-    times_itself: bool = False  # it has limits of its own, in place of `tools.timeout`
-    schema: Mapping[str, object] | None = None  # declared in place of that of `arguments`
+    times_itself: bool = False  # the tool has its own time limit, in place of `tools.timeout`
+    schema: Mapping[str, object] | None = None  # declared in place of the schema of `arguments`
 
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, self.schema or _lean(self.arguments))
+        return ToolSpec(self.name, self.description, self.schema or _compact_schema(self.arguments))
 
 
 def always(tags: Tags) -> Callable[[Arguments], Tags]:
@@ -120,8 +126,11 @@ def always(tags: Tags) -> Callable[[Arguments], Tags]:
 READ_ONLY = always(Tags(read_only=True))
 
 
-def _lean(arguments: type[Arguments]) -> dict[str, object]:
-    """Definitions are paid for on every call. What is left out here is still checked."""
+def _compact_schema(arguments: type[Arguments]) -> dict[str, object]:
+    """The schema without needless keywords, which cost tokens on every call.
+
+    All is still checked.
+    """
     schema = arguments.model_json_schema()
     for part in (schema, *schema["properties"].values()):
         for key in ("title", "additionalProperties", "minLength", "minimum", "maximum"):

@@ -62,7 +62,10 @@ class Toolbox:
         self.most_tokens = self.tokens + selection.reserve  # with tools that were found
 
     def within(self, tokens: int) -> "Toolbox":
-        """With whatever does not fit held back. It never declares more than this one does."""
+        """A toolbox that holds back what does not fit `tokens`.
+
+        It never declares more than `self`.
+        """
         if self.most_tokens <= tokens:
             return self
         if tokens not in self._smaller:
@@ -119,7 +122,8 @@ class Toolbox:
         """Whatever goes wrong becomes an error result, so that the turn goes on."""
         try:
             tool, arguments = self._parse(call)
-            # Such a tool stays declared, or the cached prefix would change with each speaker.
+            # An admin-only tool stays declared, or the cached prefix would change with each
+            # speaker.
             if self._access.is_for_admins(tool.name) and not context.caller.admin:
                 raise ToolError(f"{tool.name} is for admins, and this request is not an admin's.")
             async with asyncio.timeout(None if tool.times_itself else self._timeout):
@@ -149,14 +153,16 @@ class Toolbox:
         if tool is None and call.name == FIND_TOOLS and self._findable:
             tool = Tool(FIND_TOOLS, "", FindToolsArguments, self._find, READ_ONLY)
         if tool is None:
-            raise ToolError(f"There is no tool named {call.name}. {self._instead_of(call.name)}")
+            raise ToolError(
+                f"There is no tool named {call.name}. {self._suggestions_for(call.name)}"
+            )
         try:
             return tool, tool.arguments.model_validate_json(call.arguments.strip() or "{}")
         except ValidationError as error:
             faults = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
             raise ToolError(f"Invalid arguments: {'; '.join(faults)}") from None
 
-    def _instead_of(self, name: str) -> str:
+    def _suggestions_for(self, name: str) -> str:
         if len(self._tools) <= MOST_LISTED:
             return f"Tools: {', '.join(self._tools) or 'none'}."
         similar = ", ".join(spec.name for spec in self._index.search(name)[:MOST_MATCHES])

@@ -71,7 +71,7 @@ def select(specs: Sequence[ToolSpec], tokens: int | None, *, findable: bool = Tr
     share = sum(sizes.values()) if tokens is None else tokens
     if len(specs) <= MOST_DECLARED and sum(sizes.values()) <= share:
         return Selection(tuple(specs), {})
-    # Its description shrinks as tools are declared, so this is the most that it can take.
+    # The description of `find_tools` shrinks as tools are declared, so this is its largest size.
     room = share - (_finder([], _HINT_CHARS).tokens if findable else 0)
     if room < 0:
         return Selection((), {spec.name: spec for spec in specs})
@@ -130,7 +130,7 @@ def _mentioned(entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _outline(spec: ToolSpec) -> ToolSpec:
-    """For a tool that is larger than the whole reserve. `find_tools` has shown the details."""
+    """A shortened spec, for a tool larger than the reserve. `find_tools` has shown the details."""
 
     def bare(schema: object) -> dict[str, object]:
         given = schema if isinstance(schema, dict) else {}

@@ -7,10 +7,12 @@ from graphlib import CycleError, TopologicalSorter
 
 @dataclass(frozen=True, slots=True)
 class Tags:
+    """What a tool call touches, from which `schedule` decides which calls may run together."""
+
     read_only: bool = False
     destructive: bool = False
     concurrent_safe: bool = True
-    side_effect_scope: str = ""  # such as "files/a"; it takes in the scopes below it
+    side_effect_scope: str = ""  # such as "files/a"; it includes the scopes below it
     dependencies: frozenset[str] = frozenset()  # ids of calls that must come first
 
     @property
@@ -28,6 +30,8 @@ class Tags:
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
+    """The calls of one batch in groups. The groups run in order, and a group's calls at once."""
+
     items: Mapping[str, frozenset[str]]  # each call's id, with those it waits for
     parallel_groups: tuple[tuple[str, ...], ...]
 
@@ -37,7 +41,7 @@ class Schedule:
 
 
 class CircularCalls(Exception):
-    pass
+    """The calls' dependencies form a cycle. The text is for the model."""
 
 
 def schedule(calls: Mapping[str, Tags]) -> Schedule:

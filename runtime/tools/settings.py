@@ -30,6 +30,8 @@ from runtime.system.section import (
 
 
 class ToolAccess(NameFilter):
+    """An agent's `tools` table: which tools the agent has, and which only admins may use."""
+
     admin_only: Words = ()
 
     def is_for_admins(self, name: str) -> bool:
@@ -112,6 +114,8 @@ def _with_its_slash(value: str, checked: Callable[[str], str]) -> str:
 
 
 class McpServer(Section):
+    """One `[mcp.servers.<name>]` table: a `command` to start, or a `url` to connect to."""
+
     command: Command = ()
     args: tuple[str, ...] = ()
     env: Secrets = Field(default_factory=dict)
@@ -122,7 +126,10 @@ class McpServer(Section):
     connect_timeout: Duration = 30.0
 
     def masked(self, text: str) -> str:
-        """Without its credentials. Its other values, such as paths, belong in its results."""
+        """The text without the server's credentials.
+
+        Other values, such as paths, are not masked.
+        """
         secrets: list[str] = []
         for name, given in (self.env | self.headers).items():
             value = given.get_secret_value()
@@ -146,7 +153,7 @@ class McpServer(Section):
 
 
 def _server_name(name: str) -> str:
-    # It becomes part of tools' names, where two underscores end it.
+    # The name becomes part of its tools' names, where two underscores mark its end.
     if len(name) > 24 or not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
         raise ValueError(
             "must be up to 24 letters and digits, with single - or _ between them. "

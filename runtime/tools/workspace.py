@@ -26,7 +26,10 @@ def footprint(size: int) -> int:
 
 @contextmanager
 def _emptying(name: str, outer: int | None) -> Iterator[tuple[int, list[str]]]:
-    """A folder's descriptor and the names in it, for a block that empties it. Then it goes."""
+    """Yield a folder's descriptor and names.
+
+    The block empties the folder, which is then removed.
+    """
     folder = os.open(name, _FOLDER, dir_fd=outer)
     try:
         yield folder, os.listdir(folder)  # noqa: PTH208 - a path could lead through a link
@@ -51,21 +54,23 @@ def remove(name: str, folder: int | None = None) -> None:
                 os.unlink(entry, dir_fd=top)
                 continue
             with _emptying(entry, top) as (inner, names):
-                for held in names:  # it moves up, so the tree gets ever flatter
+                for held in names:  # move each child to the top, so no recursion is needed
                     left.append(secrets.token_hex(8))
                     os.rename(held, left[-1], src_dir_fd=inner, dst_dir_fd=top)
 
 
 class OutsideWorkspace(Exception):
-    pass
+    """A path leads out of the workspace. The text is for the model."""
 
 
 class WorkspaceFull(Exception):
-    pass
+    """A write would exceed the quota. The text is for the model."""
 
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
+    """One session's folder and its quota. The file tools and `exec` work inside it."""
+
     root: Path
     quota: int = 0  # in bytes; 0 is none
 
@@ -92,7 +97,7 @@ class Workspace:
     def opened(self, folder: Path, *, create: bool = False) -> Iterator[int]:
         """A descriptor of a folder that `locate` gave, reached without following any link.
 
-        A command that is running meanwhile may have put one on the way.
+        A command that is running meanwhile may have put a link on the path.
         """
         root = self.root.resolve()
         descriptor = os.open(root, _FOLDER)
@@ -123,7 +128,7 @@ class Workspace:
             return self.quota + 1  # a folder that cannot be read may hold anything
 
     def unlock(self) -> None:
-        """Give back the rights that a command took from us, or nothing could be erased."""
+        """Restore the permissions that a command removed, without which nothing could be erased."""
         with suppress(OSError):
             self.root.chmod(0o700)
             for path, facts in self._contents():
@@ -132,7 +137,7 @@ class Workspace:
                     Path(path).chmod(needed | 0o600)
 
     def erase(self) -> None:
-        """It blocks."""
+        """Delete the folder and all that it holds. This call blocks."""
         if self.root.exists():
             self.unlock()  # a crash may have come between a command and this
             remove(str(self.root))

@@ -17,8 +17,7 @@ _STALE = re.compile(
 
 
 class ReasoningGuard(Wrapper):
-    """Repeats a call without the history's stored reasoning, if the server refuses that reasoning.
-    """
+    """Repeats a call without the history's stored reasoning, if the server refuses it."""
 
     async def complete(self, request: Request) -> Completion:
         try:

@@ -78,7 +78,9 @@ async def _loaded_window(endpoint: Endpoint, model: str) -> int:
     """Ollama settles on a window when it loads the model, which a request with no prompt does."""
     if window := _running_window(await endpoint.look_up("/../api/ps"), model):
         return window
-    await endpoint.look_up("/../api/generate", _LOAD_TIMEOUT, body={"model": model, "stream": False})
+    await endpoint.look_up(
+        "/../api/generate", _LOAD_TIMEOUT, body={"model": model, "stream": False}
+    )
     return _running_window(await endpoint.look_up("/../api/ps"), model)
 
 

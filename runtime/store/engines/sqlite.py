@@ -23,7 +23,9 @@ Operation = Callable[[sqlite3.Connection], T]
 BUSY_SECONDS = 10
 OLDEST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT without a target
 LARGEST_REWRITE = 50_000_000  # bytes; a larger file is rewritten only for /forget
-_REST_AFTER_REWRITE = 20  # times as long as a large or failed one took, since every chat waits
+# Every chat waits during a rewrite, so a large or failed one is followed by a pause of this many
+# times its duration.
+_REST_AFTER_REWRITE = 20
 _SMALLEST_PAGE = 512
 _ROOM_TO_RESUME = 1_000_000  # bytes
 _REMEDY = "Restore it from a backup, or move it and its -wal and -shm files away to start empty."
@@ -44,8 +46,8 @@ def check_sqlite_version() -> None:
 
 
 def database_exists(path: Path) -> bool:
-    """False only if nothing shows that there ever was one."""
-    # In this order, since another process may be creating it, and its log comes second.
+    """False only if no file shows that a database ever existed at this path."""
+    # Look for the log first: another process may be creating the database, and makes the log last.
     left = [file for file in companions(path) if os.path.lexists(file)]
     try:
         path.lstat()
@@ -128,7 +130,7 @@ def _connect(path: Path, checked: bool, read_only: bool) -> sqlite3.Connection:
                 check(db, path)
             else:
                 _check_owner(db, path)
-                db.execute("PRAGMA cell_size_check = ON")  # so each page is, as it is read
+                db.execute("PRAGMA cell_size_check = ON")  # check each page as it is read
             _prepare(db, path, read_only=read_only)
             make_private(path, *companions(path))
             on_failure.pop_all()
@@ -140,7 +142,10 @@ def _connect(path: Path, checked: bool, read_only: bool) -> sqlite3.Connection:
 
 
 class Database:
-    """While one batch is being flushed to disk the next gathers, so many chats cost one fsync."""
+    """The connection and its thread. The classes in `store.sql` submit their operations here.
+
+    While one batch is being flushed to disk the next gathers, so many chats cost one fsync.
+    """
 
     def __init__(
         self, thread: ThreadPoolExecutor, db: sqlite3.Connection, *, read_only: bool = False
@@ -157,9 +162,9 @@ class Database:
 
     @classmethod
     async def open(cls, path: Path, *, checked: bool = True, read_only: bool = False) -> "Database":
-        """The check reads the whole file. Without it, damage fails the operations that meet it.
+        """`checked` reads the whole file. Otherwise damage fails only the operations that meet it.
 
-        With `read_only` it neither takes the write lock nor waits for it, but to migrate.
+        With `read_only` the write lock is neither taken nor waited for, except to migrate.
         """
         thread = ThreadPoolExecutor(1, "store")
         try:
@@ -191,9 +196,9 @@ class Database:
         await asyncio.wrap_future(self._thread.submit(self._scrub))
 
     async def scrub_fully(self, rewrites_before: int) -> bool:
-        """The same whatever the size, for rows deleted when `rewrites` was `rewrites_before`.
+        """`scrub` at any size, for rows deleted when `rewrites` was `rewrites_before`.
 
-        False if copies remain for now. One rewrite serves all who are waiting for one.
+        False if copies remain for now. One rewrite serves all callers that are waiting.
         """
         return await asyncio.wrap_future(self._thread.submit(self._scrub_fully, rewrites_before))
 
@@ -253,7 +258,7 @@ class Database:
         self._flusher = None
 
     def _run(self, operations: list[Operation[Any]]) -> list[Any]:
-        """Each operation's result or exception. One that fails does not fail the others."""
+        """Each operation's result or exception. A failure does not fail the other operations."""
         try:
             return self._transact(operations)
         except Exception as error:
@@ -261,7 +266,7 @@ class Database:
             self._disk_failed |= code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
             if len(operations) > 1:
                 return [self._run([operation])[0] for operation in operations]
-            # The other errors are faults of ours, which trying again cannot mend.
+            # Any other error is a bug here, which a retry cannot fix.
             if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
                 return [StoreError(f"The database failed: {error}")]
             return [error]
@@ -273,7 +278,7 @@ class Database:
             results = [operation(db) for operation in operations]
             if resuming := self._disk_failed and db.total_changes > changes:
                 # A full disk still takes a write as small as the health check's, in the space
-                # that the failed one left. So the next write counts only if there is real room.
+                # that the failed write left. So the next write succeeds only if there is real room.
                 db.execute(f"CREATE TABLE room AS SELECT zeroblob({_ROOM_TO_RESUME})")
                 db.execute("DROP TABLE room")
         if resuming:

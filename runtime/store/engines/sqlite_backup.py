@@ -20,7 +20,7 @@ _COPY_ATTEMPTS = 5
 def back_up(database: Path, workspaces: Path, destination: Path) -> int | None:
     """Returns the number of workspace files copied, or None for a copy of the database alone.
 
-    The copy is built under a hidden name, and gets its own only once it is verified and on disk.
+    The copy is built under a hidden name, and is renamed only once it is verified and on disk.
     """
     alone = destination.suffix.lower() in DATABASE_SUFFIXES
     try:
@@ -30,7 +30,7 @@ def back_up(database: Path, workspaces: Path, destination: Path) -> int | None:
         with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".backup-") as scratch:
             draft = Path(scratch, "data")
             draft.mkdir(mode=0o700)
-            # The database first, so that any file it tells of has been written.
+            # The database first, so that every file that it mentions has been written.
             _copy_database(database, draft / database.name)
             files = None if alone else _copy_tree(workspaces, draft / workspaces.name)
             flush(draft)

@@ -6,7 +6,7 @@ from runtime.store.engines.sqlite import Database
 
 
 class SqliteScrub:
-    """Remembers how far it has got, so that a retry repeats no rewrite of the file."""
+    """The `Scrub` for SQLite. It keeps its progress, so a retry does not rewrite the file again."""
 
     def __init__(self, database: Database, session_id: str) -> None:
         self._database = database

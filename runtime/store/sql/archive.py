@@ -44,7 +44,7 @@ class _Table:
         return row[0] if row else 0
 
     def page(self, db: Connection, after: int) -> list[Row]:
-        """Each row starts with its id. It is empty if the session was erased."""
+        """The next rows, each starting with its id. The page is empty if the session was erased."""
         last = self.session_id, self.extent.last_id
         query = f"SELECT at FROM {self.name} WHERE session_id = ? AND id = ?"
         if db.execute(query, last).fetchone() != (self.extent.last_at,):
@@ -61,6 +61,8 @@ def _chars(row: Row) -> int:
 
 
 class SqliteArchive:
+    """The `Archive` on SQLite. It reads in pages, so that an export holds up no chat."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -112,7 +114,7 @@ class SqliteArchive:
         checkpoints = [codec.checkpoint_to_row(checkpoint) for checkpoint in session.checkpoints]
 
         def restore(db: Connection) -> None:
-            _make_room(db, session_id)
+            _clear_if_unused(db, session_id)
             insert(db, session_id, "transcript", codec.ENTRY_COLUMNS, entries)
             index_entries(db, session_id, session.entries)
             insert(db, session_id, "views", "record", [(codec.to_json(session.record),)])
@@ -181,7 +183,7 @@ def _snapshot(db: Connection, session_id: str) -> Snapshot:
     )
 
 
-def _make_room(db: Connection, session_id: str) -> None:
+def _clear_if_unused(db: Connection, session_id: str) -> None:
     """A daemon holds a session in memory only if it has entries or a message under way."""
     if db.execute("SELECT 1 FROM transcript WHERE session_id = ?", (session_id,)).fetchone():
         raise ArchiveError(

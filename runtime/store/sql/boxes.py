@@ -14,7 +14,7 @@ from runtime.tokens import well_formed
 
 
 def put_in_inbox(db: Connection, message: Inbound) -> bool:
-    """False if it was there already."""
+    """False if the inbox already has a message with this key."""
     cursor = db.execute(
         f"INSERT INTO inbox ({codec.INBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         " ON CONFLICT (key) DO NOTHING",
@@ -24,6 +24,8 @@ def put_in_inbox(db: Connection, message: Inbound) -> bool:
 
 
 class OutboxRows:
+    """Adds to the outbox in another operation's commit, and then tells the outbox's watchers."""
+
     def __init__(self, database: Database, clock: Clock) -> None:
         self.watchers: list[Callable[[Queued], None]] = []
         self._database = database

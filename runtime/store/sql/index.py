@@ -44,7 +44,9 @@ _SELECT = (
 
 
 @dataclass(frozen=True, slots=True)
-class _Chat:
+class _IndexedChat:
+    """A row of `indexed_chats`: the chat's salt, its last indexed id, and its totals for BM25."""
+
     id: int
     salt: bytes
     through: int
@@ -77,7 +79,7 @@ def unindex_session(db: Connection, session_id: str) -> None:
 
 
 def unindex_through(db: Connection, session_id: str, through: int) -> None:
-    """Drop the lists that name only entries up to this one. Searches skip such entries anyway."""
+    """Drop the lists that name only entries up to `through`. Searches skip such entries anyway."""
     if chat := _chat(db, session_id):
         query = (
             "SELECT shelf, term, first_id, substr(packed, ?) FROM postings"
@@ -121,10 +123,10 @@ def _searchable(entry: Entry) -> bool:
     return is_searchable(entry.kind, entry.tool_name) and bool(entry.text.strip())
 
 
-def _chat(db: Connection, session_id: str) -> _Chat | None:
+def _chat(db: Connection, session_id: str) -> _IndexedChat | None:
     query = "SELECT id, salt, through, entries, length FROM indexed_chats WHERE session_id = ?"
     row = db.execute(query, (session_id,)).fetchone()
-    return _Chat(*row) if row else None
+    return _IndexedChat(*row) if row else None
 
 
 def _catch_up(db: Connection, session_id: str) -> None:
@@ -137,12 +139,14 @@ def _catch_up(db: Connection, session_id: str) -> None:
         if chat is None:
             salt = secrets.token_bytes(16)
             insert = "INSERT INTO indexed_chats (session_id, salt) VALUES (?, ?)"
-            chat = _Chat(db.execute(insert, (session_id, salt)).lastrowid or 0, salt, 0, 0, 0)
+            chat = _IndexedChat(
+                db.execute(insert, (session_id, salt)).lastrowid or 0, salt, 0, 0, 0
+            )
         _add(db, chat, map(_entry, rows))
         db.execute("UPDATE indexed_chats SET through = ? WHERE id = ?", (rows[-1][0], chat.id))
 
 
-def _add(db: Connection, chat: _Chat, entries: Iterable[Entry]) -> None:
+def _add(db: Connection, chat: _IndexedChat, entries: Iterable[Entry]) -> None:
     """The entries are in order, and none has been indexed."""
     packed: dict[tuple[int, str], bytearray] = defaultdict(bytearray)
     count = length = 0
@@ -187,7 +191,7 @@ def _matches(
 
 
 def _postings(
-    db: Connection, chat: _Chat, term: str, after: int, through: int, most: int
+    db: Connection, chat: _IndexedChat, term: str, after: int, through: int, most: int
 ) -> tuple[list[Posting], int]:
     """A term's newest postings, and the id after which they are complete."""
     query = (

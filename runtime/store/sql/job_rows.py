@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 KEPT_RUNS = 50  # per job
 KEPT_CHARS = 2000  # of a run's answer
 IS_RUNNING = "EXISTS (SELECT 1 FROM job_runs WHERE job = jobs.id AND state = 'running')"
-IS_SPENT = f"maker != '' AND next_at IS NULL AND NOT {IS_RUNNING}"  # a chat's one-off
+IS_SPENT = f"maker != '' AND next_at IS NULL AND NOT {IS_RUNNING}"  # a finished one-off
 # A sent message leaves the outbox, so an ordinary delivery need not know about runs.
 _DELIVERY = """CASE WHEN outbox_id IS NULL THEN 'none' WHEN refused IS NOT NULL THEN 'refused'
     WHEN EXISTS (SELECT 1 FROM outbox WHERE id = outbox_id) THEN 'pending' ELSE 'delivered' END"""
@@ -75,7 +75,7 @@ def add_run(db: Connection, job_id: str, slot: float | None, state: RunState, no
 
 
 def end_run(db: Connection, run_id: int, outcome: RunOutcome, now: float) -> bool:
-    """All of the outcome but its posts. False if the run is gone."""
+    """Store the outcome, except its posts. False if the run is gone."""
     found = db.execute(
         "UPDATE job_runs SET ended = ?, state = ?, text = ? WHERE id = ? RETURNING job",
         (now, outcome.state.value, well_formed(outcome.text[:KEPT_CHARS]), run_id),

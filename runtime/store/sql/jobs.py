@@ -28,7 +28,7 @@ class SqliteJobs:
         self._watchers.append(watcher)
 
     async def change(self, operation: Operation[T]) -> T:
-        # Operations keep their order, so whatever a watcher now asks comes after this one.
+        # Operations keep their order, so a watcher's next query sees this operation's result.
         future = self._database.submit(operation)
         for watcher in self._watchers:
             watcher()
@@ -44,7 +44,7 @@ class SqliteJobs:
                 if (new := job.following(old)) != old:
                     rows.write_job(db, new)
             for job in stored.values() if only else ():
-                # One that is running keeps its row, with no slots, until the next time.
+                # A running job keeps its row, with no slots, until the next `configure`.
                 rows.write_job(db, replace(job, when=JobTiming(job.when.zone), next_at=None))
                 db.execute(f"DELETE FROM jobs WHERE id = ? AND NOT {rows.IS_RUNNING}", (job.id,))
 

@@ -19,7 +19,7 @@ def insert(
 
 
 def first_rows(rows: Cursor, most: int, size: Callable[[Row], int]) -> list[Row]:
-    """Up to the one with which their sizes reach `most`. The others are never read."""
+    """The first rows, until their sizes add up to `most`. The other rows are never read."""
     page, total = [], 0
     with closing(rows):
         for row in rows:

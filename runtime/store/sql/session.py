@@ -28,7 +28,7 @@ def _erase(db: Connection, session_id: str) -> None:
 
 
 def apply(db: Connection, change: Change) -> Sequence[Outbound]:
-    """Make the change, but for the messages that it posts, which are returned."""
+    """Apply the change, except its outbound messages, which are returned for the outbox."""
     session_id = change.session_id
     if change.erase:
         _erase(db, session_id)

@@ -24,6 +24,8 @@ REDELIVERY = 2 * 86_400  # Telegram may send an update again for a day
 
 
 class SqliteStore:
+    """The `Store` on SQLite. It owns the `Database`, which its parts share."""
+
     def __init__(self, database: Database, clock: Clock) -> None:
         self.index = SqliteIndex(database)
         self.archive = SqliteArchive(database)
@@ -32,7 +34,8 @@ class SqliteStore:
         self._database = database
         self._outbox = OutboxRows(database, clock)
         self.jobs = SqliteJobs(database, self._outbox, clock)
-        self._expired = False  # since the last sweep, which scrubs once for all chats
+        # Entries expired since the last sweep, which scrubs once for all chats.
+        self._expired = False
 
     @classmethod
     async def open(cls, path: Path, clock: Clock, *, checked: bool = True) -> "SqliteStore":

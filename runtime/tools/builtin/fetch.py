@@ -30,6 +30,8 @@ class FetchArguments(Arguments):
 
 
 class Fetcher:
+    """Implements `web_fetch`: downloads a page, and extracts HTML's text in a child process."""
+
     def __init__(self, settings: FetchSettings, resolver: AbstractResolver | None = None) -> None:
         self._settings = settings
         self._resolver = resolver
@@ -52,7 +54,7 @@ class Fetcher:
             raise ToolError(f"The page could not be read: {type(error).__name__}.") from None
 
     async def _follow(self, url: URL) -> str:
-        cookies = aiohttp.CookieJar()  # some sites set one and redirect; it ends with this call
+        cookies = aiohttp.CookieJar()  # for this call only: some sites set a cookie and redirect
         for _ in range(MAX_REDIRECTS + 1):
             async with self._get(url, cookies) as response:
                 location = response.headers.get("Location")
@@ -65,7 +67,7 @@ class Fetcher:
     async def _get(
         self, url: URL, cookies: aiohttp.CookieJar
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """The check is made as each socket is, so no spelling or later DNS answer gets past it."""
+        """Each socket's address is checked, so no URL spelling or later DNS answer gets past."""
         if url.scheme not in ("http", "https") or not (host := url.raw_host):
             raise ToolError("Only http and https URLs can be read.")
         admitted = False

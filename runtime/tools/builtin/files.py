@@ -63,7 +63,7 @@ def _load(path: str, workspace: Workspace) -> bytes:
     if not file.is_file():
         raise ToolError(f"There is no file {path!r}. list_files shows what there is.")
     with workspace.opened(file.parent) as folder:
-        # Should it have become a pipe just now, opening it must not wait for a writer.
+        # If the file has just been replaced by a pipe, opening it must not wait for a writer.
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         with os.fdopen(os.open(file.name, flags, dir_fd=folder), "rb") as stream:
             data = stream.read(MAX_FILE_BYTES + 1) or b""
@@ -144,7 +144,7 @@ async def _send(arguments: SendFileArguments, context: ToolContext) -> str:
     return f"Sent {file.name}."
 
 
-# As a write, so that files arrive in the order that the model gave.
+# Tagged as a write, so that files arrive in the order that the model gave.
 SEND_FILE = Tool("send_file", "Send a file to the chat.", SendFileArguments, _send, always(WRITES))
 FILE_TOOLS = (
     _tool(

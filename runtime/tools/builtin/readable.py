@@ -19,7 +19,7 @@ _MARKS = {
 }
 # As browsers read these labels. Punycode is no charset, and takes quadratic time.
 _MEANT = {"iso8859-1": "cp1252", "ascii": "utf-8", "gb2312": "gb18030", "punycode": "utf-8"}
-_UNREAD = {"script", "style", "template", "svg", "nav", "footer", "select", "iframe"}
+_SKIPPED_TAGS = {"script", "style", "template", "svg", "nav", "footer", "select", "iframe"}
 _LINE_STARTS = {"li": "- "} | {f"h{level}": "#" * level + " " for level in range(1, 7)}
 _BLOCKS = re.compile(
     r"title|p|div|br|hr|h[1-6]|li|[uod]l|d[td]|tr|table|pre|blockquote|section|article|header|main"
@@ -62,18 +62,20 @@ def shown_text(html: str, url: str = "") -> str:
 
 
 class _Page(HTMLParser):
+    """Collects a page's visible text, with its headings, list items and link targets."""
+
     def __init__(self, url: str) -> None:
         super().__init__()
         self.parts = ["\n"]
         self._url = url
-        self._unread: list[str] = []
+        self._skipping: list[str] = []
         self._link = ""
         self._verbatim = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _UNREAD:
-            self._unread.append(tag)
-        elif self._unread:
+        if tag in _SKIPPED_TAGS:
+            self._skipping.append(tag)
+        elif self._skipping:
             return
         elif _BLOCKS.fullmatch(tag):
             self._verbatim |= tag == "pre"
@@ -85,9 +87,9 @@ class _Page(HTMLParser):
                 self._link = urljoin(self._url, target)
 
     def handle_endtag(self, tag: str) -> None:
-        if self._unread:
-            if tag == self._unread[-1]:
-                self._unread.pop()
+        if self._skipping:
+            if tag == self._skipping[-1]:
+                self._skipping.pop()
         elif _BLOCKS.fullmatch(tag):
             self._verbatim &= tag != "pre"
             self.parts.append("\n")
@@ -100,11 +102,11 @@ class _Page(HTMLParser):
         if not self._verbatim:
             data = re.sub(r"\s+", " ", data)
             data = data.lstrip() if self.parts[-1][-1].isspace() else data
-        if data and not self._unread:
+        if data and not self._skipping:
             self.parts.append(data)
 
 
 if __name__ == "__main__":
-    signal.alarm(int(sys.argv[1]))  # should the daemon die first
+    signal.alarm(int(sys.argv[1]))  # in case the daemon dies and cannot kill this process
     address, _, markup = sys.stdin.buffer.read().decode().partition("\n")
     sys.stdout.buffer.write(main_text(markup, address).encode(errors="replace"))

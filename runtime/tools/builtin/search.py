@@ -37,7 +37,7 @@ class _Answer(BaseModel):
     unresponsive_engines: list[list[object]] = []  # SearXNG's, each with its reason
 
     def shown(self, most: int) -> str:
-        """Raises `ToolError` if it is empty only because the search could not be made."""
+        """The hits as text. Raises `ToolError` if there are none because search engines failed."""
         if not self.hits and self.unresponsive_engines:
             failed = "; ".join(": ".join(map(str, engine)) for engine in self.unresponsive_engines)
             raise ToolError(
@@ -57,14 +57,14 @@ def search_tool(
     sleep, retrying = (clock or SystemClock()).sleep, asyncio.Lock()
     path, options, headers = "/search", {"format": "json"}, {"Accept": "application/json"}
     hint = " Its settings must list json under search.formats."
-    if settings.api_key:  # only Brave has one
+    if settings.api_key:  # only Brave has a key
         path, hint = "/res/v1/web/search", ""
         options = {"count": str(settings.results), "text_decorations": "false"}
         headers["X-Subscription-Token"] = settings.api_key.get_secret_value()
 
     async def run(arguments: WebSearchArguments, _: ToolContext) -> str:
         with suppress(_RateLimited):
-            if not retrying.locked():  # or it would take the place of one that has waited
+            if not retrying.locked():  # otherwise queue behind the searches that are waiting
                 return await search(arguments)
         async with retrying:  # searches take turns only after a 429, so a faster plan is not slowed
             for _try in range(RETRIES):

@@ -27,6 +27,8 @@ class ExecArguments(Arguments):
 
 
 class Shell:
+    """Implements `exec`. Without a working sandbox, each command needs an admin's approval."""
+
     def __init__(self, settings: ExecSettings) -> None:
         self._settings = settings
         self._sandboxed: bool | None = None
@@ -77,7 +79,7 @@ class Shell:
             except TimeoutError:
                 fault = f"stopped after {settings.timeout:g} s"
             child.kill()
-            await _within(1, child.finished)  # what left the group may hold the output open
+            await _within(1, child.finished)  # a process that left the group may hold the output
         if child.flooded:
             fault = f"stopped for printing more than {MAX_OUTPUT_BYTES} bytes"
         output = cut_to_chars(child.text, settings.max_output_chars) or "(no output)"

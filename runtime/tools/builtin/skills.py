@@ -11,12 +11,17 @@ from runtime.tools.base import READ_ONLY, Arguments, ResultRoom, Tool, ToolConte
 
 SKILL_FILE = "SKILL.md"
 MOST_FILES = 50
-SMALLEST_PAGE = 200  # characters, so that paging gets on even where there is no room
+SMALLEST_PAGE = 200  # characters, so that paging advances even where there is no room
 _FOOTER_BYTES = 120
 
 
 @dataclass(frozen=True, slots=True)
 class Skill:
+    """A folder with a SKILL.md.
+
+    The prompt lists its description, and `load_skill` gives its body.
+    """
+
     name: str
     description: str
     body: str
@@ -79,7 +84,7 @@ def _page(text: str, offset: int, room: ResultRoom) -> str:
 
 
 def _further_files(folder: Path) -> dict[str, Path]:
-    """Not hidden ones, such as a script's `.env`, nor links that lead out."""
+    """The skill's other files, except links and hidden files such as a script's `.env`."""
     root = folder.resolve()
     found = {str(path.relative_to(root)): path for path in sorted(root.rglob("*"))}
     return {

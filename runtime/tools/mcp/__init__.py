@@ -28,7 +28,7 @@ CHECK_EVERY = 60.0
 LONGEST_PAUSE = 300.0
 _MAX_NAME = 64
 
-FitImage = Callable[[bytes], Awaitable[bytes]]  # gives one that providers take, if it can
+FitImage = Callable[[bytes], Awaitable[bytes]]  # converts an image for providers, if it can
 
 
 class Unchecked(Arguments):
@@ -38,7 +38,7 @@ class Unchecked(Arguments):
 
 
 def tool_name(server: str, tool: str) -> str:
-    """One that every provider takes. It depends on no other tool, so it never changes."""
+    """A name that every provider accepts. It depends on no other tool, so it never changes."""
     name = f"mcp_{server}__{tool}"
     valid = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     if valid == name and len(name) <= _MAX_NAME:
@@ -47,6 +47,8 @@ def tool_name(server: str, tool: str) -> str:
 
 
 class _Server:
+    """One MCP server: keeps its connection up, and turns the tools that it lists into `Tool`s."""
+
     def __init__(
         self,
         name: str,
@@ -63,12 +65,13 @@ class _Server:
         self._clock = clock
         self._changed = changed
         self._fit = fit
-        self._offers: list[ListedTool] = []
-        self._link: McpConnection | None = None
-        self._suspect = asyncio.Event()  # set when it is time to check that it is alive
+        self._listed: list[ListedTool] = []
+        self._connection: McpConnection | None = None
+        # Set after a failed call, to check that the server is alive.
+        self._check_now = asyncio.Event()
         self._pause = 1.0
 
-    async def keep_up(self) -> None:
+    async def stay_connected(self) -> None:
         try:
             await asyncio.to_thread(importlib.import_module, "runtime.tools.mcp.connection")
         except ImportError:
@@ -91,55 +94,56 @@ class _Server:
         self.problem = problem
         self.tried.set()
 
-    async def _watch(self, link: "McpConnection") -> None:
+    async def _watch(self, connection: "McpConnection") -> None:
         """Listing the tools again both finds new ones and shows that the server is alive."""
         began, limit = self._clock.now(), self._settings.connect_timeout
         try:
             while True:
-                self._suspect.clear()
+                self._check_now.clear()
                 async with asyncio.timeout(limit):
-                    offers = await link.offers()
-                if offers != self._offers:
-                    self._offers, self.tools = offers, await asyncio.to_thread(self._tools, offers)
+                    offers = await connection.offers()
+                if offers != self._listed:
+                    self._listed, self.tools = offers, await asyncio.to_thread(self._tools, offers)
                     self._changed()
-                self._link, limit = link, self._settings.timeout  # it may be busy with a call
+                # A call may keep the server busy.
+                self._connection, limit = connection, self._settings.timeout
                 self._report(None)
                 await self._until_next_check()
         finally:
-            self._link = None
+            self._connection = None
             if self._clock.now() - began >= CHECK_EVERY:  # not a server that keeps crashing
                 self._pause = 1.0
 
     async def _until_next_check(self) -> None:
         with suppress(TimeoutError):
             async with deadline(self._clock, self._clock.now() + CHECK_EVERY):
-                await self._suspect.wait()
+                await self._check_now.wait()
 
     def _tools(self, offers: list["ListedTool"]) -> list[Tool[Any]]:
         tools = []
-        for offer in offers:
+        for listed_tool in offers:
             try:
-                tools.append(self._tool(offer, PortableSchema(offer.schema)))
+                tools.append(self._tool(listed_tool, PortableSchema(listed_tool.schema)))
             except UnusableSchema as error:
                 log.warning(
-                    "MCP server %s: the tool %r is left out: %s", self.name, offer.name, error
+                    "MCP server %s: the tool %r is left out: %s", self.name, listed_tool.name, error
                 )
         return tools
 
-    def _tool(self, offer: "ListedTool", schema: PortableSchema) -> Tool[Unchecked]:
+    def _tool(self, listed_tool: "ListedTool", schema: PortableSchema) -> Tool[Unchecked]:
         masked = self._settings.masked
 
         async def run(arguments: Unchecked, context: ToolContext) -> str | ToolResult:
-            if self._link is None:
+            if self._connection is None:
                 raise ToolError(f"The MCP server {self.name} is down. Try again later.")
             given = schema.restore(arguments.model_extra or {})
             try:
                 async with asyncio.timeout(self._settings.timeout):
-                    result = await self._link.call(
-                        offer.name, given, room=context.room, fit=self._fit
+                    result = await self._connection.call(
+                        listed_tool.name, given, room=context.room, fit=self._fit
                     )
             except Exception as error:
-                self._suspect.set()
+                self._check_now.set()
                 if isinstance(error, ToolError):
                     raise ToolError(masked(str(error))) from None
                 raise
@@ -147,10 +151,10 @@ class _Server:
                 return masked(result)
             return replace(result, text=masked(result.text))
 
-        tags = Tags(read_only=offer.read_only, concurrent_safe=offer.read_only)
+        tags = Tags(read_only=listed_tool.read_only, concurrent_safe=listed_tool.read_only)
         return Tool(
-            tool_name(self.name, offer.name),
-            shortened(masked(offer.description)),
+            tool_name(self.name, listed_tool.name),
+            shortened(masked(listed_tool.description)),
             Unchecked,
             run,
             always(tags),
@@ -160,8 +164,10 @@ class _Server:
 
 
 class McpServers:
+    """All configured MCP servers, kept connected in the background, and their current tools."""
+
     def __init__(self, settings: McpSettings, clock: Clock, fit: FitImage | None = None) -> None:
-        self.tools: tuple[Tool[Any], ...] = ()  # another tuple whenever they change
+        self.tools: tuple[Tool[Any], ...] = ()  # a new tuple whenever the tools change
         self._servers = [
             _Server(name, server, clock, self._gather, fit)
             for name, server in settings.servers.items()
@@ -179,7 +185,7 @@ class McpServers:
         """Connect in the background."""
         self._supervisor = supervisor or self._supervisor
         for server in self._servers:
-            self._supervisor.start(f"mcp {server.name}", server.keep_up)
+            self._supervisor.start(f"mcp {server.name}", server.stay_connected)
 
     async def settled(self) -> None:
         """Wait until each server has answered or failed once."""

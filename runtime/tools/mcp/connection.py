@@ -42,6 +42,8 @@ class ConnectionLost(Exception):
 
 
 class McpConnection:
+    """An open session with one server, for listing and calling its tools. `hold` makes it."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
 
@@ -118,7 +120,7 @@ def _conforming(tool: dict[str, Any]) -> dict[str, Any]:
 async def hold(
     name: str, server: McpServer, use: Callable[[McpConnection], Awaitable[None]]
 ) -> None:
-    """Connect, and stay so while `use` runs. Raises `ConnectionLost` for every failure."""
+    """Connect, and stay connected while `use` runs. Raises `ConnectionLost` for every failure."""
     scope = anyio.CancelScope(deadline=anyio.current_time() + server.connect_timeout)
 
     async def connected() -> None:
@@ -143,29 +145,31 @@ async def hold(
     finally:
         scope.cancel()
         (outcome,) = await asyncio.gather(task, return_exceptions=True)
-    raise ConnectionLost(_why(outcome))
+    raise ConnectionLost(_failure_reason(outcome))
 
 
 async def _transport(name: str, server: McpServer, stack: AsyncExitStack) -> Any:
     given = {k: v.get_secret_value() for k, v in (server.env | server.headers).items()}
     if server.url:
         # Each request is under a time limit of ours.
-        http = httpx2.AsyncClient(headers=given, timeout=None, event_hooks={"response": [_let_in]})
+        http = httpx2.AsyncClient(
+            headers=given, timeout=None, event_hooks={"response": [_raise_on_401]}
+        )
         return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
     # Of our own variables the library passes on only HOME, PATH and four more of that kind.
     program, *words = *server.command, *server.args
     parameters = StdioServerParameters(command=program, args=words, env=given, cwd=server.cwd)
-    return stdio_client(parameters, await stack.enter_async_context(_logged(name)))
+    return stdio_client(parameters, await stack.enter_async_context(_stderr_to_log(name)))
 
 
-async def _let_in(response: httpx2.Response) -> None:
+async def _raise_on_401(response: httpx2.Response) -> None:
     """The library's own error would not say that the key is at fault."""
     if response.status_code == 401 and response.request.method == "POST":
         raise ConnectionLost("it answers HTTP 401; check the key in its headers")
 
 
 @asynccontextmanager
-async def _logged(name: str) -> AsyncIterator[TextIO]:
+async def _stderr_to_log(name: str) -> AsyncIterator[TextIO]:
     """A child's standard error goes through our log, which masks secrets, by whole lines."""
 
     class Lines(asyncio.Protocol):
@@ -185,10 +189,10 @@ async def _logged(name: str) -> AsyncIterator[TextIO]:
             pipe.close()
 
 
-def _why(error: object) -> str:
+def _failure_reason(error: object) -> str:
     match error:
         case BaseExceptionGroup():
-            return _why(error.exceptions[0])
+            return _failure_reason(error.exceptions[0])
         case TimeoutError():
             return "it does not answer"
         case ConnectionClosedError():

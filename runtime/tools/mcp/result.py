@@ -1,4 +1,4 @@
-"""What a model gets of an MCP tool's result. Only `mcp_link` imports this."""
+"""What a model gets of an MCP tool's result. Only `connection` imports this."""
 
 import base64
 import json
@@ -24,28 +24,30 @@ _BLOCK = TypeAdapter[types.ContentBlock](types.ContentBlock)
 
 
 def conforming_result(result: dict[str, Any]) -> dict[str, Any]:
-    """The library would refuse a whole result for one fault, when the call has taken effect."""
+    """Repair a result, which the library would refuse for one fault after the call took effect."""
     # The protocol's first version had `toolResult`.
     data = result.get("structuredContent", result.get("toolResult"))
     content = result.get("content") or []
     blocks = content if isinstance(content, list) else [content]
     return {
-        **_without_notes(result),
+        **_without_metadata(result),
         "content": [*map(_conforming_block, blocks)],
         "structuredContent": data if isinstance(data, dict | None) else {"result": data},
         "isError": result.get("isError") in (True, "true"),
     }
 
 
-def _without_notes(table: dict[str, Any]) -> dict[str, Any]:
-    """Nothing here reads them, and PHP writes an empty one as a list."""
+def _without_metadata(table: dict[str, Any]) -> dict[str, Any]:
+    """Drop `_meta` and `annotations`: they are unused, and PHP writes an empty table as a list."""
     return {key: value for key, value in table.items() if key not in ("_meta", "annotations")}
 
 
 def _conforming_block(block: object) -> object:
-    """What is no block of a known kind becomes text."""
+    """A valid block as it is; anything else as a text block."""
     if isinstance(block, dict) and "type" in block:
-        whole = ({"mimeType": "image"} if block["type"] == "image" else {}) | _without_notes(block)
+        whole = ({"mimeType": "image"} if block["type"] == "image" else {}) | _without_metadata(
+            block
+        )
         with suppress(ValidationError):
             _BLOCK.validate_python(whole, by_name=False)
             return whole
@@ -82,7 +84,7 @@ def _decoded(encoded: str) -> bytes:
 
 
 def read_result(result: types.CallToolResult, room: ResultRoom) -> ToolResult:
-    """Its text, data and images. Whatever cannot be passed on is named."""
+    """The result's text, data and images. A line names whatever cannot be passed on."""
     # Anthropic takes nothing but text in the result of a failed call.
     images = _Images(0 if result.is_error else max(1, room.tokens // 2 // IMAGE_TOKENS))
     lines = [_line(block, images) for block in result.content]

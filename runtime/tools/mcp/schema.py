@@ -57,7 +57,7 @@ class UnusableSchema(Exception):
 class _Shape:
     """A portable schema whose properties still have their real names."""
 
-    kind: str = ""  # none: one of `variants`
+    kind: str = ""  # empty for a union of `variants`
     description: str = ""
     properties: Mapping[str, "_Shape"] = field(default_factory=dict)
     required: tuple[str, ...] = ()
@@ -91,7 +91,7 @@ _ANYTHING = _Shape(variants=(*_ANY_ITEM.variants, _Shape("array", items=_ANY_ITE
 
 
 class PortableSchema:
-    """What is declared for one tool, and the way back to its real names. `mcp.py` makes them."""
+    """The schema that is declared for one MCP tool, and the way back to its real argument names."""
 
     def __init__(self, given: object) -> None:
         """Raises `UnusableSchema`."""
@@ -130,7 +130,7 @@ class PortableSchema:
 
 
 def _declared_names(real: list[str]) -> dict[str, str]:
-    """No two alike in the whole schema, so that each leads back to one real name."""
+    """A valid name for each real one, unique in the whole schema so that it can be mapped back."""
     names = {name: name for name in real if _NAME.fullmatch(name)}
     taken = set(names)
     for name in sorted({*real} - taken):
@@ -269,7 +269,7 @@ class _Reader:
         return merged, refs.union(*(inner for _, inner in parts))
 
     def _target(self, ref: str) -> object:
-        """None, which allows anything, if it is not in this schema. Nothing is fetched."""
+        """What `ref` points at, or None (any value) if that is outside this schema. No fetching."""
         target: Any = self._root if ref == "#" or ref.startswith("#/") else None
         for step in unquote(ref).split("/")[1:]:
             children = dict(zip(map(str, count()), _list(target), strict=False)) or _mapping(target)
@@ -278,7 +278,7 @@ class _Reader:
 
 
 def _union(shapes: list[_Shape]) -> _Shape:
-    """Without null, which Gemini and Ollama have refused as a type."""
+    """The union of the shapes, without null, which Gemini and Ollama have refused as a type."""
     variants: list[_Shape] = []
     flat = [variant for shape in shapes for variant in shape.variants or [shape]]
     for shape in flat:
