@@ -153,7 +153,7 @@ async def test_the_menu_is_sent_only_when_it_has_changed(dc, start):
     for menu in (MENU, MENU, MENU[:1]):
         async with (bot := start(menu=menu)).running():
             await bot.heard()
-            await bot.channel._chores.idle()
+            await bot.channel._background.idle()
         await until(lambda: not dc.connected)
         counts.append((dc.registrations, [len(c["options"]) for c in dc.commands.values()]))
     assert counts == [(1, [0, 1]), (1, [0, 1]), (2, [0])]
