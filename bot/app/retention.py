@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from runtime.address import CONSOLE, Address
-from runtime.chats import edits
+from runtime.chats.chat import Chat
 from runtime.chats.services import Services
 from runtime.chats.session import Session
 from runtime.chats.sessions import Sessions
@@ -40,7 +40,7 @@ class Retention:
             for session_id in await retry_until_stored(partial(store.older_than, cutoff), clock):
                 try:
                     with self._session(session_id) as session:
-                        await session.edit(partial(edits.expire, cutoff=cutoff), done=None)
+                        await session.edit(partial(Chat.expire, cutoff=cutoff), done=None)
                 except StartError:
                     log.info("%s is in use, so its old entries stay for now", session_id)
                 except Exception:

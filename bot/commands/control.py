@@ -1,11 +1,8 @@
 """Commands that start, stop or set something."""
 
-from dataclasses import replace
-
 from bot import texts
 from bot.commands.base import CommandCall, editing
 from runtime.agents.spend import CapReached
-from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.store.ledger import Payer, Purpose
 
@@ -33,7 +30,7 @@ async def _capped(call: CommandCall) -> str | None:
 async def retry(call: CommandCall) -> str | None:
     session, message = call.session, call.message
     if not call.may_act_for_all:
-        turn = await edits.last_turn(await session.chat())
+        turn = await (await session.chat()).last_turn()
         if not turn or turn[0].source != message.sender:
             return texts.admins_only("retry", message.sender)
     if refusal := await _capped(call):
@@ -54,5 +51,5 @@ async def notices(call: CommandCall, chat: Chat) -> str:
     wanted = {"on": True, "off": False}.get(call.words.lower())
     if wanted is None:
         return texts.NOTICES_USAGE
-    chat.update(notices=replace(chat.state.notices, wanted=wanted))
+    chat.want_notices(wanted)
     return texts.NOTICES_ON if wanted else texts.NOTICES_OFF

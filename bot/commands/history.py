@@ -2,7 +2,6 @@
 
 from bot import texts
 from bot.commands.base import CommandCall, editing
-from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.context.rewind import choose
 from runtime.context.summary import summary_text
@@ -16,13 +15,13 @@ def _name(call: CommandCall) -> str:
 
 @editing
 async def new(call: CommandCall, chat: Chat) -> str:
-    edits.reset(chat, call.message)
+    chat.reset(call.message)
     return f"{texts.NEW} {texts.PINS_STAY}" if chat.view.record.pins else texts.NEW
 
 
 @editing
 async def undo(call: CommandCall, chat: Chat) -> str:
-    if asked := await edits.undo(chat, call.message):
+    if asked := await chat.undo(call.message):
         return texts.undone(asked.text)
     return texts.NOTHING_TO_UNDO
 
@@ -34,10 +33,10 @@ async def checkpoint(call: CommandCall, chat: Chat) -> str:
 
 @editing
 async def rewind(call: CommandCall, chat: Chat) -> str:
-    checkpoints = await edits.checkpoints(chat)
+    checkpoints = await chat.checkpoints()
     if not (chosen := choose(checkpoints, _name(call))):
         return texts.no_such_checkpoint(checkpoints, chat.setup.zone)
-    back = await edits.rewind_to(chat, call.message, chosen)
+    back = await chat.rewind_to(call.message, chosen)
     return texts.rewound(chosen, back, chat.setup.zone)
 
 
@@ -49,5 +48,5 @@ async def summary(call: CommandCall, chat: Chat) -> str:
         return texts.summary(summary_text(chat.view.summary))
     if not call.may_act_for_all:
         return texts.admins_only("summary undo", call.message.sender)
-    undone = await edits.undo_summary(chat, call.message)
+    undone = await chat.undo_summary(call.message)
     return texts.SUMMARY_UNDONE if undone else texts.SUMMARY_TOO_OLD

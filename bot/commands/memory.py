@@ -17,5 +17,5 @@ async def memory(call: CommandCall, chat: Chat) -> str:
     if not call.may_act_for_all:
         return texts.admins_only("memory delete", call.message.sender)
     deleted = [numbered.pop(number) for number in dict.fromkeys(chosen)]
-    chat.view = chat.view.with_notes(numbered.values()).showing_notes()
+    chat.set_notes(numbered.values())
     return texts.notes_deleted(deleted)

@@ -27,10 +27,8 @@ async def model(call: CommandCall, chat: Chat) -> str | Outbound:
     if not (name := next((n for n in offered if n.lower() == call.words.lower()), None)):
         return texts.no_such_model(offered)
     before = chat.state.provider
-    chat.update(provider="" if name == offered[0] else name)  # the agent's own follows a reload
-    await chat.refresh()
+    await chat.choose_provider("" if name == offered[0] else name)
     if chat.setup.agent.model.name != name:
-        chat.update(provider=before)
-        await chat.refresh()
+        await chat.choose_provider(before)
         return texts.model_failed(name)
     return texts.model_chosen(name, chat.setup.agent.model.info.model)

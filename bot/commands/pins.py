@@ -2,7 +2,6 @@
 
 from bot import texts
 from bot.commands.base import CommandCall, editing
-from runtime.chats import edits
 from runtime.chats.chat import Chat
 
 
@@ -12,8 +11,8 @@ async def pin(call: CommandCall, chat: Chat) -> str:
     pinned = chat.view.record.pins
     if not text:
         return texts.PIN_USAGE
-    if text not in pinned and not edits.set_pins(chat, (*pinned, text)):
-        return texts.pins_full(edits.pin_room(chat))
+    if text not in pinned and not chat.set_pins((*pinned, text)):
+        return texts.pins_full(chat.pin_room)
     return texts.pinned(chat.view.record.pins.index(text) + 1)
 
 
@@ -26,5 +25,5 @@ async def unpin(call: CommandCall, chat: Chat) -> str:
     numbered = {str(number): text for number, text in enumerate(chat.view.record.pins, 1)}
     if (removed := numbered.pop(call.words, None)) is None:
         return texts.UNPIN_USAGE
-    edits.set_pins(chat, tuple(numbered.values()))
+    chat.set_pins(tuple(numbered.values()))
     return texts.unpinned(removed)

@@ -5,7 +5,6 @@ import zlib
 from bot import texts
 from bot.commands.base import CommandCall
 from channels.base import MAX_FILE_BYTES
-from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.exchange import export_lines
 from runtime.messages import File, Outbound
@@ -57,5 +56,5 @@ async def forget(call: CommandCall) -> str | Outbound | None:
 
 
 async def _erase(chat: Chat) -> str:
-    await edits.forget(chat)
+    await chat.forget()
     return ""

@@ -10,7 +10,7 @@ from runtime.chats.chat import Chat
 from runtime.chats.services import Services
 from runtime.chats.session import Session
 from runtime.chats.turn import is_begun
-from runtime.messages import Inbound, Kind
+from runtime.messages import Inbound
 from runtime.store.base import retry_until_stored
 from runtime.system.workers import KeyedWorkers
 
@@ -79,7 +79,7 @@ class Batcher:
 
         async def keep(chat: Chat) -> str:
             for message in map(with_attachments_named, admitted):
-                chat.waiting.append(chat.note(Kind.CONTEXT, message, chat.heading(message)))
+                chat.overhear(message)
             return ""
 
         await session.edit(keep, done=replace(talk[0], also_done=tuple(m.key for m in talk[1:])))

@@ -13,7 +13,6 @@ from bot.inbox.backlog import DiskBacklog
 from bot.inbox.batching import Batcher
 from bot.inbox.outage import PostponedChats, PostponedMessage
 from bot.inbox.routing import Router
-from runtime.chats import edits
 from runtime.chats.postponing import Postponed
 from runtime.chats.services import Services
 from runtime.chats.session import Session
@@ -178,5 +177,5 @@ class Inbox:
         if message.crashes == MOST_CRASHES:  # should loading the chat crash too, skip it next time
             await self._services.note_attempt(message)
             with self._sessions.use(session_id) as session:
-                await session.edit(lambda chat: edits.leave_out(chat, message), done=None)
+                await session.leave_out(message, done=False)
         await self._services.outbox.set_aside(message, texts.set_aside(message.text))

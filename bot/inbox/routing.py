@@ -12,7 +12,6 @@ from bot.commands.base import CommandCall
 from bot.inbox.outage import PostponedMessage
 from channels.base import Incoming
 from runtime.address import JOB
-from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.chats.session import Session
 from runtime.chats.turn import is_begun
@@ -39,7 +38,7 @@ class Router:
         call = CommandCall(message, words, by_admin, session, app.meter, app)
         if not await self.admits(message):
             # A turn that a restart had cut off must not go on with the next message.
-            await session.edit(lambda chat: edits.leave_out(chat, message), done=message)
+            await session.leave_out(message, done=True)
         elif not name:
             with app.previews.following(session.id) as draft:
                 await session.answer(message, draft, self._open_attachments, may_wait=call.may_wait)
@@ -105,5 +104,5 @@ async def _retry_postponed(postponed: PostponedMessage, call: CommandCall, chat:
     if not is_begun(chat, postponed.message):
         return texts.NOTHING_TO_RETRY
     postponed.postponed.at_least_until = 0
-    chat.update(postponed="")
+    chat.end_postponement()
     return ""

@@ -1,44 +1,27 @@
 """The agent loop, which both history paths share."""
 
-import logging
-from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Iterator
+from abc import abstractmethod
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from runtime.agents.agent import Agent
-from runtime.agents.draft import Draft
+from runtime.agents.caller import ModelCaller
 from runtime.agents.loop_guard import LoopGuard
-from runtime.agents.model import Model
-from runtime.agents.recovery import Declined, Recovery
-from runtime.agents.retries import PATIENCE, RetrySchedule
 from runtime.agents.spend import CapReached
-from runtime.context.cuts import Cut, cuts, without_pins
 from runtime.context.history import MessageHistory
-from runtime.context.limits import Limits, total
-from runtime.context.raw import cap_tokens
 from runtime.context.shorten import cut_to_chars
-from runtime.context.view import View, split_turns, without_bound_reasoning
+from runtime.context.view import split_turns
 from runtime.errors import Unreadable
 from runtime.messages import Entry, Kind, ToolCall
-from runtime.providers.base import Completion, Fault, ProviderError, Request, Usage
+from runtime.providers.base import Completion, ProviderError
 from runtime.store.ledger import Payer
-from runtime.tokens import calibrate, estimate_tokens
 from runtime.tools.base import ResultRoom, ToolContext, ToolResult
 
-log = logging.getLogger(__name__)
-
-MAX_OVERFLOWS = 10
-FALLBACK_OVERFLOWS = 2
 WRAP_UP = Entry(
     Kind.INSTRUCTION,
     "[No more tool calls are possible in this turn. Give your final answer now: "
     "say what you did and found, and what is left to do.]",
 )
-
-
 NUDGE = Entry(Kind.INSTRUCTION, "[You have not answered yet. Say what you did or found.]")
 
 
@@ -64,8 +47,8 @@ async def run_turn(conversation: "Conversation") -> Completion:
     return await conversation.wrap_up()
 
 
-class Conversation(ABC):
-    """A history with an agent."""
+class Conversation(ModelCaller):
+    """The steps of `run_turn`. A subclass says how the history's entries are numbered and saved."""
 
     def __init__(
         self,
@@ -75,26 +58,9 @@ class Conversation(ABC):
         payer: Payer,
         scale: float = 1.0,
     ) -> None:
-        self.agent = agent
-        self._author = agent.model.name  # of the last answer
-        self._payer = payer
-        self.history = history
-        self.scale = scale
-        self.usage: list[Usage] = []
-        self.draft = Draft()
+        super().__init__(agent, history, payer, scale)
         self.remarks: list[str] = []  # what the model has said beside its calls in this turn
-        self.patience = PATIENCE
-        self._recoveries: dict[Model, Recovery] = {}
-        self._unpinned = False  # the model has refused the pins or notes in this turn
         self._tool_context = tool_context
-
-    @abstractmethod
-    def fit(self) -> None:
-        """Bring the history within its limits."""
-
-    @abstractmethod
-    def shrink_after_overflow(self, overflows: int) -> bool:
-        """Make the history smaller after the provider refused its size. False if impossible."""
 
     @abstractmethod
     def provenance(self, source: str) -> dict[str, Any]:
@@ -103,33 +69,6 @@ class Conversation(ABC):
     @abstractmethod
     async def save(self) -> None:
         """Make the entries added so far durable."""
-
-    def view(self) -> View:
-        """What a recovery may cut. Its entries need ids, which a bare history has none of."""
-        entries = enumerate(self.history.to_runtime_entries(), 1)
-        return View(entries=tuple(replace(entry, id=number) for number, entry in entries))
-
-    def history_of(self, view: View) -> MessageHistory:
-        history = MessageHistory(self.agent.system_prompt)
-        history.replace_messages(view.entries)
-        return history
-
-    def keep(self, cut: Cut) -> None:
-        """Go on with the smaller view that the provider took."""
-        self.history.replace_messages(cut.view.entries)
-
-    def snapshot(self) -> Callable[[], None]:
-        """The result brings back whatever has left the history since."""
-        return partial(self.history.replace_messages, self.history.to_runtime_entries())
-
-    @property
-    def doubt_past(self) -> bool:
-        """Whether a refusal on grounds of policy may well be about an earlier turn."""
-        return len(split_turns(self.history.to_runtime_entries())) > 1
-
-    @property
-    def limits(self) -> Limits:
-        return self.agent.limits(self.scale)
 
     def iterations_left(self) -> int:
         """A turn resumed after a restart has used some already."""
@@ -173,107 +112,9 @@ class Conversation(ABC):
         return await self._last_word(WRAP_UP)
 
     async def _last_word(self, instruction: Entry) -> Completion:
-        answer = await self._complete(instruction)
+        answer = await self._complete(instruction, may_be_blank=instruction is not NUDGE)
         if not answer.text.strip():
             raise OutOfSteps
         # Its reasoning is left out: it was signed over an instruction that no later request has.
         self.history.add_assistant(answer.text, **self.provenance(self._author))
         return answer
-
-    async def _complete(self, instruction: Entry | None) -> Completion:
-        own = self.agent.model
-        attempts = RetrySchedule([own, *self.agent.fallbacks], self.patience)
-        overflows = Counter[Model]()
-        restore = self.snapshot()
-        while True:
-            model = attempts.model
-            await model.prepare()
-            self.fit()
-            agent = replace(self.agent, model=model)
-            history = self._own_history() if model is own else self._lent(agent, overflows[model])
-            request = self._request(agent, history, instruction)
-            try:
-                return await self._answer(agent, request)
-            except Declined as declined:
-                self._note(declined.answer.usage, model)
-                return declined.answer
-            except ProviderError as error:
-                after_tools = history.to_runtime_entries()[-1].kind is Kind.TOOL_RESULT
-                if error.blank and after_tools and instruction is not NUDGE:
-                    self._note(error.usage or Usage(), model)
-                    return Completion("")
-                if error.policy:
-                    raise
-                if error.fault is Fault.OVERFLOW:
-                    overflows[model] += 1
-                    if self._made_room(agent, request, overflows[model]):
-                        continue
-                    if model is own:
-                        restore()
-                await attempts.after(error)
-
-    def _own_history(self) -> MessageHistory:
-        return self.history_of(without_pins(self.view())) if self._unpinned else self.history
-
-    def _request(self, agent: Agent, history: MessageHistory, instruction: Entry | None) -> Request:
-        tools = agent.tools.specs_for(history.to_runtime_entries())
-        on_text = self.draft.parts.append
-        return Request(history, agent.output_tokens, tools, not instruction, instruction, on_text)
-
-    async def _answer(self, agent: Agent, request: Request) -> Completion:
-        model, own = agent.model, agent.model is self.agent.model
-
-        def smaller() -> Iterator[tuple[Cut, Request]]:
-            for cut in cuts(self.view(), agent.limits(self.scale), unpinned=own and self._unpinned):
-                yield cut, self._request(agent, self.history_of(cut.sent), request.instruction)
-
-        recovery = self._recoveries.setdefault(model, Recovery(model, self._payer, cuts_last=own))
-        recovery.before_call, recovery.eager = self.draft.clear, not self.patience
-        found = await recovery.complete(request, smaller, doubt_past=self.doubt_past)
-        answer, cut = found.completion, found.cut
-        if cut and own:  # a fallback's habits must not cost the chat its view
-            self.keep(cut)
-            self._unpinned |= cut.unpinned
-        self._note(answer.usage, model)
-        as_stored = not self._unpinned if own else request.history is self.history and not cut
-        # Reasoning that was signed over a copy is of no use with the real history.
-        void = not as_stored and answer.reasoning and answer.reasoning.bound
-        return replace(answer, reasoning=None) if void else answer
-
-    def _made_room(self, agent: Agent, refused: Request, overflows: int) -> bool:
-        if agent.model is not self.agent.model:
-            return overflows <= FALLBACK_OVERFLOWS
-        if overflows > MAX_OVERFLOWS:
-            return False
-        # A window learnt from the error lowers the output limit, which may be enough.
-        shorter = agent.output_tokens < refused.max_output_tokens
-        fits = self.limits.scaled(refused.tokens) <= agent.budget
-        return (shorter and fits) or self.shrink_after_overflow(overflows) or shorter
-
-    def _lent(self, fallback: Agent, overflows: int) -> MessageHistory:
-        """A fallback with a smaller window gets a shorter copy, so an outage costs no turns."""
-        messages, entries = self.history.to_model_messages(), self.history.to_runtime_entries()
-        preface, limits = messages[1 : -len(entries)], fallback.limits(self.scale)
-        notes = messages[0].tokens - estimate_tokens(fallback.system_prompt)
-        room = min(total(entries), limits.room(limits.budget) - total(preface) - notes) >> overflows
-        if room >= total(entries):
-            return self.history
-        kept = [without_bound_reasoning(entry) for entry in cap_tokens(entries, room)]
-        log.info(
-            "The fallback %s gets %d of %d messages", fallback.model.name, len(kept), len(entries)
-        )
-        copy = MessageHistory(messages[0].text)
-        copy.replace_messages(kept, preface)
-        return copy
-
-    def _note(self, usage: Usage, model: Model) -> None:
-        self.usage.append(usage)
-        self._author = model.name
-        if usage.cache_read_tokens:
-            self.history.set_cache_hit()
-        else:
-            self.history.set_cache_miss()
-        if usage.input_tokens and model is self.agent.model:
-            specs = self.agent.tools.specs_for(self.history.to_runtime_entries())
-            sent = sum(spec.tokens for spec in specs) + total(self.history.to_model_messages())
-            self.scale = calibrate(usage.input_tokens, sent)

@@ -1,93 +1,288 @@
-"""One chat's state in memory, and the way from there to the store."""
+"""`Chat`: every change that can happen to one chat, by name."""
 
-import logging
+import asyncio
 from collections import deque
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from runtime.agents.model import Model
 from runtime.agents.recovery import Recovery
 from runtime.chats.services import ChatSetup, Services
-from runtime.chats.writer import ChangeWriter
+from runtime.chats.state import ChatState
+from runtime.context import notes, rewind
+from runtime.context.compaction import Plan, result
+from runtime.context.cuts import Cut
+from runtime.context.expiry import expired
+from runtime.context.fit import fit
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits
-from runtime.context.preamble import CONTEXT_ENTRIES, reply_block, stamp
-from runtime.context.view import Checkpoint, View, ViewRecord
-from runtime.events import CheckpointCreated, Event, Occurrence
-from runtime.messages import Entry, Inbound, Kind, Outbound
-from runtime.store.base import Change, StoredSession, StoreError, retry_until_stored
+from runtime.context.preamble import AFTER_STOP, QUOTED_CHARS, UNOPENED, context_block
+from runtime.context.shorten import cut_to_chars, cut_to_tokens
+from runtime.context.step import Step
+from runtime.context.summary import remembered, summary_entry
+from runtime.context.view import Checkpoint, Span, Turn, View, end_of, pins_entry, split_turns
+from runtime.events import (
+    CompactBoundary,
+    CompactFailed,
+    CompactSkipped,
+    Expired,
+    HookContextAdded,
+    PinsChanged,
+    RewindTriggered,
+    SessionReset,
+    TurnFinished,
+)
+from runtime.messages import Entry, Inbound, Kind
+from runtime.providers.base import Usage
+from runtime.search.recall import Recalled
+from runtime.store.base import StoredSession, retry_until_stored
 from runtime.store.state import SessionState
-from runtime.store.transcript import Transcript
-from runtime.system.trace import current_trace
-from runtime.tools.base import Caller
-from runtime.tools.workspace import Workspace
-
-log = logging.getLogger(__name__)
+from runtime.tools.base import ToolError
 
 
-@dataclass(slots=True)
-class Pending:
-    """What the next commit stores beside the history's new messages, the record and the state."""
+@dataclass(frozen=True, slots=True)
+class SavePoint:
+    """A view to go back to, and how many events were waiting for the next commit then."""
 
-    entries: list[Entry] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    checkpoints: list[Checkpoint] = field(default_factory=list)
-    measured: int | None = None
-    expire_through: int = 0
-    erase: bool = False
+    view: View
+    events: int
 
 
-class Chat:
+class Chat(ChatState):
+    """The one owner of a chat's state. Turns, commands and the compactor call these methods.
+
+    Each changes memory alone, and the caller then commits. A running turn also appends the model's
+    messages and the tools' results to `history`.
+    """
+
     def __init__(
         self, session_id: str, setup: ChatSetup, services: Services, stored: StoredSession
     ) -> None:
-        self.id = session_id
-        self.setup = setup
-        self.services = services
-        self.state = stored.state
-        self.pending = Pending()
+        super().__init__(session_id, setup, services, stored)
         self.recoveries: dict[Model, Recovery] = {}  # of the turn under way, even if postponed
         self.pins_were_refused = False
-        self._writer = ChangeWriter(services)
-        self.history = MessageHistory(setup.agent.system_prompt)
-        self.show(stored)
-        self._saved_record = stored.view.record
-        self.last_id = self._saved_id = stored.last_id
 
-    @property
-    def view(self) -> View:
-        return replace(self._frame, entries=tuple(self.history.to_runtime_entries()))
+    # Turns
 
-    @view.setter
-    def view(self, view: View) -> None:
-        self._frame = replace(view, entries=())  # the entries live in the history
-        self.history.replace_messages(view.entries, view.preface)
+    def start(self, hook_output: str) -> None:
+        """Before the first turn, and the first after /new."""
+        self.set_hook_context(hook_output)
+        self.update(started=True)
 
-    @property
-    def is_empty(self) -> bool:
-        return self.last_id <= self._frame.record.expired_through
+    def overhear(self, message: Inbound) -> None:
+        """Keep a message that starts no turn, for the next turn to quote."""
+        self.waiting.append(self.note(Kind.CONTEXT, message, self.heading(message)))
 
-    @property
-    def limits(self) -> Limits:
-        return self.setup.agent.limits(self.state.scale)
+    def add_message(self, message: Inbound, recalled: Recalled) -> None:
+        """Begin a turn."""
+        overheard = context_block(self.waiting, self.limits.unscaled(self.limits.budget // 4))
+        self.history.add_user(
+            f"{message.text}\n{UNOPENED}".lstrip() if message.attachments else message.text,
+            speaker=message.speaker,
+            images=message.images,
+            recalled=recalled.text,
+            recalled_ids=recalled.ids,
+            preamble=(AFTER_STOP if self.state.stopped else "") + overheard + self.heading(message),
+            quoted=cut_to_chars(message.quoted, QUOTED_CHARS),
+            **self.provenance(message.sender, message.trace_id, message.at),
+        )
+        self.waiting.clear()
+        self.recoveries.clear()
 
-    @property
-    def workspace(self) -> Workspace:
-        return self.services.workspace(self.id)
+    def fit(self, limits: Limits) -> None:
+        """Bring the view within the limits, just before a model call."""
+        ttl, now = self.setup.agent.prune_after, self.services.clock.now()
+        last_call = self.state.last_call_at
+        cold = ttl is not None and (last_call is None or now - last_call > ttl)
+        self.shrink(fit(self.view, limits, cache_is_cold=cold))
+        self.update(last_call_at=now)
 
-    @property
-    def transcript(self) -> Transcript:
-        return Transcript(self.services.store, self.id, self.view, self.last_id, self.setup.zone)
+    def shrink(self, step: Step) -> None:
+        self.hold_new_messages()  # the transcript gets them whole
+        self.view, events = step
+        self.pending.events += events
 
-    def caller(self, person: str, in_group: bool) -> Caller:
-        if self.services.caller:
-            return self.services.caller(self.id, person, in_group)
-        return Caller(self.id, person, zone=self.setup.zone, in_group=in_group)
+    def keep_cut(self, cut: Cut) -> None:
+        """Go on with the smaller view that cured a refusal."""
+        self.shrink((cut.view, cut.events))
+        self.pins_were_refused |= cut.unpinned
 
-    def heading(self, message: Inbound) -> str:
-        """What it replies to, and who wrote it when, on their own clock."""
-        zone = self.caller(message.sender, message.in_group).zone
-        return reply_block(message.quoted) + stamp(message.at, message.speaker, zone)
+    def drop_signed_reasoning(self) -> None:
+        self.view = self.view.edited(self.view.entries)
+
+    def calibrate(self, scale: float) -> None:
+        self.update(scale=scale)
+
+    def save_point(self) -> SavePoint:
+        return SavePoint(self.view, len(self.pending.events))
+
+    def restore(self, point: SavePoint) -> None:
+        """Bring back what has left the view since, and forget the events that said so."""
+        self.hold_new_messages()
+        self.view = point.view
+        del self.pending.events[point.events :]
+
+    def leave_out(self, turn: Turn, refused: Iterable[Span] = ()) -> None:
+        """The turn stays in the transcript alone. No recall brings back what is `refused`."""
+        self.view = self.view.leaving_out(turn).refusing(refused)
+
+    def leave_out_unfinished(self, message: Inbound) -> None:
+        """If its turn had begun, the next message's turn would go on with it."""
+        for turn in split_turns(self.view.entries)[-1:]:
+            if turn[0].trace_id == message.trace_id:
+                self.leave_out(turn)
+
+    def postpone(self, trace_id: str) -> None:
+        self.update(postponed=trace_id, postponed_at=self.services.clock.now())
+
+    def end_postponement(self) -> None:
+        """The postponed turn's next try counts as its first."""
+        self.update(postponed="")
+        self.recoveries.clear()
+
+    def end_turn(self, usage: Sequence[Usage], finished: TurnFinished, *, stopped: bool) -> None:
+        state = self.state
+        if state.unmeasured and usage:
+            self.pending.measured = usage[0].input_tokens
+        self.update(
+            calls=state.calls + len(usage),
+            cache_hits=state.cache_hits + sum(bool(call.cache_read_tokens) for call in usage),
+            stopped=stopped,
+            unmeasured=state.unmeasured and not usage,
+        )
+        self.pending.events.append(finished)
+        self.recoveries.clear()
+
+    # Compactions
+
+    def apply_summary(
+        self,
+        text: str,
+        plan: Plan,
+        covered: Sequence[Entry],
+        facts: Iterable[str],
+        hook_output: str,
+        *,
+        manual: bool,
+    ) -> None:
+        before = self.view
+        self.checkpoint("compaction")  # /summary undo finds it as the one just before the summary
+        summary = self.append(summary_entry(text, **self.provenance("compaction")))
+        # A fact that was a note once, and is none now, was deleted or replaced on purpose.
+        once = [*plan.view.record.notes, *remembered([*covered, *before.entries])]
+        new = (fact for fact in facts if not notes.has(once, notes.one_line(fact)))
+        kept = notes.added(before.record.notes, new, notes.room(self.limits))
+        self.view = before.summarised(summary, plan.through).with_notes(kept).showing_notes()
+        self.set_hook_context(hook_output)
+        self.update(
+            compactions=self.state.compactions + 1,
+            last_compaction=self.last_id,
+            unmeasured=True,
+            failed_compactions=0,
+            compact_not_before=0.0,
+        )
+        self.pending.events += [
+            CompactBoundary(before.record.summarised_through + 1, plan.through),
+            result(covered, before, self.view, self.limits, manual=manual),
+        ]
+
+    def skip_compaction(self, event: CompactSkipped) -> None:
+        if event.late:  # or it would be due again after the next turn
+            self.update(last_compaction=self.last_id)
+        self.pending.events.append(event)
+
+    def fail_compaction(self, event: CompactFailed, not_before: float) -> None:
+        failures = self.state.failed_compactions + 1
+        self.update(failed_compactions=failures, compact_not_before=not_before)
+        self.pending.events.append(event)
+
+    # Going back
+
+    def reset(self, command: Inbound) -> None:
+        now, state = self.view.record, self.state
+        if self.last_id > now.reset_at:  # or a second /new would hide the first one's checkpoint
+            self.checkpoint("new")
+        marker = self.note(Kind.RESET, command)
+        self.history.reset()
+        self.view = View(rewind.after_reset(now, marker.id))
+        self.waiting.clear()
+        notices = replace(state.notices, trims=replace(state.notices.trims, untold=0))
+        self.state = SessionState(scale=state.scale, provider=state.provider, notices=notices)
+        self.pending.events.append(SessionReset(now.reset_at + 1, marker.id))
+
+    async def undo(self, command: Inbound) -> Entry | None:
+        """Take back the last turn, and return the message that began it."""
+        if not (turn := await self.last_turn()):
+            return None
+        asked = turn[0]
+        await self.load(rewind.without_turn(self.view.record, turn))
+        self._mark_rewind(command, RewindTriggered(asked.id, end_of(turn), "last turn"))
+        self.update(stopped=asked.preamble.startswith(AFTER_STOP))
+        return asked
+
+    async def rewind_to(self, command: Inbound, checkpoint: Checkpoint) -> Checkpoint:
+        """Return the view to a checkpoint. The result is the checkpoint that leads back here."""
+        marker, back = self.last_id + 1, self.checkpoint("rewind")
+        await self.load(rewind.back_at(self.view.record, checkpoint, marker))
+        self._mark_rewind(command, RewindTriggered(checkpoint.last_id + 1, marker, checkpoint.name))
+        unanswered = any(entry.kind is not Kind.ASSISTANT for entry in self.view.entries[-1:])
+        started = checkpoint.last_id > checkpoint.record.reset_at
+        self.update(last_compaction=marker, started=started, stopped=unanswered)
+        return back
+
+    async def undo_summary(self, command: Inbound) -> bool:
+        """False if there is no summary, or the checkpoint from before it is no longer kept."""
+        now, marker = self.view.record, self.last_id + 1
+        for checkpoint in await self.checkpoints():
+            if checkpoint.cause == "compaction" and checkpoint.last_id + 1 == now.summary_id:
+                await self.load(rewind.without_summary(now, checkpoint.record, marker))
+                event = RewindTriggered(now.summary_id, now.summary_id, "before the summary")
+                self._mark_rewind(command, event)
+                self.update(last_compaction=marker, compactions=max(0, self.state.compactions - 1))
+                return True
+        return False
+
+    def _mark_rewind(self, command: Inbound, event: RewindTriggered) -> None:
+        self.note(Kind.REWIND, command)
+        self.update(unmeasured=False)
+        self.pending.events.append(event)
+
+    # What stands before the turns, and the chat's own settings
+
+    def set_pins(self, pins: tuple[str, ...]) -> bool:
+        """False if that adds a pin and they would take more than `pin_room`."""
+        entry, grows = pins_entry(pins), len(pins) > len(self.view.record.pins)
+        if entry and grows and self.limits.scaled(entry.tokens) > self.pin_room:
+            return False
+        self.view = self.view.with_pins(pins)
+        self.pending.events.append(PinsChanged(len(pins)))
+        return True
+
+    def set_notes(self, kept: Iterable[str]) -> None:
+        self.view = self.view.with_notes(kept).showing_notes()
+
+    def remember(self, note: str, replaces: str) -> str:
+        """The `remember` tool calls it in mid-turn. The result is for the model."""
+        kept, note = self.view.record.notes, notes.one_line(note)
+        if replaces := notes.one_line(replaces).casefold():
+            others = tuple(old for old in kept if replaces not in old.casefold())
+            if len(kept) - len(others) != 1:
+                raise ToolError("`replaces` must match exactly one of these:\n" + "\n".join(kept))
+            kept = others
+        kept = notes.added(kept, [note], notes.room(self.limits))
+        if not notes.has(kept, note):
+            raise ToolError("The notes are full. Replace one, or have the user see /memory.")
+        self.view = self.view.with_notes(kept)
+        return "Noted."
+
+    def set_hook_context(self, output: str) -> None:
+        """It replaces the last output, and takes a tenth of the budget at most."""
+        if output:
+            text = cut_to_tokens(output, self.limits.unscaled(self.limits.budget // 10))
+            preamble, fields = "[Context from the operator:]\n", self.provenance("hook")
+            entry = self.append(Entry(Kind.HOOK, text, preamble=preamble, **fields))
+            self.view = self.view.with_hook(entry)
+            self.pending.events.append(HookContextAdded(entry.id))
 
     async def refresh(self) -> None:
         """Between turns, take up a reload, a /model, or the tools of a server that came up."""
@@ -97,108 +292,32 @@ class Chat:
         now = self.setup.agent
         if now.model is not was.model:
             self.update(scale=1.0)
-            self.recoveries = {}
+            self.recoveries.clear()
         if (now.system_prompt, now.tools.specs) != (was.system_prompt, was.tools.specs):
             view, self.history = self.view, MessageHistory(now.system_prompt)
             self.view = view.edited(view.entries)
 
-    def show(self, stored: StoredSession) -> None:
-        self.view = stored.view
-        self.waiting = deque(stored.waiting, maxlen=CONTEXT_ENTRIES)
+    async def choose_provider(self, name: str) -> None:
+        """With "" the chat has its agent's own provider, and follows a reload."""
+        self.update(provider=name)
+        await self.refresh()
 
-    async def load(self, record: ViewRecord) -> None:
-        """Show the view that the record describes. All its entries must be stored."""
-        services = self.services
-        self.show(
-            await retry_until_stored(lambda: services.store.load(self.id, record), services.clock)
-        )
+    def want_notices(self, wanted: bool) -> None:
+        self.update(notices=replace(self.state.notices, wanted=wanted))
 
-    def update(self, **state: Any) -> None:
-        self.state = replace(self.state, **state)
+    # Deleting
 
-    def provenance(
-        self, source: str, trace_id: str = "", at: float | None = None
-    ) -> dict[str, Any]:
-        """The id, time and origin for a new entry."""
-        self.last_id += 1
-        at = self.services.clock.now() if at is None else at
-        return {"id": self.last_id, "at": at, "source": source, "trace_id": trace_id}
+    async def expire(self, cutoff: float) -> None:
+        """Times can be out of order, so this stops before the first entry that must stay."""
+        store, clock, before = self.services.store, self.services.clock, self.view
+        stays = await retry_until_stored(lambda: store.first_since(self.id, cutoff), clock)
+        self.view = after = expired(before, stays - 1 if stays else self.last_id)
+        if after is not before:
+            self.pending.expire_through = through = after.record.expired_through
+            self.waiting = deque((e for e in self.waiting if e.id > through), self.waiting.maxlen)
+            in_view = after.record.epoch != before.record.epoch
+            self.pending.events.append(Expired(before.record.expired_through + 1, through, in_view))
 
-    def append(self, entry: Entry) -> Entry:
-        """Add an entry that is not one of the history's messages to the transcript."""
-        self.pending.entries.append(entry)
-        return entry
-
-    def note(self, kind: Kind, message: Inbound, preamble: str = "") -> Entry:
-        """Append a person's message that starts no turn."""
-        fields = self.provenance(message.sender, message.trace_id, message.at)
-        entry = Entry(kind, message.text, speaker=message.speaker, preamble=preamble, **fields)
-        return self.append(entry)
-
-    def checkpoint(self, cause: str, name: str = "") -> Checkpoint:
-        name = name or f"{'checkpoint' if cause == 'command' else f'before-{cause}'}-{self.last_id}"
-        made = Checkpoint(name, self.services.clock.now(), self.last_id, self._frame.record, cause)
-        self.pending.checkpoints.append(made)
-        self.pending.events.append(CheckpointCreated(name, cause))
-        return made
-
-    def erase(self) -> None:
-        """Have the next commit delete all that is stored."""
-        empty = View(ViewRecord(self._frame.record.epoch + 1))
-        self.show(StoredSession(empty, SessionState(), 0, ()))
-        self.state, self.pending = SessionState(), Pending(erase=True)
-        self.last_id = self._saved_id = 0
-
-    def hold_new_messages(self) -> None:
-        """Set the history's unsaved messages aside for the next write, whatever the view does."""
-        new = (entry for entry in self.history.to_runtime_entries() if entry.id > self._saved_id)
-        self.pending.entries += new
-        self._saved_id = self.last_id
-
-    async def commit(
-        self, reply: str | Outbound = "", done: Inbound | None = None, *, mid_turn: bool = False
-    ) -> None:
-        """Store the chat as it stands, with the reply and then the notices, in one commit.
-
-        In mid-turn a trim is only added to the stored tally, so that its notice follows the reply.
-        """
-        self.hold_new_messages()
-        pending, self.pending = self.pending, Pending()
-        now, record = self.services.clock.now(), self._frame.record
-        narrator = self.setup.narrator
-        notices, told = narrator.notices(pending.events, self.state.notices, now, hold=mid_turn)
-        self.update(notices=told)
-        post = Outbound(self.id, reply) if isinstance(reply, str) else reply
-        outbound = [*([post] if post.text else []), *self._silent(notices)]
-        change = Change(self.id, outbound=outbound, done=done, erase=pending.erase)
-        if not pending.erase:
-            change = replace(
-                change,
-                entries=pending.entries,
-                record=None if record == self._saved_record else record,
-                state=self.state,
-                events=self._occurrences(pending.events),
-                checkpoints=pending.checkpoints,
-                measured=pending.measured,
-                expire_through=pending.expire_through,
-            )
-        self._saved_record = record
-        await self._writer.write(change)
-
-    async def report(self, event: Event) -> None:
-        """Record an event that changes nothing. This is safe during a turn."""
-        now = self.services.clock.now()
-        notices, _ = self.setup.narrator.notices([event], self.state.notices, now, hold=True)
-        change = Change(self.id, events=self._occurrences([event]), outbound=self._silent(notices))
-        try:
-            await self.services.store.commit(change)
-        except StoreError as error:  # waiting for the store would hold up /stop and a shutdown
-            log.error("%s: the event %s was not stored: %s", self.id, event.type, error)
-        self.services.events.publish(*change.events)
-
-    def _silent(self, notices: list[str]) -> list[Outbound]:
-        return [Outbound(self.id, notice, silent=True) for notice in notices]
-
-    def _occurrences(self, events: list[Event]) -> list[Occurrence]:
-        now, trace = self.services.clock.now(), current_trace.get()
-        return [Occurrence(self.id, now, trace.trace_id if trace else "", e) for e in events]
+    async def forget(self) -> None:
+        await asyncio.to_thread(self.workspace.erase)
+        self.erase()

@@ -5,15 +5,13 @@ import logging
 
 from runtime.agents.hooks import HookEvent, run_hooks
 from runtime.agents.spend import CapReached
-from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.chats.summariser import BadSummary, Summariser
-from runtime.context import notes
-from runtime.context.compaction import CompactionState, Plan, result
+from runtime.context.compaction import CompactionState, Plan
 from runtime.context.digest import digest
 from runtime.context.limits import total
-from runtime.context.summary import remembered, summary_entry, summary_text
-from runtime.events import CompactBoundary, CompactFailed, CompactSkipped, CompactStarted
+from runtime.context.summary import summary_text
+from runtime.events import CompactFailed, CompactSkipped, CompactStarted
 from runtime.messages import Entry, Kind
 from runtime.store.base import retry_until_stored
 from runtime.store.ledger import Payer, Purpose
@@ -76,11 +74,14 @@ class Compactor:
         context = text and await self._hooks("session_start", source="compact", summary=text)
         async with self._between_turns:
             if text:
-                self._apply(text, [*trimmed, *self._plan.entries], context)
+                self.state = self.state.to(CompactionState.COMPLETED)
+                covered = [*trimmed, *self._plan.entries]
+                self._chat.apply_summary(
+                    text, self._plan, covered, self._facts, context, manual=self._manual
+                )
             else:
                 self.state = self.state.to(CompactionState.SKIPPED)
-                self._chat.update(last_compaction=self._chat.last_id)
-                self._chat.pending.events.append(CompactSkipped(self._manual, late=True))
+                self._chat.skip_compaction(CompactSkipped(self._manual, late=True))
             await self._chat.commit()
 
     async def _hooks(self, event: HookEvent, **facts: object) -> str:
@@ -135,33 +136,9 @@ class Compactor:
             self.state = self.state.to(CompactionState.FAILED)
             failures = chat.state.failed_compactions
             pause = min(LONGEST_BACK_OFF, FIRST_BACK_OFF * 2 ** min(failures, 10))
-            chat.update(failed_compactions=failures + 1, compact_not_before=clock.now() + pause)
-            chat.pending.events.append(self._failure(reason))
+            chat.fail_compaction(self._failure(reason), not_before=clock.now() + pause)
             await chat.commit()
         return False
 
     def _failure(self, reason: str) -> CompactFailed:
         return CompactFailed(self.state, self._attempt, self._manual, reason)
-
-    def _apply(self, text: str, covered: list[Entry], hook_output: str) -> None:
-        chat, through, before = self._chat, self._plan.through, self._chat.view
-        self.state = self.state.to(CompactionState.COMPLETED)
-        chat.checkpoint("compaction")  # /summary undo finds it as the one just before the summary
-        summary = chat.append(summary_entry(text, **chat.provenance("compaction")))
-        # What was a note once and is none now was deleted or replaced on purpose.
-        once = [*self._plan.view.record.notes, *remembered([*covered, *before.entries])]
-        facts = (fact for fact in self._facts if not notes.has(once, notes.one_line(fact)))
-        kept = notes.added(before.record.notes, facts, notes.room(chat.limits))
-        chat.view = before.summarised(summary, through).with_notes(kept).showing_notes()
-        edits.set_hook_context(chat, hook_output)
-        chat.update(
-            compactions=chat.state.compactions + 1,
-            last_compaction=chat.last_id,
-            unmeasured=True,
-            failed_compactions=0,
-            compact_not_before=0.0,
-        )
-        chat.pending.events += [
-            CompactBoundary(before.record.summarised_through + 1, through),
-            result(covered, before, chat.view, chat.limits, manual=self._manual),
-        ]

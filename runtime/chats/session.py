@@ -9,7 +9,6 @@ from enum import Enum, auto
 
 from runtime.agents.draft import Draft
 from runtime.agents.loop import EXPECTED_FAILURES, run_turn
-from runtime.chats import edits
 from runtime.chats.chat import Chat
 from runtime.chats.compactor import Compactor
 from runtime.chats.postponing import Postponed
@@ -17,7 +16,7 @@ from runtime.chats.services import ChatSetup, Services
 from runtime.chats.turn import ChatTurn, begin, is_begun
 from runtime.context.compaction import plan, plan_if_due
 from runtime.events import SHUTDOWN, CompactSkipped
-from runtime.messages import Inbound, Kind, Outbound
+from runtime.messages import Inbound, Outbound
 from runtime.providers.base import Completion
 from runtime.store.base import retry_until_stored
 
@@ -36,6 +35,8 @@ class CompactionStart(Enum):
 
 
 class Session:
+    """Loads a `Chat`, and lets one turn, command or finished compaction change it at a time."""
+
     def __init__(self, session_id: str, setup: ChatSetup, services: Services) -> None:
         self.id = session_id
         self.answering: Inbound | None = None
@@ -118,23 +119,30 @@ class Session:
     async def overhear(self, message: Inbound) -> None:
         """Keep a message as context for the next turn."""
 
-        async def keep(chat: Chat) -> str:
-            chat.waiting.append(chat.note(Kind.CONTEXT, message, chat.heading(message)))
-            return ""
+        async def keep(chat: Chat) -> None:
+            chat.overhear(message)
 
         await self.edit(keep, done=message)
 
+    async def leave_out(self, message: Inbound, *, done: bool) -> None:
+        """Take a turn that a restart or a crash cut off, and that will not go on, out of view."""
+
+        async def change(chat: Chat) -> None:
+            chat.leave_out_unfinished(message)
+
+        await self.edit(change, message if done else None)
+
     async def edit(
-        self, change: Callable[[Chat], Awaitable[str | Outbound]], done: Inbound | None
+        self, change: Callable[[Chat], Awaitable[str | Outbound | None]], done: Inbound | None
     ) -> None:
-        """Make one of `edits` between turns, and commit it with the reply that it returns."""
+        """Change the chat between turns, and commit that with the reply that `change` returns."""
         async with self._changing():
             chat = await self.chat()
             epoch = chat.view.record.epoch
             reply = await change(chat)
             if chat.view.record.epoch != epoch:
                 await self.interrupt_compaction("the view was replaced")
-            await chat.commit(reply, done)
+            await chat.commit(reply or "", done)
 
     async def retry(
         self, command: Inbound, draft: Draft | None = None, *, may_wait: bool = False
@@ -143,7 +151,7 @@ class Session:
 
         async def ask_again(chat: Chat) -> str:
             # One commit holds both halves, so a restart cannot take back a second turn.
-            if not is_begun(chat, command) and (asked := await edits.undo(chat, command)):
+            if not is_begun(chat, command) and (asked := await chat.undo(command)):
                 said = replace(command, text=asked.text, images=asked.images, at=asked.at)
                 said = replace(said, quoted=asked.quoted, attachments=())
                 await begin(chat, replace(said, sender=asked.source, speaker=asked.speaker))
@@ -171,7 +179,7 @@ class Session:
         if self.compacting:
             return CompactionStart.ALREADY
         if not (todo := plan(chat.view, chat.limits)):
-            chat.pending.events.append(CompactSkipped(manual=True))
+            chat.skip_compaction(CompactSkipped(manual=True))
             return CompactionStart.SKIPPED
         self.compactor = Compactor(chat, self._between_turns, todo, asked_by, focus)
         return CompactionStart.STARTED

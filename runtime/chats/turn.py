@@ -10,16 +10,12 @@ from runtime.agents.hooks import run_hooks
 from runtime.agents.loop import Conversation
 from runtime.agents.one_shot import with_subagents
 from runtime.agents.spend import CapReached
-from runtime.chats import edits
-from runtime.chats.chat import Chat
+from runtime.chats.chat import Chat, SavePoint
 from runtime.chats.postponing import Postponed, postponement
 from runtime.context.cuts import Cut
-from runtime.context.fit import fit, shrink_after_overflow
+from runtime.context.fit import shrink_after_overflow
 from runtime.context.history import MessageHistory
-from runtime.context.preamble import AFTER_STOP, QUOTED_CHARS, UNOPENED, context_block
 from runtime.context.repair import OUTCOME_UNKNOWN, open_calls
-from runtime.context.shorten import cut_to_chars
-from runtime.context.step import Step
 from runtime.context.view import View, end_of, split_turns
 from runtime.errors import Unreadable
 from runtime.events import TurnFinished, TurnOutcome
@@ -44,8 +40,7 @@ async def begin(chat: Chat, message: Inbound) -> None:
     if not chat.state.started:
         hooks = chat.services.hooks
         output = await run_hooks(hooks, "session_start", session_id=chat.id, source="new")
-        edits.set_hook_context(chat, output)
-        chat.update(started=True)
+        chat.start(output)
     settings, limits, recalled = chat.limits.profile.recall, chat.limits, Recalled()
     if settings.auto:
         room = limits.unscaled(min(settings.max_tokens, limits.budget // 4))
@@ -53,36 +48,20 @@ async def begin(chat: Chat, message: Inbound) -> None:
             recalled = await chat.transcript.recall(message.text, message.speaker, room)
         except StoreError as error:
             log.warning("%s: answering without recall: %s", chat.id, error)
-    _add(chat, message, recalled)
-
-
-def _add(chat: Chat, message: Inbound, recalled: Recalled) -> None:
-    limits = chat.limits
-    chat.history.add_user(
-        f"{message.text}\n{UNOPENED}".lstrip() if message.attachments else message.text,
-        speaker=message.speaker,
-        images=message.images,
-        recalled=recalled.text,
-        recalled_ids=recalled.ids,
-        preamble=(AFTER_STOP if chat.state.stopped else "")
-        + context_block(chat.waiting, limits.unscaled(limits.budget // 4))
-        + chat.heading(message),
-        quoted=cut_to_chars(message.quoted, QUOTED_CHARS),
-        **chat.provenance(message.sender, message.trace_id, message.at),
-    )
-    chat.waiting.clear()
+    chat.add_message(message, recalled)
 
 
 class ChatTurn(Conversation):
+    """The agent loop on a chat's history. Each step is committed, so a restart can resume it."""
+
     def __init__(self, chat: Chat, message: Inbound) -> None:
         if not is_begun(chat, message):  # it was stopped, or failed, before it had begun
-            _add(chat, message, Recalled())
+            chat.add_message(message, Recalled())
         asked, *so_far = split_turns(chat.view.entries)[-1]
         earlier = replace(chat.transcript, through=asked.id - 1)
         services, payer = chat.services, Payer(chat.id, Purpose.TURN, message.sender)
         caller = chat.caller(asked.source, message.in_group)  # an admin's /retry lends no rights
-        remember = partial(edits.remember, chat)
-        context = ToolContext(chat.workspace, earlier, caller, services.host, remember)
+        context = ToolContext(chat.workspace, earlier, caller, services.host, chat.remember)
         context = with_subagents(context, chat.setup.agent, payer, services.clock)
         super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)
         self._chat = chat
@@ -91,29 +70,25 @@ class ChatTurn(Conversation):
         self._posted = len(self.remarks)
         if chat.state.postponed == message.trace_id:
             self.patience = 0
-        else:
-            chat.recoveries = {}
         self._recoveries = chat.recoveries
         self._close_open_calls()
-        self._saved = chat.view, len(chat.pending.events)
+        self._saved = chat.save_point()
 
     def fit(self) -> None:
-        chat, ttl = self._chat, self.agent.prune_after
-        now, last_call = chat.services.clock.now(), chat.state.last_call_at
-        cold = ttl is not None and (last_call is None or now - last_call > ttl)
-        self._take(fit(chat.view, self.limits, cache_is_cold=cold))
-        chat.update(last_call_at=now)
+        self._chat.fit(self.limits)
 
-    async def _complete(self, instruction: Entry | None) -> Completion:
-        answer = await super()._complete(instruction)
+    async def _complete(
+        self, instruction: Entry | None, *, may_be_blank: bool = True
+    ) -> Completion:
+        answer = await super()._complete(instruction, may_be_blank=may_be_blank)
         if answer.stale_reasoning:  # or every later call would be refused first
-            self._chat.view = self._chat.view.edited(self._chat.view.entries)
+            self._chat.drop_signed_reasoning()
         return answer
 
     def shrink_after_overflow(self, overflows: int) -> bool:
         step = shrink_after_overflow(self._chat.view, self.limits, overflows)
         if step:
-            self._take(step)
+            self._chat.shrink(step)
         return step is not None
 
     def view(self) -> View:
@@ -125,17 +100,10 @@ class ChatTurn(Conversation):
         return history
 
     def keep(self, cut: Cut) -> None:
-        self._take((cut.view, cut.events))
-        self._chat.pins_were_refused |= cut.unpinned
+        self._chat.keep_cut(cut)
 
     def snapshot(self) -> Callable[[], None]:
-        chat, view, events = self._chat, self._chat.view, len(self._chat.pending.events)
-
-        def restore() -> None:
-            chat.view = view
-            del chat.pending.events[events:]
-
-        return restore
+        return partial(self._chat.restore, self._chat.save_point())
 
     @property
     def doubt_past(self) -> bool:
@@ -151,8 +119,8 @@ class ChatTurn(Conversation):
 
     async def save(self) -> None:
         """A remark is posted by the commit that stores it, so no crash loses or repeats it."""
-        self._chat.update(scale=self.scale)
-        self._saved = self._chat.view, 0
+        self._chat.calibrate(self.scale)
+        self._saved = SavePoint(self._chat.view, events=0)  # the commit takes them all
         remark, self._posted = "".join(self.remarks[self._posted :]), len(self.remarks)
         self.draft.parts.clear()
         await self._chat.commit(self._post(remark, markdown=True), mid_turn=True)
@@ -164,7 +132,7 @@ class ChatTurn(Conversation):
         since = chat.state.postponed_at if told else now
         postponed = postponement(result, self.agent.model.name, now, since)
         if postponed and not told:
-            chat.update(postponed=trace_id, postponed_at=now)
+            chat.postpone(trace_id)
         if postponed:
             word = "" if told else chat.setup.narrator.reply(postponed)
             await chat.commit(self._post(word, markdown=False), mid_turn=True)
@@ -172,26 +140,17 @@ class ChatTurn(Conversation):
 
     async def finish(self, result: Completion | Exception | None) -> None:
         """Commit the answer, the failure, or (for None) that the turn was stopped."""
-        chat, state = self._chat, self._chat.state
-        self._recoveries.clear()
+        chat = self._chat
         self._close_open_calls()
         left_out = self._leave_out_if_harmful(result)
-        if state.unmeasured and self.usage:
-            chat.pending.measured = self.usage[0].input_tokens
-        chat.update(
-            scale=self.scale,
-            calls=state.calls + len(self.usage),
-            cache_hits=state.cache_hits + sum(bool(u.cache_read_tokens) for u in self.usage),
-            stopped=result is None,
-            unmeasured=state.unmeasured and not self.usage,
-        )
-        chat.pending.events.append(self._finished(result))
+        chat.calibrate(self.scale)
+        chat.end_turn(self.usage, self._finished(result), stopped=result is None)
         if isinstance(result, Completion) and not self.is_new(result.text):
             result = replace(result, text="")
         reply = "" if result is None else chat.setup.narrator.reply(result)
         await chat.commit(self._post(reply, markdown=isinstance(result, Completion)), self._message)
         if left_out:  # the context that the turn had taken up waits again
-            await chat.load(chat.view.record)
+            await chat.reload()
 
     def _post(self, text: str, *, markdown: bool) -> Outbound:
         # In a group, others have written since, so the reply points at its question.
@@ -203,15 +162,10 @@ class ChatTurn(Conversation):
             fields = self.provenance(f"tool:{call.name}")
             self.history.add_tool_result(call, OUTCOME_UNKNOWN, is_error=True, **fields)
 
-    def _take(self, step: Step) -> None:
-        self._chat.hold_new_messages()  # the transcript gets them whole
-        self._chat.view, events = step
-        self._chat.pending.events += events
-
     def _leave_out_if_harmful(self, result: Completion | Exception | None) -> bool:
         """Take a turn that would fail later ones out of the view, and bring back what went to
         make room for it."""
-        chat, (view, events) = self._chat, self._saved
+        chat, view = self._chat, self._saved.view
         asked, *work = turn = split_turns(chat.view.entries)[-1]
         match result:
             case Completion(declined=True) | ProviderError(policy=True, status=None):
@@ -224,9 +178,8 @@ class ChatTurn(Conversation):
                 refused = []
             case _:
                 return False
-        chat.hold_new_messages()
-        chat.view = view.leaving_out(turn).refusing(refused)
-        del chat.pending.events[events:]
+        chat.restore(self._saved)
+        chat.leave_out(turn, refused)
         return True
 
     def _finished(self, result: Completion | Exception | None) -> TurnFinished:

@@ -16,7 +16,7 @@ MODULES = {
     "runtime.context.terms": "runtime.search.terms",
     "runtime.context.whereabouts": "runtime.context.location",
     "runtime.draft": "runtime.agents.draft",
-    "runtime.edits": "runtime.chats.edits",
+    "runtime.edits": "runtime.compat.edits",
     "runtime.hooks": "runtime.agents.hooks",
     "runtime.lanes": "runtime.system.workers",
     "runtime.loop": "runtime.agents.loop",
@@ -77,7 +77,11 @@ MODULES = {
     "runtime.writer": "runtime.chats.writer",
 }
 NAMES = {
-    "runtime.agents.loop": {"Conversation.relieve": "shrink_after_overflow"},
+    "runtime.chats.chat": {"Pending": "runtime.chats.state:Pending"},
+    "runtime.agents.caller": {"ModelCaller.relieve": "shrink_after_overflow"},
+    "runtime.agents.loop": {
+        name: f"runtime.agents.caller:{name}" for name in ("MAX_OVERFLOWS", "FALLBACK_OVERFLOWS")
+    },
     "runtime.agents.one_shot": {"delegating": "with_subagents"},
     "runtime.agents.retries": {"Attempts": "RetrySchedule"},
     "runtime.agents.spend": {"Scope": "CapScope"},

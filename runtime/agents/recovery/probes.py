@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from runtime.context.history import MessageHistory
 from runtime.context.view import split_turns
-from runtime.messages import Entry
+from runtime.messages import Entry, ToolCall
 from runtime.providers.base import Request
 from runtime.providers.guards.wrapper import with_messages
 from runtime.tokens import BYTES_PER_TOKEN
@@ -16,8 +16,10 @@ _ANSWER_TOKENS = 16
 
 
 def _blank(entry: Entry) -> Entry:
-    calls = tuple(replace(call, name="tool", arguments="{}") for call in entry.tool_calls)
-    return Entry(entry.kind, _ASK, tool_calls=calls, call_id=entry.call_id, tool_name="tool")
+    # With new ids, or a server would miss the reasoning that it sent with the real calls.
+    calls = tuple(ToolCall(f"probe_{call.id}", "tool", "{}") for call in entry.tool_calls)
+    call_id = entry.call_id and f"probe_{entry.call_id}"
+    return Entry(entry.kind, _ASK, tool_calls=calls, call_id=call_id, tool_name="tool")
 
 
 def blanked(request: Request) -> Request:

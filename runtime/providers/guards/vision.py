@@ -43,7 +43,7 @@ class ImageGuard(Wrapper):
             return await self._inner.complete(_hiding(request, hidden))
         except ProviderError as error:
             pattern = _NAMES_IMAGES.get(error.fault)
-            if hidden == images or not (pattern and pattern.search(str(error))):
+            if hidden == images or error.policy or not (pattern and pattern.search(str(error))):
                 raise
             log.warning("Asking without images; set vision = false if this recurs: %s", error)
         answer = await self._inner.complete(_hiding(request, images))

@@ -130,7 +130,7 @@ def retry_delay(headers: Mapping[str, str]) -> float | None:
 def _readable(body: str) -> tuple[str, int | None]:
     """The body without needless JSON escapes, and the HTTP status that it names, if any."""
     try:
-        parsed = json.loads(body)
+        parsed = json.loads(body, object_hook=_without_echo)
     except (ValueError, RecursionError):
         return body, None
     body = well_formed(json.dumps(parsed, ensure_ascii=False))
@@ -138,3 +138,8 @@ def _readable(body: str) -> tuple[str, int | None]:
         case {"error": {"code": int(code)}} | [{"error": {"code": int(code)}}] if 400 <= code < 600:
             return body, code
     return body, None
+
+
+def _without_echo(fields: dict[str, object]) -> dict[str, object]:
+    """FastAPI quotes the refused value, and a chat's words must not pass for the server's."""
+    return {name: value for name, value in fields.items() if name != "input" or "loc" not in fields}

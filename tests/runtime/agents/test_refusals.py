@@ -482,3 +482,10 @@ async def test_a_persistent_job_does_not_keep_a_run_that_was_declined(claude_wor
     world.model.respond = chatty
     await passing(world, HOUR)
     assert BAD not in everything(world.last)
+
+
+async def test_words_that_a_server_only_echoes_do_not_make_a_refusal_one_of_policy(world):
+    await world.start()
+    fault = {"loc": ["body", "messages", 1], "msg": "Extra inputs", "input": "is this unsafe?"}
+    world.model.fail(422, {"detail": [fault]})
+    assert await world.say("is this unsafe?") == ["re: is this unsafe?"]
