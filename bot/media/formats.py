@@ -1,7 +1,9 @@
 """What a file is, by its bytes. Names and declared types are often wrong."""
 
-import codecs
 import re
+from contextlib import suppress
+
+from runtime.system.text import decode
 
 IMAGES = ("jpeg", "png", "gif", "webp")  # what can go to a model as it is
 OTHER_IMAGES = ("bmp", "tiff", "avif")
@@ -27,12 +29,6 @@ _SIGNATURES = {
     "mp4": rb"\0...ftyp",
     "webm": rb"\x1a\x45\xdf\xa3",
 }
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16's, which is its start
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # The most common first: it wins when a short text fits several.
 _LEGACY = [
     *("cp1252", "cp1251", "cp1250", "gb18030", "cp932", "cp949", "big5", "euc_jp", "koi8_r"),
@@ -53,21 +49,22 @@ def longest_png_side(data: bytes) -> int:
 
 def as_text(data: bytes) -> str | None:
     """None if it is not text. It blocks."""
-    marked = (name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark))
-    text = _decoded(data, next(marked, "utf-8-sig"))
-    return _decoded(data, _guess(data)) if text is None else text
+    with suppress(UnicodeDecodeError):
+        if _is_text(text := decode(data)):
+            return text
+    with suppress(UnicodeDecodeError):
+        if _is_text(text := data.decode(_code_page(data))):
+            return text
+    return None
 
 
-def _decoded(data: bytes, encoding: str) -> str | None:
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        return None
-    start = text[:8000]  # a binary file can decode too, but is full of control characters
-    return None if len(_CONTROL.findall(start)) * 100 > len(start) else text
+def _is_text(decoded: str) -> bool:
+    start = decoded[:8000]  # a binary file can decode too, but is full of control characters
+    return len(_CONTROL.findall(start)) * 100 <= len(start)
 
 
-def _guess(data: bytes) -> str:
+def _code_page(data: bytes) -> str:
+    """Alone, a detector takes "5°C" or "Noël" for Chinese or Cyrillic, hence the tie-break."""
     try:
         from charset_normalizer import from_bytes
     except ImportError:
