@@ -4,7 +4,7 @@ CONFIG ?= $(wildcard config.toml)
 BIN := $(VENV)/bin
 EVERYTHING := local,documents,mcp,voice,dev
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench real-servers
 
 # Set-up writes to standard error, so that a piped chat's output is the replies alone.
 run: $(VENV)/.local
@@ -22,6 +22,10 @@ lint: $(VENV)/.$(EVERYTHING)
 # Options go in BENCH, such as BENCH="--only cpu --peers longthread". --help lists them.
 bench: $(VENV)/.dev
 	@$(BIN)/python -m benchmarks.bench $(BENCH)
+
+# Needs ollama and llama-server on PATH. Options go in REAL, such as REAL="--servers ollama".
+real-servers: $(VENV)/.$(EVERYTHING)
+	@$(BIN)/python -m benchmarks.real_servers $(REAL)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Longthread needs Python 3.11 or newer. Try: make PYTHON=python3.11")'

@@ -1,0 +1,1 @@
+"""A real small model on real servers. `make real-servers` runs it."""
