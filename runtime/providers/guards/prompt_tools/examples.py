@@ -15,7 +15,7 @@ from runtime.providers.guards.prompt_tools import markup
 
 AFTER_RESULTS = "Now answer in plain words."
 _GUIDE = "Answer in plain words. Call a tool only when someone asks for what it does. The tools:"
-_STAMP = "On Mon at 09:00, Sam wrote:\n"  # shorter than a real one, since each digit is a token
+_STAMP = "On Monday, Sam wrote:\n"  # with no time, which the model would take for the present
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +35,9 @@ _EXAMPLES = (
         arguments={"action": "add", "at": "07:15", "prompt": "Remind Sam to leave"},
     ),
     _Example(
-        "Remind me each Friday at 17 to pack",
+        "Remind me in 4 hours to pack",
         tool="schedule",
-        arguments={"action": "add", "cron": "0 17 * * 5", "prompt": "Remind Sam to pack"},
+        arguments={"action": "add", "delay": "4h", "prompt": "Remind Sam to pack"},
     ),
     _Example("Who wrote Hamlet?", "Shakespeare."),
     _Example("My uncle is a baker.", "Lucky you!"),
@@ -56,16 +56,17 @@ _EXAMPLES = (
         {"path": "plan.md"},
         "paint the door",
     ),
+    _Example("How many legs has a spider?", "Eight."),
     _Example("I bought a bike.", "Enjoy the ride!"),
     _Example(
         "Remind me in 15 minutes to stretch",
-        "I will remind you at 09:15.",
+        "I will remind you in 15 minutes.",
         "schedule",
         {"action": "add", "delay": "15m", "prompt": "Remind Sam to stretch"},
-        "Scheduled for 09:15.",
+        "Scheduled.",
     ),
     _Example("ok, great", "Glad to help!"),
-    _Example("hi", "Hi! How can I help?", stamp="On Mon 04 Jan 2021 at 09:00 UTC, Lee wrote:\n"),
+    _Example("hi", "Hi! How can I help?", stamp="On Mon 04 Jan 2021 at 21:37 UTC, Lee wrote:\n"),
     _Example("Those were examples. The real chat begins now.", "Understood.", stamp=""),
 )
 
