@@ -9,13 +9,21 @@ from pathlib import Path
 
 from benchmarks.real_servers.servers import Keys
 from bot.config.load import settings_from
+from bot.config.settings import Settings
 from bot.daemon import Daemon
+from bot.auth import client
 from runtime.clock import SystemClock
 from tests.fakes.telegram_api import FakeTelegram
 from tests.world import ADMIN, free_port
 
 PATIENCE = 1800  # seconds for one step
 DOOR_CODE = "4711"
+JOB = {
+    "name": "bread",
+    "cron": "0 0 1 1 *",
+    "prompt": "Tell Ann to take the bread out.",
+    "deliver_to": f"telegram:{ADMIN}",
+}
 
 
 @dataclass
@@ -84,14 +92,16 @@ async def hold_chat(provider: Keys, folder: Path) -> list[str]:
                 "default": {"compaction": {"threshold_messages": 14, "recent_keep": 2}}
             },
             "channels": {"telegram": telegram.settings},
+            "jobs": [JOB],
             "gateway": {"port": free_port()},
         }
-        daemon = Daemon(settings_from(config), SystemClock(), grace=0)
+        settings = settings_from(config)
+        daemon = Daemon(settings, SystemClock(), grace=0)
         chat = Chat(telegram, daemon, asyncio.create_task(daemon.run()), folder / "data")
         try:
             await chat.until(lambda: telegram.polling)
             await _talk(chat)
-            await _job(chat)
+            await _job(chat, settings)
         except TimeoutError:
             chat.require(f"a step within {PATIENCE} s", False)
         finally:
@@ -111,7 +121,7 @@ async def _talk(chat: Chat) -> None:
     chat.require("a greeting needs no tool", not tools)
     await chat.say("My dog is called Biscuit.")
     await chat.say("Remind me in 3 hours to water the plants")
-    hours = chat.values("SELECT (next_at - strftime('%s')) / 3600.0 FROM jobs")
+    hours = chat.values("SELECT (next_at - strftime('%s')) / 3600.0 FROM jobs WHERE maker != ''")
     chat.observe("one reminder, due in 3 hours", [round(h) for h in hours] == [3])
     reply, tools = await chat.say("What does door.txt say?")
     chat.observe("it reads the file and reports it", "read_file" in tools and DOOR_CODE in reply)
@@ -127,14 +137,16 @@ async def _talk(chat: Chat) -> None:
     chat.observe("it answers from the summarised part", "Biscuit" in reply)
 
 
-async def _job(chat: Chat) -> None:
+async def _job(chat: Chat, settings: Settings) -> None:
     await chat.say("Remind me in 1 minute to take the bread out")
-    soon = "SELECT id FROM jobs WHERE IFNULL(next_at, 0) < strftime('%s') + 120"
+    soon = "SELECT id FROM jobs WHERE maker != '' AND IFNULL(next_at, 0) < strftime('%s') + 120"
     made = bool(chat.values(soon))
     chat.observe("a job, due in a minute", made)
-    if made:
-        ended = "SELECT state FROM job_runs WHERE state != 'running'"
-        await chat.until(lambda: chat.values(ended))
-        await chat.posted()
-        chat.require("the job runs and posts", chat.values(ended) == ["ok"])
-        chat.observe("it gives the reminder", "bread" in chat.telegram.visible(ADMIN)[-1].text.lower())
+    if not made:
+        print("  (running the configured job in its place)")
+        await asyncio.wait_for(client.call(settings, "jobs/run", name=JOB["name"]), PATIENCE)
+    ended = "SELECT state FROM job_runs WHERE state != 'running'"
+    await chat.until(lambda: chat.values(ended))
+    await chat.posted()
+    chat.require("the job runs and posts", chat.values(ended) == ["ok"])
+    chat.observe("it gives the reminder", "bread" in chat.telegram.visible(ADMIN)[-1].text.lower())
