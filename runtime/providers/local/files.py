@@ -2,6 +2,7 @@
 
 import fcntl
 import logging
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,12 +12,17 @@ from runtime.providers.settings import (
     CONVERTED_LOCAL_MODELS,
     DEFAULT_LOCAL_FILENAME,
     DEFAULT_LOCAL_MODEL,
+    FALLBACK_LOCAL_MODEL,
     SMALL_LOCAL_MODEL,
     is_gguf,
 )
 
 Tell = Callable[[LogLine], None]
 
+_FALLBACKS = {
+    FALLBACK_LOCAL_MODEL: "a small model that manages simple questions and reminders",
+    SMALL_LOCAL_MODEL: "a tiny model that answers poorly and cannot use tools",
+}
 _SOURCES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
 
 
@@ -32,25 +38,24 @@ def obtain(order: LoadRequest, tell: Tell) -> tuple[str, Path]:
         if not path.is_file():
             raise StartError(f"There is no model file at {path}. Correct the provider's model.")
         return path.stem, path
-    if model is None:
+    refusals: list[str] = []
+    for name in [model] if model else [DEFAULT_LOCAL_MODEL, *_FALLBACKS]:
         try:
-            return DEFAULT_LOCAL_MODEL, _gguf(DEFAULT_LOCAL_MODEL, None, folder, tell)
+            if name in CONVERTED_LOCAL_MODELS:
+                path = _converted(name, folder, tell)
+            else:
+                path = _gguf(name, order.filename, folder, tell)
         except _FetchError as error:
-            warning = (
-                f"Cannot download {DEFAULT_LOCAL_MODEL} ({error}). Using {SMALL_LOCAL_MODEL} "
-                "instead, a tiny model that answers poorly and cannot use tools."
-            )
+            refusals.append(f"Cannot download {name} ({error}).")
+            continue
+        if refusals:
+            warning = " ".join([*refusals, f"Using {name} instead, {_FALLBACKS[name]}."])
             tell(LogLine(logging.WARNING, warning))
-        model = SMALL_LOCAL_MODEL
-    try:
-        if model in CONVERTED_LOCAL_MODELS:
-            return model, _converted(model, folder, tell)
-        return model, _gguf(model, order.filename, folder, tell)
-    except _FetchError as error:
-        raise StartError(
-            f"Cannot download {model} ({error}). Check the name, the network and the free space "
-            "on disk, or set the provider's model to the path of a GGUF file."
-        ) from None
+        return name, path
+    raise StartError(
+        f"{' '.join(refusals)} Check the name, the network and the free space on disk, or set "
+        "the provider's model to the path of a GGUF file."
+    )
 
 
 def _gguf(repository: str, filename: str | None, folder: Path, tell: Tell) -> Path:
@@ -71,7 +76,17 @@ def _converted(repository: str, folder: Path, tell: Tell) -> Path:
         from runtime.providers.local.convert import convert  # it loads numpy
 
         tell(LogLine(logging.INFO, f"Fetching and converting {repository}; this happens once."))
-        convert({name: _source(repository, name) for name in _SOURCES}, home / filename)
+        # Gigabytes of weights are not kept once converted. The tiny model's go to the hub's
+        # cache, where the next data folder or test run finds them.
+        scratch = None if repository == SMALL_LOCAL_MODEL else home / "source"
+        try:
+            sources = {name: _source(repository, name, scratch) for name in _SOURCES}
+            convert(sources, home / filename)
+        except OSError as error:  # a full disk, which may still have room for a smaller model
+            raise _FetchError(_cause(error)) from error
+        finally:
+            if scratch:
+                shutil.rmtree(scratch, ignore_errors=True)
 
     return _once(home, filename, fetch)
 
@@ -90,11 +105,11 @@ def _once(home: Path, filename: str, make: Callable[[], None]) -> Path:
     return path
 
 
-def _source(repository: str, filename: str) -> Path:
+def _source(repository: str, filename: str, home: Path | None) -> Path:
     from huggingface_hub import try_to_load_from_cache
 
     cached = try_to_load_from_cache(repository, filename)
-    return Path(cached) if isinstance(cached, str) else _download(repository, filename, None)
+    return Path(cached) if isinstance(cached, str) else _download(repository, filename, home)
 
 
 def _download(repository: str, filename: str, home: Path | None) -> Path:

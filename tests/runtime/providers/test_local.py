@@ -12,6 +12,7 @@ from random import Random
 import aiohttp
 import pytest
 from aiohttp import web
+from huggingface_hub import try_to_load_from_cache
 
 from runtime.errors import StartError
 from runtime.messages import Entry, Image, Kind
@@ -25,6 +26,7 @@ from runtime.providers.local.protocol import LoadRequest
 from runtime.providers.settings import (
     DEFAULT_LOCAL_FILENAME,
     DEFAULT_LOCAL_MODEL,
+    FALLBACK_LOCAL_MODEL,
     SMALL_LOCAL_MODEL,
     ProviderSettings,
 )
@@ -174,6 +176,20 @@ async def test_the_default_falls_back_with_one_warning(local, small_file, tmp_pa
     assert (await local().start()).model == SMALL_LOCAL_MODEL
     [warning] = [record.message for record in caplog.records if record.levelno >= logging.WARNING]
     assert f"{DEFAULT_LOCAL_MODEL} (HTTP 403)" in warning
+
+
+async def test_the_larger_fallback_comes_first_and_its_sources_are_not_kept(local, hub, tmp_path):
+    # The two repositories have one layout, so the tiny model's files stand in for the larger's.
+    for name in ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors"):
+        hub.files[name] = Path(try_to_load_from_cache(SMALL_LOCAL_MODEL, name))
+    assert (await local().start()).model == FALLBACK_LOCAL_MODEL
+    large = [path.name for path in tmp_path.rglob("*") if path.stat().st_size > 10**6]
+    assert large == ["SmolLM2-1.7B-Instruct-Q8_0.gguf"]
+
+    hub.asked.clear()
+    assert (await local().start()).model == FALLBACK_LOCAL_MODEL
+    assert not any(FALLBACK_LOCAL_MODEL in path for _, path in hub.asked)
+    shutil.rmtree(tmp_path / "models")
 
 
 @pytest.mark.parametrize(
