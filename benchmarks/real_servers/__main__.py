@@ -14,7 +14,7 @@ from benchmarks.real_servers.servers import SERVERS, Setup
 from bot.config.settings import Settings
 from runtime.errors import StartError
 from runtime.providers.local.files import obtain
-from runtime.providers.local.protocol import Order
+from runtime.providers.local.protocol import LoadRequest
 from runtime.providers.settings import FALLBACK_LOCAL_MODEL
 
 MODELS = Settings.model_fields["data_dir"].default.expanduser() / "models"
@@ -35,7 +35,7 @@ def main() -> None:
     if missing := [name for name, program in programs.items() if program is None]:
         sys.exit(f"Not on PATH: {', '.join(missing)}. See docs/development.md.")
     try:
-        order = Order(options.model, None, options.models, None, None)
+        order = LoadRequest(options.model, None, options.models, None, None)
         model = obtain(order, lambda note: print(note.text))[1].absolute()
     except StartError as error:
         sys.exit(str(error))

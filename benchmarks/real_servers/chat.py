@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.real_servers.servers import Keys
+from bot.app.daemon import Daemon
+from bot.auth import client
 from bot.config.load import settings_from
 from bot.config.settings import Settings
-from bot.daemon import Daemon
-from bot.auth import client
-from runtime.clock import SystemClock
+from runtime.system.clock import SystemClock
 from tests.fakes.telegram_api import FakeTelegram
 from tests.world import ADMIN, free_port
 

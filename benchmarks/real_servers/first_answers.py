@@ -12,10 +12,10 @@ from pathlib import Path
 
 from benchmarks.real_servers.servers import Keys
 from bot.jobs.tool import job_tools
+from runtime.agents.prompt import system_prompt
 from runtime.context.history import MessageHistory
 from runtime.context.preamble import stamp
 from runtime.messages import ToolCall
-from runtime.prompt import system_prompt
 from runtime.providers import build_provider
 from runtime.providers.base import Completion, ProviderError, Request
 from runtime.providers.settings import ProviderSettings
