@@ -11,7 +11,7 @@ from bot.checks import CheckFailed, Finding, failure, ok, warning
 from bot.checks.trial import CHAT, send_trial_turn
 from bot.config.settings import Settings
 from runtime.agents.agent import Agent, AgentSettings
-from runtime.agents.habits import Habits, read_habits
+from runtime.agents.quirks import Habits, read_habits
 from runtime.agents.model import Model
 from runtime.context.profile import Profile
 from runtime.errors import StartError

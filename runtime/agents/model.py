@@ -4,7 +4,7 @@ import asyncio
 import logging
 from dataclasses import dataclass, replace
 
-from runtime.agents.habits import Habits, read_habits, write_habits
+from runtime.agents.quirks import Habits, read_habits, write_habits
 from runtime.agents.spend import Meter
 from runtime.providers.base import (
     Completion,

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from bot import texts
-from runtime.agents.habits import LIFETIME
+from runtime.agents.quirks import LIFETIME
 from runtime.agents.recovery import MOST_REFUSALS
 from runtime.context.parts import WITHHELD
 from runtime.events import TrimReason
