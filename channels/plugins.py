@@ -63,7 +63,7 @@ class PluginChannel(ABC, Generic[S]):
         in_group: bool = False,
         addressed: bool = True,
     ) -> Incoming:
-        """A person's message, for `receive`. One whose id the chat has just had is dropped."""
+        """A person's message, for `receive`, which drops it if the chat has just had its id."""
         if ":" in chat:
             raise ValueError("a chat's id must not hold a colon, which starts the topic")
         session_id, sender = str(Address(self.name, chat, topic)), str(PersonId(self.name, user))

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 # The platforms that are part of this program. `JOB` has sessions and senders, but no channel.
 CONSOLE, API, JOB = "console", "api", "job"
-_REMEMBERED = 4096  # ids; each is asked for several times in a turn
+_CACHE_SIZE = 4096  # ids; each is asked for several times in a turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +20,7 @@ class Address:
     topic: str = ""
 
     @staticmethod
-    @lru_cache(_REMEMBERED)
+    @lru_cache(_CACHE_SIZE)
     def parse(session_id: str) -> "Address":
         """Text without a colon belongs to no platform."""
         return Address(*session_id.split(":", 2)) if ":" in session_id else Address("", session_id)
@@ -47,7 +47,7 @@ class PersonId:
     user: str  # what `allow_from` lists
 
     @staticmethod
-    @lru_cache(_REMEMBERED)
+    @lru_cache(_CACHE_SIZE)
     def parse(person: str) -> "PersonId":
         """Text without a colon belongs to no platform."""
         return PersonId(*person.split(":", 1)) if ":" in person else PersonId("", person)

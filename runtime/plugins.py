@@ -11,7 +11,7 @@ from runtime.errors import StartError
 
 T = TypeVar("T")
 
-# What a variable, a model's tool call and both platforms' menus all take.
+# A name that is valid in an environment variable, a tool call and both platforms' menus.
 _NAME = re.compile(r"(?=.{1,32}$)[a-z][a-z0-9]*(_[a-z0-9]+)*")
 _installed = cache(entry_points)  # one scan serves all groups
 
@@ -65,7 +65,7 @@ class PluginGroup(Generic[T]):
 
     @cached_property
     def all(self) -> tuple[Plugin[T], ...]:
-        """Of two with one name, the package that comes first in the alphabet keeps it."""
+        """Every plug-in. Of two with one name, the package first in the alphabet keeps it."""
         plugins: list[Plugin[T]] = []
         for point in self._points:
             holder = next((p.package for p in plugins if p.name == point.name), None)

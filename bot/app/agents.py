@@ -53,17 +53,17 @@ class Models(Configured):
         self._meter = meter
         self._started: dict[str, Model] = {}
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._on_trial: set[str] = set()  # started for a reload, and used by nothing else so far
+        self._uncommitted: set[str] = set()  # started for a reload that may still be refused
         self._reloading = asyncio.Lock()
 
     async def get(self, name: str) -> Model:
         model = await self._start(name, self.settings.providers[name])
-        self._on_trial.discard(name)
+        self._uncommitted.discard(name)
         return model
 
     @asynccontextmanager
     async def reloading(self, settings: Settings) -> AsyncIterator[GetModel]:
-        """Gives a `get` for the providers of new settings, which go live when the block ends.
+        """Yield a `get` for the new settings' providers. The settings go live when the block ends.
 
         If the block fails, the settings stay as they were and the new providers are closed.
         """
@@ -71,10 +71,10 @@ class Models(Configured):
             try:
                 yield lambda name: self._start(name, settings.providers[name])
                 self._config.swap(settings)
-                self._on_trial.clear()
+                self._uncommitted.clear()
             finally:
-                refused = [self._started.pop(name) for name in self._on_trial]
-                self._on_trial.clear()
+                refused = [self._started.pop(name) for name in self._uncommitted]
+                self._uncommitted.clear()
                 await asyncio.gather(*(model.provider.close() for model in refused))
 
     async def _start(self, name: str, keys: ProviderSettings) -> Model:
@@ -89,7 +89,7 @@ class Models(Configured):
                     raise
                 model = Model(name, provider, info, meter.clock, cache, meter, keys.full_prices)
                 self._started[name] = model
-                self._on_trial.add(name)
+                self._uncommitted.add(name)
         return self._started[name]
 
     async def close(self) -> None:
@@ -97,49 +97,49 @@ class Models(Configured):
 
 
 class Agents(Mapping[str, Agent]):
-    """The agents as they are now: a reload replaces them, and MCP servers come and go."""
+    """The current agents by name. A reload replaces them, and MCP servers' tools come and go."""
 
     def __init__(self, models: Models, servers: McpServers, tools: Sequence[Tool[Any]]) -> None:
         self.servers = servers
         self._models = models
         self._tools = tools
-        self._plain: dict[str, tuple[Agent, ToolAccess]] = {}  # without the servers' tools
-        self._equipped: dict[tuple[str, Model], Agent] = {}
-        self._equipped_with = servers.tools
+        self._without_mcp: dict[str, tuple[Agent, ToolAccess]] = {}
+        self._with_mcp: dict[tuple[str, Model], Agent] = {}
+        self._mcp_tools = servers.tools
 
     def __getitem__(self, name: str) -> Agent:
-        return self._equip(name, self._plain[name][0].model)
+        return self._complete_agent(name, self._without_mcp[name][0].model)
 
-    def _equip(self, name: str, model: Model) -> Agent:
+    def _complete_agent(self, name: str, model: Model) -> Agent:
         """The agent with this model, and as many of its own and the servers' tools as fit."""
-        if self._equipped_with is not self.servers.tools:
-            self._equipped, self._equipped_with = {}, self.servers.tools
-        if (name, model) not in self._equipped:
-            agent, access = self._plain[name]
-            tools = agent.tools.for_agent(self._equipped_with, access)
-            self._equipped[name, model] = _with_model(agent, model, tools)
-        return self._equipped[name, model]
+        if self._mcp_tools is not self.servers.tools:
+            self._with_mcp, self._mcp_tools = {}, self.servers.tools
+        if (name, model) not in self._with_mcp:
+            agent, access = self._without_mcp[name]
+            tools = agent.tools.for_agent(self._mcp_tools, access)
+            self._with_mcp[name, model] = _with_model(agent, model, tools)
+        return self._with_mcp[name, model]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._plain)
+        return iter(self._without_mcp)
 
     def __len__(self) -> int:
-        return len(self._plain)
+        return len(self._without_mcp)
 
     async def configure(self, settings: Settings, names: Iterable[str]) -> None:
         """Make the settings and their agents live in one step, or neither. Raises `StartError`."""
         async with self._models.reloading(settings) as model:
-            self._plain = {name: await self._build(settings, name, model) for name in names}
-            self._equipped = {}
+            self._without_mcp = {name: await self._build(settings, name, model) for name in names}
+            self._with_mcp = {}
         for name, agent in self.items():
-            _announce(name, agent)
+            _log_agent(name, agent)
 
     async def start(self, settings: Settings, name: str) -> None:
-        """Add one that only the gateway uses, unless it is there. Raises `StartError`."""
-        if name not in self._plain:
+        """Build an agent on first need, unless it exists already. Raises `StartError`."""
+        if name not in self._without_mcp:
             built = await self._build(settings, name, self._models.get)
-            self._plain.setdefault(name, built)
-            _announce(name, self[name])
+            self._without_mcp.setdefault(name, built)
+            _log_agent(name, self[name])
 
     async def ready(self) -> None:
         """Just after the start, wait a little for the MCP servers' tools."""
@@ -149,7 +149,7 @@ class Agents(Mapping[str, Agent]):
 
     async def on_provider(self, name: str, provider: str) -> Agent:
         """The agent with the provider that a chat chose. Raises `StartError`."""
-        agent = self._equip(name, await self._models.get(provider))
+        agent = self._complete_agent(name, await self._models.get(provider))
         summaries = agent.summary_model if agent.profile.compaction.provider else None
         return replace(agent, summary_model=summaries)
 
@@ -210,7 +210,7 @@ async def running_agents(
         yield agents
 
 
-def _announce(name: str, agent: Agent) -> None:
+def _log_agent(name: str, agent: Agent) -> None:
     limits, info = agent.limits(), agent.model.info
     tools = "" if info.supports_tools else "; it cannot call tools"
     log.info("Agent %s: %s, with a budget of %d tokens%s", name, info.model, limits.budget, tools)

@@ -34,16 +34,16 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class App:
-    """Complete when `open_app` yields it. Chat commands and the gateway reach the parts here."""
+    """Holds the parts that `open_app` built. Chat commands and the gateway reach them here."""
 
     config: Config
     clock: Clock
     store: Store
     supervisor: Supervisor
     meter: Meter
-    services: Services  # the part of all this that the runtime sees
+    services: Services  # the subset that the runtime sees
 
-    # In the order of a message's way.
+    # In the order in which a message passes through them.
     listeners: Listeners
     gateway: Gateway | None
     receiver: MessageReceiver
@@ -71,13 +71,13 @@ class App:
         await self.listeners.run(self.receiver.receive)
 
     async def agent(self, name: str) -> Agent:
-        """Start it if no chat has needed it yet. Raises `StartError`."""
+        """The named agent, started now if no chat has needed it yet. Raises `StartError`."""
         await self.agents.start(self.settings, name)
         await self.agents.ready()
         return self.agents[name]
 
     async def reload(self, read: Settings) -> None:
-        """Take up a changed configuration, or none of it. A turn under way keeps its agent.
+        """Apply a changed configuration, or none of it. A turn under way keeps its agent.
 
         Raises `ConfigError` or `StartError`.
         """
@@ -97,4 +97,4 @@ class App:
         """Wait until every message is answered, every summary written, and all of it sent."""
         await self.inbox.idle()
         await self.sessions.settle()
-        await self.delivery.lanes.idle()
+        await self.delivery.workers.idle()

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class ChatSetups:
-    """A session asks `current` before each turn, which is how a reload reaches it."""
+    """Builds each chat's `ChatSetup`. Sessions call `current` before each turn, to see reloads."""
 
     config: Config
     agents: Agents
@@ -32,7 +32,7 @@ class ChatSetups:
         return ChatSetup(agent, narrator, zone)
 
     async def current(self, session_id: str, provider: str) -> ChatSetup:
-        """With the provider that /model chose, as long as that is on offer and can start."""
+        """The setup with the provider that /model chose, if that is still offered and can start."""
         if not self.serves(session_id):
             return self.configured(session_id)
         settings = self.config.settings

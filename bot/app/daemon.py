@@ -10,7 +10,10 @@ from runtime.system.clock import Clock
 
 
 class Daemon:
-    """Opens an app and listens. Unlike the app it exists at once, so a reload may come early."""
+    """Opens an `App` and listens, for `longthread run` and `chat`.
+
+    It exists before the app is open, so a reload that comes early can wait for the start.
+    """
 
     app: App  # once it has started
 

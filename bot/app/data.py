@@ -23,9 +23,11 @@ def has_database(settings: Settings) -> bool:
 async def opened_store(
     settings: Settings, *, checked: bool = True, read_only: bool = False
 ) -> AsyncIterator[Store]:
-    """A command that reads a few rows passes `checked=False`, which spares it the whole file.
+    """Open the store, and turn its errors into `StartError`.
 
-    One that changes nothing passes `read_only`, so that it and a daemon never wait for each other.
+    A command that reads a few rows passes `checked=False`, which skips the integrity check of the
+    whole file. A command that changes nothing passes `read_only`, so that it and a daemon never
+    wait for each other.
     """
     database = await Database.open(settings.database, checked=checked, read_only=read_only)
     store = SqliteStore(database, SystemClock())

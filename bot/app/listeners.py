@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Listeners:
-    """The platforms' channels, or the console's. The supervisor restarts one that crashes."""
+    """Runs the platforms' channels, or the console's. The supervisor restarts a crashed channel."""
 
     def __init__(
         self, channels: Sequence[Channel], supervisor: Supervisor, only_chat: str | None = None
@@ -37,7 +37,7 @@ class Listeners:
         return {*map(settings.agent_of, places), *(job.agent for job in settings.all_jobs)}
 
     async def run(self, receive: Receive) -> None:
-        """A channel that fails for good leaves the others up. The last one ends the run."""
+        """Run until all channels have ended. A channel that fails for good leaves the others up."""
         failures: list[str] = []
 
         async def listen(channel: Channel) -> None:

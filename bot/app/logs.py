@@ -1,4 +1,4 @@
-"""The log: standard error, as text or JSON, with no secret in it and no line that is not ours."""
+"""The log: text or JSON on standard error, with secrets masked and no way to forge a line."""
 
 import json
 import logging
@@ -30,7 +30,7 @@ class _Formatter(logging.Formatter):
         self._secrets = frozenset(secrets)
 
     def _parts(self, record: logging.LogRecord) -> tuple[dict[str, str], dict[str, Any]]:
-        """What any line has, and an event's own fields."""
+        """The fields that every line has, and an event's own fields."""
         try:
             message = record.getMessage()
         except (TypeError, ValueError, KeyError):  # the arguments do not fit the pattern
@@ -104,12 +104,12 @@ def set_up_logging(settings: LogSettings, secrets: Iterable[str], *, console: bo
 
 
 def _capture_python_reports() -> None:
-    """Left alone, each of these goes straight to standard error, unmasked."""
+    """Log warnings and uncaught exceptions, which Python would print to standard error unmasked."""
 
     def report(what: str, error: BaseException | None) -> None:
         logging.getLogger("python").error("%s", what, exc_info=error)
 
-    logging.raiseExceptions = False  # its report of a failed write quotes the arguments
+    logging.raiseExceptions = False  # logging's report of a failed write quotes the arguments
     logging.captureWarnings(True)
     sys.excepthook = lambda _kind, error, _traceback: report("Uncaught exception", error)
     sys.unraisablehook = lambda hook: report(hook.err_msg or "Exception ignored", hook.exc_value)

@@ -19,9 +19,9 @@ def build_meter(
     warns: bool = False,
     admins: Callable[[], list[str]] | None = None,
 ) -> Meter:
-    """Only the process that serves the platforms `warns`: no other one's posts are sent.
+    """Only the process that serves the platforms `warns`: no other process's posts are sent.
 
-    `admins` gives their chats as they are after a reload.
+    `admins` returns the admins' current chats, which a reload may change.
     """
 
     def warning(gauge: Gauge) -> list[Outbound]:

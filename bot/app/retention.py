@@ -24,7 +24,7 @@ SWEEP_EVERY = 3600
 
 @dataclass(frozen=True, slots=True)
 class Retention:
-    """For the process that holds the daemon's lock."""
+    """The hourly task that deletes old entries. Only the holder of the daemon's lock runs it."""
 
     days: int
     services: Services
@@ -54,6 +54,6 @@ class Retention:
         if self.serves(session_id) or address.platform != CONSOLE:
             with self.sessions.use(session_id) as session:
                 yield session
-        else:  # it belongs to `longthread chat`
+        else:  # a console chat, which `longthread chat` may have open
             with exclusive(self.data_dir, f"console-{address.chat}"):
                 yield self.sessions.detached(session_id)

@@ -162,7 +162,7 @@ async def open_app(
 async def _start_work(
     app: App, stack: AsyncExitStack, serves: Callable[[str], bool], grace: float
 ) -> None:
-    """Take up what an earlier run left. At the end, those that make work stop first."""
+    """Resume what an earlier run left. At shutdown, the parts that produce work stop first."""
     app.services.events.watch(log_event)
     stack.callback(app.services.events.close)
     stack.push_async_callback(app.previews.close)

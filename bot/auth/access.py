@@ -30,7 +30,7 @@ def is_allowed(incoming: Incoming, settings: Settings) -> bool:
 
 
 def shared_place(incoming: Incoming) -> str | None:
-    """The id that `allow_chats` would list for it. None for a person's own direct chat."""
+    """The chat's id as `allow_chats` would list it. None for a person's own direct chat."""
     place = incoming.places[0] if incoming.places else ""
     # The direct messages to a Telegram channel are no group, but all lie in one negative chat id.
     to_channel = place.startswith("-") and incoming.message.address.platform == "telegram"

@@ -17,6 +17,8 @@ LONGEST_COMMAND = 1500  # characters; nobody reads more before pressing a button
 
 
 class ToolHost:
+    """The tools' `Host`: posts their files, and holds the commands that await approval."""
+
     def __init__(self, people: People, store: Store, clock: Clock) -> None:
         self._people = people
         self._outbox = Outbox(store, clock)
@@ -27,7 +29,10 @@ class ToolHost:
         await self._outbox.post(Outbound(caller.session_id, caption, file=file))
 
     async def approve(self, caller: Caller, command: str) -> None:
-        """A restart voids the question, as it does the call that asked it."""
+        """Return once an admin allows the command, or raise `ToolError`.
+
+        The request is kept only in memory, since a restart also ends the tool call that made it.
+        """
         here = caller.admin and bool(caller.person)
         chats = [caller.session_id] if here else self._people.admin_chats
         if not chats:
@@ -45,7 +50,8 @@ class ToolHost:
             await self._outbox.post(*posts)
             with suppress(TimeoutError):
                 async with deadline(self._clock, until):
-                    await asyncio.wait([verdict])  # which, unlike `await`, leaves it uncancelled
+                    # Unlike `await`, a timeout here leaves it uncancelled.
+                    await asyncio.wait([verdict])
         finally:
             self._verdicts.pop(code, None)
         if not verdict.done():

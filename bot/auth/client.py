@@ -16,7 +16,7 @@ class NotRunning(Exception):
 
 async def call(settings: Settings, method: str, **params: object) -> Any:
     """One JSON-RPC call. Raises `NotRunning`, or `StartError` with the daemon's refusal."""
-    # The data says where its daemon listens. The configured port may be another program's.
+    # The address comes from data_dir, since the configured port may be another program's.
     if held(settings.data_dir, "daemon") is None:
         raise NotRunning
     if not (address := held(settings.data_dir, "gateway")):

@@ -12,7 +12,7 @@ from runtime.system.clock import Clock
 
 LIFETIME = 3600.0
 MOST_PENDING = 5
-_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # nothing that looks like something else
+_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # no look-alikes, such as 0 and O
 
 
 def new_code() -> str:
@@ -20,7 +20,10 @@ def new_code() -> str:
 
 
 class PairingRequests:
-    """It keeps nothing in memory, so the command line and the daemon always agree."""
+    """Opens, approves and revokes pairings, for the receiver, commands, gateway and command line.
+
+    It keeps nothing in memory, so the command line and the daemon always agree.
+    """
 
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
@@ -40,7 +43,7 @@ class PairingRequests:
         return await self._store.pairings.ask(request, now - LIFETIME, MOST_PENDING)
 
     async def approve(self, code: str) -> Pairing | None:
-        """Let them in and tell them. None if no such request is pending."""
+        """Approve the request and tell its person. None if no such request is pending."""
         now = self._clock.now()
         if paired := await self._store.pairings.approve(code.strip().upper(), now - LIFETIME, now):
             await Outbox(self._store, self._clock).post(Outbound(paired.session_id, access.WELCOME))

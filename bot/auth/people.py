@@ -19,8 +19,8 @@ from runtime.tools.base import Caller
 log = logging.getLogger(__name__)
 
 _ZONE = "zone:"
-# What messages have shown, which ids do not: whose direct chat a Discord channel or the topic of a
-# Telegram channel is, and a Discord member's places and roles in a channel.
+# The prefix of stored facts that only messages reveal: whose direct chat a Discord channel or the
+# topic of a Telegram channel is, and a Discord member's places and roles in a channel.
 _SEEN = "seen:"
 
 
@@ -70,7 +70,7 @@ class People(Configured):
         return self._zones.get(person) or self.settings.zone_of(session_id)
 
     def zone_of_chat(self, session_id: str) -> ZoneInfo:
-        """A direct chat's is its person's, in its topics too."""
+        """A direct chat and its topics have their person's zone; a group has the configured one."""
         # A Telegram person's id is also their chat's, and no group has it.
         chat = Address.parse(session_id).whole_chat
         return self.zone_of(self._seen.get(_person_mark(session_id), chat), session_id)
@@ -97,7 +97,7 @@ class People(Configured):
         return admin_chats(self.settings)
 
     async def still_allowed(self, caller: Caller) -> bool:
-        """Whether someone who was let in once would be now, with no message to judge by."""
+        """Whether a person who was once allowed still is, judged without a message from them."""
         who = PersonId.parse(caller.person)
         if is_admin(caller.person, self.settings):
             return True
@@ -122,12 +122,12 @@ class People(Configured):
         if not (caller.in_group and (channel.allow_chats or channel.allow_roles)):
             return False
         if (member := await self._membership(caller)) is None:
-            return True  # an outage must not cost a reminder whose grant may well stand
+            return True  # never seen and not reachable now: an outage must not cost a reminder
         by_place = _lists(channel.allow_chats, member.places)
         return by_place or _lists(channel.allow_roles, member.roles)
 
     async def _membership(self, caller: Caller) -> Membership | None:
-        """As the platform has it now, else as it was last seen. None if it never was."""
+        """The caller's membership from the platform, else as last seen. None if never seen."""
         mark = _membership_mark(caller.session_id, caller.person)
         for channel in self._channels:
             if channel.owns(caller.session_id) and isinstance(channel, KnowsMembers):

@@ -16,7 +16,10 @@ def token_file(settings: Settings) -> Path:
 
 
 def token_of(settings: Settings, *, create: bool = False) -> str:
-    """The configured token, or else the kept one. Only the daemon, under its lock, may `create`."""
+    """The configured token, else the one in data_dir.
+
+    Only the daemon, under its lock, may pass `create`.
+    """
     if settings.gateway.token:
         return settings.gateway.token.get_secret_value()
     path = token_file(settings)
@@ -36,7 +39,10 @@ def token_of(settings: Settings, *, create: bool = False) -> str:
 
 @contextmanager
 def announcing(data_dir: Path, address: str) -> Iterator[None]:
-    """The address counts only while its file is locked, so a killed daemon's misleads nobody."""
+    """Publish the gateway's address in a lock file.
+
+    The address counts only while the file is locked, so a killed daemon's misleads nobody.
+    """
     path = data_dir / "locks" / "gateway.lock"
     try:
         path.touch(mode=0o600)

@@ -19,12 +19,16 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One line of `doctor`'s report, with what to do about it if it is not OK."""
+
     status: Status
     text: str
     remedy: str | None = None
 
 
 class CheckFailed(Exception):
+    """Ends a check with a failed finding."""
+
     def __init__(self, text: str, remedy: str) -> None:
         super().__init__(f"{text} {remedy}")
         self.finding = Finding(Status.FAILED, text, remedy)
@@ -43,6 +47,6 @@ def failure(text: str, remedy: str) -> Finding:
 
 
 def showable(text: str, secrets: Iterable[str]) -> str:
-    """Findings quote servers, so they get the log's treatment: no secret, no control character."""
+    """Mask secrets and escape control characters, as the log does: findings quote servers."""
     record = logging.makeLogRecord({"msg": " ".join(text.split()), "levelname": "INFO"})
     return TextFormatter(secrets, bare=True).format(record)

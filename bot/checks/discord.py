@@ -11,12 +11,14 @@ from runtime.system.proxy import connector
 
 # View Channels, Send Messages, Attach Files, Read Message History, Send Messages in Threads
 PERMISSIONS = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38
-_MESSAGE_CONTENT = 1 << 18 | 1 << 19  # granted after a review; switched on by a small bot
+_MESSAGE_CONTENT = 1 << 18 | 1 << 19  # the flags for a verified bot, and for a small one
 _UNREACHED = "Check the network, and api_base_url and proxy in [channels.discord]."
 
 
 @dataclass(frozen=True, slots=True)
 class Application:
+    """The bot's application, as Discord's API describes it to `doctor` and `init`."""
+
     id: int
     name: str
     reads_messages: bool

@@ -1,4 +1,4 @@
-"""Every check, run at once, so that none waits for another or fails with it."""
+"""Running every check of `doctor` concurrently, so that no check delays or fails another."""
 
 import asyncio
 import tempfile
@@ -43,8 +43,8 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
     clock, secrets = SystemClock(), list(settings.secrets())
     infos: dict[str, ModelInfo] = {}
     async with AsyncExitStack() as stack:
-        store = await _some_store(settings, stack)
-        timetable = JobRegistry(settings, store, clock)
+        store = await _store_or_empty(settings, stack)
+        registry = JobRegistry(settings, store, clock)
         servers = McpServers(settings.mcp, clock)
         stack.push_async_callback(servers.close)
         servers.start()
@@ -57,13 +57,13 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
             "sandbox": host.check_sandbox(settings),
             "extras": host.check_extras(settings),
             "plug-ins": _plugins(),
-            "jobs": _jobs(timetable),
+            "jobs": _jobs(registry),
         }
 
         async def more_tools() -> list[Tool[Any]]:
             with suppress(TimeoutError):  # a server that hangs fails its own check, and no other
                 await asyncio.wait_for(servers.settled(), PATIENCE)
-            return [*job_tools(timetable), *servers.tools]
+            return [*job_tools(registry), *servers.tools]
 
         slow = {
             f"provider {n}": models.check_provider(n, settings, infos, more_tools, store)
@@ -71,8 +71,8 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
         }
         slow["mcp"] = _servers(servers)
         first, second = await asyncio.gather(run(quick, PATIENCE), run(slow, MODEL_PATIENCE))
-        # These use the windows and the tools that were found, and do without the rest.
-        tools = [*job_tools(timetable), *servers.tools]
+        # The budget checks use whichever windows and tools the checks above have found.
+        tools = [*job_tools(registry), *servers.tools]
         budgets = {
             f"agent {n}": models.check_budget(n, settings, infos, tools) for n in settings.agents
         }
@@ -111,8 +111,8 @@ async def run(checks: Mapping[str, Check], seconds: float) -> list[tuple[str, Fi
     return [item for result in results for item in result]
 
 
-async def _some_store(settings: Settings, stack: AsyncExitStack) -> Store:
-    """An empty one stands in for a missing or damaged one, which the store's check reports."""
+async def _store_or_empty(settings: Settings, stack: AsyncExitStack) -> Store:
+    """The store, or an empty one if it is missing or damaged, which `check_store` reports."""
     with suppress(StartError):
         if has_database(settings):
             return await stack.enter_async_context(opened_store(settings))
@@ -157,8 +157,8 @@ async def _servers(servers: McpServers) -> Check:
             yield ok(f"The server {name} answers.")
 
 
-async def _jobs(timetable: JobRegistry) -> Check:
-    jobs = await timetable.overview()
+async def _jobs(registry: JobRegistry) -> Check:
+    jobs = await registry.overview()
     if not jobs:
         yield ok("There are none.")
     for job in jobs:

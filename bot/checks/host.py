@@ -25,7 +25,7 @@ _SHORT_TOKEN = 20
 
 
 def is_running(settings: Settings) -> bool:
-    """Raises `StartError` if that cannot be told."""
+    """Whether a daemon uses this data_dir. Raises `StartError` if the lock cannot be read."""
     return held(settings.data_dir, "daemon") is not None
 
 
@@ -40,14 +40,14 @@ def _file(path: Path | None, settings: Settings) -> Finding:
     remedy = f"Run chmod 600 {shlex.quote(str(path))}"
     if mode & stat.S_IWOTH:
         return failure(f"Anyone on this machine can change {path}.", remedy)
-    # A short one is a placeholder, such as a local server's key.
+    # A short secret is a placeholder, such as a local server's key.
     if mode & stat.S_IROTH and any(len(s) >= 8 and s in text for s in settings.secrets()):
         return failure(f"{path} holds a secret, and anyone on this machine can read it.", remedy)
     return ok(f"{path} is valid, and has mode {mode:o}.")
 
 
 async def check_store(settings: Settings) -> AsyncIterator[Finding]:
-    """It creates nothing: a doctor run as root would leave a folder that the daemon cannot use."""
+    """This creates nothing: run as root, it would leave a folder that the daemon cannot use."""
     data = settings.data_dir
     remedy = "Run this as the daemon's user, give that user the folder, or change data_dir."
     try:
@@ -63,7 +63,7 @@ async def check_store(settings: Settings) -> AsyncIterator[Finding]:
         if not has_database(settings):
             yield ok(f"The first start will create {settings.database}.")
             return
-        running = is_running(settings)  # then its /healthz says whether it can write
+        running = is_running(settings)  # a running daemon's /healthz says whether it can write
         async with opened_store(settings, read_only=running) as store:
             if not running and not await store.writable():
                 raise CheckFailed(

@@ -11,8 +11,8 @@ from bot.checks import CheckFailed, Finding, failure, ok, warning
 from bot.checks.trial import CHAT, send_trial_turn
 from bot.config.settings import Settings
 from runtime.agents.agent import Agent, AgentSettings
-from runtime.agents.quirks import Habits, read_habits
 from runtime.agents.model import Model
+from runtime.agents.quirks import Quirks, read_quirks
 from runtime.context.profile import Profile
 from runtime.errors import StartError
 from runtime.providers import build_provider
@@ -39,7 +39,7 @@ _REMEDIES = {
 
 
 async def try_out(name: str, keys: ProviderSettings, data_dir: Path) -> ModelInfo:
-    """As a default agent would use it. The result's `form` has what the server demanded."""
+    """Try the provider with a default agent. The result's `form` is what the server demanded."""
     agents = {"default": AgentSettings(provider=name)}
     settings = Settings(data_dir=data_dir, agents=agents, runtime_profiles={"default": Profile()})
     return await _try_with(name, keys, settings, "default", ())
@@ -53,12 +53,12 @@ async def _try_with(
         model = Model(name, provider, await provider.start(), SystemClock())
         await model.prepare()
         try:
-            await send_trial_turn(equipped := _agent(agent, settings, model, more))
+            await send_trial_turn(trial_agent := _agent(agent, settings, model, more))
         except ProviderError as error:
             if error.fault is not Fault.OVERFLOW:
                 raise
             # The provider may be sound. `check_budget` says what does not fit.
-            await send_trial_turn(replace(equipped, system_prompt="", tools=Toolbox([])))
+            await send_trial_turn(replace(trial_agent, system_prompt="", tools=Toolbox([])))
     except StartError as error:
         raise CheckFailed("The model does not start.", str(error)) from None
     except ProviderError as error:
@@ -99,7 +99,7 @@ async def check_provider(
     more_tools: Callable[[], Awaitable[Sequence[Tool[Any]]]] | None = None,
     store: Store | None = None,
 ) -> AsyncIterator[Finding]:
-    """What it learns goes into `infos`."""
+    """Try the provider, and put its `ModelInfo` into `infos` for `check_budget`."""
     keys = settings.providers[name]
     if keys.kind == "local":
         require_local_extra()
@@ -113,8 +113,8 @@ async def check_provider(
     users = (n for n, agent in settings.agents.items() if name in (agent.provider, *agent.fallback))
     agent, more = next(users, next(iter(settings.agents))), await more_tools() if more_tools else ()
     info = await _try_with(name, keys, settings, agent, more)
-    learnt = await read_habits(store, name, info) if store else Habits()
-    if learnt.hold_at(SystemClock().now()):  # by the daemon, from real chats
+    learnt = await read_quirks(store, name, info) if store else Quirks()
+    if learnt.is_valid_at(SystemClock().now()):  # learnt by the daemon, from real chats
         window = min(filter(None, [info.window, learnt.window]), default=None)
         info = replace(info, form=info.form | learnt.form, window=window)
     infos[name] = info

@@ -13,7 +13,9 @@ from channels.telegram.request import AiohttpRequest
 from channels.telegram.webhook import is_ours
 from runtime.store.base import Store
 
-_LISTEN = 4  # seconds; a rival whose poll we cut off comes back sooner, and cuts off ours
+# Seconds to poll. Another poller that ours interrupts is back within this time, and Telegram then
+# answers our poll with 409.
+_LISTEN = 4
 
 
 @asynccontextmanager
@@ -58,9 +60,9 @@ async def check(
             yield ok("The webhook of an earlier run is set, and the next start removes it.")
         elif hook.url:
             yield _webhook(hook, keys)
-        elif running():  # a poll of ours would cut off the daemon's, which reports rivals itself
+        elif running():  # polling would interrupt the daemon, which reports other pollers itself
             yield ok("No webhook is set.")
-        elif await _has_rival(bot) and not running():
+        elif await _has_other_poller(bot) and not running():
             yield failure(
                 "Another program is polling with this token, and takes some of the messages.",
                 "Stop it (it may be a Longthread with another data_dir), or make another bot.",
@@ -91,8 +93,8 @@ def _webhook(hook: WebhookInfo, keys: TelegramSettings) -> Finding:
     return ok(f"The webhook at {host} is the configured one.")
 
 
-async def _has_rival(bot: Bot) -> bool:
-    """With no offset this confirms nothing, and with no allowed_updates it changes nothing."""
+async def _has_other_poller(bot: Bot) -> bool:
+    """Poll once. With no offset no update is consumed, and with no allowed_updates none is set."""
     try:
         await bot.do_api_request("get_Updates", {"timeout": _LISTEN, "limit": 1})
     except Conflict:

@@ -12,8 +12,8 @@ _HARMLESS = "list_files"
 
 
 async def send_trial_turn(agent: Agent) -> None:
-    """No tool is run. What the server demands ends up in the model's `habits`."""
-    recovery = Recovery(agent.model, Payer(CHAT, Purpose.JOB), eager=True)
+    """No tool is run. The simplifications that the server demands end up in `model.quirks`."""
+    recovery = Recovery(agent.model, Payer(CHAT, Purpose.JOB), probe_at_once=True)
     history, names = MessageHistory(agent.system_prompt), [s.name for s in agent.tools.specs]
     request = Request(history, agent.output_tokens, agent.tools.specs)
 
@@ -32,7 +32,7 @@ async def send_trial_turn(agent: Agent) -> None:
     tool = _HARMLESS if _HARMLESS in names else names[0]
     history.add_user(f"This is a test. Call {tool} once. Then say OK, and nothing else.")
     answer = await ask()
-    if not answer.tool_calls:  # a server must take a call that another model made, too
+    if not answer.tool_calls:  # make one up: a server must also accept another model's call
         answer = Completion("", (ToolCall("call_of_the_check", tool, "{}"),))
     history.add_assistant(answer.text, answer.tool_calls, reasoning=answer.reasoning)
     for call in answer.tool_calls:

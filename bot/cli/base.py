@@ -49,7 +49,7 @@ def configured(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def until_signalled(work: Coroutine[Any, Any, None]) -> bool:
-    """Run it; False if SIGINT or SIGTERM cancelled it. A second signal cuts a wait short."""
+    """Run `work`; False if SIGINT or SIGTERM cancelled it. A second signal cuts cleanup short."""
 
     async def supervise() -> bool:
         task = asyncio.create_task(work)
@@ -60,7 +60,8 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> bool:
             task.result()
         return not task.cancelled()
 
-    # What the imports made lives for good, and a turn makes thousands of short-lived objects.
+    # Spare the collector: imported objects live for good, and a turn makes thousands of short-lived
+    # ones.
     gc.freeze()
     gc.set_threshold(20_000)
     return asyncio.run(supervise())

@@ -19,7 +19,6 @@ def config() -> None:
 def check(settings: Settings) -> None:
     """Check the configuration and show what it amounts to. It contacts nothing."""
     for name in settings.agents:
-        prompt_and_tools(
-            settings, name
-        )  # a persona that cannot be read would stop a start or a reload
+        # A persona that cannot be read would stop a start or a reload.
+        prompt_and_tools(settings, name)
     click.echo("\n".join([*report(settings), *map(str, installed_plugins())]))

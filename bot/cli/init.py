@@ -51,8 +51,8 @@ def init(config: str | None, no_input: bool, no_check: bool, force: bool, **give
             raise click.ClickException(f"{named} exists, and is unchanged. --force replaces it.")
         if not (asks or no_input or any(given.values())):
             raise click.UsageError("There is no terminal to ask on. Give the answers as options.")
-        interview = SetupWizard(given, asks=asks, checks=not no_check)
-        settings = write(path, render(interview.tables()))
+        wizard = SetupWizard(given, asks=asks, checks=not no_check)
+        settings = write(path, render(wizard.tables()))
     except ConfigError as error:
         click.echo(f"Nothing was written:\n{printable(str(error))}", err=True)
         sys.exit(2)
@@ -60,13 +60,13 @@ def init(config: str | None, no_input: bool, no_check: bool, force: bool, **give
         raise click.ClickException(f"Cannot write {named}: {error.strerror}.") from None
     found_unaided = named == expanded(os.environ.get(CONFIG_VARIABLE) or USUAL_FILE).absolute()
     option = "" if found_unaided else f" --config {shlex.quote(str(named))}"
-    steps = [*interview.steps, f"Check everything: longthread doctor{option}"]
+    steps = [*wizard.steps, f"Check everything: longthread doctor{option}"]
     if not settings.channels.configured():
         steps.append(f"Chat on the console: longthread run{option}")
     else:
         steps += [
             f"Start the daemon: longthread run{option}",
-            f"Send a direct message to {' or '.join(interview.bots) or 'the bot'}. "
+            f"Send a direct message to {' or '.join(wizard.bots) or 'the bot'}. "
             "It gives anyone it does not know a code.",
             f"In another terminal, let them in: longthread pairing approve CODE{option}",
         ]

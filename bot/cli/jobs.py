@@ -80,7 +80,7 @@ async def _run(settings: Settings, name: str) -> None:
 
 
 async def _recorded(settings: Settings, name: str) -> RunResult:
-    """The job's newest run by hand. The daemon's configuration may differ from ours by now."""
+    """The job's newest manual run. It is found by id, as the daemon's configuration may differ."""
     async with opened_store(settings, checked=False, read_only=True) as store:
         runs = await store.jobs.runs(RECENT_RUNS)
     ids = normalize("NFC", name), f"#{name}"

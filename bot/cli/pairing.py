@@ -33,7 +33,7 @@ def pairing() -> None:
 @configured
 def list_(settings: Settings, as_json: bool) -> None:
     """Show who waits for approval, and who was approved."""
-    found = _at_door(settings, PairingRequests.all, read_only=True) or []
+    found = _with_requests(settings, PairingRequests.all, read_only=True) or []
     if as_json:
         click.echo(json.dumps([asdict(each) for each in found], indent=2))
     elif not found:
@@ -53,11 +53,11 @@ def list_(settings: Settings, as_json: bool) -> None:
 def approve(settings: Settings, code: str) -> None:
     """Let in the person who was given CODE."""
     code, told = code.strip().upper(), "They have been told."
-    if asked := _at_door(settings, lambda door: door.waiting(code), read_only=True):
+    if asked := _with_requests(settings, lambda requests: requests.waiting(code), read_only=True):
         try:
             asyncio.run(client.call(settings, "pairing/approve", code=code))
         except client.NotRunning:
-            asked = _at_door(settings, lambda door: door.approve(code))
+            asked = _with_requests(settings, lambda requests: requests.approve(code))
             told = TOLD_LATER
     if not asked:
         raise StartError(
@@ -77,8 +77,10 @@ def approve(settings: Settings, code: str) -> None:
 @configured
 def revoke(settings: Settings, person: str) -> None:
     """Shut out a paired PERSON, such as telegram:1001. Given a code, drop that request."""
-    if not (gone := _at_door(settings, lambda door: door.revoke(person))):
-        if paired := _at_door(settings, lambda door: door.approved_under(person), read_only=True):
+    if not (gone := _with_requests(settings, lambda requests: requests.revoke(person))):
+        if paired := _with_requests(
+            settings, lambda requests: requests.approved_under(person), read_only=True
+        ):
             raise StartError(
                 f"That request was already approved, and {paired.person} stays paired. "
                 f"`longthread pairing revoke {paired.person}` shuts them out."
@@ -94,7 +96,7 @@ def revoke(settings: Settings, person: str) -> None:
         click.echo("The configuration still allows them, by admins or allow_from.")
 
 
-def _at_door(
+def _with_requests(
     settings: Settings, act: Callable[[PairingRequests], Awaitable[T]], *, read_only: bool = False
 ) -> T | None:
     async def run() -> T:
@@ -105,5 +107,5 @@ def _at_door(
 
 
 def _name(entry: Pairing) -> str:
-    """A stranger chose it. `repr` escapes whatever could steer a terminal or reorder its line."""
+    """A stranger chose the name. `repr` escapes what could steer a terminal or reorder its line."""
     return repr(entry.name)

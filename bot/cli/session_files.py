@@ -38,7 +38,7 @@ def read(path: Path, limits: Limits, now: float) -> Imported:
 
 @contextmanager
 def writing(path: Path) -> Iterator[Callable[[bytes], object]]:
-    """A file is private, and takes the place of an earlier one only once it is whole."""
+    """Yield a write function. The file is private, and replaces an older one only when complete."""
     if path == STANDARD:
         yield sys.stdout.buffer.write
         return

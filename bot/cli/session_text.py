@@ -28,7 +28,7 @@ def listing(sessions: Sequence[SessionListing], zone: tzinfo) -> Iterator[str]:
 
 
 def status(entry: Entry, record: ViewRecord) -> str:
-    """Where an entry stands with the view."""
+    """Whether an entry is in the view, or why it is not."""
     if entry.kind in (Kind.RESET, Kind.REWIND):
         return "marker"
     if entry.id in (record.summary_id, record.hook_id):
@@ -94,7 +94,7 @@ def _entries(count: int) -> str:
 
 
 def _indented(text: str) -> Iterator[str]:
-    """So that no text can pass for the heading of another entry."""
+    """Indent every line, so that no text can pass for the heading of another entry."""
     return (f"    {line}" for line in text.splitlines())
 
 

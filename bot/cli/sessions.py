@@ -156,7 +156,7 @@ def _checked(session_id: str) -> str:
 
 
 def _limits(settings: Settings, session_id: str) -> Limits:
-    """As near as they are known without a model. The first turn applies the exact ones."""
+    """The limits as far as known without a model. The first turn applies the exact ones."""
     agent = settings.agents[settings.agent_of(session_id)]
     profile, window = settings.runtime_profiles[agent.runtime_profile], agent.context_tokens
     return Limits(profile, profile.budget(window), window, floor=0)

@@ -40,7 +40,8 @@ def run(settings: Settings) -> None:
             "Neither TELEGRAM_BOT_TOKEN nor DISCORD_BOT_TOKEN is set, so this is a console chat. "
             "/help lists the commands, and Ctrl-D ends it."
         )
-    # Found once, so that a file that is gone at a reload is an error and not the defaults.
+    # The path is found once, so that a file that is gone at a reload is an error and does not mean
+    # the defaults.
     path = find_config(click.get_current_context().params["config"])
     daemon = Daemon(settings, SystemClock())
     # To a console chat, SIGHUP still means that its terminal is gone.

@@ -34,8 +34,10 @@ _PROVIDERS = """Which provider?
 
 
 class SetupWizard:
+    """Collects the answers for `longthread init`, from options or questions, and checks each."""
+
     def __init__(self, given: dict[str, Any], *, asks: bool, checks: bool) -> None:
-        self.bots: list[str] = []  # where to write to
+        self.bots: list[str] = []  # where people can reach the bot, for the closing instructions
         self.steps: list[str] = []  # what is left to do on the platforms' sites
         self._given = given
         self._asks = asks
@@ -47,18 +49,18 @@ class SetupWizard:
         given = self._given
         folder = given["data_dir"] and str(expanded(given["data_dir"]).absolute())
         top = {"admins": list(given["admin"]), **_filled(data_dir=folder)}
-        _valid(Settings, top)  # no question could mend these
+        _valid(Settings, top)  # these come only from options, so a fault is final
         _valid(TelegramSettings, self._channel("0:0", api_base_url=given["telegram_url"]))
         _valid(DiscordSettings, self._discord_table("0"))
         parts = {
-            "channels.telegram": self._insist(self._telegram),
-            "channels.discord": self._insist(self._discord),
-            "providers.main": self._insist(self._provider),
+            "channels.telegram": self._ask_until_valid(self._telegram),
+            "channels.discord": self._ask_until_valid(self._discord),
+            "providers.main": self._ask_until_valid(self._provider),
             "gateway": _filled(port=given["port"]),
         }
-        return {"": top | self._insist(self._timezone), **parts}
+        return {"": top | self._ask_until_valid(self._timezone), **parts}
 
-    def _insist(self, part: Callable[[], Table]) -> Table:
+    def _ask_until_valid(self, part: Callable[[], Table]) -> Table:
         while True:
             try:
                 return part()
@@ -74,14 +76,14 @@ class SetupWizard:
                     ) from None
 
     def _answer(self, option: str, question: str, default: str = "", **style: Any) -> str:
-        """An option counts once, so that a second try asks."""
+        """The option's value, else the answer to the question. A second try ignores the option."""
         answer = self._given.pop(option, None)
         if answer is None and self._asks:
             answer = click.prompt(question, default, show_default=bool(default), **style)
         return str(answer or default).strip()
 
     def _secret(self, option: str, question: str) -> str:
-        # Nobody sees the quotes that came along with a paste.
+        # The input is hidden, so nobody sees the quotes that came along with a paste.
         self._secrets.append(self._answer(option, question, hide_input=True).strip("\"'"))
         return self._secrets[-1]
 
@@ -100,7 +102,7 @@ class SetupWizard:
         table = self._channel(token, api_base_url=self._given["telegram_url"])
         keys = _valid(TelegramSettings, table, "Telegram's ")
         if self._checks:
-            name = _in_time(telegram.username(keys), "Telegram")
+            name = _run_with_timeout(telegram.username(keys), "Telegram")
             self._say(f"Telegram knows it as @{name}.")
             self.bots.append(f"https://t.me/{name}")
         return table
@@ -113,7 +115,7 @@ class SetupWizard:
         if not self._checks:
             self.steps.append("Invite the bot to a Discord server, by the link that doctor prints.")
             return table
-        found = _in_time(discord.application(keys), "Discord")
+        found = _run_with_timeout(discord.application(keys), "Discord")
         self._say(f"Discord knows it as {found.name}.")
         self.bots.append("the bot on Discord")
         if not found.reads_messages:
@@ -123,7 +125,7 @@ class SetupWizard:
 
     def _provider(self) -> Table:
         given, again = self._given, "provider" not in self._given
-        # Taken now, so that a second try cannot send it to another vendor.
+        # The key is removed now, so that a second try cannot send it to another vendor.
         key, url = given.pop("api_key", None), given["base_url"]
         if not given.get("provider"):
             if self._asks:
@@ -135,21 +137,21 @@ class SetupWizard:
         if kind == "local":
             return self._local(given.pop("model", None))
         vendors = default_provider({_KEYS[kind]: "unused"})
-        if given.setdefault("kind", kind) != kind:  # nor another vendor's key to this address
+        if given.setdefault("kind", kind) != kind:  # --base-url is for the first try's kind only
             url = None
         if self._asks and (again if url else kind == "openai"):
             url = click.prompt("Its address", url or vendors.address).strip()
         table = _filled(kind=kind, model=vendors.model, base_url=url, proxy=given["proxy"])
-        theirs = _valid(ProviderSettings, table, "The provider's ").talks_to_vendor
-        table["model"] = self._answer("model", "Model", (theirs and vendors.model) or "") or None
-        given["api_key"] = key or (theirs and not again and os.environ.get(_KEYS[kind])) or None
-        key = self._secret("api_key", f"API key (unseen{'' if theirs else '; Enter for none'})")
-        if theirs and not key:
+        is_vendor = _valid(ProviderSettings, table, "The provider's ").talks_to_vendor
+        table["model"] = self._answer("model", "Model", (is_vendor and vendors.model) or "") or None
+        given["api_key"] = key or (is_vendor and not again and os.environ.get(_KEYS[kind])) or None
+        key = self._secret("api_key", f"API key (unseen{'' if is_vendor else '; Enter for none'})")
+        if is_vendor and not key:
             raise ConfigError(f"The provider needs a key: give --api-key, or set {_KEYS[kind]}.")
         table |= _filled(api_key=key)
         keys = _valid(ProviderSettings, table, "The provider's ")
         if self._checks:
-            _in_time(models.try_out("main", keys, Path()), "The provider", MODEL_PATIENCE)
+            _run_with_timeout(models.try_out("main", keys, Path()), "The provider", MODEL_PATIENCE)
             self._say(f"{keys.model} answers.")
         return table
 
@@ -178,12 +180,12 @@ def _valid(model: type[M], table: Table, whose: str = "") -> M:
     try:
         return model.model_validate(table)
     except ValidationError as error:
-        fault = error.errors()[0]  # its input may be a secret
+        fault = error.errors()[0]  # only its place and message: the input may be a secret
         text = " ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])
         raise ConfigError(whose + text + ("" if text.endswith((".", "?")) else ".")) from None
 
 
-def _in_time(work: Awaitable[T], who: str, seconds: float = PATIENCE) -> T:
+def _run_with_timeout(work: Awaitable[T], who: str, seconds: float = PATIENCE) -> T:
     try:
         return asyncio.run(asyncio.wait_for(work, seconds))
     except TimeoutError:

@@ -11,7 +11,8 @@ from runtime.errors import StartError
 async def approve(call: CommandCall) -> str:
     if not call.by_admin:
         return access.not_an_admin(call.message.sender)
-    if not call.words and call.message.in_group:  # who is asking is not the group's business
+    # The list of requests must not be shown to a group.
+    if not call.words and call.message.in_group:
         return access.CODE_USAGE
     if not call.words:
         return access.waiting([p for p in await call.app.pairing.all() if not p.approved_at])

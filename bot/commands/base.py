@@ -36,6 +36,7 @@ class CommandCall:
 
     @property
     def may_act_for_all(self) -> bool:
+        """Whether the sender may change what the whole chat shares."""
         return self.by_admin or not self.message.in_group
 
 
@@ -44,9 +45,11 @@ Run = Callable[[CommandCall], Awaitable[str | Outbound | None]]  # the reply; No
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """An entry of `COMMANDS`: the function, and how the inbox and the router treat it."""
+
     run: Run
     at_once: bool = False  # runs ahead of the chat's queue, so it must not change the view
-    shared: bool = False  # changes or exports what a group shares, so there it is for admins
+    shared: bool = False  # changes or exports what a group shares: in groups, admins only
     takes_words: bool = False
 
 

@@ -19,7 +19,7 @@ async def stop(call: CommandCall) -> str:
 
 
 async def _capped(call: CommandCall) -> str | None:
-    """Checked first, so that no answer is taken back or summary begun in vain."""
+    """The refusal if a cap is reached. Asked before a turn is taken back or a summary begun."""
     try:
         await call.meter.check(Payer(call.message.session_id, Purpose.TURN, call.message.sender))
     except CapReached as error:

@@ -23,7 +23,10 @@ _MARK, _WAITING = "erasure:", "waiting"
 
 
 class Erasures:
-    """Sees /forget through. One that is held up goes on in the background, across restarts too."""
+    """Waits until a forgotten chat's text is off the disk, and then tells the chat.
+
+    An erasure that is held up goes on in the background, across restarts too.
+    """
 
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
@@ -41,12 +44,12 @@ class Erasures:
         await self._tasks.close()
 
     async def finish(self, command: Inbound) -> None:
-        """Call it once the chat's rows are deleted. It answers the command.
+        """Answer the /forget command. Call this once the chat's rows are deleted.
 
-        Left in the inbox, the command would erase the chat again at the next start.
+        If the command stayed in the inbox, it would erase the chat again at the next start.
         """
         session_id = command.session_id
-        if session_id in self._waiting:  # this one covers the earlier one
+        if session_id in self._waiting:  # this erasure covers the earlier one
             await cancel(self._waiting.pop(session_id))
             await self._mark(session_id, "")
         scrub = self._store.archive.scrub(session_id)

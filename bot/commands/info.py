@@ -1,4 +1,4 @@
-"""Commands that only tell."""
+"""Commands that only report, and change nothing."""
 
 from bot import texts
 from bot.commands.base import CommandCall

@@ -16,11 +16,11 @@ LONGEST_DESCRIPTION = 100  # Discord's limit
 
 @dataclass(frozen=True, slots=True)
 class PluginCommand:
-    """A plug-in's chat command. The dispatcher calls `run`, and posts the text it returns."""
+    """A plug-in's chat command. `Router` calls `run`, and posts the text that it returns."""
 
     description: str  # for /help and the platforms' menus
     run: Callable[[CommandCall], Awaitable[str]]
-    takes_words: bool = False  # Discord's menu then offers a field for them
+    takes_words: bool = False  # Discord's menu then offers a field for the arguments
 
 
 def _accept(name: str, command: object) -> PluginCommand:
@@ -46,7 +46,10 @@ def add_plugin_commands() -> None:
 
 
 async def _answer(command: PluginCommand, call: CommandCall) -> str:
-    """It always ends, and with a reply: the chat waits for it, and only a reply finishes it."""
+    """Run the command with a timeout, and always return a reply.
+
+    The chat's queue waits for the command, and only a reply takes it out of the inbox.
+    """
     async with asyncio.timeout(call.app.settings.tools.timeout):
         reply = await command.run(call)
     return str(reply or "").strip() or texts.COMMAND_DONE

@@ -25,7 +25,7 @@ async def search(call: CommandCall) -> str:
 
 
 async def export(call: CommandCall) -> str | Outbound:
-    """As it is if that can be sent, else compressed."""
+    """Send the export as a plain file if that fits the size limit, else gzipped."""
     chat = await call.session.chat()
     if chat.is_empty:
         return texts.NOTHING_TO_EXPORT
@@ -45,7 +45,7 @@ async def export(call: CommandCall) -> str | Outbound:
 
 
 async def forget(call: CommandCall) -> str | Outbound | None:
-    """The command stays in the inbox until its reply, so a crash in between has it done again."""
+    """The command stays in the inbox until its reply, so after a crash it is run again."""
     if call.words.lower() in ("cancel", "no"):
         return texts.NOT_FORGOTTEN
     if call.words.lower() not in ("confirm", "yes"):

@@ -39,7 +39,7 @@ def _zone(value: object) -> ZoneInfo:
         raise ValueError(f'must be a time zone, such as "Europe/Lisbon".{hint}') from None
 
 
-def _shaped(pattern: str, shape: str) -> AfterValidator:
+def _matching(pattern: str, shape: str) -> AfterValidator:
     def check(value: str) -> str:
         if not re.fullmatch(pattern, value.strip()):
             raise ValueError(f"must be {shape}")
@@ -63,7 +63,7 @@ def _id(pattern: str, shape: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _tidy_id(value: object) -> str:
+def _normalise_id(value: object) -> str:
     """An id is compared as text, so "Telegram: 01001" must become what the platform sends."""
     platform, *rest = (part.strip() for part in str(value).split(":"))
     if platform.lower() in CHANNEL_PLUGINS.names:
@@ -79,7 +79,7 @@ def _tidy_id(value: object) -> str:
 
 
 def _or_discord_person(value: object, as_session_id: Callable[[object], str]) -> str:
-    """Discord does not show the id of a person's direct chat, so its channel looks that up."""
+    """Also accept `discord:@<user>`: Discord does not show the id of a person's direct chat."""
     person = re.fullmatch(r"\s*discord\s*:\s*@([0-9]{1,20})\s*", str(value), re.IGNORECASE)
     return f"discord:@{int(person[1])}" if person else as_session_id(value)
 
@@ -90,11 +90,11 @@ _COMPOSED = AfterValidator(lambda name: normalize("NFC", name))
 Name = Annotated[
     str,
     _COMPOSED,
-    _shaped(
+    _matching(
         NAME, "a name of up to 64 letters, digits, dots, dashes and underscores, with no spaces"
     ),
 ]
-Text = Annotated[str, _shaped(r"(?s).+", "some text")]
+Text = Annotated[str, _matching(r"(?s).+", "some text")]
 SessionId = Annotated[
     str,
     _COMPOSED,
@@ -102,7 +102,7 @@ SessionId = Annotated[
         rf"telegram:-?[0-9]+(:[0-9]+)?|discord:[0-9]+|(console|api):{NAME}",
         'a chat with its numeric id, such as "telegram:1001" or "discord:2002"',
     ),
-    BeforeValidator(_tidy_id),
+    BeforeValidator(_normalise_id),
 ]
 Destination = Annotated[SessionId, WrapValidator(_or_discord_person)]
 Person = Annotated[
@@ -111,6 +111,6 @@ Person = Annotated[
         r"telegram:-?[0-9]+|discord:[0-9]+",
         'a platform and a numeric user id, such as "telegram:1001"',
     ),
-    BeforeValidator(_tidy_id),
+    BeforeValidator(_normalise_id),
 ]
 People = Annotated[frozenset[Person], BeforeValidator(as_list)]

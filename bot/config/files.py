@@ -77,7 +77,7 @@ def _syntax(text: str) -> str:
 
 
 def _first_too_deep(text: str) -> int | None:
-    """Asked before parsing, whose cost grows with the square of a dotted key's length."""
+    """The first line that nests too deeply. Checked first, as parsing a dotted key is quadratic."""
     depth = 0
     for number, line in enumerate(_syntax(text).split("\n"), 1):
         if any(key.count(".") >= MAX_DEPTH for key in re.split("[=,]", line)):
@@ -90,7 +90,7 @@ def _first_too_deep(text: str) -> int | None:
 
 
 def _line_left_open(text: str) -> int:
-    """Where the trouble starts when the parser noticed it only at the end."""
+    """Where the unclosed string starts, for an error that is reported at the end of the file."""
     for found in re.finditer(_STRING_OR_COMMENT, text):
         quote = found[0][:3] if found[0][:3] in ('"' * 3, "'" * 3) else found[0][0]
         if quote != "#" and not found[0][len(quote) :].endswith(quote):
@@ -99,6 +99,7 @@ def _line_left_open(text: str) -> int:
 
 
 def _cause(line: str, complaint: str) -> str:
+    """A hint at the likely cause of the parser's complaint about this line, or ""."""
     syntax = _syntax(line)
     unclosed = re.search(
         "Illegal character|invalid character|Unterminated|Expected [\"']", complaint

@@ -76,7 +76,7 @@ class HeartbeatSettings(Section):
 
     prompt: Text
     deliver_to: Destination
-    every: Duration | None = None  # unset: by provider
+    every: Duration | None = None  # unset: an hour with an Anthropic auth_token, else 30 minutes
     agent: str = "default"
     history: Literal["fresh", "persistent"] = "fresh"
 

@@ -38,12 +38,12 @@ def _section(annotation: Any) -> type[BaseModel] | None:
     return next((leaf for leaf in _leaves(annotation) if issubclass(leaf, BaseModel)), None)
 
 
-def _holding(model: type[BaseModel], kind: type) -> list[str]:
+def _fields_of_type(model: type[BaseModel], kind: type) -> list[str]:
     return [name for name, f in model.model_fields.items() if kind in _leaves(f.annotation)]
 
 
 def _keys(model: type[BaseModel]) -> list[str]:
-    return [*model.model_fields, *(f"{name}_file" for name in _holding(model, SecretStr))]
+    return [*model.model_fields, *(f"{name}_file" for name in _fields_of_type(model, SecretStr))]
 
 
 def all_keys(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
@@ -87,7 +87,7 @@ def unknown_keys(root: type[BaseModel], data: dict[str, Any]) -> Iterator[str]:
 
 
 def _hint(root: type[BaseModel], key: str, known: list[str]) -> str:
-    """The key may be misspelt, in the wrong table, or both."""
+    """A suggestion for an unknown key, which may be misspelt, in the wrong table, or both."""
     homes: dict[str, list[str]] = {}
     for path in all_keys(root):
         homes.setdefault(path.rpartition(".")[2], []).append(path)
@@ -102,7 +102,10 @@ def _paths(
 ) -> Iterator[tuple[dict[str, Any], Location]]:
     """Each key that holds a path, as its table and its location."""
     for model, table, location in tables(root, data):
-        keys = [*_holding(model, Path), *(f"{name}_file" for name in _holding(model, SecretStr))]
+        keys = [
+            *_fields_of_type(model, Path),
+            *(f"{name}_file" for name in _fields_of_type(model, SecretStr)),
+        ]
         is_local = str(table.get("kind")).strip().lower() == "local"
         if is_local and ".gguf" in str(table.get("model")).lower():
             keys.append("model")
@@ -110,7 +113,7 @@ def _paths(
 
 
 def bad_paths(root: type[BaseModel], data: dict[str, Any]) -> Iterator[str]:
-    """Each of these would pass for a relative path, and the data would quietly go elsewhere."""
+    """Report malformed paths. Each would pass for a relative one, and quietly misplace the data."""
     for table, location in _paths(root, data):
         path = table[str(location[-1])]
         if not path.strip():
@@ -147,7 +150,7 @@ def expanded(path: str | Path) -> Path:
 def read_secret_files(root: type[BaseModel], data: dict[str, Any]) -> Iterator[str]:
     """Replace each `<secret>_file` by the secret, yielding the faults."""
     for model, table, location in tables(root, data):
-        for name in _holding(model, SecretStr):
+        for name in _fields_of_type(model, SecretStr):
             if (path := table.pop(f"{name}_file", None)) is None:
                 continue
             key = dotted((*location, f"{name}_file"))
@@ -157,5 +160,5 @@ def read_secret_files(root: type[BaseModel], data: dict[str, Any]) -> Iterator[s
             try:
                 table[name] = read_text(expanded(path))
             except ValueError as error:
-                # Not the path: it may be the secret itself, put under the wrong key.
+                # The path is not quoted: it may be the secret itself, put under the wrong key.
                 yield f"{key}: the file {error}."

@@ -19,7 +19,7 @@ class Config:
         return self._settings
 
     def swap(self, settings: Settings) -> None:
-        """For a reload, once all that the new settings need has been built."""
+        """Replace the settings. A reload calls this once all that they need has been built."""
         self._settings = settings
 
 

@@ -65,19 +65,19 @@ def load_settings(path: Path | None) -> Settings:
 
 def settings_from(data: dict[str, Any], folder: Path | None = None) -> Settings:
     """Check the tables of a file in `folder`, overridden by the environment. It changes `data`."""
-    _refuse(_unknown_variables())
+    _raise_faults(_unknown_variables())
     model = settings_model()
     overrides = _unquoted(EnvSettingsSource(model)())
-    _refuse(chain(bad_paths(model, data), bad_paths(model, overrides)))
+    _raise_faults(chain(bad_paths(model, data), bad_paths(model, overrides)))
     if folder:
         anchor_paths(model, data, folder)
     _merge(data, overrides)
     drop_unreadable_keys(data)
-    _refuse(chain(unknown_keys(model, data), read_secret_files(model, data)))
-    _refuse(_take_usual_tokens(data))
+    _raise_faults(chain(unknown_keys(model, data), read_secret_files(model, data)))
+    _raise_faults(_take_usual_tokens(data))
     try:
-        settings = _completed(model(**data))
-        _refuse(dangling_names(settings))
+        settings = _with_defaults(model(**data))
+        _raise_faults(dangling_names(settings))
     except ValidationError as error:
         raise ConfigError(*map(_explain, error.errors()[: MAX_FAULTS + 1])) from None
     except RecursionError:
@@ -87,13 +87,13 @@ def settings_from(data: dict[str, Any], folder: Path | None = None) -> Settings:
     return settings
 
 
-def _refuse(faults: Iterable[str]) -> None:
+def _raise_faults(faults: Iterable[str]) -> None:
     if found := list(islice(faults, MAX_FAULTS + 1)):
         raise ConfigError(*found)
 
 
 def _unquoted(value: Any) -> Any:
-    """A variable as it was meant: `docker --env-file` keeps quotes, and CRLF leaves a return."""
+    """Strip a variable's value: `docker --env-file` keeps quotes, and CRLF leaves a return."""
     if isinstance(value, dict):
         return {key: _unquoted(item) for key, item in value.items()}
     if isinstance(value, str):
@@ -139,7 +139,7 @@ def _take_usual_tokens(data: dict[str, Any]) -> Iterator[str]:
 
 
 def _explain(error: ErrorDetails) -> str:
-    """Built from the error's kind alone: its input may be a secret."""
+    """A sentence for a validation error. It never quotes the input, which may be a secret."""
     text = _SHAPES.get(error["type"]) or error["msg"].removeprefix("Value error, ")
     text = text.replace("Input should be", "must be").replace("'", '"')
     text += "" if text.endswith((".", "?")) else "."
@@ -150,8 +150,8 @@ def _explain(error: ErrorDetails) -> str:
     return f"{dotted(error['loc'])}: {text}"
 
 
-def _completed(settings: Settings) -> Settings:
-    """Add what goes without saying: a provider, the default agent and profile, vendors' keys."""
+def _with_defaults(settings: Settings) -> Settings:
+    """Add the implicit parts: a provider, the default agent and profile, and vendors' keys."""
     providers, name, environ = {}, MAIN_PROVIDER, _unquoted(dict(os.environ))
     try:
         named = settings.providers or {name: default_provider(environ)}

@@ -15,6 +15,8 @@ _ONLY_FOR = {
 
 
 class VoiceSettings(Section):
+    """`[media.voice]`: how voice messages are transcribed."""
+
     kind: Literal["local", "openai", "off"] = "local"  # no voice leaves the machine unasked
     model: Name | None = None
     language: (
@@ -31,7 +33,7 @@ class VoiceSettings(Section):
     def model_name(self) -> str:
         if self.kind == "local":
             return self.model or "small"
-        # OpenAI retires whisper-1 on 2027-02-26. Other servers have a model by that name alone.
+        # OpenAI retires whisper-1 on 2027-02-26. Compatible servers know only that name.
         keys = ProviderSettings.model_construct(kind="openai", base_url=self.base_url)
         return self.model or ("gpt-transcribe" if keys.talks_to_vendor else "whisper-1")
 

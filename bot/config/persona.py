@@ -43,7 +43,7 @@ def persona_warnings(settings: Settings, agent: str) -> tuple[str, ...]:
 def read_skills(folder: Path | None) -> list[Skill]:
     """A skill is named after its folder, or after its path if another folder has that name.
 
-    One that cannot be used is logged and left out.
+    A skill that cannot be used is logged and left out.
     """
     if folder is None:
         return []
@@ -58,7 +58,7 @@ def read_skills(folder: Path | None) -> list[Skill]:
 
 
 def _skill_files(root: Path) -> list[Path]:
-    """At any depth. Links are followed after the real folders, and no folder is entered twice."""
+    """The skill files at any depth. Links come after real folders, and no folder is read twice."""
     files, real_root = list[Path](), Path(os.path.realpath(root))
     waiting, seen = deque([root] if root.is_dir() else []), set(real_root.parents)
     links = deque[Path]()

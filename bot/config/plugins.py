@@ -12,7 +12,7 @@ from channels.settings import BaseChannelSettings
 
 @cache
 def settings_model() -> type[Settings]:
-    """As a field, a plug-in's table gets all that the loader does for Telegram's and Discord's."""
+    """`Settings` with a field per channel plug-in, whose table is then loaded like Telegram's."""
     if not CHANNEL_PLUGINS.names:
         return Settings
     working = CHANNEL_PLUGINS.working
@@ -28,7 +28,7 @@ def settings_model() -> type[Settings]:
 
 
 def channels_with_token() -> list[str]:
-    """Those that require a `token`, which `<NAME>_BOT_TOKEN` may give."""
+    """The channels that require a `token`, which `<NAME>_BOT_TOKEN` may give."""
     plugins = (
         name
         for name, channel in CHANNEL_PLUGINS.working.items()

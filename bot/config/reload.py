@@ -19,7 +19,8 @@ def reloaded(running: Settings, read: Settings) -> tuple[Settings, list[str]]:
         update={name: getattr(read, name) for name in _LIVE}
         | {
             "channels": running.channels.model_copy(update=channels),
-            "providers": read.providers | running.providers,  # a new one can be started
+            # A provider can be added, but not changed.
+            "providers": read.providers | running.providers,
         }
     )
     if faults := [*dangling_names(merged)]:
@@ -28,7 +29,10 @@ def reloaded(running: Settings, read: Settings) -> tuple[Settings, list[str]]:
 
 
 def _channel(running: BaseChannelSettings, read: BaseChannelSettings | None) -> BaseChannelSettings:
-    """One that was taken out of the file runs on, but its lists let nobody in."""
+    """The running channel with the new file's access rules and agent.
+
+    A channel that was removed from the file runs on, but its lists admit nobody.
+    """
     grants = [key for key in _GRANTS if hasattr(running, key)]
     if read is None:
         closed = {"agent": "default", "pairing": False}

@@ -38,6 +38,8 @@ class Channels(Section):
 
 
 class ChatSettings(Section):
+    """`[chats."<session id>"]`: one chat's overrides."""
+
     agent: str | None = None
     require_mention: bool = True
     notices: bool = True
@@ -45,6 +47,8 @@ class ChatSettings(Section):
 
 
 class LimitSettings(Caps):
+    """`[limits]`."""
+
     max_concurrent_turns: Count = 256
     messages_per_minute: Count = 30
     retention_days: Count = 0

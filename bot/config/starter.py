@@ -24,7 +24,7 @@ _COMMENTS = {
 
 
 def render(tables: Mapping[str, Table]) -> str:
-    """The top level, whose name is "", comes first."""
+    """The tables as TOML. The top-level table, whose name is "", must come first."""
     lines = [_HEADING]
     for name, table in tables.items():
         lines += [f"\n[{name}]"] if name and table else []

@@ -29,7 +29,7 @@ async def serving(
     app = web.Application() if app is None else app
     app.router.add_get("/healthz", healthz)
     log = logging.getLogger(__name__ + ".http")
-    log.addFilter(_quotes_no_request)
+    log.addFilter(_omit_malformed_requests)
     runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -47,6 +47,6 @@ async def serving(
         await runner.cleanup()
 
 
-def _quotes_no_request(record: logging.LogRecord) -> bool:
+def _omit_malformed_requests(record: logging.LogRecord) -> bool:
     """The report of a malformed request quotes the bad line, which may hold the token."""
     return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

@@ -37,8 +37,8 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _same(given: str, wanted: str) -> bool:
-    """By digest, so that not even the length shows in the time taken."""
+def _constant_time_equal(given: str, wanted: str) -> bool:
+    """Compare digests, so that not even the length shows in the time taken."""
     return hmac.compare_digest(*(hashlib.sha256(_bytes(text)).digest() for text in (given, wanted)))
 
 
@@ -47,7 +47,7 @@ def _error(status: int, message: str) -> web.Response:
 
 
 def _sign_in_form(wrong: bool) -> web.Response:
-    """Its style is inline, because the other files need the token too."""
+    """The page's style is inline, because the static files need the token too."""
     page = (STATIC / "sign-in.html").read_text()
     digest = hashlib.sha256(re.split("</?style>", page)[1].encode()).digest()
     return web.Response(
@@ -68,6 +68,8 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
 
 
 class Authenticator:
+    """The gateway's middleware for the origin, token and cookie, and its sign-in handlers."""
+
     def __init__(self, token: str, origins: Sequence[str], clock: Clock) -> None:
         self._token = token
         self._origins = {origin.lower() for origin in origins}
@@ -121,19 +123,25 @@ class Authenticator:
             )
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            return _same(token.strip(), self._token)
+            return _constant_time_equal(token.strip(), self._token)
         if request.path == "/sign-in":
             is_form = request.content_type == "application/x-www-form-urlencoded"
             try:
                 form = await request.clone(client_max_size=4096).post() if is_form else None
-            except (ValueError, LookupError):  # it is not in the character set that it names
+            except (ValueError, LookupError):  # the body is not in the character set that it names
                 return False
-            return _same(str(form.get("token", "") if form else "").strip(), self._token)
-        # A browser names the origin of whatever can act. The cookie alone is good for reading.
+            return _constant_time_equal(
+                str(form.get("token", "") if form else "").strip(), self._token
+            )
+        # Browsers send Origin with every POST and WebSocket. Without it, a cookie only permits
+        # reading.
         if not origin and (request.method not in ("GET", "HEAD") or "Upgrade" in request.headers):
             return False
         until, _, signature = request.cookies.get(self._cookie, "").partition(".")
-        return _same(signature, self._signature(until)) and int(until) > self._clock.now()
+        return (
+            _constant_time_equal(signature, self._signature(until))
+            and int(until) > self._clock.now()
+        )
 
     def _signature(self, text: str) -> str:
         return hmac.new(_bytes(self._token), _bytes(f"cookie {text}"), "sha256").hexdigest()

@@ -26,8 +26,10 @@ from runtime.tools.workspace import OutsideWorkspace, Workspace, WorkspaceFull
 
 @dataclass(frozen=True, slots=True)
 class ApiMessage(Event):
+    """One message of an `api:` chat, stored as an event."""
+
     type = "message"
-    key: str  # the same if a crash makes it repeat
+    key: str  # stays the same if a crash makes the message repeat
     role: str  # "user", "bot" or "notice"
     text: str
     buttons: tuple[Button, ...] = ()
@@ -36,13 +38,15 @@ class ApiMessage(Event):
 
 @dataclass(frozen=True, slots=True)
 class ApiPreview(Event):
-    """The reply so far. It is not stored, and an empty one ends it."""
+    """The reply so far. It is not stored, and an empty text ends the preview."""
 
     type = "preview"
     text: str
 
 
 class ApiChannel:
+    """The `Channel` of the `api:` sessions. It stores each post and publishes it to listeners."""
+
     name = "api"
     problem = None
 
@@ -59,7 +63,7 @@ class ApiChannel:
         return Address.parse(session_id).platform == API
 
     async def run(self, receive: Receive) -> None:
-        """Its messages come in with the gateway's requests."""
+        """Nothing to do: messages come in with the gateway's requests."""
 
     def split(self, text: str) -> list[str]:
         return [text]
@@ -68,7 +72,10 @@ class ApiChannel:
         return [Piece(markdown)]
 
     async def record(self, session_id: str, message: ApiMessage) -> None:
-        """Raises `StoreError`. It bypasses the event stream, which is logged."""
+        """Store and publish a message, bypassing the event stream, which is logged.
+
+        Raises `StoreError`.
+        """
         item = Occurrence(session_id, self._clock.now(), "", message)
         await self._services.store.commit(Change(session_id, events=[item]))
         self._updates.publish(item)
@@ -91,13 +98,15 @@ class ApiChannel:
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
         await self._attached.wait()
         try:
-            name = await asyncio.to_thread(_keep, file, self._services.workspace(session_id))
+            name = await asyncio.to_thread(
+                _save_to_workspace, file, self._services.workspace(session_id)
+            )
         except (OSError, OutsideWorkspace, WorkspaceFull) as error:
             name, caption = "", f"{caption}\n{texts.file_not_kept(file.name, error)}".lstrip()
         await self._post(session_id, ApiMessage(key, "bot", caption, file=name))
 
     async def show_typing(self, session_id: str) -> None:
-        """A caller knows that its prompt is unanswered."""
+        """Nothing to do: an API caller knows that its prompt is unanswered."""
 
     async def preview(
         self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
@@ -114,20 +123,23 @@ class ApiChannel:
         """The sockets belong to the gateway."""
 
     async def _post(self, session_id: str, message: ApiMessage) -> None:
-        await self._attached.wait()  # what an earlier run left is sent before that
+        await self._attached.wait()  # delivery of an earlier run's posts starts before `attach`
         try:
             await self.record(session_id, message)
         except StoreError as error:
             raise SendLater(str(error)) from None
 
 
-def _keep(file: File, workspace: Workspace) -> str:
+def _save_to_workspace(file: File, workspace: Workspace) -> str:
     path = saving.save(workspace, saving.safe_name(file.name, "file"), {"": file.data})
     return path.removeprefix(f"{saving.FOLDER}/")
 
 
 def kept_file(workspace: Workspace, name: str) -> bytes | None:
-    """A file that a message names. It blocks, and follows no link that a command may have made."""
+    """The bytes of a file that a message names, or None.
+
+    It blocks. It follows no symbolic link, since the exec tool may have made one.
+    """
     if "/" in name or not workspace.root.is_dir():
         return None
     with suppress(OutsideWorkspace, OSError, ValueError):

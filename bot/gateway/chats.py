@@ -39,6 +39,8 @@ MOST_WAITING = 32  # prompts, per session
 
 @dataclass(slots=True)
 class PromptResult:
+    """What `session/prompt` and `POST /v1/chat` return."""
+
     session_id: str | None
     reply: str = ""
     events: list[Update] = field(default_factory=list)  # of this turn
@@ -56,6 +58,8 @@ def api_session(name: str) -> str:
 
 
 class Prompts:
+    """Serves the gateway's prompts: queues each in its session, and collects the reply."""
+
     def __init__(self, backend: "App", channel: ApiChannel, updates: UpdateFeed) -> None:
         self.waiting: Counter[str] = Counter()
         self._app = backend
@@ -65,7 +69,7 @@ class Prompts:
         self._open: dict[str, PromptResult] = {}  # by trace id
         self._tasks = TaskSet("a prompt", expected=(RpcError, StoreError))
         self._closed = False
-        backend.services.store.watch_outbox(self._posted)
+        backend.services.store.watch_outbox(self._collect_reply)
 
     async def prompt(self, session_id: str | None = None, message: str = "") -> PromptResult:
         if self._closed:
@@ -75,9 +79,9 @@ class Prompts:
         if len(message) > MOST_CHARS:
             raise RpcError(413, f"message is longer than {MOST_CHARS:,} characters.")
         task = self._tasks.start(
-            self._once(message)
+            self._ask_one_shot(message)
             if session_id is None
-            else self._say(api_session(session_id), message)
+            else self._ask_in_session(api_session(session_id), message)
         )
         await asyncio.wait([task])
         if task.cancelled():
@@ -95,7 +99,7 @@ class Prompts:
         self._closed = True
         await self._tasks.close()
 
-    async def _once(self, text: str) -> PromptResult:
+    async def _ask_one_shot(self, text: str) -> PromptResult:
         services, settings = self._app.services, self._app.settings
         try:
             agent = await self._app.agent(settings.agent_of("api:"))
@@ -110,21 +114,21 @@ class Prompts:
             status = 429 if isinstance(error, CapReached) else 502
             raise RpcError(status, texts.failure(error)) from None
 
-    async def _say(self, session_id: str, text: str) -> PromptResult:
+    async def _ask_in_session(self, session_id: str, text: str) -> PromptResult:
         key, now = f"api:{uuid.uuid4()}", self._app.services.clock.now()
         message = Inbound(key, session_id, session_id, "", text, now)
         command = COMMANDS.get(parse_command(text)[0])
         if command and command.at_once:
-            await self._take(message)
-            return await self._exchange(message, at_once=True)
+            await self._store(message)
+            return await self._submit_and_collect(message, at_once=True)
         async with self._queued(session_id) as turn:
-            await self._take(message)
-            async with turn:  # one at a time, or the dispatcher would answer several in one turn
+            await self._store(message)
+            async with turn:  # one at a time, or the inbox would merge several into one turn
                 await self._app.settled(session_id)
-                return await self._exchange(message, at_once=False)
+                return await self._submit_and_collect(message, at_once=False)
 
-    async def _take(self, message: Inbound) -> None:
-        """Into the inbox before it waits its turn, so that the next start finds it."""
+    async def _store(self, message: Inbound) -> None:
+        """Store the message before it waits for its turn, so that a restart finds it."""
         shown = self._channel.record(
             message.session_id, ApiMessage(message.key, "user", message.text)
         )
@@ -142,7 +146,7 @@ class Prompts:
             if not self.waiting[session_id]:
                 del self.waiting[session_id], self._turns[session_id]
 
-    async def _exchange(self, message: Inbound, *, at_once: bool) -> PromptResult:
+    async def _submit_and_collect(self, message: Inbound, *, at_once: bool) -> PromptResult:
         session_id, trace_id = message.session_id, message.trace_id
         answer, delivered = PromptResult(session_id), asyncio.Event()
 
@@ -155,7 +159,7 @@ class Prompts:
                     delivered.set()
 
         async def settle() -> None:
-            await self._app.inbox.settled(message.key)  # /stop has a lane of its own
+            await self._app.inbox.settled(message.key)  # /stop has its own worker, under its key
             await self._app.settled(session_id)
             delivered.set()
 
@@ -163,7 +167,7 @@ class Prompts:
         self._updates.add(session_id, listen)
         try:
             self._app.inbox.submit([message])
-            async with asyncio.TaskGroup() as tasks:  # what acts at once waits for no turn
+            async with asyncio.TaskGroup() as tasks:  # an `at_once` command waits for no turn
                 settling = tasks.create_task(settle())
                 await delivered.wait()
                 settling.cancel()
@@ -172,8 +176,8 @@ class Prompts:
             del self._open[trace_id]
         return answer
 
-    def _posted(self, queued: Queued) -> None:
-        """It runs in the context of whoever committed the post, so a reminder is never a reply."""
+    def _collect_reply(self, queued: Queued) -> None:
+        """Add a post to the prompt in whose trace it was committed, so no reminder is a reply."""
         trace = current_trace.get() if self._open else None
         if trace and (answer := self._open.get(trace.trace_id)):
             post = queued.message

@@ -16,6 +16,8 @@ MOST_SUBSCRIPTIONS = 1000
 
 
 class Connection:
+    """Serves JSON-RPC on one WebSocket. `Gateway` makes one for each client of /rpc."""
+
     def __init__(
         self, request: web.Request, methods: Mapping[str, rpc.Method], updates: UpdateFeed
     ) -> None:
@@ -29,7 +31,7 @@ class Connection:
         self._subscribed: set[str] = set()
         self._outgoing: asyncio.Queue[str] = asyncio.Queue()
         self._backlog = 0
-        self._room = asyncio.Semaphore(MOST_CALLS)
+        self._call_slots = asyncio.Semaphore(MOST_CALLS)
 
     async def serve(self) -> web.WebSocketResponse:
         """The calls under way outlive the socket, so that a prompt that was sent is answered."""
@@ -39,7 +41,7 @@ class Connection:
                 writer = tasks.create_task(self._write())
                 async for frame in self._socket:
                     if frame.type in (WSMsgType.TEXT, WSMsgType.BINARY):
-                        await self._room.acquire()
+                        await self._call_slots.acquire()
                         tasks.create_task(self._answer(frame.data))
                 writer.cancel()
         finally:
@@ -54,7 +56,7 @@ class Connection:
     async def _answer(self, text: str | bytes) -> None:
         if answer := await rpc.answer(text, self._methods):
             self._send(answer)
-        self._room.release()
+        self._call_slots.release()
 
     async def _subscribe(self, session_id: str) -> object:
         if len(self._subscribed) >= MOST_SUBSCRIPTIONS:
@@ -74,7 +76,7 @@ class Connection:
         self._send(rpc.notification("session/update", update))
 
     def _send(self, text: str) -> None:
-        """A reader that falls behind is cut off: it then knows that it has missed something."""
+        """Queue the text. A client that falls behind is disconnected, so it knows of the gap."""
         if self._backlog <= LARGEST_BACKLOG:
             self._backlog += len(text)
             self._outgoing.put_nowait(text)

@@ -19,7 +19,7 @@ async def jobs(backend: "App", offset: int = 0) -> object:
 
 
 async def run_job(backend: "App", name: str) -> object:
-    """It answers with the run, once that has ended."""
+    """Run the job now, and return its run once that has ended."""
     try:
         return await backend.scheduler.run_now(name)
     except LookupError as error:
@@ -47,7 +47,7 @@ async def revoke(backend: "App", person: str) -> object:
 
 
 async def usage(backend: "App", days: int = 14) -> object:
-    """A day at a time, so that the chats' commits get in between."""
+    """Spend per day. Each day is a query of its own, so that the chats' commits get in between."""
     if not 1 <= days <= MOST_DAYS:
         raise RpcError(400, f"days must be from 1 to {MOST_DAYS}.")
     services, zone = backend.services, backend.settings.timezone

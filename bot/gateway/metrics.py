@@ -26,6 +26,8 @@ Readings = Mapping[str, Mapping[str, float]]
 
 
 class Metrics:
+    """Counts the events that `Gateway` passes on, and renders /metrics."""
+
     def __init__(self) -> None:
         self._counts: dict[str, Counter[str]] = {
             name: Counter() for name in _FAMILIES if name.endswith("_total")
@@ -51,6 +53,8 @@ class Metrics:
 
 
 class _Collector:
+    """Hands one scrape's readings to prometheus_client."""
+
     def __init__(self, readings: Readings) -> None:
         self._readings = readings
 

@@ -32,7 +32,7 @@ async def sessions(backend: "App", search: str = "", offset: int = 0) -> object:
 
 
 async def view(backend: "App", session_id: str) -> object:
-    chat = await backend.sessions.detached(session_id).chat()  # it evicts no live chat
+    chat = await backend.sessions.detached(session_id).chat()  # detached, so it evicts no live chat
     view, limits, state = chat.view, chat.limits, chat.state
     return {
         "session_id": session_id,

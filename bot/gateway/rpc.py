@@ -23,7 +23,7 @@ Method = Callable[..., Awaitable[object]]
 
 
 class RpcError(Exception):
-    """The text is for the caller, and the status is HTTP's."""
+    """A refused call: a message for the caller, and an HTTP status."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -64,8 +64,8 @@ async def invoke(method: Method, params: list[object] | dict[str, object]) -> ob
         raise RpcError(400, f"Bad parameters: {str(error)[:200]}. It takes {takes}.") from None
     for name, value in bound.arguments.items():
         kind = signature.parameters[name].annotation
-        countless = isinstance(value, int) and (isinstance(value, bool) or not 0 <= value < 2**53)
-        if countless or not isinstance(value, kind):
+        bad_count = isinstance(value, int) and (isinstance(value, bool) or not 0 <= value < 2**53)
+        if bad_count or not isinstance(value, kind):
             shape = "a string" if isinstance("", kind) else "a whole number, 0 or more"
             raise RpcError(400, f"{name} must be {shape}.")
         bound.arguments[name] = well_formed(value) if isinstance(value, str) else value
@@ -73,7 +73,7 @@ async def invoke(method: Method, params: list[object] | dict[str, object]) -> ob
 
 
 async def answer(text: str | bytes, methods: Mapping[str, Method]) -> str | None:
-    """None if it held only notifications. The calls of a batch run side by side."""
+    """The response, or None if the text held only notifications. A batch runs concurrently."""
     try:
         body = decode(text)
     except RpcError as refusal:

@@ -1,4 +1,4 @@
-"""The gateway's life, and its routes."""
+"""The gateway's start and stop, and its routes."""
 
 import asyncio
 import logging
@@ -53,6 +53,8 @@ _METHODS: dict[str, Callable[..., Awaitable[object]]] = {
 
 
 class Gateway:
+    """The daemon's HTTP server: dashboard, API and metrics. `open_app` builds and attaches it."""
+
     def __init__(self, settings: Settings, clock: Clock, health: Health) -> None:
         self.app = web.Application(client_max_size=LARGEST_REQUEST)
         self._settings = settings
@@ -67,17 +69,15 @@ class Gateway:
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
-        """From before the models are ready."""
+        """Serve HTTP, even before the models are ready. The API answers 503 until `attach`."""
         settings, app = self._settings, self.app
-        guard = Authenticator(
-            token_of(settings, create=True), settings.gateway.origins, self._clock
-        )
-        app.middlewares.append(guard.check)
+        auth = Authenticator(token_of(settings, create=True), settings.gateway.origins, self._clock)
+        app.middlewares.append(auth.check)
         app.on_response_prepare.append(add_headers)
         app.router.add_get("/", _static)
         app.router.add_get(r"/static/{name:[a-z]+\.(css|js|svg)}", _static)
-        app.router.add_post("/sign-in", guard.sign_in)
-        app.router.add_post("/sign-out", guard.sign_out)
+        app.router.add_post("/sign-in", auth.sign_in)
+        app.router.add_post("/sign-out", auth.sign_out)
         app.router.add_get("/metrics", self._scrape)
         app.router.add_get("/rpc", self._rpc)
         app.router.add_post("/v1/chat", self._chat)
@@ -89,16 +89,16 @@ class Gateway:
                 yield
 
     def attach(self, backend: "App") -> None:
-        """The daemon has started."""
+        """Open the API, once the daemon has started."""
         backend.services.events.watch(self._metrics.count)
         backend.services.events.watch(self._updates.publish)
         self._channel.attach(backend.services)
         self._running = backend, Prompts(backend, self._channel, self._updates)
 
     async def detach(self) -> None:
-        """The daemon is about to stop."""
-        (_, chats), self._running = self._ready(), None
-        await chats.close()
+        """Close the API and its sockets, before the daemon stops."""
+        (_, prompts), self._running = self._ready(), None
+        await prompts.close()
         await asyncio.gather(*(connection.close() for connection in self._connections))
 
     def _ready(self) -> tuple["App", Prompts]:
@@ -107,10 +107,10 @@ class Gateway:
         return self._running
 
     async def _rpc(self, request: web.Request) -> web.StreamResponse:
-        backend, chats = self._ready()
+        backend, prompts = self._ready()
         methods: dict[str, rpc.Method] = {
-            "session/prompt": chats.prompt,
-            "session/cancel": chats.cancel,
+            "session/prompt": prompts.prompt,
+            "session/cancel": prompts.cancel,
             **{name: partial(method, backend) for name, method in _METHODS.items()},
             "daemon/status": self._status,
         }
@@ -126,7 +126,7 @@ class Gateway:
         return web.json_response(await rpc.invoke(self._ready()[1].prompt, body), dumps=rpc.encode)
 
     async def _file(self, request: web.Request) -> web.StreamResponse:
-        """Always as a download: a model wrote it, so it must never run as a page of ours."""
+        """Serve a file as a download: a model wrote it, so it must never run as a page of ours."""
         session_id, name = api_session(request.match_info["session_id"]), request.match_info["name"]
         workspace = self._ready()[0].services.workspace(session_id)
         if (data := await asyncio.to_thread(kept_file, workspace, name)) is None:
@@ -140,12 +140,16 @@ class Gateway:
         status: dict[str, Any] = {"store": channels.pop("store"), "channels": channels}
         status |= {"mcp_servers": {}, "queues": {}, "today": {}}
         if self._running:
-            backend, chats = self._running
+            backend, prompts = self._running
             store, zone = backend.services.store, self._settings.timezone
             status["mcp_servers"] = backend.agents.servers.problems
             with suppress(StoreError):
                 inbox, outbox = await store.archive.backlog()
-                status["queues"] = {"inbox": inbox, "outbox": outbox, "api": chats.waiting.total()}
+                status["queues"] = {
+                    "inbox": inbox,
+                    "outbox": outbox,
+                    "api": prompts.waiting.total(),
+                }
                 today = datetime.fromtimestamp(self._clock.now(), zone).date()
                 *_, spent = await store.ledger.spent(today, Payer("", Purpose.TURN))
                 status["today"] = {"tokens": spent.tokens, "cost": spent.cost}

@@ -17,6 +17,8 @@ def update_of(item: Occurrence) -> Update:
 
 
 class UpdateFeed:
+    """Passes each session's events to its listeners: WebSocket subscribers and waiting prompts."""
+
     def __init__(self) -> None:
         self._listeners: dict[str, set[Listener]] = {}
 

@@ -26,31 +26,34 @@ Admits = Callable[[Inbound], Awaitable[bool]]  # whether its sender may still ta
 
 
 class Batcher:
-    """Puts messages in their chats' queues, and takes out those that join an earlier one."""
+    """Queues messages for `Inbox`, and merges those that belong to one turn."""
 
     def __init__(
         self, lanes: KeyedWorkers[Inbound], services: Services, *, admits: Admits | None = None
     ) -> None:
         self._admits = admits
-        self._lanes = lanes
+        self._workers = lanes
         self._services = services
         self._late: set[str] = set()  # the keys of waiting messages that came during a turn
 
     def submit(self, messages: Sequence[Inbound]) -> None:
-        self._late.update(m.key for m in messages if self._lanes.is_busy(m.session_id))
+        self._late.update(m.key for m in messages if self._workers.is_busy(m.session_id))
         for message in messages:
-            self._lanes.submit(message.session_id, message)
+            self._workers.submit(message.session_id, message)
 
     async def gather(self, first: Inbound, session: Session) -> Inbound:
-        """Join what waits to it. That is stored, so a restart finds just the one message."""
+        """Merge the waiting messages that belong with `first` into one.
+
+        The merge is stored, so a restart finds just the one message.
+        """
         late = first.key in self._late
         self._late.discard(first.key)
-        may_grow = first.continued or (late and self._lanes.waiting(session.id))
-        if not may_grow or _stands_alone(first) or is_begun(await session.chat(), first):
+        may_grow = first.continued or (late and self._workers.waiting(session.id))
+        if not may_grow or _never_merges(first) or is_begun(await session.chat(), first):
             return first
-        queue, clock = self._lanes.queue(session.id), self._services.clock
+        queue, clock = self._workers.queue(session.id), self._services.clock
         seen, others = None, messages_to_merge(first, queue, late=late)
-        while others != seen and _may_go_on((first, *others)[-1], queue):
+        while others != seen and _may_get_more_parts((first, *others)[-1], queue):
             await clock.sleep(WAIT_FOR_PARTS)
             seen, others = others, messages_to_merge(first, queue, late=late)
         if not others:
@@ -58,23 +61,23 @@ class Batcher:
         message = joined([first, *others])
         await retry_until_stored(lambda: self._services.store.merge(message, others), clock)
         between = takewhile(lambda waiting: waiting is not others[-1], queue)
-        asides = [m for m in between if _is_aside(m) and m not in others]
-        for taken in (*others, *asides):
+        overheard = [m for m in between if _is_overheard(m) and m not in others]
+        for taken in (*others, *overheard):
             queue.remove(taken)
             self._late.discard(taken.key)
-        if asides:  # first, since the later messages may speak of them
-            await self._keep(asides, session)
+        if overheard:  # before the turn, since the merged messages may refer to them
+            await self._keep_as_context(overheard, session)
         return message
 
     async def overhear(self, first: Inbound, session: Session) -> None:
-        """Keep it as context, in one commit with the group talk that waits right behind it."""
-        queue = self._lanes.queue(session.id)
-        talk = list(islice(takewhile(_is_aside, queue), MOST_OVERHEARD - 1))
+        """Keep `first` as context, in one commit with the overheard messages right behind it."""
+        queue = self._workers.queue(session.id)
+        talk = list(islice(takewhile(_is_overheard, queue), MOST_OVERHEARD - 1))
         for _ in talk:
             self._late.discard(queue.popleft().key)
-        await self._keep([first, *talk], session)
+        await self._keep_as_context([first, *talk], session)
 
-    async def _keep(self, talk: Sequence[Inbound], session: Session) -> None:
+    async def _keep_as_context(self, talk: Sequence[Inbound], session: Session) -> None:
         admitted = [m for m in talk if not self._admits or await self._admits(m)]
 
         async def keep(chat: Chat) -> str:
@@ -93,7 +96,7 @@ def messages_to_merge(first: Inbound, waiting: Iterable[Inbound], *, late: bool)
     """
     batch = [first]
     for message in waiting:
-        if _stands_alone(message):
+        if _never_merges(message):
             break
         if message.sender != first.sender:
             continue
@@ -121,21 +124,21 @@ def joined(batch: Sequence[Inbound]) -> Inbound:
 
 
 def with_attachments_named(message: Inbound) -> Inbound:
-    """What a group posts among itself is not downloaded."""
+    """Name the attachments in the text: those of overheard messages are not downloaded."""
     posted = (texts.posted(item.kind, item.name) for item in message.attachments)
     return replace(message, text="\n".join([message.text, *posted]).strip())
 
 
-def _is_aside(message: Inbound) -> bool:
+def _is_overheard(message: Inbound) -> bool:
     return not (message.addressed or message.continued)
 
 
-def _may_go_on(last: Inbound, waiting: Sequence[Inbound]) -> bool:
-    """Whether a further part may still come. In a backlog, the chat has long moved on."""
+def _may_get_more_parts(last: Inbound, waiting: Sequence[Inbound]) -> bool:
+    """Whether a further part may still come. None will if a much later message already waits."""
     return last.continued and not (waiting and waiting[-1].at - last.at > PART_GAP)
 
 
-def _stands_alone(message: Inbound) -> bool:
+def _never_merges(message: Inbound) -> bool:
     return bool(message.crashes or (message.addressed and parse_command(message.text)[0]))
 
 

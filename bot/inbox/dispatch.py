@@ -51,7 +51,7 @@ class Inbox:
         self.postponed = PostponedChats(self._in_order, services.clock)
 
     async def start(self) -> None:
-        """Take up what an earlier run left."""
+        """Queue the messages that an earlier run left unfinished."""
         unfinished = await self._services.store.unfinished()
         if run := self._services.run:
             run.prune(unfinished)
@@ -88,14 +88,14 @@ class Inbox:
             if not self._serves(message.session_id):
                 continue
             name = parse_command(message.text)[0] if message.addressed else ""
-            if name == "stop":  # were it to wait at all, it could stop a turn that came after it
+            if name == "stop":  # its own worker: if it waited, it could stop a later turn
                 self._at_once.submit(message.key, message)
             elif name in COMMANDS and COMMANDS[name].at_once:
                 self._at_once.submit(message.session_id, message)
             else:
                 in_order.append(message)
-        self._batcher.submit(self._backlog.fitting(in_order))
-        self.postponed.arrived(in_order)
+        self._batcher.submit(self._backlog.take_fitting(in_order))
+        self.postponed.retry_on_arrival(in_order)
 
     def _recounted(self, messages: list[Inbound]) -> list[Inbound]:
         run = self._services.run
@@ -113,8 +113,9 @@ class Inbox:
             if message.crashes >= MOST_CRASHES:
                 await self._set_aside(message)
             elif message.crashes == MOST_CRASHES - 1:
-                # Whatever is under way at a crash is blamed for it. So the last try waits for the
-                # daemon to prove stable, and starts beside no other suspect.
+                # A crash is counted against every message that is being handled. So a message's
+                # last try waits until the daemon has proved stable, and no two last tries start
+                # within `ALONE_FOR` seconds of each other, unless the first has ended.
                 await self._services.clock.sleep(STABLE_AFTER)
                 await self._last_tries.acquire()
                 with ExitStack() as alone:
@@ -122,18 +123,18 @@ class Inbox:
                     alone.callback(
                         asyncio.get_running_loop().call_later(ALONE_FOR, alone.close).cancel
                     )
-                    await self._try(message)
+                    await self._process(message)
             else:
-                await self._try(message)
+                await self._process(message)
 
-    async def _try(self, message: Inbound) -> None:
+    async def _process(self, message: Inbound) -> None:
         with self._sessions.use(message.session_id) as session:
             try:
-                parked = self.postponed.take(message)
-                if parked and await self._called_off(parked, session):
+                entry = self.postponed.take(message)
+                if entry and await self._finish_if_cancelled(entry, session):
                     return
-                if parked and parked.is_early(self._services.clock.now(), await session.chat()):
-                    self.postponed.park(message, parked.postponed)
+                if entry and entry.is_early(self._services.clock.now(), await session.chat()):
+                    self.postponed.postpone(message, entry.postponed)
                     return
                 message = await self._batcher.gather(message, session)
                 if message.addressed:
@@ -143,33 +144,32 @@ class Inbox:
             except Postponed as postponed:
                 uncount = partial(self._services.store.count_crashes, message, message.crashes)
                 await retry_until_stored(uncount, self._services.clock)
-                self.postponed.park(message, postponed)
+                self.postponed.postpone(message, postponed)
             except asyncio.CancelledError:
-                with suppress(StoreError):  # a shutdown is no crash; `RunMarker` tells it too
+                with suppress(StoreError):  # a shutdown is no crash; `RunMarker` also records that
                     await self._services.store.count_crashes(message, message.crashes)
                 raise
             except Exception as error:
-                # Left unfinished, it would fail again at every start and never be answered.
+                # If the message stayed in the inbox, it would fail again at every start and never
+                # be answered.
                 log.exception("%s: a message could not be handled", session.id)
                 await self._services.outbox.reply(
                     message, texts.failure(error) if message.addressed else None
                 )
 
-    async def _called_off(self, parked: PostponedMessage, session: Session) -> bool:
-        """Finish a message that waited, if a command has since stopped it or taken it back."""
+    async def _finish_if_cancelled(self, entry: PostponedMessage, session: Session) -> bool:
+        """Finish a postponed message if a command has since stopped or removed its turn."""
         chat = await session.chat()
-        if not is_begun(chat, parked.message):
+        if not is_begun(chat, entry.message):
             queue = self._in_order.queue(session.id)
-            erased = {m.key for m in parked.overtaken} if chat.is_empty else set()
+            erased = {m.key for m in entry.overtaken} if chat.is_empty else set()
             for message in [m for m in queue if m.key in erased]:
                 queue.remove(message)
-            await self._services.outbox.reply(
-                replace(parked.message, also_done=tuple(erased)), None
-            )
+            await self._services.outbox.reply(replace(entry.message, also_done=tuple(erased)), None)
             return True
-        if parked.stopped:
-            await session.abandon(parked.message)
-        return parked.stopped
+        if entry.stopped:
+            await session.abandon(entry.message)
+        return entry.stopped
 
     async def _set_aside(self, message: Inbound) -> None:
         session_id = message.session_id

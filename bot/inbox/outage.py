@@ -1,7 +1,7 @@
 """The chats whose next message waits for a provider that is down.
 
-Such a chat's queue is paused with that message at its head. Commands go ahead of it, since one
-of them, such as /model, may be the cure.
+Such a chat's queue is paused with the postponed message at its head. Commands are moved ahead of
+that message, since a command such as /model may end the wait.
 """
 
 import asyncio
@@ -19,14 +19,17 @@ from runtime.system.workers import KeyedWorkers
 
 @dataclass(slots=True)
 class PostponedMessage:
+    """A message whose turn waits for its provider, and what has happened in the chat meanwhile."""
+
     message: Inbound
     postponed: Postponed
-    alarm: asyncio.Task[None]
-    stopped: bool = False
-    overtaken: list[Inbound] = field(default_factory=list)  # by commands that came after them
+    timer: asyncio.Task[None]  # resumes the chat's queue at `postponed.until`
+    stopped: bool = False  # by /stop
+    # Messages that were sent before a command which then ran ahead of them; /forget drops them.
+    overtaken: list[Inbound] = field(default_factory=list)
 
     def is_early(self, now: float, chat: Chat) -> bool:
-        """Whether the provider has asked not to be tried yet."""
+        """Whether the chat still uses the same provider, and its Retry-After has not yet passed."""
         same = (chat.state.provider or chat.setup.agent.model.name) == self.postponed.provider
         return same and now < self.postponed.at_least_until
 
@@ -36,59 +39,67 @@ def _is_command(message: Inbound) -> bool:
 
 
 class PostponedChats:
-    """Pauses and resumes those chats' queues, for the inbox."""
+    """Holds each chat's postponed message, and pauses and resumes that chat's queue.
 
-    def __init__(self, lanes: KeyedWorkers[Inbound], clock: Clock) -> None:
-        self._lanes = lanes
+    `Inbox` owns it, and `Router` reaches it for /stop and /retry.
+    """
+
+    def __init__(self, workers: KeyedWorkers[Inbound], clock: Clock) -> None:
+        self._workers = workers
         self._clock = clock
-        self._parked: dict[str, PostponedMessage] = {}  # by chat
-        self._alarms = TaskSet("a postponed message's alarm")
+        self._by_chat: dict[str, PostponedMessage] = {}
+        self._timers = TaskSet("a postponed message's alarm")
 
-    def park(self, message: Inbound, postponed: Postponed) -> None:
-        """Only the chat's worker may call it."""
+    def postpone(self, message: Inbound, postponed: Postponed) -> None:
+        """Put the message back at the head of its queue, and pause the queue unless commands wait.
+
+        Only the chat's worker may call this.
+        """
         chat = message.session_id
-        alarm = self._alarms.start(self._ring(chat, postponed.until))
-        self._parked[chat] = PostponedMessage(message, postponed, alarm)
-        self._lanes.queue(chat).appendleft(message)
-        if not self._commands_first(chat):
-            self._lanes.pause(chat)
+        timer = self._timers.start(self._resume_at(chat, postponed.until))
+        self._by_chat[chat] = PostponedMessage(message, postponed, timer)
+        self._workers.queue(chat).appendleft(message)
+        if not self._move_commands_first(chat):
+            self._workers.pause(chat)
 
-    def arrived(self, messages: Iterable[Inbound]) -> None:
-        """Whoever writes again has the provider tried at once."""
-        for chat in {m.session_id for m in messages if m.addressed} & self._parked.keys():
-            self._commands_first(chat)
-            self._lanes.resume(chat)
+    def retry_on_arrival(self, messages: Iterable[Inbound]) -> None:
+        """Resume each chat that got a message for the bot, so its provider is tried again."""
+        for chat in {m.session_id for m in messages if m.addressed} & self._by_chat.keys():
+            self._move_commands_first(chat)
+            self._workers.resume(chat)
 
     def waiting(self, chat: str) -> PostponedMessage | None:
-        return self._parked.get(chat)
+        return self._by_chat.get(chat)
 
-    def stop(self, parked: PostponedMessage) -> None:
-        parked.stopped = True
-        self._lanes.resume(parked.message.session_id)
+    def stop(self, entry: PostponedMessage) -> None:
+        """Mark the message as stopped, and wake the chat's worker to end its turn."""
+        entry.stopped = True
+        self._workers.resume(entry.message.session_id)
 
     def take(self, message: Inbound) -> PostponedMessage | None:
-        """Its turn has come again."""
-        parked = self._parked.get(message.session_id)
-        if not parked or parked.message.key != message.key:
+        """Remove and return the entry for this message. None if the message was not postponed."""
+        entry = self._by_chat.get(message.session_id)
+        if not entry or entry.message.key != message.key:
             return None
-        del self._parked[message.session_id]
-        parked.alarm.cancel()
-        return parked
+        del self._by_chat[message.session_id]
+        entry.timer.cancel()
+        return entry
 
     async def close(self) -> None:
-        await self._alarms.close()
+        await self._timers.close()
 
-    async def _ring(self, chat: str, moment: float) -> None:
+    async def _resume_at(self, chat: str, moment: float) -> None:
         await self._clock.sleep_until(moment)
-        self._lanes.resume(chat)
+        self._workers.resume(chat)
 
-    def _commands_first(self, chat: str) -> bool:
-        queue, parked = self._lanes.queue(chat), self._parked[chat]
-        commands = [m for m in queue if _is_command(m) and m.key != parked.message.key]
+    def _move_commands_first(self, chat: str) -> bool:
+        """Move the queued commands to the head of the queue, in order. False if there are none."""
+        queue, entry = self._workers.queue(chat), self._by_chat[chat]
+        commands = [m for m in queue if _is_command(m) and m.key != entry.message.key]
         if commands:
             ahead = list(queue)[: queue.index(commands[-1])]
-            later = (m for m in ahead if m.key != parked.message.key)
-            parked.overtaken += (m for m in later if not _is_command(m))
+            later = (m for m in ahead if m.key != entry.message.key)
+            entry.overtaken += (m for m in later if not _is_command(m))
             for command in reversed(commands):
                 queue.remove(command)
                 queue.appendleft(command)

@@ -44,22 +44,22 @@ class MessageReceiver(Configured):
         verdicts: list[Inbound | Outbound] = []
         paired: dict[str, bool] = {}
         async with self._in_order:
-            for incoming in _with_comments_tied(batch):
+            for incoming in _link_comments_to_forwards(batch):
                 sender = incoming.message.sender
                 listed = is_allowed(incoming, self.settings)
                 if not listed and sender not in paired:
                     paired[sender] = await self._pairing.is_approved(sender)
                 if listed or paired[sender]:
                     await self._people.note(incoming)
-                    verdicts += self._judge(incoming)
+                    verdicts += self._screen(incoming)
                 else:
-                    verdicts += await self._turn_away(incoming)
+                    verdicts += await self._refuse_stranger(incoming)
         messages = [verdict for verdict in verdicts if isinstance(verdict, Inbound)]
         refusals = [verdict for verdict in verdicts if isinstance(verdict, Outbound)]
         if verdicts:
             await self._inbox.accept(messages, refusals)
 
-    async def _turn_away(self, incoming: Incoming) -> list[Inbound | Outbound]:
+    async def _refuse_stranger(self, incoming: Incoming) -> list[Inbound | Outbound]:
         message = _labelled(incoming)
         if not message.addressed and parse_command(message.text)[0] not in COMMANDS:
             return []
@@ -73,18 +73,18 @@ class MessageReceiver(Configured):
         more = access.your_code(request.code) if request else access.TOO_MANY_ASKING
         return [Outbound(message.session_id, f"{text}\n\n{more}")]
 
-    def _judge(self, incoming: Incoming) -> list[Inbound | Outbound]:
+    def _screen(self, incoming: Incoming) -> list[Inbound | Outbound]:
         """What goes into the inbox for this message, and what into the outbox."""
         message = _labelled(incoming)
         command, _ = parse_command(message.text)
-        called = message.addressed or command in COMMANDS
+        for_bot = message.addressed or command in COMMANDS
         answers_all = (
-            not called
+            not for_bot
             and not message.text.startswith("/")
             and incoming.edited_after is None
             and not self.settings.chat(message.session_id).require_mention
         )
-        message = replace(message, addressed=called or answers_all)
+        message = replace(message, addressed=for_bot or answers_all)
         # A file that only the replied-to message has does not make this one readable.
         has_files = any(not item.replied_to for item in message.attachments)
         if not incoming.message.text.strip() and not has_files:
@@ -95,25 +95,28 @@ class MessageReceiver(Configured):
         if incoming.quoted_attachment and not command:
             note = texts.posted(incoming.quoted_attachment, "")
             message = replace(message, quoted=f"{note}\n{message.quoted}".rstrip())
-        if not message.addressed:  # or it would be noted as this sender's
+        if not message.addressed:  # or the replied-to file would be recorded as this sender's
             own = tuple(item for item in message.attachments if not item.replied_to)
             message = replace(message, attachments=own)
         if len(message.text) > MOST_CHARS:
             log.warning("%s: refused a message that is too long", message.session_id)
             return self._refuse(message, texts.too_long(MOST_CHARS)) if message.addressed else []
-        if message.addressed and (excess := self._excess(message, command)):
-            return [replace(message, addressed=False), *self._refuse(message, excess)]
+        if message.addressed and (over_limit := self._over_limit(message, command)):
+            return [replace(message, addressed=False), *self._refuse(message, over_limit)]
         return [message]
 
     def _unreadable(self, message: Inbound, kind: str) -> list[Inbound | Outbound]:
-        """Each one is answered, but for an album's further parts and past the rate limit."""
+        """Tell the sender each time; but only once a minute for albums and past the rate limit."""
         text = texts.unreadable(kind or UNKNOWN_KIND)
         if message.continued or self._too_fast(message, ""):
             return self._refuse(message, text)
         return [Outbound(message.session_id, text)]
 
-    def _excess(self, message: Inbound, command: str) -> str | None:
-        """Why it is only kept as context. Neither group talk nor others' questions count."""
+    def _over_limit(self, message: Inbound, command: str) -> str | None:
+        """The notice for a sender who is over a limit, whose message is then only kept as context.
+
+        Neither overheard messages nor other people's questions count towards the limits.
+        """
         chat, inbox = message.session_id, self._inbox
         queued = command not in COMMANDS or not COMMANDS[command].at_once
         crowded = queued and inbox.waiting(chat) >= MOST_WAITING  # the cheaper count first
@@ -124,23 +127,23 @@ class MessageReceiver(Configured):
     def _too_fast(self, message: Inbound, command: str) -> bool:
         # /stop is counted apart, so that it still works for someone at the limit.
         account = f"{message.sender} stop" if command == "stop" else message.sender
-        if message.continued and not command:  # the parts of one second are one turn, so count once
+        if message.continued and not command:  # parts with one date are one turn, and count once
             message = replace(message, key=message.session_id)
         exempt = is_admin(message.sender, self.settings)
         return not exempt and not self._rate.admits(account, message)
 
     def _refuse(self, message: Inbound, text: str) -> list[Inbound | Outbound]:
-        news = self._refusals.admits(f"{message.sender} {message.session_id} {text}", message)
-        return [Outbound(message.session_id, text)] if news else []
+        is_first = self._refusals.admits(f"{message.sender} {message.session_id} {text}", message)
+        return [Outbound(message.session_id, text)] if is_first else []
 
 
-def _with_comments_tied(batch: Sequence[Incoming]) -> Iterator[Incoming]:
+def _link_comments_to_forwards(batch: Sequence[Incoming]) -> Iterator[Incoming]:
     """Telegram sends a comment just ahead of the forwards that it is about, and marks no link."""
     forwards = {
         (each.message.session_id, each.message.sender, each.message.at - lead)
         for each in batch
         if each.forwarded_from
-        for lead in (0, 1)  # its dates are whole seconds
+        for lead in (0, 1)  # Telegram's dates are whole seconds
     }
     for each in batch:
         message = each.message
@@ -149,9 +152,9 @@ def _with_comments_tied(batch: Sequence[Incoming]) -> Iterator[Incoming]:
 
 
 def _labelled(incoming: Incoming) -> Inbound:
-    """A forward or an edit says what it is, which also keeps it from being a command.
+    """Mark a forward or an edit as such in its text, which also keeps it from being a command.
 
-    A quick edit corrects a question, so it is answered. A later one is only kept as context.
+    A quick edit corrects a question, so it is answered. A later edit is only kept as context.
     """
     message = replace(incoming.message, places=incoming.places, roles=incoming.roles)
     if incoming.forwarded_from:

@@ -26,10 +26,10 @@ log = logging.getLogger(__name__)
 
 
 class Router:
-    """The inbox's workers call it with each message whose turn has come."""
+    """Runs each addressed message as a turn or a command. The inbox's workers call it."""
 
     def __init__(self, app: Callable[[], "App"]) -> None:
-        """It takes a getter, since it is built before the app that it is a part of."""
+        """`app` is a getter, since the router is built before the `App` that it is a part of."""
         self._app = app
 
     async def route(self, message: Inbound, session: Session) -> None:
@@ -53,7 +53,7 @@ class Router:
             return True
         if message.places:
             check = partial(app.pairing.is_approved, sender)
-        else:  # stored by a release that did not keep them
+        else:  # stored by a release that did not keep `places`
             caller = app.people.caller(message.session_id, sender, message.in_group)
             check = partial(app.people.still_allowed, caller)
         if not (admitted := await retry_until_stored(check, app.clock)):
@@ -63,7 +63,7 @@ class Router:
         return admitted
 
     async def _open_attachments(self, message: Inbound, chat: Chat) -> Inbound:
-        if not await self.admits(message):  # it may have waited long for a free turn slot
+        if not await self.admits(message):  # checked again after the wait for a turn slot
             raise Unreadable("")
         return await self._app().attachments.prepare(message, chat)
 
@@ -98,7 +98,7 @@ async def _stop_postponed(postponed: PostponedMessage, call: CommandCall) -> str
 
 
 async def _retry_postponed(postponed: PostponedMessage, call: CommandCall, chat: Chat) -> str:
-    """The postponed message is tried next, as if it were new. It needs no second turn."""
+    """Have the postponed message tried next, as if it were new. /retry starts no turn itself."""
     if not _may_decide(postponed, call):
         return texts.admins_only("retry", call.message.sender)
     if not is_begun(chat, postponed.message):

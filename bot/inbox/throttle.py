@@ -8,7 +8,10 @@ WINDOW = 60.0
 
 
 class Throttle:
-    """It goes by the time of sending, so a backlog after an outage is not taken for a flood."""
+    """A sliding-window rate limit for each account, used by `MessageReceiver`.
+
+    It goes by the time of sending, so a backlog after an outage is not taken for a flood.
+    """
 
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute

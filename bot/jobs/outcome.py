@@ -27,7 +27,7 @@ def outcome_of(
     one_off = job.when.at is not None
     for_chat: str | None = None
     for_admins: str | None = None
-    if state is RunState.SKIPPED:  # its maker is shut out, or it was deleted and nothing is stored
+    if state is RunState.SKIPPED:  # its maker lost access, or the job was deleted meanwhile
         failures, pause = job.failures, not one_off
         for_admins = texts.not_run(job, text, pause)
     elif state in (RunState.FAILED, RunState.INTERRUPTED):
@@ -35,9 +35,9 @@ def outcome_of(
         pause = failures >= PAUSE_AT
         if pause or failures == TELL_AT:
             for_admins = texts.keeps_failing(job, failures, text, pause)
-        # A repeating job that a restart cut off will speak at its next slot.
+        # A repeating job that a restart cut off posts nothing: it runs again at its next slot.
         if pause or one_off or state is RunState.FAILED:
-            # An admin's chat reads of the pause in the notice.
+            # An admin's chat learns of the pause from the admins' notice, so it is not told twice.
             for_chat = texts.failed(job, text, pause and job.session_id not in admins)
     else:
         failures, pause = 0, False

@@ -27,7 +27,7 @@ RECENT_RUNS = 10
 
 
 class JobRefused(Exception):
-    """Its text is for whoever asked."""
+    """A change to a job is refused. The text is shown to whoever asked for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class JobListing:
 
     id: str
     chat: str
-    maker: str  # nobody, for a configured job
+    maker: str  # empty for a configured job
     schedule: str
     timezone: str
     prompt: str
@@ -62,7 +62,7 @@ def listed(job: Job, runs: Sequence[JobRun] = ()) -> JobListing:
 
 
 def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
-    """As if it were new."""
+    """The job that a `[[jobs]]` table describes, with none of its stored state."""
     zone = keys.timezone or settings.timezone
     at = keys.at.replace(tzinfo=keys.at.tzinfo or zone).timestamp() if keys.at else None
     task = JobTask(
@@ -84,7 +84,7 @@ class JobRegistry(Configured):
     def __init__(self, settings: Settings | Config, store: Store, clock: Clock) -> None:
         super().__init__(settings)
         self.clock = clock
-        self.runs_here: Callable[[Job], bool] = lambda _: True  # the scheduler says
+        self.runs_here: Callable[[Job], bool] = lambda _: True  # `JobScheduler` sets it
         self._jobs = store.jobs
 
     def as_job(self, keys: JobSettings) -> Job:
@@ -136,7 +136,8 @@ class JobRegistry(Configured):
             raise JobRefused(texts.too_often(SHORTEST_GAP))
         if not (made := await self._jobs.add(replace(job, next_at=slots[0]), most)):
             raise JobRefused(texts.too_many(most))
-        # The store may have answered with its twin from a moment ago, whose time can have passed.
+        # The store may have returned an identical job from a moment ago, whose time can have
+        # passed.
         return texts.made(made, [*islice(slots_after(made, now), 3)] or slots)
 
     async def change(self, caller: Caller, action: str, name: str, *, anywhere: bool) -> str:
@@ -164,9 +165,9 @@ class JobRegistry(Configured):
         return texts.resumed(job, await self.resume(job), caller.zone)
 
     async def resume(self, job: Job) -> float:
-        """Returns its next slot. Those that passed are left out, but for a one-off's only one.
+        """Unpause the job, and return its next slot. Raises `JobRefused`.
 
-        Raises `JobRefused`.
+        Slots that have passed are skipped, except for a one-off job's only slot.
         """
         now = self.clock.now()
         try:

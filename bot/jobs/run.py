@@ -24,7 +24,7 @@ from runtime.tools.base import Caller, ToolError
 
 log = logging.getLogger(__name__)
 
-# Without it, "remind me to call" is answered with "I will remind you".
+# Without this preamble, "remind me to call" is answered with "I will remind you".
 DUE_NOW = (
     "This was scheduled earlier{due}, and its time has come. Deliver it now: your answer is "
     "posted to the chat. If it is a reminder, give the reminder itself; do not offer to set one."
@@ -32,7 +32,7 @@ DUE_NOW = (
 )
 # Not for a one-off, whose reminder would be lost to a model that took the hint.
 QUIET = " If it asks for news only and there is none, answer NO_REPLY."
-WATCHED_RUNS = 3  # kept of a chat's job; each is paid for again at every run
+WATCHED_RUNS = 3  # runs kept in a chat's persistent job; each is paid for again at every run
 
 
 @runtime_checkable
@@ -53,12 +53,14 @@ class RunResult:
 
 @dataclass(frozen=True, slots=True)
 class JobRunner:
+    """Runs a job's prompts and returns the result. `JobScheduler` records and delivers it."""
+
     agents: Mapping[str, Agent]
     services: Services
     people: People
 
     async def perform(self, job: Job, run: JobRun | None = None) -> RunResult:
-        """Without a `run`, nothing of it is recorded."""
+        """Run the job within its timeout. Without a `run`, its use of tools is not recorded."""
         clock = self.services.clock
         if isinstance(self.agents, _HasToolServers):
             await self.agents.ready()
@@ -84,7 +86,7 @@ class JobRunner:
                 lambda: self.people.still_allowed(caller), services.clock
             ):
                 return RunResult(RunState.SKIPPED, texts.shut_out(job))
-        else:  # only an admin can have written it
+        else:  # a configured job, which only an admin can have written
             caller = Caller(job.session_id, admin=True, zone=zone)
 
         async def before_tools() -> None:
@@ -117,7 +119,7 @@ class JobRunner:
 
 
 def _preamble(job: Job, run: JobRun | None) -> str:
-    """A configured prompt has none: its admin wrote it as it should be asked."""
+    """The text before a chat job's prompt. A configured prompt is sent as its admin wrote it."""
     if not job.maker:
         return ""
     due = f" for {texts.local(run.slot, ZoneInfo(job.when.zone))}" if run and run.slot else ""
@@ -129,5 +131,5 @@ def _to_keep(job: Job, entries: Sequence[Entry]) -> list[Entry]:
     turns = split_turns(entries)
     if job.maker:
         turns = turns[-WATCHED_RUNS:]
-    # Signed reasoning would be void under tomorrow's system prompt or tools.
+    # Signed reasoning would be invalid if the system prompt or tools change before the next run.
     return [without_bound_reasoning(entry) for entry in join_turns(turns)]

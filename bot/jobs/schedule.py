@@ -16,8 +16,11 @@ from bot.config.jobs import JobSettings
 
 
 class Cron(BaseTrigger):  # type: ignore[misc]  # APScheduler ships no types
-    """Cron's real meaning. APScheduler's own trigger counts weekdays from Monday, requires both
-    the day and the weekday to match, and doubles or skips runs when the clocks change."""
+    """A trigger with standard cron semantics.
+
+    APScheduler's own trigger counts weekdays from Monday, requires both the day and the weekday to
+    match, and doubles or skips runs when the clocks change.
+    """
 
     def __init__(self, expression: str, zone: ZoneInfo) -> None:
         self._expression = expression
@@ -30,6 +33,8 @@ class Cron(BaseTrigger):  # type: ignore[misc]  # APScheduler ships no types
 
 
 class JobSchedule:
+    """The trigger for a job's `cron`, `every` or `at`. `slots_after` steps through it."""
+
     def __init__(self, job: JobSettings, zone: ZoneInfo, started: float) -> None:
         if job.cron:
             self._trigger = Cron(job.cron, zone)

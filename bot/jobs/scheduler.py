@@ -26,7 +26,8 @@ from runtime.system.trace import tracing
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-AT_ONCE = 32  # and half the turn slots at most, so that eight o'clock's jobs leave some for people
+# Jobs that run at once; also half the turn slots at most, so that a burst leaves slots for people.
+AT_ONCE = 32
 
 
 class JobScheduler:
@@ -42,10 +43,10 @@ class JobScheduler:
         *,
         configured: bool,
     ) -> None:
-        """It runs the jobs made in the chats that it `serves`, and perhaps the `configured` ones.
+        """It runs the jobs of the chats that it `serves` and, if `configured`, those of the file.
 
-        A console chat leaves those to the daemon, which may be running beside it. `submit` queues
-        a delivered answer as context for its chat.
+        A console chat leaves the configured jobs to the daemon, which may be running beside it.
+        `submit` queues a delivered answer as context for its chat.
         """
         self.runner = runner
         self._registry = registry
@@ -56,18 +57,18 @@ class JobScheduler:
         self._store, self._clock = runner.services.store.jobs, runner.services.clock
         registry.runs_here = self._runs_here
         slots = registry.settings.limits.max_concurrent_turns or 2 * AT_ONCE
-        self._room = asyncio.Semaphore(min(AT_ONCE, max(1, slots // 2)))
+        self._run_slots = asyncio.Semaphore(min(AT_ONCE, max(1, slots // 2)))
         self._preparing = asyncio.Lock()
         self._recovered = False
         self._changed = asyncio.Event()
         self._store.watch(self._changed.set)
-        self._runs = TaskSet("a job", expected=(LookupError,))  # which `run_now` passes on
+        self._runs = TaskSet("a job", expected=(LookupError,))  # `run_now` re-raises it
 
     def start(self) -> None:
         self._supervisor.start("scheduler", self._run_due_jobs)
 
     async def close(self) -> None:
-        """The next start finds the runs that this cuts off."""
+        """Cancel the running jobs. The next start recovers their runs."""
         await self._supervisor.stop("scheduler")
         await self._runs.close()
 
@@ -83,7 +84,7 @@ class JobScheduler:
         return await asyncio.shield(self._runs.start(self._run_by_hand(job)))
 
     async def run(self, job: JobSettings) -> None:
-        """The same, for a job that need not be in the configuration."""
+        """Like `run_now`, for a job that need not be in the configuration."""
         stored = self._registry.as_job(job)
         if not await self._store.get(job.name):
             await self._store.configure([stored], only=False)
@@ -102,9 +103,9 @@ class JobScheduler:
         async with self._preparing:
             if self._configured:
                 jobs = [self._registry.as_job(keys) for keys in self._registry.settings.all_jobs]
-                await self._stored(self._store.configure, jobs)
+                await self._retry_stored(self._store.configure, jobs)
             if not self._recovered:
-                for job, run in await self._stored(self._store.cut_off, self._runs_here):
+                for job, run in await self._retry_stored(self._store.cut_off, self._runs_here):
                     self._runs.start(self._recover(job, run))
                 self._recovered = True
 
@@ -113,7 +114,7 @@ class JobScheduler:
             keys.name != job.id for keys in self._registry.settings.all_jobs
         )
         if removed:
-            await self._stored(self._store.delete, job.id)
+            await self._retry_stored(self._store.delete, job.id)
         elif may_repeat(job, run, self._clock.now()):
             await self._run(job, run)
         else:
@@ -125,9 +126,11 @@ class JobScheduler:
             await self._warn_of_past_times()
         while True:
             self._changed.clear()
-            for refusal in await self._stored(self._store.refusals):
-                await self._settle(refusal)
-            due, wake = await self._stored(self._store.due, self._clock.now(), self._runs_here)
+            for refusal in await self._retry_stored(self._store.refusals):
+                await self._handle_refused_delivery(refusal)
+            due, wake = await self._retry_stored(
+                self._store.due, self._clock.now(), self._runs_here
+            )
             if due:
                 await asyncio.gather(*map(self._claim, due))  # in one commit
                 continue
@@ -137,7 +140,7 @@ class JobScheduler:
 
     async def _warn_of_past_times(self) -> None:
         for keys in self._registry.settings.all_jobs:
-            job = await self._stored(self._store.get, keys.name) if keys.at else None
+            job = await self._retry_stored(self._store.get, keys.name) if keys.at else None
             if job and job.next_at is None:
                 log.warning("%s: its time has passed, so it will not run", keys.session_id)
 
@@ -148,15 +151,15 @@ class JobScheduler:
             log.exception("job:%s: its schedule cannot be worked out, so it is paused", job.id)
             chats = dict.fromkeys([job.session_id, *self._admins] if job.maker else self._admins)
             notices = [Outbound(chat, texts.unschedulable(job)) for chat in chats]
-            await self._stored(self._store.pause, job.id, notices)
+            await self._retry_stored(self._store.pause, job.id, notices)
             return
         if claim.missed:
             log.warning("job:%s: missed %d of its slots", job.id, len(claim.missed))
-        if run := await self._stored(self._store.claim, claim):
+        if run := await self._retry_stored(self._store.claim, claim):
             self._runs.start(self._run(job, run))
 
     async def _run_by_hand(self, job: Job) -> JobRun:
-        if not (run := await self._stored(self._store.begin, job.id)):
+        if not (run := await self._retry_stored(self._store.begin, job.id)):
             raise LookupError(texts.is_running(job))
         if not (ended := await self._run(job, run)):
             raise LookupError(texts.deleted(job))
@@ -167,7 +170,7 @@ class JobScheduler:
 
     async def _run(self, job: Job, run: JobRun) -> JobRun | None:
         with tracing(f"job:{job.id}", secrets.token_hex(8)):
-            async with self._room:
+            async with self._run_slots:
                 result = await self.runner.perform(job, run)
             return await self._finish(job, run, result)
 
@@ -177,13 +180,13 @@ class JobScheduler:
         if context := outcome.context:
             chat = self.runner.people.session_of(context.session_id)
             outcome = replace(outcome, context=replace(context, session_id=chat))
-        ended = await self._stored(self._store.finish, run.id, outcome)
+        ended = await self._retry_stored(self._store.finish, run.id, outcome)
         if ended and outcome.context:
             self._submit([outcome.context])
         return ended
 
-    async def _settle(self, refusal: RefusedDelivery) -> None:
-        """The admins hear of the first refusal in a row, and of the pause."""
+    async def _handle_refused_delivery(self, refusal: RefusedDelivery) -> None:
+        """Record it. The admins are told of the first refusal in a row, and of the pause."""
         job, reason = refusal.job, refusal.reason
         if not self._runs_here(job):
             return
@@ -191,7 +194,7 @@ class JobScheduler:
         pause = refusal.in_a_row >= PAUSE_AT and not job.paused
         chats = self._admins if pause or refusal.in_a_row == 1 else []
         notices = [Outbound(chat, texts.undelivered(job, reason, pause)) for chat in chats]
-        await self._stored(self._store.settle, refusal, notices, pause)
+        await self._retry_stored(self._store.settle, refusal, notices, pause)
 
-    async def _stored(self, operation: Callable[..., Awaitable[T]], *arguments: object) -> T:
+    async def _retry_stored(self, operation: Callable[..., Awaitable[T]], *arguments: object) -> T:
         return await retry_until_stored(partial(operation, *arguments), self._clock)

@@ -14,7 +14,7 @@ _LONGEST = 200  # characters of a line that are looked at
 
 
 def is_silent(text: str) -> bool:
-    """Whether it opens with the token on a line of its own, or ends with it, however wrapped."""
+    """Whether a `SILENT` token is the text's first line or its end, whatever markup wraps it."""
     lines = [line for line in _TAG.sub("", text).splitlines() if re.search(r"[^\W_]", line)]
     if not lines:
         return not text.strip("`\\\n ")
@@ -23,7 +23,7 @@ def is_silent(text: str) -> bool:
 
 
 def to_deliver(answer: Completion) -> Completion | None:
-    """None if the last thing that the model said is the token."""
+    """The answer without its silent remarks. None if the model ended with a `SILENT` token."""
     if is_silent(answer.text.strip() or "".join(answer.remarks[-1:])):
         return None
     return replace(answer, remarks=tuple(r for r in answer.remarks if not is_silent(r)))

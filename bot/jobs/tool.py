@@ -35,38 +35,40 @@ class ScheduleArguments(Arguments):
 
 
 def job_tools(timetable: JobRegistry) -> list[Tool[Any]]:
-    async def run(order: ScheduleArguments, context: ToolContext) -> str:
+    async def run(arguments: ScheduleArguments, context: ToolContext) -> str:
         caller = context.caller
         try:
-            if order.action == "list":
+            if arguments.action == "list":
                 return await timetable.listing(caller)
-            if order.action != "add":
-                if not order.id:
+            if arguments.action != "add":
+                if not arguments.id:
                     raise ToolError("Give the job's id. The action list shows the ids.")
-                return await timetable.change(caller, order.action, order.id, anywhere=False)
-            if not 0 < len(order.prompt) <= MOST_CHARS:
+                return await timetable.change(
+                    caller, arguments.action, arguments.id, anywhere=False
+                )
+            if not 0 < len(arguments.prompt) <= MOST_CHARS:
                 raise ToolError(f"Give a prompt of up to {MOST_CHARS} characters.")
-            when = _when(order, timetable.clock.now(), caller.zone)
-            made = await timetable.add(caller, order.prompt, when, watch=order.watch)
+            when = _when(arguments, timetable.clock.now(), caller.zone)
+            made = await timetable.add(caller, arguments.prompt, when, watch=arguments.watch)
             return f"{made} Tell the user these times."
         except JobRefused as refusal:
             raise ToolError(str(refusal)) from None
 
-    def tags(order: ScheduleArguments) -> Tags:
-        return Tags(read_only=order.action == "list", side_effect_scope="jobs")
+    def tags(arguments: ScheduleArguments) -> Tags:
+        return Tags(read_only=arguments.action == "list", side_effect_scope="jobs")
 
     return [Tool("schedule", DESCRIPTION, ScheduleArguments, run, tags, needs_chat=True)]
 
 
-def _when(order: ScheduleArguments, now: float, zone: tzinfo) -> JobTiming:
-    if sum(map(bool, (order.cron, order.delay, order.at))) != 1:
+def _when(arguments: ScheduleArguments, now: float, zone: tzinfo) -> JobTiming:
+    if sum(map(bool, (arguments.cron, arguments.delay, arguments.at))) != 1:
         raise ToolError("Give exactly one of cron, delay and at.")
-    if order.at:
-        return JobTiming(str(zone), at=_moment(order.at, datetime.fromtimestamp(now, zone)))
-    if order.delay:
-        return JobTiming(str(zone), at=now + _seconds(order.delay))
+    if arguments.at:
+        return JobTiming(str(zone), at=_moment(arguments.at, datetime.fromtimestamp(now, zone)))
+    if arguments.delay:
+        return JobTiming(str(zone), at=now + _seconds(arguments.delay))
     try:
-        return JobTiming(str(zone), cron=cron_expression(order.cron))
+        return JobTiming(str(zone), cron=cron_expression(arguments.cron))
     except ValueError as error:
         raise ToolError(f"cron {error}.") from None
 

@@ -39,6 +39,6 @@ def zone_names() -> dict[str, str]:
 def zone_key(words: str, names: dict[str, str]) -> str | None:
     name = plain(words)
     if offset := re.fullmatch(r"(?:utc|gmt)? ?([+-]) ?(\d\d?)(?::?00)?", name):
-        # The database counts these westwards.
+        # Etc/GMT names have the opposite sign: Etc/GMT-2 is UTC+2.
         name = f"etc/gmt{'-' if offset[1] == '+' else '+'}{int(offset[2])}"
     return names.get(name)

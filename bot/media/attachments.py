@@ -27,30 +27,30 @@ class AttachmentReader(Configured):
     def __init__(self, settings: Settings | Config, channels: Sequence[Channel]) -> None:
         super().__init__(settings)
         self._channels = channels
-        self._isolation = IsolatedConverter()
+        self._converter = IsolatedConverter()
 
     async def prepare(self, message: Inbound, chat: Chat) -> Inbound:
         """The message as the model gets it. Raises `Unreadable` if nothing of it is left."""
         if not message.attachments:
             return message
-        opening = OpenedAttachments(message, chat, self.settings, self._isolation)
+        opened = OpenedAttachments(message, chat, self.settings, self._converter)
         usable = bool(message.text.strip() or message.images)
         # One at a time, so that a turn holds one large file in memory at most.
         for attachment in message.attachments[:MOST_ATTACHMENTS]:
             try:
-                await opening.check(attachment)
-                await opening.add(attachment, await self._fetch(attachment, chat))
+                await opened.check(attachment)
+                await opened.add(attachment, await self._fetch(attachment, chat))
                 usable = True
             except Unreadable as cause:
-                opening.report(texts.unopened(texts.label(attachment), str(cause)))
+                opened.report(texts.unopened(texts.label(attachment), str(cause)))
         if excess := len(message.attachments[MOST_ATTACHMENTS:]):
-            opening.report(texts.too_many(excess, MOST_ATTACHMENTS))
-        problems = "\n".join(dict.fromkeys(opening.problems))
+            opened.report(texts.too_many(excess, MOST_ATTACHMENTS))
+        problems = "\n".join(dict.fromkeys(opened.problems))
         if not usable:
             raise Unreadable(problems)
         if problems:
             await chat.services.outbox.post(Outbound(chat.id, problems))
-        return replace(message, text=opening.text, images=tuple(opening.images), attachments=())
+        return replace(message, text=opened.text, images=tuple(opened.images), attachments=())
 
     async def _fetch(self, attachment: Attachment, chat: Chat) -> bytes:
         channel = next((channel for channel in self._channels if channel.owns(chat.id)), None)

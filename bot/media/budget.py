@@ -13,7 +13,9 @@ _LARGEST_IMAGE = 3_750_000  # Anthropic's 5 MB as base64, which is the lowest li
 
 @dataclass(frozen=True, slots=True)
 class AttachmentBudget:
-    images: int  # how many; the rest is what each attachment may have
+    """How many images a message may have, and the size that each of its attachments may take."""
+
+    images: int
     image_bytes: int
     transcript_tokens: int
     excerpt_tokens: int

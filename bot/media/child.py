@@ -1,4 +1,4 @@
-"""A process that opens one stranger's file, and may hang or crash doing so.
+"""A process that opens one untrusted file, and may hang or crash doing so.
 
 It is run as a script and imports nothing of ours. The file comes on standard input, the result goes
 to standard output, and a refusal is a line on standard error with the status `REFUSED`.
@@ -70,7 +70,7 @@ def speech(
             whisper = WhisperModel(model, "cpu", local_files_only=True, **options)
         except (OSError, RuntimeError):
             whisper = WhisperModel(model, "cpu", **options)
-    except Exception as error:  # those of the hub's clients have no common base
+    except Exception as error:  # Hugging Face's download errors have no common base
         raise ConversionRefused("model", error) from None
     # Without the filter, Whisper finds words in silence.
     segments, _ = whisper.transcribe(samples, language=language, vad_filter=True)
@@ -97,7 +97,7 @@ def _samples(data: bytes, seconds: float) -> Any:
 
 def main() -> None:
     name, timeout, options = json.loads(sys.argv[1])
-    # The system enforces this inside any library call, and even once the daemon is gone.
+    # The kernel enforces the timeout inside any library call, and even once the daemon is gone.
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.setitimer(signal.ITIMER_REAL, timeout)
     logging.disable()

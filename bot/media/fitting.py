@@ -28,7 +28,7 @@ async def fitted(
 
 
 async def fit_tool_image(isolation: IsolatedConverter, data: bytes) -> bytes:
-    """One that cannot be converted stays as it is, for the result's own limits to judge."""
+    """An image that cannot be converted stays as it is; the tool result's limits then apply."""
     if (kind := formats.sniff(data)) in (*formats.IMAGES, *formats.OTHER_IMAGES):
         with suppress(Unreadable):
             data, _ = await fitted(data, kind, _SMALL_IMAGE, isolation, _TOOL_IMAGE_SECONDS)

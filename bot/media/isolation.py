@@ -31,6 +31,8 @@ def can_run(job: str) -> bool:
 
 
 class IsolatedConverter:
+    """Converts PDFs, images and speech in child processes, a few at a time."""
+
     def __init__(self) -> None:
         self._slots = {job: asyncio.Semaphore(1 if job == "speech" else 2) for job in _NEEDS}
 

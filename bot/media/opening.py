@@ -23,7 +23,10 @@ log = logging.getLogger(__name__)
 
 
 class OpenedAttachments:
-    """`check` and `add` raise `Unreadable` with a cause from `texts`."""
+    """Collects the text, images and problems of one message's files, for `AttachmentReader`.
+
+    `check` and `add` raise `Unreadable` with a cause from `bot.texts.media`.
+    """
 
     def __init__(
         self, message: Inbound, chat: Chat, settings: Settings, isolation: IsolatedConverter
@@ -31,11 +34,11 @@ class OpenedAttachments:
         self.images = list(message.images)
         self.problems: list[str] = []
         self._parts = [message.text]
-        self._message, self._chat, self._isolation = message, chat, isolation
+        self._message, self._chat, self._converter = message, chat, isolation
         self._settings, self._models = settings.media, settings.data_dir / "models"
         # The other half is for the history, and for reading on with a tool.
         tokens = chat.limits.room(chat.limits.budget) // 2 - estimate_tokens(message.text)
-        self._room = share_out(message.attachments, tokens, settings.media.excerpt_tokens)
+        self._budget = share_out(message.attachments, tokens, settings.media.excerpt_tokens)
 
     @property
     def text(self) -> str:
@@ -75,8 +78,8 @@ class OpenedAttachments:
     def _check_image(self) -> None:
         if not self._chat.setup.agent.model.info.vision:
             raise Unreadable(texts.BLIND)
-        if len(self.images) >= self._room.images:
-            raise Unreadable(texts.too_many_images(self._room.images))
+        if len(self.images) >= self._budget.images:
+            raise Unreadable(texts.too_many_images(self._budget.images))
 
     def _check_speech(self) -> None:
         kind = self._settings.voice.kind
@@ -87,8 +90,8 @@ class OpenedAttachments:
 
     async def _add_image(self, data: bytes, kind: str) -> None:
         self._check_image()
-        most, seconds = self._room.image_bytes, self._settings.timeout
-        data, kind = await fitted(data, kind, most, self._isolation, seconds)
+        most, seconds = self._budget.image_bytes, self._settings.timeout
+        data, kind = await fitted(data, kind, most, self._converter, seconds)
         self.images.append(Image(f"image/{kind}", base64.b64encode(data).decode()))
 
     async def _add_speech(self, attachment: Attachment, data: bytes, kind: str) -> None:
@@ -99,7 +102,7 @@ class OpenedAttachments:
 
             text = await transcribe(data, kind, voice, self._chat.services.clock)
         else:
-            written = await self._isolation.run(
+            written = await self._converter.run(
                 "speech",
                 data,
                 voice.timeout,
@@ -112,7 +115,10 @@ class OpenedAttachments:
             text = written.decode()
         if not (text := text.strip()):
             raise Unreadable(texts.NO_SPEECH)
-        if attachment.kind is Media.VOICE and estimate_tokens(text) <= self._room.transcript_tokens:
+        if (
+            attachment.kind is Media.VOICE
+            and estimate_tokens(text) <= self._budget.transcript_tokens
+        ):
             self._parts.append(texts.spoken(text))
         else:
             name = safe_name(attachment.name, "audio") + ".transcript.txt"
@@ -121,7 +127,7 @@ class OpenedAttachments:
     async def _add_pdf(self, attachment: Attachment, data: bytes) -> None:
         # A character takes up to four bytes, and `read_file` must open the result.
         most = MAX_FILE_BYTES // 5
-        text = await self._isolation.run("pdf", data, self._settings.timeout, most_chars=most)
+        text = await self._converter.run("pdf", data, self._settings.timeout, most_chars=most)
         name = safe_name(attachment.name, "document.pdf")
         await self._add_document(attachment, name, data, text.decode())
 
@@ -146,5 +152,5 @@ class OpenedAttachments:
         except (WorkspaceFull, OutsideWorkspace, OSError) as error:
             log.warning("%s: an attachment was not saved: %s", self._chat.id, error)
             self.report(texts.unsaved(label, full=isinstance(error, WorkspaceFull)))
-        start = excerpt(text, self._room.excerpt_tokens)
+        start = excerpt(text, self._budget.excerpt_tokens)
         self._parts.append(texts.document(label, paths, start, len(text), heard=heard))

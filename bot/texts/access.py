@@ -34,7 +34,7 @@ def waiting(requests: Sequence[Pairing]) -> str:
 
 
 def may_i_run(command: str, person: str, session_id: str, code: str, minutes: int) -> str:
-    """What cannot be seen is spelt out, and no line of the command can pass for one of ours."""
+    """Invisible characters are escaped, and no line of the command can pass for one of ours."""
     shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in command)
     lines = "\n".join(f"│ {line}" for line in shown.split("\n"))
     return (

@@ -14,7 +14,7 @@ _ZONE_USAGE = "Name a zone or a large city, as in /tz Europe/Lisbon or /tz new y
 
 
 def local(at: float, zone: tzinfo | str) -> str:
-    """It never fails, since one job's impossible time must not cost the list of them all."""
+    """A time as text. It never raises: one job's impossible time must not break the whole list."""
     try:
         zone = ZoneInfo(zone) if isinstance(zone, str) else zone
         return f"{datetime.fromtimestamp(at, zone):%a} {moment(at, zone)}"
@@ -126,7 +126,7 @@ def not_run(job: Job, reason: str, pause: bool) -> str:
 
 
 def failed(job: Job, reason: str, pause: bool) -> str:
-    """With its prompt, so that a reminder arrives even when no model answers."""
+    """The notice quotes the prompt, so that a reminder arrives even when no model answers."""
     prompt = f"\nIt was: {job.task.prompts[0]}" if job.maker else ""
     return _pausing(f"⚠️ The scheduled job {job.id} failed. {reason}{prompt}", job, pause)
 

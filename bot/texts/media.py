@@ -1,4 +1,4 @@
-"""Attachments: what their sender is told, and what the model is."""
+"""Attachments: the texts for their sender, and the texts for the model."""
 
 from collections.abc import Sequence
 

@@ -43,8 +43,11 @@ def _due(tally: Tally, now: float) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class ChatNarrator:
-    """Each compaction gets its notice. Trims and failures are told at once the first time, then
-    at most every ten minutes. Whoever sends /compact is told the result even with notices off."""
+    """The `Narrator` of one chat.
+
+    Each compaction gets its notice. Trims and failures are reported at once the first time, then at
+    most every ten minutes. Whoever sends /compact is told the result even with notices off.
+    """
 
     enabled: bool
     zone: tzinfo
@@ -79,7 +82,7 @@ class ChatNarrator:
                     lines.append(texts.withheld(event.parts))
                 case TurnRefused() if enabled:
                     lines.append(texts.TURN_REFUSED)
-                case PinsWithheld():  # only a person can cure it
+                case PinsWithheld():  # always told: only a person can remove a pin or a note
                     lines.append(texts.PINS_WITHHELD)
                 case CompactFailed(state=CompactionState.FAILED, manual=True):
                     lines.append(texts.COMPACT_COMMAND_FAILED)

@@ -8,7 +8,10 @@ MODULES = {
     "channels.telegram.moves": "channels.telegram.migrations",
 }
 NAMES = {
-    "channels.outbox.delivery": {"LONGEST_BACK_OFF": "channels.outbox.sending:LONGEST_BACK_OFF"},
+    "channels.outbox.delivery": {
+        "LONGEST_BACK_OFF": "channels.outbox.sending:LONGEST_BACK_OFF",
+        "Delivery.lanes": "workers",
+    },
     "channels.telegram.content": {"label_of": "channels.outbox.splitting:label_of"},
     "channels.discord.gateway": {"Gateway": "GatewayConnection"},
     "channels.discord.logins": {"Logins": "LoginLimiter"},

@@ -40,7 +40,7 @@ class Delivery:
         *,
         notices: Notices | None = None,
     ) -> None:
-        self.lanes: KeyedWorkers[tuple[Channel, Queued]] = KeyedWorkers(self._deliver)
+        self._workers: KeyedWorkers[tuple[Channel, Queued]] = KeyedWorkers(self._deliver)
         self._channels = channels
         self._store = store
         self._clock = clock
@@ -50,11 +50,15 @@ class Delivery:
         if previews:
             previews.outbox = self
 
+    @property
+    def workers(self) -> KeyedWorkers[tuple[Channel, Queued]]:
+        return self._workers
+
     def sending(self, session_id: str) -> bool:
-        return self.lanes.is_busy(session_id)
+        return self._workers.is_busy(session_id)
 
     async def settled(self, session_id: str) -> None:
-        await self.lanes.settled(session_id)
+        await self._workers.settled(session_id)
 
     async def start(self) -> None:
         """Queue the unsent messages of an earlier run. Call this before any write to the outbox."""
@@ -65,15 +69,15 @@ class Delivery:
 
         A Telegram send that is cut off would be repeated at the next start, and arrive twice.
         """
-        await self.lanes.idle(grace)
-        await self.lanes.close(grace)
+        await self._workers.idle(grace)
+        await self._workers.close(grace)
 
     def _submit(self, queued: Queued) -> None:
         # A message for a channel that is not running waits in the store.
         session_id = queued.message.session_id
         for channel in self._channels:
             if channel.owns(session_id):
-                self.lanes.submit(session_id, (channel, queued))
+                self._workers.submit(session_id, (channel, queued))
 
     async def _deliver(self, item: tuple[Channel, Queued]) -> None:
         channel, queued = item
@@ -88,7 +92,7 @@ class Delivery:
                 await sender.send(post)
                 if sent < len(posts):
                     await retry_until_stored(partial(store.mark_progress, queued.id, sent), clock)
-                    if self.lanes.closed and sender.failure is None:
+                    if self._workers.closed and sender.failure is None:
                         return
         except Exception as error:
             # If left pending, the message would arrive out of order at the next start.

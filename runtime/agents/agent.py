@@ -17,7 +17,9 @@ BUILT_IN_TOOL_TOKENS = 1400  # room for all built-in tools, `find_tools`, and a 
 
 
 class AgentSettings(Section):
-    provider: str = ""  # the loader fills in the only one, or else `main`
+    """`[agents.<name>]`."""
+
+    provider: str = ""  # unset: the only provider, or else `main`
     fallback: Words = ()
     runtime_profile: str = "default"
     system_prompt: str | None = None
@@ -29,6 +31,11 @@ class AgentSettings(Section):
 
 @dataclass(frozen=True, slots=True)
 class Agent:
+    """All that a turn needs to call a model, and the token limits that follow from it.
+
+    `bot.app.agents` builds one for each `[agents.<name>]`.
+    """
+
     system_prompt: str
     model: Model
     profile: Profile
@@ -39,7 +46,8 @@ class Agent:
     warnings: tuple[str, ...] = ()  # about its prompt, for the log and `/context`
 
     def __post_init__(self) -> None:
-        # Here, so that a copy with a fallback's or a summariser's model fits its window too.
+        # Tools are fitted here, so that a `replace` with a fallback's or a summariser's model fits
+        # them to that model's window too.
         object.__setattr__(self, "tools", self.tools.within(self.tool_share))
 
     @property
@@ -68,7 +76,7 @@ class Agent:
 
     @property
     def prune_after(self) -> float | None:
-        """The silence after which old tool results are pruned, or None if they never are."""
+        """Idle seconds after which old tool results are pruned, or None if they never are."""
         cache, rules = self.model.cache, self.profile.context_pruning
         if cache and (rules.mode == "cache-ttl" if rules.mode else cache.prunes_by_default):
             return rules.ttl or cache.ttl

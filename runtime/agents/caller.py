@@ -29,7 +29,10 @@ FALLBACK_OVERFLOWS = 2
 
 
 class ModelCaller(ABC):
-    """The base of `Conversation`. A subclass says how its kind of history is made smaller."""
+    """Holds a history, and gets one answer for it from the agent's model or a fallback.
+
+    It is the base of `Conversation`. A subclass says how its kind of history is made smaller.
+    """
 
     def __init__(self, agent: Agent, history: MessageHistory, payer: Payer, scale: float) -> None:
         self.agent = agent
@@ -39,9 +42,9 @@ class ModelCaller(ABC):
         self.draft = Draft()
         self.patience = PATIENCE  # seconds for which an outage is waited out
         self._payer = payer
-        self._author = agent.model.name  # of the last answer
+        self._author = agent.model.name  # the model that gave the last answer
         self._recoveries: dict[Model, Recovery] = {}
-        self._unpinned = False  # the model has refused the pins or notes in this turn
+        self._pins_withheld = False  # the model has refused the pins or notes in this turn
 
     @abstractmethod
     def fit(self) -> None:
@@ -52,7 +55,7 @@ class ModelCaller(ABC):
         """Make the history smaller after the provider refused its size. False if impossible."""
 
     def view(self) -> View:
-        """What a recovery may cut. Its entries need ids, which a bare history has none of."""
+        """The history as a `View` for `Recovery` to cut, with its entries numbered as ids."""
         entries = enumerate(self.history.to_runtime_entries(), 1)
         return View(entries=tuple(replace(entry, id=number) for number, entry in entries))
 
@@ -62,15 +65,15 @@ class ModelCaller(ABC):
         return history
 
     def keep(self, cut: Cut) -> None:
-        """Go on with the smaller view that the provider took."""
+        """Adopt the smaller view that the provider accepted."""
         self.history.replace_messages(cut.view.entries)
 
     def snapshot(self) -> Callable[[], None]:
-        """The result brings back whatever has left the history since."""
+        """Return a function that restores whatever leaves the history after this call."""
         return partial(self.history.replace_messages, self.history.to_runtime_entries())
 
     @property
-    def doubt_past(self) -> bool:
+    def suspect_earlier_turns(self) -> bool:
         """Whether a refusal on grounds of policy may well be about an earlier turn."""
         return len(split_turns(self.history.to_runtime_entries())) > 1
 
@@ -82,8 +85,8 @@ class ModelCaller(ABC):
         self, instruction: Entry | None, *, may_be_blank: bool = True
     ) -> Completion:
         """`may_be_blank`: after tool results, an answer with nothing in it is no failure."""
-        own = self.agent.model
-        schedule = RetrySchedule([own, *self.agent.fallbacks], self.patience)
+        primary = self.agent.model
+        schedule = RetrySchedule([primary, *self.agent.fallbacks], self.patience)
         overflows = Counter[Model]()
         restore = self.snapshot()
         while True:
@@ -92,8 +95,8 @@ class ModelCaller(ABC):
             self.fit()
             agent = replace(self.agent, model=model)
             history = (
-                self._own_history()
-                if model is own
+                self._primary_history()
+                if model is primary
                 else self._copy_for_fallback(agent, overflows[model])
             )
             request = self._request(agent, history, instruction)
@@ -113,12 +116,12 @@ class ModelCaller(ABC):
                     overflows[model] += 1
                     if self._made_room(agent, request, overflows[model]):
                         continue
-                    if model is own:
+                    if model is primary:
                         restore()
                 await schedule.after(error)
 
-    def _own_history(self) -> MessageHistory:
-        return self.history_of(without_pins(self.view())) if self._unpinned else self.history
+    def _primary_history(self) -> MessageHistory:
+        return self.history_of(without_pins(self.view())) if self._pins_withheld else self.history
 
     def _request(self, agent: Agent, history: MessageHistory, instruction: Entry | None) -> Request:
         tools = agent.tools.specs_for(history.to_runtime_entries())
@@ -126,26 +129,35 @@ class ModelCaller(ABC):
         return Request(history, agent.output_tokens, tools, not instruction, instruction, on_text)
 
     async def _answer(self, agent: Agent, request: Request) -> Completion:
-        model, own = agent.model, agent.model is self.agent.model
+        model, is_primary = agent.model, agent.model is self.agent.model
 
         def smaller() -> Iterator[tuple[Cut, Request]]:
-            for cut in cuts(self.view(), agent.limits(self.scale), unpinned=own and self._unpinned):
+            for cut in cuts(
+                self.view(), agent.limits(self.scale), unpinned=is_primary and self._pins_withheld
+            ):
                 yield cut, self._request(agent, self.history_of(cut.sent), request.instruction)
 
-        recovery = self._recoveries.setdefault(model, Recovery(model, self._payer, cuts_last=own))
-        recovery.before_call, recovery.eager = self.draft.clear, not self.patience
-        found = await recovery.complete(request, smaller, doubt_past=self.doubt_past)
+        recovery = self._recoveries.setdefault(
+            model, Recovery(model, self._payer, caller_keeps_cuts=is_primary)
+        )
+        recovery.before_call, recovery.probe_at_once = self.draft.clear, not self.patience
+        found = await recovery.complete(
+            request, smaller, suspect_earlier_turns=self.suspect_earlier_turns
+        )
         answer, cut = found.completion, found.cut
-        if cut and own:  # a fallback's habits must not cost the chat its view
+        if cut and is_primary:  # a cut that only a fallback needs must not shrink the chat's view
             self.keep(cut)
-            self._unpinned |= cut.unpinned
+            self._pins_withheld |= cut.unpinned
         self._record_usage(answer.usage, model)
-        as_stored = not self._unpinned if own else request.history is self.history and not cut
-        # Reasoning that was signed over a copy is of no use with the real history.
-        void = not as_stored and answer.reasoning and answer.reasoning.bound
-        return replace(answer, reasoning=None) if void else answer
+        as_stored = (
+            not self._pins_withheld if is_primary else request.history is self.history and not cut
+        )
+        # Reasoning that was signed over a cut or a copy is invalid with the real history.
+        stale_signature = not as_stored and answer.reasoning and answer.reasoning.bound
+        return replace(answer, reasoning=None) if stale_signature else answer
 
     def _made_room(self, agent: Agent, refused: Request, overflows: int) -> bool:
+        """Make the next request smaller after an overflow. False if it is time to give up."""
         if agent.model is not self.agent.model:
             return overflows <= FALLBACK_OVERFLOWS
         if overflows > MAX_OVERFLOWS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass(slots=True)
 class Draft:
-    """The turn writes it and never waits; whoever shows previews reads it at their own pace."""
+    """A running turn's partial answer. The turn writes it, and `Previews` polls it."""
 
     parts: list[str] = field(default_factory=list)  # of the model's current answer
     tools: tuple[str, ...] = ()  # the names of the calls that are running

@@ -1,4 +1,4 @@
-"""Programs that the admin has run at set points. A failing one is logged and skipped."""
+"""Hooks: the admin's programs, run at set points. A failing hook is logged and skipped."""
 
 import asyncio
 import json
@@ -19,6 +19,8 @@ HookEvent = Literal["pre_compact", "session_start"]
 
 
 class Hook(Section):
+    """`[[hooks]]`."""
+
     event: HookEvent
     command: Annotated[Command, Field(min_length=1)]
     timeout: Duration = 10.0

@@ -1,4 +1,4 @@
-"""The agent loop, which both history paths share."""
+"""The agent loop, which chat turns (the structured path) and one-shot runs (the raw path) share."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -71,14 +71,14 @@ class Conversation(ModelCaller):
         """Make the entries added so far durable."""
 
     def iterations_left(self) -> int:
-        """A turn resumed after a restart has used some already."""
+        """The tool rounds left. A turn resumed after a restart has used some already."""
         turn = split_turns(self.history.to_runtime_entries())[-1]
         return self.agent.profile.tool_iterations - sum(bool(entry.tool_calls) for entry in turn)
 
     async def ask_model(self) -> Completion:
         answer = await self._complete(None)
         if not (answer.text or answer.tool_calls):
-            return answer if self.remarks else await self._last_word(NUDGE)
+            return answer if self.remarks else await self._final_answer(NUDGE)
         fields = self.provenance(self._author)
         self.history.add_assistant(
             answer.text, answer.tool_calls, reasoning=answer.reasoning, **fields
@@ -109,12 +109,14 @@ class Conversation(ModelCaller):
         await self.agent.tools.run_all(calls, context, at_once, record)
 
     async def wrap_up(self) -> Completion:
-        return await self._last_word(WRAP_UP)
+        return await self._final_answer(WRAP_UP)
 
-    async def _last_word(self, instruction: Entry) -> Completion:
+    async def _final_answer(self, instruction: Entry) -> Completion:
+        """Ask for an answer with tool calls forbidden. Raises `OutOfSteps` if it is empty."""
         answer = await self._complete(instruction, may_be_blank=instruction is not NUDGE)
         if not answer.text.strip():
             raise OutOfSteps
-        # Its reasoning is left out: it was signed over an instruction that no later request has.
+        # The answer's reasoning is left out: it was signed over an instruction that no later
+        # request has.
         self.history.add_assistant(answer.text, **self.provenance(self._author))
         return answer

@@ -1,10 +1,10 @@
-"""A started provider: its window and habits as they turn out to be, and what its calls cost."""
+"""A started provider: its window and quirks as they turn out to be, and what its calls cost."""
 
 import asyncio
 import logging
 from dataclasses import dataclass, replace
 
-from runtime.agents.quirks import Habits, read_habits, write_habits
+from runtime.agents.quirks import Quirks, read_quirks, write_quirks
 from runtime.agents.spend import Meter
 from runtime.providers.base import (
     Completion,
@@ -40,6 +40,8 @@ class Cache:
 
 @dataclass(eq=False)
 class Model:
+    """A started provider and what has been learnt of it. All agents that use it share one."""
+
     name: str
     provider: Provider
     info: ModelInfo
@@ -51,55 +53,55 @@ class Model:
     def __post_init__(self) -> None:
         self.window = self.info.window
         self.summary_slots = asyncio.Semaphore(self.info.summary_slots)
-        self.shunned_until = 0.0
-        self.unsteady_until = 0.0  # it has lately failed by chance
-        self.habits = Habits()
-        self.refuses_reasoning_of: set[str] = set()  # chats
-        self.largest_taken = 0  # the estimate for the largest request that it has answered
-        self.cured_by_trims = 0
-        self._habits_read = False
+        self.shunned_until = 0.0  # after an outage, other models are tried first until then
+        self.flaky_until = 0.0  # it has lately failed at random; see `recovery.ambiguous`
+        self.quirks = Quirks()
+        self.refuses_reasoning_of: set[str] = set()  # the chats whose stored reasoning it refuses
+        self.largest_accepted = 0  # estimated tokens of the largest request that it has answered
+        self.cured_by_trims = 0  # refusals that a trim fixed; see `recovery.windows`
+        self._quirks_read = False
         self._loaded_window = 0
 
     @property
     def drops_input(self) -> bool:
-        """It is known to answer a request that is too large, without the oldest part."""
-        return self.info.may_drop_input and bool(self._loaded_window or self.habits.window)
+        """Whether the server is known to drop the oldest part of an oversized request silently."""
+        return self.info.may_drop_input and bool(self._loaded_window or self.quirks.window)
 
     def form_for(self, chat: str) -> Form:
         own = {Plain.NO_REASONING} if chat in self.refuses_reasoning_of else set()
-        return self.info.form | self.habits.form | own
+        return self.info.form | self.quirks.form | own
 
     async def prepare(self) -> None:
-        """Bring `window` and `habits` up to date. Call it before fitting a request."""
-        if self.meter and not self._habits_read:
-            stored = await read_habits(self.meter.store, self.name, self.info)
-            if not self._habits_read:
-                self.habits, self._habits_read = stored, True
-        if self.habits != Habits() and not self.habits.hold_at(self.clock.now()):
-            self.habits, self.window = Habits(), self.info.window
-            self.largest_taken = 0
+        """Bring `window` and `quirks` up to date. Call it before fitting a request."""
+        if self.meter and not self._quirks_read:
+            stored = await read_quirks(self.meter.store, self.name, self.info)
+            if not self._quirks_read:
+                self.quirks, self._quirks_read = stored, True
+        if self.quirks != Quirks() and not self.quirks.is_valid_at(self.clock.now()):
+            self.quirks, self.window = Quirks(), self.info.window
+            self.largest_accepted = 0
         if self.info.ask_window and not self._loaded_window:
             self._loaded_window = await self.info.ask_window()
-        self._narrow(self._loaded_window)
-        self._narrow(self.habits.window)
+        self._lower_window(self._loaded_window)
+        self._lower_window(self.quirks.window)
 
     async def learn(self, form: Form = USUAL, window: int | None = None) -> None:
-        if new := form - self.habits.form:
+        if new := form - self.quirks.form:
             log.warning("Provider %s needs %s", self.name, described(new))
         if not (new or window):
             return
-        self._narrow(window)
-        self.habits = Habits(self.habits.form | new, window or self.habits.window, self.clock.now())
+        self._lower_window(window)
+        self.quirks = Quirks(self.quirks.form | new, window or self.quirks.window, self.clock.now())
         if self.meter:
-            await write_habits(self.meter.store, self.name, self.info, self.habits)
+            await write_quirks(self.meter.store, self.name, self.info, self.quirks)
 
-    def _narrow(self, window: int | None) -> None:
+    def _lower_window(self, window: int | None) -> None:
         if window and (self.window is None or window < self.window):
             log.warning("Provider %s has a window of %d tokens", self.name, window)
             self.window = window
 
     async def complete(self, request: Request, payer: Payer, *, probe: bool = False) -> Completion:
-        """One call. Every call is counted here, and only a probe after one escapes the caps."""
+        """Make one call, and charge the payer. A probe is charged too, but no cap stops it."""
         if self.meter and not probe:
             await self.meter.check(payer)
         if self.drops_input and self.window and request.tokens > self.window and not probe:
@@ -114,8 +116,8 @@ class Model:
             if error.usage:
                 self._charge(payer, request, Completion("", usage=error.usage))
             elif self.meter and error.fault in (Fault.REJECTED, Fault.OVERFLOW):
-                self.meter.charge(payer, self.name, Usage(), 0)  # a call, though nobody bills it
-            self._narrow(error.window)
+                self.meter.charge(payer, self.name, Usage(), 0)  # counted as a call, with no tokens
+            self._lower_window(error.window)
             raise
         self._charge(payer, request, answer)
         if self.meter:

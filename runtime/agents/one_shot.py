@@ -1,4 +1,4 @@
-"""A run on the raw path: a job or `longthread ask`. Its history lasts as long as it does."""
+"""A run on the raw path: a job, a subagent or a single question. Its history is kept in memory."""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -27,28 +27,35 @@ from runtime.tools.builtin.subagent import SUBAGENT
 log = logging.getLogger(__name__)
 
 MOST_SUBAGENTS = 8  # per turn or run; each has a whole turn's tool iterations
-BeforeTools = Callable[[], Awaitable[None]] | None  # it raises to end the run
+# Called before each round; may raise to end the run.
+BeforeTools = Callable[[], Awaitable[None]] | None
 
 
 def with_subagents(
     context: ToolContext, agent: Agent, payer: Payer, clock: Clock, before_tools: BeforeTools = None
 ) -> ToolContext:
-    """With the means to run a subagent, which has the same caller, payer, files and turn slot."""
+    """The context with a `delegate`. A subagent shares the caller, payer, files and turn slot."""
     started = count()
 
     async def delegate(task: str) -> str:
         if next(started) >= MOST_SUBAGENTS:
             raise ToolError(f"A turn has at most {MOST_SUBAGENTS} subagents. Do the rest yourself.")
-        helper = replace(agent, tools=agent.tools.without_chat(SUBAGENT.name))
-        lent = ToolContext(context.workspace, caller=context.caller, host=context.host)
+        subagent = replace(agent, tools=agent.tools.without_chat(SUBAGENT.name))
+        subagent_context = ToolContext(context.workspace, caller=context.caller, host=context.host)
         run = OneShot(
-            payer.session_id, helper, lent, context.caller.zone, clock, payer, before_tools
+            payer.session_id,
+            subagent,
+            subagent_context,
+            context.caller.zone,
+            clock,
+            payer,
+            before_tools,
         )
         try:
             return (await run.ask(task)).whole_text
         except EXPECTED_FAILURES as error:
             log.warning("%s: a subagent failed: %r", payer.session_id, error)
-            # Not a provider's own words, which are for the log.
+            # The model gets only the kind of failure. The provider's own message is for the log.
             why = error.fault if isinstance(error, ProviderError) else type(error).__name__
             raise ToolError(f"The subagent failed ({why}). Its files remain.") from None
 
@@ -56,6 +63,12 @@ def with_subagents(
 
 
 class OneShot(Conversation):
+    """A conversation that is not stored as a chat, and is only ever trimmed, never summarised.
+
+    `Services.one_shot` makes one for a job or a single question, and `with_subagents` for a
+    subagent.
+    """
+
     def __init__(
         self,
         name: str,
@@ -86,7 +99,7 @@ class OneShot(Conversation):
             if not self.remarks:
                 raise
             answer = Completion("")
-        if answer.declined:  # or it might have every later prompt declined
+        if answer.declined:  # drop the turn, or later prompts might be declined for it too
             *earlier, _ = split_turns(self.history.to_runtime_entries())
             self.history.replace_messages(join_turns(earlier))
         text = answer.text.strip()

@@ -10,16 +10,18 @@ from runtime.store.base import Store, StoreError
 
 log = logging.getLogger(__name__)
 
-LIFETIME = 86_400.0  # servers get upgraded, and learning a habit anew costs a few refused calls
+LIFETIME = 86_400.0  # seconds; servers get upgraded, and relearning costs few refused calls
 
 
 @dataclass(frozen=True, slots=True)
-class Habits:
+class Quirks:
+    """The simplifications and the window that a server turned out to need. Kept by `Model`."""
+
     form: Form = USUAL
-    window: int | None = None  # one that the server does not name
+    window: int | None = None  # found by probing, where the server does not report it
     since: float = 0.0
 
-    def hold_at(self, now: float) -> bool:
+    def is_valid_at(self, now: float) -> bool:
         return now < self.since + LIFETIME
 
 
@@ -31,22 +33,22 @@ def _identity(info: ModelInfo) -> str:
     return f"{info.model} at {info.server}"
 
 
-async def read_habits(store: Store, provider: str, info: ModelInfo) -> Habits:
-    """None carry over to another model or server under the same name."""
+async def read_quirks(store: Store, provider: str, info: ModelInfo) -> Quirks:
+    """The stored quirks, unless the provider's name now stands for another model or server."""
     try:
         marks = await store.marks(_mark(provider))
     except StoreError as error:
         log.warning("Provider %s: what was learnt of it could not be read: %s", provider, error)
-        return Habits()
+        return Quirks()
     stored = json.loads(marks.get(_mark(provider), "{}"))
     if stored.get("of") != _identity(info):
-        return Habits()
+        return Quirks()
     form = frozenset(plain for plain in Plain if plain in stored["form"])
-    return Habits(form, stored["window"], stored["since"])
+    return Quirks(form, stored["window"], stored["since"])
 
 
-async def write_habits(store: Store, provider: str, info: ModelInfo, habits: Habits) -> None:
-    values = {"form": sorted(habits.form), "window": habits.window, "since": habits.since}
+async def write_quirks(store: Store, provider: str, info: ModelInfo, quirks: Quirks) -> None:
+    values = {"form": sorted(quirks.form), "window": quirks.window, "since": quirks.since}
     try:
         await store.set_marks({_mark(provider): json.dumps({"of": _identity(info), **values})})
     except StoreError as error:

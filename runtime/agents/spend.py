@@ -17,7 +17,7 @@ WARN_AT = 0.8
 
 
 class Caps(Section):
-    """0 is no cap. Money is in whatever currency the providers' prices are."""
+    """The daily caps of `[limits]`; 0 is no cap. Money is in the currency of `prices`."""
 
     daily_tokens_per_user: Count = 0
     daily_tokens_per_chat: Count = 0
@@ -28,6 +28,8 @@ class Caps(Section):
 
 
 class CapScope(StrEnum):
+    """Whose spend a cap limits. The value is the suffix of the cap's key in `Caps`."""
+
     PERSON = "_per_user"
     CHAT = "_per_chat"
     ALL = ""
@@ -58,12 +60,15 @@ class CapReached(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Meter:
-    """Totals are read from the store, because `ask` and `chat` spend from other processes."""
+    """Records each call's usage and enforces the caps. `Model` calls it around every call.
+
+    Totals are read from the store, because `ask` and `chat` spend from other processes.
+    """
 
     caps: Caps
     store: Store
     clock: Clock
-    zone: tzinfo  # where a day ends
+    zone: tzinfo  # a day ends at midnight in this zone
     warning: Callable[[Gauge], Sequence[Outbound]] | None  # None: this process cannot post
 
     @property

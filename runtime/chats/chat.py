@@ -51,8 +51,8 @@ class SavePoint:
 class Chat(ChatState):
     """The one owner of a chat's state. Turns, commands and the compactor call these methods.
 
-    Each changes memory alone, and the caller then commits. A running turn also appends the model's
-    messages and the tools' results to `history`.
+    Each method changes only memory, and the caller then commits. A running turn also appends the
+    model's messages and the tools' results to `history`.
     """
 
     def __init__(
@@ -65,7 +65,7 @@ class Chat(ChatState):
     # Turns
 
     def start(self, hook_output: str) -> None:
-        """Before the first turn, and the first after /new."""
+        """Call it before the first turn, and before the first turn after /new."""
         self.set_hook_context(hook_output)
         self.update(started=True)
 
@@ -98,12 +98,12 @@ class Chat(ChatState):
         self.update(last_call_at=now)
 
     def shrink(self, step: Step) -> None:
-        self.hold_new_messages()  # the transcript gets them whole
+        self.hold_new_messages()  # the transcript must get the new messages uncut
         self.view, events = step
         self.pending.events += events
 
     def keep_cut(self, cut: Cut) -> None:
-        """Go on with the smaller view that cured a refusal."""
+        """Adopt the smaller view that the provider accepted after a refusal."""
         self.shrink((cut.view, cut.events))
         self.pins_were_refused |= cut.unpinned
 
@@ -123,11 +123,11 @@ class Chat(ChatState):
         del self.pending.events[point.events :]
 
     def leave_out(self, turn: Turn, refused: Iterable[Span] = ()) -> None:
-        """The turn stays in the transcript alone. No recall brings back what is `refused`."""
+        """Take the turn out of the view, not the transcript. Recall skips the `refused` spans."""
         self.view = self.view.leaving_out(turn).refusing(refused)
 
     def leave_out_unfinished(self, message: Inbound) -> None:
-        """If its turn had begun, the next message's turn would go on with it."""
+        """Leave out the message's turn if it has begun, or the next turn would continue it."""
         for turn in split_turns(self.view.entries)[-1:]:
             if turn[0].trace_id == message.trace_id:
                 self.leave_out(turn)
@@ -166,9 +166,9 @@ class Chat(ChatState):
         manual: bool,
     ) -> None:
         before = self.view
-        self.checkpoint("compaction")  # /summary undo finds it as the one just before the summary
+        self.checkpoint("compaction")  # /summary undo finds it by its id, just before the summary's
         summary = self.append(summary_entry(text, **self.provenance("compaction")))
-        # A fact that was a note once, and is none now, was deleted or replaced on purpose.
+        # A fact that used to be a note and no longer is one was deleted or replaced on purpose.
         once = [*plan.view.record.notes, *remembered([*covered, *before.entries])]
         new = (fact for fact in facts if not notes.has(once, notes.one_line(fact)))
         kept = notes.added(before.record.notes, new, notes.room(self.limits))
@@ -187,7 +187,7 @@ class Chat(ChatState):
         ]
 
     def skip_compaction(self, event: CompactSkipped) -> None:
-        if event.late:  # or it would be due again after the next turn
+        if event.late:  # or a compaction would be due again after the next turn
             self.update(last_compaction=self.last_id)
         self.pending.events.append(event)
 
@@ -247,10 +247,10 @@ class Chat(ChatState):
         self.update(unmeasured=False)
         self.pending.events.append(event)
 
-    # What stands before the turns, and the chat's own settings
+    # Pins, notes, hook context and the chat's own settings
 
     def set_pins(self, pins: tuple[str, ...]) -> bool:
-        """False if that adds a pin and they would take more than `pin_room`."""
+        """False, with no change, if a pin is added and the pins would then exceed `pin_room`."""
         entry, grows = pins_entry(pins), len(pins) > len(self.view.record.pins)
         if entry and grows and self.limits.scaled(entry.tokens) > self.pin_room:
             return False
@@ -262,7 +262,7 @@ class Chat(ChatState):
         self.view = self.view.with_notes(kept).showing_notes()
 
     def remember(self, note: str, replaces: str) -> str:
-        """The `remember` tool calls it in mid-turn. The result is for the model."""
+        """Add or replace a note for the `remember` tool, in mid-turn. Returns the tool's result."""
         kept, note = self.view.record.notes, notes.one_line(note)
         if replaces := notes.one_line(replaces).casefold():
             others = tuple(old for old in kept if replaces not in old.casefold())
@@ -276,7 +276,7 @@ class Chat(ChatState):
         return "Noted."
 
     def set_hook_context(self, output: str) -> None:
-        """It replaces the last output, and takes a tenth of the budget at most."""
+        """Replace the hooks' earlier output. The new one is cut to a tenth of the budget."""
         if output:
             text = cut_to_tokens(output, self.limits.unscaled(self.limits.budget // 10))
             preamble, fields = "[Context from the operator:]\n", self.provenance("hook")
@@ -285,7 +285,7 @@ class Chat(ChatState):
             self.pending.events.append(HookContextAdded(entry.id))
 
     async def refresh(self) -> None:
-        """Between turns, take up a reload, a /model, or the tools of a server that came up."""
+        """Between turns, apply a reload, a /model, or the tools of an MCP server that came up."""
         if not (refresh := self.services.refresh):
             return
         was, self.setup = self.setup.agent, await refresh(self.id, self.state.provider)
@@ -298,7 +298,7 @@ class Chat(ChatState):
             self.view = view.edited(view.entries)
 
     async def choose_provider(self, name: str) -> None:
-        """With "" the chat has its agent's own provider, and follows a reload."""
+        """With "" the chat uses its agent's provider, even if a reload changes which that is."""
         self.update(provider=name)
         await self.refresh()
 
@@ -308,7 +308,10 @@ class Chat(ChatState):
     # Deleting
 
     async def expire(self, cutoff: float) -> None:
-        """Times can be out of order, so this stops before the first entry that must stay."""
+        """Delete the entries older than `cutoff`.
+
+        Times can be out of order, so this stops before the first entry that must stay.
+        """
         store, clock, before = self.services.store, self.services.clock, self.view
         stays = await retry_until_stored(lambda: store.first_since(self.id, cutoff), clock)
         self.view = after = expired(before, stays - 1 if stays else self.last_id)

@@ -22,11 +22,16 @@ log = logging.getLogger(__name__)
 RETRY_DELAY = 2.0
 FIRST_BACK_OFF = 60.0
 LONGEST_BACK_OFF = 3600.0
-MOST_TRIMMED = 2000  # entries; all of a long imported log could cost millions of tokens
+MOST_TRIMMED = 2000  # entries; summarising all of a long imported log could cost millions of tokens
 _IN_TURNS = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT)
 
 
 class Compactor:
+    """The background task of one compaction: hooks, the summary with retries, and the commit.
+
+    `Session` starts it. It changes the chat only while it holds the `between_turns` lock.
+    """
+
     def __init__(
         self,
         chat: Chat,
@@ -48,7 +53,7 @@ class Compactor:
         self.task = asyncio.create_task(self._run(focus), name=f"compact {chat.id}")
 
     async def interrupt(self, reason: str) -> bool:
-        """End it, if it is still running, and leave the view as it is."""
+        """Cancel the compaction and leave the view as it is. False if it is not running."""
         if not self.state.running:
             return False
         self.state = self.state.to(CompactionState.INTERRUPTED)
@@ -59,12 +64,12 @@ class Compactor:
 
     async def _run(self, focus: str) -> None:
         trigger = "manual" if self._manual else "auto"
-        advice = await self._hooks("pre_compact", trigger=trigger, focus=focus)
+        hook_focus = await self._hooks("pre_compact", trigger=trigger, focus=focus)
         while True:
             await self._chat.report(CompactStarted(self._attempt, self._manual))
             try:
                 trimmed = await self._trimmed()
-                text = await self._summarise(trimmed, f"{focus}\n{advice}".strip())
+                text = await self._summarise(trimmed, f"{focus}\n{hook_focus}".strip())
                 break
             except Exception as error:
                 if not isinstance(error, BadSummary | CapReached):

@@ -4,20 +4,24 @@ from runtime.providers.base import Fault, ProviderError
 
 RETRY_EVERY = 30.0  # seconds
 LONGEST_WAIT = 6 * 3600.0
-LONGEST_RETRY_AFTER = 3600.0  # a provider that asks for as much has used up a quota
+LONGEST_RETRY_AFTER = 3600.0  # a Retry-After this long means that a quota is used up
 
 
 class Postponed(Exception):
-    """The turn is stored as far as it got, and its message is still in the inbox."""
+    """Tells the inbox to retry a turn later, because its provider is down.
+
+    The turn is stored as far as it got, and its message is still in the inbox.
+    """
 
     def __init__(self, until: float, at_least_until: float, provider: str) -> None:
         super().__init__()
         self.until = until
-        self.at_least_until = at_least_until  # as the provider asked
+        self.at_least_until = at_least_until  # the provider's Retry-After
         self.provider = provider
 
 
 def postponement(error: object, provider: str, now: float, since: float) -> Postponed | None:
+    """None unless the error is an outage worth waiting for. `since` is when the waiting began."""
     if not isinstance(error, ProviderError) or error.fault is not Fault.UNAVAILABLE:
         return None
     asked = error.retry_after or 0

@@ -25,16 +25,16 @@ from runtime.tools.workspace import Workspace
 
 
 class Narrator(Protocol):
-    """Finds the words for a chat; the runtime has none of its own for people."""
+    """Words a chat's replies and notices. The runtime has no texts for people; `bot` has them."""
 
     def reply(self, outcome: Completion | Exception) -> str: ...
 
     def notices(
         self, events: Sequence[Event], state: NoticeState, now: float, *, hold: bool
     ) -> tuple[list[str], NoticeState]:
-        """The lines to post for these events, and what to remember for the next time.
+        """The lines to post for these events, and the state to pass in next time.
 
-        With `hold`, what is added up stays untold for now.
+        With `hold`, trims and failed compactions are only counted, and reported by a later call.
         """
 
 
@@ -49,6 +49,8 @@ class ChatSetup:
 
 @dataclass(frozen=True, slots=True)
 class Services:
+    """The parts that all sessions share. `open_app` builds the one instance."""
+
     store: Store
     events: EventStream
     clock: Clock
@@ -57,7 +59,7 @@ class Services:
     hooks: Sequence[Hook] = ()
     workspace_quota: int = 0
     host: Host | None = None
-    # For a chat, a person, and whether the chat is a group.
+    # Makes a `Caller` from a session id, a person, and whether the chat is a group.
     caller: Callable[[str, str, bool], Caller] | None = None
     # A chat's setup as it is now, given the provider that /model chose.
     refresh: Callable[[str, str], Awaitable[ChatSetup]] | None = None
@@ -77,10 +79,10 @@ class Services:
         zone: tzinfo | None = None,
         before_tools: BeforeTools = None,
     ) -> OneShot:
-        """A run with no chat history. Its files are its payer's.
+        """A run with no chat history, in the workspace of its payer's session.
 
         A job passes its `name`, and can send files to the caller's chat. A single question has no
-        chat, and is named by its caller.
+        chat, and takes its name from the caller's session id.
         """
         payer = payer or Payer(caller.session_id, Purpose.JOB)
         host, zone = self.host if name else None, zone or caller.zone
@@ -92,7 +94,7 @@ class Services:
         return Workspace.of(session_id, self.workspaces, self.workspace_quota)
 
     async def note_attempt(self, message: Inbound) -> None:
-        """Should the process die before the message is done, the next start finds the crash."""
+        """Count a crash against the message in advance, in case the process dies handling it."""
         attempt = replace(message, attempted_in=self.run.id if self.run else "")
         await retry_until_stored(
             lambda: self.store.count_crashes(attempt, message.crashes + 1), self.clock

@@ -45,7 +45,7 @@ class Session:
         self._services = services
         self._chat: Chat | None = None
         self._between_turns = asyncio.Lock()  # held by whatever changes the chat
-        self._stopper: asyncio.Timeout | None = None
+        self._stop_scope: asyncio.Timeout | None = None
 
     @property
     def compacting(self) -> bool:
@@ -56,14 +56,14 @@ class Session:
         return self._chat is None or self._chat.is_empty
 
     async def chat(self) -> Chat:
-        """For reading. Changes go through `edit`."""
+        """The chat, loaded on first use. It is for reading: changes go through `edit`."""
         if self._chat is None:
             stored = await retry_until_stored(
                 lambda: self._services.store.load(self.id), self._services.clock
             )
             refresh = self._services.refresh
             setup = await refresh(self.id, stored.state.provider) if refresh else self._setup
-            # /status does not wait its turn, and may have loaded the chat meanwhile.
+            # /status runs outside the chat's queue, and may have loaded the chat meanwhile.
             self._chat = self._chat or Chat(self.id, setup, self._services, stored)
         return self._chat
 
@@ -75,7 +75,10 @@ class Session:
         *,
         may_wait: bool = False,
     ) -> None:
-        """With `may_wait`, a long outage raises `Postponed`: ask again later, or `abandon` it."""
+        """Run the message's turn, and commit its reply.
+
+        With `may_wait`, a long outage raises `Postponed`. Then call again later, or call `abandon`.
+        """
         if postponed := await self._answer(message, draft, prepare, may_wait):
             raise postponed
 
@@ -90,10 +93,10 @@ class Session:
         async with self._changing():
             turn: ChatTurn | None = None
             result: Completion | Exception | None = None
-            stopper = asyncio.timeout(None)  # `stop` makes it expire
+            stop_scope = asyncio.timeout(None)  # `stop` makes it expire
             try:
-                self.answering, self._stopper = message, stopper
-                async with stopper, self._services.turn_slots:
+                self.answering, self._stop_scope = message, stop_scope
+                async with stop_scope, self._services.turn_slots:
                     await self._services.note_attempt(message)
                     chat = await self.chat()
                     if not is_begun(chat, message):
@@ -102,12 +105,12 @@ class Session:
                     turn.draft = draft or turn.draft
                     result = await run_turn(turn)
             except Exception as error:
-                if not stopper.expired():
+                if not stop_scope.expired():
                     result = error
                     expected = isinstance(error, EXPECTED_FAILURES)
                     log.error("%s: turn failed: %r", self.id, error, exc_info=not expected)
             finally:
-                self.answering = self._stopper = None
+                self.answering = self._stop_scope = None
             if may_wait and turn and (postponed := await turn.postpone(result)):
                 return postponed
             chat = await self.chat()
@@ -125,7 +128,7 @@ class Session:
         await self.edit(keep, done=message)
 
     async def leave_out(self, message: Inbound, *, done: bool) -> None:
-        """Take a turn that a restart or a crash cut off, and that will not go on, out of view."""
+        """Take out of the view a turn that a restart or a crash cut off and that won't resume."""
 
         async def change(chat: Chat) -> None:
             chat.leave_out_unfinished(message)
@@ -164,10 +167,10 @@ class Session:
 
     def stop(self) -> bool:
         """Cancel the running turn. False if there is none."""
-        stopper = self._stopper
-        if stopper and not stopper.expired():
-            stopper.reschedule(0)
-        return stopper is not None
+        stop_scope = self._stop_scope
+        if stop_scope and not stop_scope.expired():
+            stop_scope.reschedule(0)
+        return stop_scope is not None
 
     async def interrupt_compaction(self, reason: str) -> bool:
         return self.compactor is not None and await self.compactor.interrupt(reason)
@@ -198,7 +201,7 @@ class Session:
                     await self._chat.refresh()
                 yield
             except BaseException:
-                # Memory may now be ahead of the store, which is the truth.
+                # Memory may now hold uncommitted changes, so the chat is reloaded from the store.
                 self._chat = None
                 await self.interrupt_compaction(SHUTDOWN)
                 raise

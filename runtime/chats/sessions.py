@@ -47,11 +47,12 @@ class Sessions:
         await asyncio.gather(*(s.interrupt_compaction(SHUTDOWN) for s in self._busy.values()))
         for session in self._busy.values():
             if session.compactor:
-                session.compactor.task.cancel()  # one may be waiting for a full disk
+                # A finished compaction may be stuck committing to a full disk.
+                session.compactor.task.cancel()
         await self.settle()
 
     def detached(self, session_id: str) -> Session:
-        """A session that another process may serve later, so it must not stay in memory."""
+        """An uncached session, for a chat that another process may serve or that is only read."""
         return Session(session_id, self._setup(session_id), self._services)
 
     def _release(self, session_id: str) -> None:
@@ -59,7 +60,7 @@ class Sessions:
         if not self._users[session_id]:
             del self._users[session_id]
             session = self._busy.pop(session_id)
-            if not session.is_empty:  # `sessions import` may fill an empty one behind our back
+            if not session.is_empty:  # `sessions import` may fill an empty one from another process
                 self._idle[session_id] = session
             if len(self._idle) > IDLE_SESSIONS:
                 del self._idle[next(iter(self._idle))]

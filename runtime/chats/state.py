@@ -1,4 +1,4 @@
-"""One chat's state in memory, and the way from there to the store."""
+"""One chat's state in memory, and committing it to the store."""
 
 import logging
 from collections import deque
@@ -37,9 +37,9 @@ class Pending:
 
 
 class ChatState:
-    """The base of `Chat`: what can be read of a chat, the single writes, and the commit.
+    """The base of `Chat`: the readable state of a chat, the low-level writes, and the commit.
 
-    Only `Chat` calls the single writes, such as `update` and `append`.
+    Only `Chat` calls the low-level writes, such as `update` and `append`.
     """
 
     def __init__(
@@ -90,7 +90,7 @@ class ChatState:
         return await retry_until_stored(read, self.services.clock)
 
     async def last_turn(self) -> Turn:
-        """It may have been left out of the view. Empty if there is none."""
+        """The newest turn, even if it was left out of the view. Empty if there is none."""
         record, entries = self._frame.record, self.history.to_runtime_entries()
         last = max((entry.id for entry in entries), default=record.starts_after)
         if ids := {n for n in record.left_out if n > last and not record.is_rewound(n)}:
@@ -105,7 +105,7 @@ class ChatState:
         return Caller(self.id, person, zone=self.setup.zone, in_group=in_group)
 
     def heading(self, message: Inbound) -> str:
-        """What it replies to, and who wrote it when, on their own clock."""
+        """The message's preamble: what it replies to, who wrote it, and when in their time zone."""
         zone = self.caller(message.sender, message.in_group).zone
         return reply_block(message.quoted) + stamp(message.at, message.speaker, zone)
 
@@ -160,7 +160,7 @@ class ChatState:
         self.last_id = self._saved_id = 0
 
     def hold_new_messages(self) -> None:
-        """Set the history's unsaved messages aside for the next write, whatever the view does."""
+        """Move the history's unsaved messages to `pending`, so that a trim cannot lose them."""
         new = (entry for entry in self.history.to_runtime_entries() if entry.id > self._saved_id)
         self.pending.entries += new
         self._saved_id = self.last_id
@@ -196,7 +196,7 @@ class ChatState:
         await self._writer.write(change)
 
     async def report(self, event: Event) -> None:
-        """Record an event that changes nothing. This is safe during a turn."""
+        """Store and publish an event without committing the chat, which is safe during a turn."""
         now = self.services.clock.now()
         notices, _ = self.setup.narrator.notices([event], self.state.notices, now, hold=True)
         change = Change(self.id, events=self._occurrences([event]), outbound=self._silent(notices))

@@ -23,7 +23,7 @@ CHARS_PER_OUTPUT_TOKEN = 2  # cautious, for the summary may not be in English
 
 
 class BadSummary(Exception):
-    """This attempt failed; the text says how."""
+    """One attempt at a summary failed. With an `outage`, the next goes to a fallback."""
 
     def __init__(self, reason: str, outage: ProviderError | None = None) -> None:
         super().__init__(reason)
@@ -31,11 +31,13 @@ class BadSummary(Exception):
 
 
 def _failed(error: ProviderError) -> BadSummary:
-    """The next attempt goes to a fallback, unless the model itself has had its say."""
+    """The error counts as an outage unless the model answered with nothing or refused by policy."""
     return BadSummary(str(error), None if error.fault is Fault.EMPTY or error.policy else error)
 
 
 class Summariser:
+    """One attempt at having a model write a summary. `Compactor` makes one per attempt."""
+
     def __init__(
         self,
         chat: Chat,
@@ -48,29 +50,32 @@ class Summariser:
         self.facts: list[str] = []  # for the long-term notes
         self._agent = agent
         self._payer = payer
-        self._refusal: ProviderError | None = None  # the first
+        self._refusal: ProviderError | None = None  # the first refusal
         # A compaction that fails again may be meeting a refusal that looks like an outage.
-        self._recovery = Recovery(agent.model, payer, eager=chat.state.failed_compactions > 0)
+        self._recovery = Recovery(
+            agent.model, payer, probe_at_once=chat.state.failed_compactions > 0
+        )
         self._limits = chat.limits
         self._plan = plan
         self._trimmed = trimmed
-        self._cached = agent.model is chat.setup.agent.model and not trimmed
+        self._may_use_cache = agent.model is chat.setup.agent.model and not trimmed
         # Asking for more than the model may write would only get it cut off.
         writable = self._agent.output_tokens * CHARS_PER_OUTPUT_TOKEN
         self._instruction = summary.instruction(min(plan.max_chars, writable), focus)
 
     async def write(self, attempt: int, source_tokens: int) -> str:
-        """The first attempt reuses the chat's cached prefix if it can.
+        """Return the summary, or raise `BadSummary`.
 
-        Later ones send a script with no tools, in ever smaller chunks, which also cures the two
-        faults that the prefix invites: a tool call and an overflow.
+        The first attempt reuses the chat's cached prefix if it can. Later ones send the turns as
+        plain text with no tools, in ever smaller chunks. That also avoids the two ways in which the
+        prefix can fail: a tool call and an overflow.
         """
         agent, limits, plan = self._agent, self._limits, self._plan
         await agent.model.prepare()
         capacity = agent.window - agent.output_tokens
         prefix = [*plan.view.standing, *plan.entries, self._instruction]
         text = None
-        if attempt == 1 and self._cached and limits.size(prefix) <= capacity:
+        if attempt == 1 and self._may_use_cache and limits.size(prefix) <= capacity:
             text = await self._from_prefix()
         if text is None:
             text = await self._from_script(limits.unscaled(capacity * 9 // 10) // attempt)
@@ -81,7 +86,7 @@ class Summariser:
     async def _from_prefix(self) -> str | None:
         history = MessageHistory(self._agent.system_prompt)
         history.replace_messages(repair(self._plan.entries), self._plan.view.standing)
-        # Tool calls stay allowed: forbidding them would void the cache.
+        # Tool calls stay allowed: forbidding them would invalidate the prompt cache.
         tokens, tools = (
             self._agent.output_tokens,
             self._agent.tools.specs_for(self._plan.view.entries),
@@ -89,12 +94,13 @@ class Summariser:
         return await self._ask(Request(history, tokens, tools, instruction=self._instruction))
 
     async def _from_script(self, room: int) -> str:
+        """Summarise the turns chunk by chunk. A refused chunk is halved, and at last left out."""
         text = summary.summary_text(self._plan.view.summary)
         script = summary.as_text([*self._trimmed, *self._plan.entries]).encode()
         known = [*filter(None, [notes_entry(self._plan.view.record.notes)])]
         room -= total(known)
         halves: list[bytes] = []  # of refused chunks, the next one last
-        taken = not script
+        summarised_any = not script
         while script or halves:
             text = summary.bounded(text, self._plan.max_chars)
             used = estimate_tokens(summary.SYSTEM_PROMPT, text) + self._instruction.tokens
@@ -108,24 +114,26 @@ class Summariser:
             history.add_user(summary.chunk_message(text, chunk))
             request = Request(history, self._agent.output_tokens, instruction=self._instruction)
             if written := await self._ask(request):
-                text, taken = written, True
+                text, summarised_any = written, True
             elif known:
                 halves, known = [*halves, chunk.encode()], []
             elif len(data := chunk.encode()) > SMALLEST_CHUNK * BYTES_PER_TOKEN:
                 first, second = summary.next_chunk(data, len(data) // 2)
                 halves += [second, first.encode()]
-            elif not await self._recovery.takes(probes.said(summary.chunk_message(text, ""))):
-                taken = False  # this piece is not to blame, so it must not be left out
+            elif not await self._recovery.accepts(
+                probes.text_alone(summary.chunk_message(text, ""))
+            ):
+                summarised_any = False  # even an empty chunk is refused, so do not drop this one
                 break
-        if not taken and self._refusal:
+        if not summarised_any and self._refusal:
             raise _failed(self._refusal)
         return text
 
     async def _complete(self, request: Request) -> Completion | None:
-        """None if it is refused. Plainer forms are tried once; after that the text is to blame."""
+        """None if it is refused. Plainer forms are tried until the first refusal, and not after."""
         try:
             if self._refusal:
-                return await self._recovery.offer(request)
+                return await self._recovery.try_once(request)
             return (await self._recovery.complete(request)).completion
         except ProviderError as error:
             unsent = error.status is None and not error.policy

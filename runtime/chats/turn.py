@@ -55,12 +55,13 @@ class ChatTurn(Conversation):
     """The agent loop on a chat's history. Each step is committed, so a restart can resume it."""
 
     def __init__(self, chat: Chat, message: Inbound) -> None:
-        if not is_begun(chat, message):  # it was stopped, or failed, before it had begun
+        if not is_begun(chat, message):  # the turn was stopped, or failed, before `begin`
             chat.add_message(message, Recalled())
         asked, *so_far = split_turns(chat.view.entries)[-1]
         earlier = replace(chat.transcript, through=asked.id - 1)
         services, payer = chat.services, Payer(chat.id, Purpose.TURN, message.sender)
-        caller = chat.caller(asked.source, message.in_group)  # an admin's /retry lends no rights
+        # The asker's rights, even if an admin sent /retry.
+        caller = chat.caller(asked.source, message.in_group)
         context = ToolContext(chat.workspace, earlier, caller, services.host, chat.remember)
         context = with_subagents(context, chat.setup.agent, payer, services.clock)
         super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)
@@ -81,7 +82,7 @@ class ChatTurn(Conversation):
         self, instruction: Entry | None, *, may_be_blank: bool = True
     ) -> Completion:
         answer = await super()._complete(instruction, may_be_blank=may_be_blank)
-        if answer.stale_reasoning:  # or every later call would be refused first
+        if answer.stale_reasoning:  # or each later call would be refused once before it passed
             self._chat.drop_signed_reasoning()
         return answer
 
@@ -106,8 +107,8 @@ class ChatTurn(Conversation):
         return partial(self._chat.restore, self._chat.save_point())
 
     @property
-    def doubt_past(self) -> bool:
-        """The turn before this one was refused too, or the pins have been."""
+    def suspect_earlier_turns(self) -> bool:
+        """True if the previous turn was refused too, or the pins have been."""
         if self._chat.pins_were_refused:
             return True
         view = self._chat.view
@@ -118,15 +119,18 @@ class ChatTurn(Conversation):
         return self._chat.provenance(source, self._message.trace_id)
 
     async def save(self) -> None:
-        """A remark is posted by the commit that stores it, so no crash loses or repeats it."""
+        """Commit the turn so far.
+
+        A remark is posted by the commit that stores it, so no crash loses or repeats it.
+        """
         self._chat.calibrate(self.scale)
-        self._saved = SavePoint(self._chat.view, events=0)  # the commit takes them all
+        self._saved = SavePoint(self._chat.view, events=0)  # the commit stores all pending events
         remark, self._posted = "".join(self.remarks[self._posted :]), len(self.remarks)
         self.draft.parts.clear()
         await self._chat.commit(self._post(remark, markdown=True), mid_turn=True)
 
     async def postpone(self, result: Completion | Exception | None) -> Postponed | None:
-        """If it failed for an outage that is worth waiting for, store it and tell the chat once."""
+        """If the turn failed in an outage worth waiting for, commit it and tell the chat once."""
         chat, trace_id = self._chat, self._message.trace_id
         now, told = chat.services.clock.now(), chat.state.postponed == trace_id
         since = chat.state.postponed_at if told else now
@@ -134,8 +138,8 @@ class ChatTurn(Conversation):
         if postponed and not told:
             chat.postpone(trace_id)
         if postponed:
-            word = "" if told else chat.setup.narrator.reply(postponed)
-            await chat.commit(self._post(word, markdown=False), mid_turn=True)
+            notice = "" if told else chat.setup.narrator.reply(postponed)
+            await chat.commit(self._post(notice, markdown=False), mid_turn=True)
         return postponed
 
     async def finish(self, result: Completion | Exception | None) -> None:
@@ -149,7 +153,7 @@ class ChatTurn(Conversation):
             result = replace(result, text="")
         reply = "" if result is None else chat.setup.narrator.reply(result)
         await chat.commit(self._post(reply, markdown=isinstance(result, Completion)), self._message)
-        if left_out:  # the context that the turn had taken up waits again
+        if left_out:  # the overheard messages that the turn had quoted wait again
             await chat.reload()
 
     def _post(self, text: str, *, markdown: bool) -> Outbound:
@@ -163,13 +167,16 @@ class ChatTurn(Conversation):
             self.history.add_tool_result(call, OUTCOME_UNKNOWN, is_error=True, **fields)
 
     def _leave_out_if_harmful(self, result: Completion | Exception | None) -> bool:
-        """Take a turn that would fail later ones out of the view, and bring back what went to
-        make room for it."""
+        """If this turn would make later turns fail too, take it out of the view.
+
+        Whatever was trimmed to make room for it comes back.
+        """
         chat, view = self._chat, self._saved.view
         asked, *work = turn = split_turns(chat.view.entries)[-1]
         match result:
             case Completion(declined=True) | ProviderError(policy=True, status=None):
-                refused = [(view.ends_before(asked) + 1, end_of(turn))]  # with the talk it quoted
+                # With the overheard messages.
+                refused = [(view.ends_before(asked) + 1, end_of(turn))]
             case ProviderError(fault=Fault.REJECTED):
                 refused = [(asked.id, end_of(turn))]
             case ProviderError(fault=Fault.OVERFLOW):

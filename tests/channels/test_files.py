@@ -57,7 +57,7 @@ async def test_a_file_in_the_outbox_is_retried_and_keeps_its_place(tmp_path):
         tg.fail(429, retry_after=7)
         delivery = Delivery([channel], store, clock)
         await delivery.start()
-        await delivery.lanes.idle()
+        await delivery.workers.idle()
         assert [(sent.text, sent.file) for sent in tg.sent] == [
             ("", ("a.txt", b"1")),
             ("after", None),

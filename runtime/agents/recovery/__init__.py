@@ -1,8 +1,9 @@
-"""One way to get an answer from a model that refuses a request, whatever its words.
+"""Getting an answer from a model that refuses a request, however the error is worded.
 
-First the request is made plainer, then the view smaller. A provider is taught only what a probe
-with nobody's words in it confirms, so no chat can degrade it for the others. A smaller view counts
-as the cure only if the whole one is refused again afterwards.
+Recovery first tries plainer forms of the request (`forms`), then smaller views of the history
+(`runtime.context.cuts`). A form is remembered for the whole provider only if its error asks for
+that form or a probe with no chat text confirms the need, so no chat can degrade the provider for
+the others. A smaller view counts as the fix only if the whole view is refused again afterwards.
 """
 
 import logging
@@ -29,8 +30,10 @@ Smaller = Callable[[], Iterable[Candidate]]
 
 @dataclass(frozen=True, slots=True)
 class Answered:
+    """The result of `Recovery.complete`."""
+
     completion: Completion
-    cut: Cut | None = None  # the smaller view that it took
+    cut: Cut | None = None  # the smaller view that was answered, if the whole was not
 
 
 class Declined(ProviderError):
@@ -41,151 +44,182 @@ class Declined(ProviderError):
         self.answer = answer
 
 
-def _named(name: str, smaller: Smaller) -> list[Candidate]:
+def _cuts_named(name: str, smaller: Smaller) -> list[Candidate]:
     return [(cut, sent) for cut, sent in smaller() if cut.name == name] if name else []
 
 
 def _is_unexplained(result: Completion | ProviderError) -> bool:
+    """Whether it is a refusal that names neither a policy nor a form that would pass."""
     if isinstance(result, Completion):
         return False
     return result.fault is Fault.REJECTED and not (result.policy or result.cure)
 
 
 class Recovery:
-    """For one model during one turn. After an outage it goes on from where it was."""
+    """The search for a request that one model accepts, during one turn or one summary attempt.
+
+    It holds the form and the cut that have worked and the requests that were refused, so that the
+    search resumes where it was after an outage. `ModelCaller`, `Summariser` and `doctor` use it.
+    """
 
     def __init__(
-        self, model: Model, payer: Payer, *, cuts_last: bool = True, eager: bool = False
+        self,
+        model: Model,
+        payer: Payer,
+        *,
+        caller_keeps_cuts: bool = True,
+        probe_at_once: bool = False,
     ) -> None:
-        """`cuts_last`: the caller keeps a cut that was the cure, so it need not be made again.
+        """`caller_keeps_cuts`: the caller adopts an accepted cut, so later calls need not redo it.
 
-        `eager`: the caller does not retry, so one failure is enough to look for a refusal in it.
+        `probe_at_once`: the caller does not retry, so the first ambiguous error is already probed
+        to see whether it is a refusal.
         """
-        self.eager = eager
+        self.probe_at_once = probe_at_once
         self.before_call: Callable[[], None] | None = None
         self._model = model
         self._payer = payer
-        self._cuts_last = cuts_last
-        self._form = USUAL  # beyond the provider's own
-        self._cut_name = ""  # of a cure that the caller has not kept
+        self._caller_keeps_cuts = caller_keeps_cuts
+        self._form = USUAL  # simplifications for this turn, on top of the provider's
+        self._cut_name = ""  # an accepted cut that the caller has not adopted
         self._withheld_results = False
         self._refused: dict[Hashable, ProviderError] = {}
         self._refusals = 0
-        self._doubt = AmbiguousErrors(model)
-        self._given_up: ProviderError | None = None
+        self._ambiguous_errors = AmbiguousErrors(model)
+        self._final_refusal: ProviderError | None = None
 
     async def complete(
-        self, request: Request, smaller: Smaller = tuple, *, doubt_past: bool = False
+        self, request: Request, smaller: Smaller = tuple, *, suspect_earlier_turns: bool = False
     ) -> Answered:
-        """Raises `ProviderError` for a known overflow too, which has cures of its own.
+        """Send the request, and then plainer forms and the `smaller` views until one is answered.
 
-        `doubt_past`: a refusal on grounds of policy may be about an earlier turn.
+        Raises `ProviderError` if none is, and also for a reported overflow, which the caller
+        handles. `suspect_earlier_turns`: a policy refusal may be about an earlier turn, not the
+        newest.
         """
-        if self._given_up:
-            raise self._given_up
-        request = self._formed(request)
-        for cut, sent in _named(self._cut_name, smaller):
-            if answer := await self.offer(sent):
+        if self._final_refusal:
+            raise self._final_refusal
+        request = self._with_form(request)
+        for cut, sent in _cuts_named(self._cut_name, smaller):
+            if answer := await self.try_once(sent):
                 return Answered(answer, cut)
         result = await self._try(request)
-        if self._withheld_results and _is_unexplained(result):  # the model may fetch them again
-            likeliest = _named(NEWEST_RESULTS, smaller)
-            if found := await self._cut(request, likeliest, forms.ORDER):
+        # The model may have fetched the refused tool results again.
+        if self._withheld_results and _is_unexplained(result):
+            likeliest = _cuts_named(NEWEST_RESULTS, smaller)
+            if found := await self._try_cuts(request, likeliest, forms.ORDER):
                 return found
         if isinstance(result, ProviderError):
-            result = await self._plainer(request, result)
+            result = await self._try_plainer_forms(request, result)
         if isinstance(result, Completion):
             return Answered(result)
         if result.fault is not Fault.REJECTED:
             raise result
         found = None
         if not result.policy:
-            found = await self._smaller(request, list(smaller()))
-        elif doubt_past and await self._refuses(probes.past_alone(request)):
-            found = await self._cut(request, smaller(), forms.ORDER, policy=True)
-        elif result.status is not None:  # a filter's word; the model's own is final
-            found = await self._cut(request, _named(UNASKED, smaller), USUAL, policy=True)
+            found = await self._try_smaller_views(request, list(smaller()))
+        elif suspect_earlier_turns and await self._refuses(probes.past_alone(request)):
+            found = await self._try_cuts(request, smaller(), forms.ORDER, policy=True)
+        # A filter refused; if the model itself declined, that is final.
+        elif result.status is not None:
+            found = await self._try_cuts(request, _cuts_named(UNASKED, smaller), USUAL, policy=True)
         if found is None:
-            self._given_up = result
+            self._final_refusal = result
             raise result
         return found
 
-    async def offer(self, request: Request) -> Completion | None:
-        """One try, in the form that has served so far. None if it is refused."""
-        result = await self._try(self._formed(request))
+    async def try_once(self, request: Request) -> Completion | None:
+        """Send the request in the form that has worked so far. None if it is refused."""
+        result = await self._try(self._with_form(request))
         return result if isinstance(result, Completion) else None
 
-    async def takes(self, probe: Request) -> bool:
-        result = await self._probe(self._formed(probe))
+    async def accepts(self, probe: Request) -> bool:
+        result = await self._probe(self._with_form(probe))
         return isinstance(result, Completion) or result.fault is Fault.EMPTY
 
-    def _formed(self, request: Request, more: Form = USUAL) -> Request:
+    def _with_form(self, request: Request, more: Form = USUAL) -> Request:
+        """The request with every simplification that is known to be needed, and `more`."""
         own = self._model.form_for(self._payer.session_id)
         return replace(request, form=request.form | own | self._form | more)
 
-    async def _plainer(self, request: Request, first: ProviderError) -> Completion | ProviderError:
-        """The answer, or the refusal that says the most."""
+    async def _try_plainer_forms(
+        self, request: Request, first: ProviderError
+    ) -> Completion | ProviderError:
+        """Add one simplification after another. Returns the answer, or the most telling refusal.
+
+        A simplification that an error asks for (its `cure`) comes before the next one of `forms`.
+        """
         result: Completion | ProviderError = first
-        rungs, named = forms.rungs(request), USUAL
+        steps, requested = forms.simplifications(request), USUAL
         while isinstance(result, ProviderError) and not result.policy:
             before, cure = request, result.cure - request.form
             if not cure and result.fault is not Fault.REJECTED:
                 self._form |= request.form
                 return result
-            rung = cure or next((r for r in rungs if not r <= request.form), USUAL)
-            if not rung:
-                self._form |= named
+            step = cure or next((s for s in steps if not s <= request.form), USUAL)
+            if not step:
+                self._form |= requested
                 return first
-            named |= cure
-            request = replace(request, form=request.form | rung)
+            requested |= cure
+            request = replace(request, form=request.form | step)
             result = await self._try(request)
             if isinstance(result, Completion):
-                await self._learn(before, named, USUAL if cure else rung)
+                await self._learn_form(before, requested, USUAL if cure else step)
         return result
 
-    async def _learn(self, refused: Request, named: Form, rung: Form) -> None:
-        """Only the last rung is known to be needed. If others are too, later calls find them."""
-        if Plain.NO_REASONING in rung:  # a probe cannot blank what is opaque
+    async def _learn_form(self, refused: Request, requested: Form, step: Form) -> None:
+        """Remember the forms that errors `requested`, and the last `step` if a probe confirms it.
+
+        Only the last step is known to be needed. If earlier ones are too, later calls find them.
+        """
+        if Plain.NO_REASONING in step:  # reasoning is opaque, so no blanked probe can test it
             if await self._refuses(replace(refused, on_text=None)):
                 self._model.refuses_reasoning_of.add(self._payer.session_id)
-            rung = USUAL
-        elif rung and not await self._refuses(probes.blanked(refused)):
-            self._form |= refused.form | rung
-            rung = USUAL
-        await self._model.learn(form=named | rung)
+            step = USUAL
+        elif step and not await self._refuses(probes.blanked(refused)):
+            self._form |= refused.form | step
+            step = USUAL
+        await self._model.learn(form=requested | step)
 
-    async def _smaller(self, request: Request, candidates: Sequence[Candidate]) -> Answered | None:
-        if found := await self._cut(request, candidates, forms.ORDER):  # a cut can change the order
+    async def _try_smaller_views(
+        self, request: Request, candidates: Sequence[Candidate]
+    ) -> Answered | None:
+        # A cut can break the alternation of roles.
+        if found := await self._try_cuts(request, candidates, forms.ORDER):
             return found
-        # Shape and content may both be at fault, which is unlikely once the model has answered.
-        again = candidates[-1:] if self._model.largest_taken else candidates
-        plainest = forms.ORDER.union(*forms.rungs(request)) - forms.UNUSUAL
-        return await self._cut(request, again, plainest)
+        # The form and the content may both be at fault. That is unlikely once the model has
+        # answered anything, so then only the smallest view is tried in the plainest form.
+        again = candidates[-1:] if self._model.largest_accepted else candidates
+        plainest = forms.ORDER.union(*forms.simplifications(request)) - forms.UNUSUAL
+        return await self._try_cuts(request, again, plainest)
 
-    async def _cut(
+    async def _try_cuts(
         self, whole: Request, candidates: Iterable[Candidate], form: Form, *, policy: bool = False
     ) -> Answered | None:
-        """`policy`: `whole` was refused on those grounds, so it is not sent again."""
+        """Send each smaller view in `form` until one is answered.
+
+        `policy`: the `whole` request was refused on grounds of policy, so it is not sent again.
+        """
         for cut, sent in candidates:
-            result = await self._try(self._formed(sent, form))
+            result = await self._try(self._with_form(sent, form))
             if isinstance(result, Completion):
                 self._form |= form
-                if not policy and (answer := await self._once_more(self._formed(whole))):
+                if not policy and (answer := await self._resend_refused(self._with_form(whole))):
                     return Answered(answer)
-                log.warning("%s: %s answered a smaller view: %s", *self._who, cut.name)
+                log.warning("%s: %s answered a smaller view: %s", *self._chat_and_model, cut.name)
                 self._withheld_results |= cut.name == NEWEST_RESULTS
-                self._cut_name = "" if self._cuts_last else cut.name
+                self._cut_name = "" if self._caller_keeps_cuts else cut.name
                 if not policy and any(isinstance(event, HistoryTrimmed) for event in cut.events):
                     scale = calibrate(result.usage.input_tokens, sent.tokens)
-                    refused = self._formed(whole)
+                    refused = self._with_form(whole)
                     await windows.note_cured_by_trim(self._model, refused, scale, self._probe)
                 return Answered(result, cut)
             if result.policy and not policy:
                 raise result
         return None
 
-    async def _once_more(self, refused: Request) -> Completion | None:
-        """The provider may have been refusing everything, and have stopped just now."""
+    async def _resend_refused(self, refused: Request) -> Completion | None:
+        """Confirm a refusal: the provider may have been refusing everything until just now."""
         if self._refusals >= MOST_REFUSALS:
             return None
         result = await self._probe(replace(refused, on_text=None))
@@ -196,7 +230,7 @@ class Recovery:
         return None
 
     @property
-    def _who(self) -> tuple[str, str]:
+    def _chat_and_model(self) -> tuple[str, str]:
         return self._payer.session_id, self._model.name
 
     async def _try(self, request: Request) -> Completion | ProviderError:
@@ -208,19 +242,20 @@ class Recovery:
         if self._refusals >= MOST_REFUSALS:
             last = next(reversed(self._refused.values()), None)
             policy = last is not None and last.policy
-            self._given_up = ProviderError(Fault.REJECTED, "too many refusals", policy=policy)
-            raise self._given_up
+            self._final_refusal = ProviderError(Fault.REJECTED, "too many refusals", policy=policy)
+            raise self._final_refusal
         result = await self._call(request)
         if isinstance(result, Completion):
-            self._doubt.note_answer()
+            self._ambiguous_errors.note_answer()
             await windows.note_answer(self._model, request, result, self._probe)
         elif result.fault is not Fault.OVERFLOW or result.cure - request.form:
-            log.warning("%s: %s refused a request: %s", *self._who, result)
+            log.warning("%s: %s refused a request: %s", *self._chat_and_model, result)
             self._refused[key] = result
             self._refusals += 1
         return result
 
     async def _call(self, request: Request) -> Completion | ProviderError:
+        """Send the request, again after one garbled answer or to test an ambiguous error."""
         garbled = False
 
         async def harmless_passes() -> bool:
@@ -239,14 +274,16 @@ class Recovery:
                 elif error.fault is Fault.OVERFLOW or error.cure:
                     return error
                 elif error.fault is Fault.REJECTED:
-                    if error.status is None and not error.policy:  # it never reached the server
+                    if error.status is None and not error.policy:  # the request was never sent
                         raise
                     return error
                 else:
-                    verdict = await self._doubt.judge(error, harmless_passes, eager=self.eager)
+                    verdict = await self._ambiguous_errors.judge(
+                        error, harmless_passes, probe_at_once=self.probe_at_once
+                    )
                     if verdict is Verdict.REFUSAL:
                         return ProviderError(Fault.REJECTED, str(error), status=error.status)
-                    if verdict is Verdict.AS_IT_SAYS:
+                    if verdict is Verdict.AS_REPORTED:
                         raise
 
     async def _refuses(self, probe: Request) -> bool:

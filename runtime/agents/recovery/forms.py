@@ -7,15 +7,16 @@ from runtime.messages import Role
 from runtime.providers.base import Request
 from runtime.providers.form import SHORT_ANSWER_TOKENS, Form, Plain
 
-ORDER: Form = frozenset({Plain.SHORT_CALL_IDS, Plain.ALTERNATING_ROLES})  # these cost nothing
+ORDER: Form = frozenset({Plain.SHORT_CALL_IDS, Plain.ALTERNATING_ROLES})  # lossless
 OPTIONS: Form = frozenset(
     {Plain.NO_STREAM_OPTIONS, Plain.NO_EFFORT, Plain.NO_CACHE_FIELDS, Plain.NO_OTHER_OPTIONS}
 )
-UNUSUAL: Form = frozenset({Plain.NO_OUTPUT_LIMIT, Plain.NO_SYSTEM_ROLE})  # some servers need these
+# Some servers need what these remove, so they are left out of the plainest form tried with a cut.
+UNUSUAL: Form = frozenset({Plain.NO_OUTPUT_LIMIT, Plain.NO_SYSTEM_ROLE})
 
 
-def rungs(request: Request) -> Iterator[Form]:
-    """What to give up next, cheapest first. Whatever would change nothing is skipped."""
+def simplifications(request: Request) -> Iterator[Form]:
+    """The simplifications to try, cheapest first, but for those that would change nothing."""
     system, *messages = request.history.to_model_messages()
     messages += filter(None, [request.instruction])
     has_calls = any(entry.tool_calls for entry in messages)
