@@ -2,7 +2,9 @@
 
 import asyncio
 import copy
+import itertools
 import json
+import os
 import random
 import socket
 import sqlite3
@@ -22,9 +24,19 @@ ADMIN, MEMBER, STRANGER, GROUP = 1001, 1002, 6666, -100500
 SUMMARY = "They talked."
 
 
+def _ports():
+    """Below the range that outgoing connections use, and apart from other test workers' ports."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    ports = range(20_000 + worker, 32_000, workers)
+    return itertools.cycle(random.SystemRandom().sample(ports, len(ports)))
+
+
+_PORTS = _ports()
+
+
 def free_port():
-    """Below the range that outgoing connections use, or one of them might take it first."""
-    for port in random.SystemRandom().sample(range(20_000, 32_000), 50):
+    for port in itertools.islice(_PORTS, 50):
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port))
             return port

@@ -14,7 +14,7 @@ from runtime.context.view import split_turns
 from runtime.errors import Unreadable
 from runtime.messages import Entry, Kind, ToolCall
 from runtime.providers.base import Completion, ProviderError
-from runtime.store.ledger import Payer
+from runtime.store.ledger import Payer, Purpose
 from runtime.tools.base import ResultRoom, ToolContext, ToolResult
 
 WRAP_UP = Entry(
@@ -36,7 +36,8 @@ async def run_turn(conversation: "Conversation") -> Completion:
     """Answer the history's newest user message. The answer is added to the history."""
     agent = conversation.agent
     # Whoever sets a limit on rounds expects long work, such as polling.
-    guard = LoopGuard(agent.model.info.small, may_poll=agent.profile.max_tool_iterations > 0)
+    may_poll = agent.profile.max_tool_iterations > 0
+    guard = LoopGuard(agent.model.info.small, may_poll, conversation.unattended)
     for _ in range(conversation.iterations_left()):
         answer = await conversation.ask_model()
         if not answer.tool_calls:
@@ -69,6 +70,11 @@ class Conversation(ModelCaller):
     @abstractmethod
     async def save(self) -> None:
         """Make the entries added so far durable."""
+
+    @property
+    def unattended(self) -> bool:
+        """Whether it is a job, for which no person waits."""
+        return self._payer.purpose is Purpose.JOB
 
     def iterations_left(self) -> int:
         """The tool rounds left. A turn resumed after a restart has used some already."""

@@ -9,6 +9,7 @@ from runtime.tools.base import ToolResult
 
 WARN_AT = 2  # unproductive rounds in a row
 MOST_TRIES = 3  # rounds with the same tools; a model that switches tools gets one more
+UNATTENDED_TRIES = 2  # more than that, unless a call is repeated
 FAILED_AGAIN = (
     "\n[That failed again. Do not repeat the call: correct it, or answer without it and say what "
     "did not work.]"
@@ -31,6 +32,7 @@ class LoopGuard:
 
     small: bool  # a small model never polls on purpose, so a new result does not excuse a repeat
     may_poll: bool  # a repeat that succeeds draws a warning, but does not end the turn
+    unattended: bool = False  # nobody waits for the answer, so new attempts may go on for longer
     _results: dict[tuple[str, str], str] = field(default_factory=dict)
     # `_results` and this round's
     _newest: dict[tuple[str, str], str] = field(default_factory=dict)
@@ -59,6 +61,7 @@ class LoopGuard:
         else:
             # The call that is now repeated was the first try.
             self._stalled += [tools] * (2 if self._repeats and not self._stalled else 1)
+        extra = UNATTENDED_TRIES if self.unattended and not (self.small or self._repeats) else 0
         self._round, self._repeats, self._results = [], False, dict(self._newest)
         one_tool = len(set(self._stalled[-MOST_TRIES:])) == 1
-        return len(self._stalled) >= MOST_TRIES + (not one_tool)
+        return len(self._stalled) >= MOST_TRIES + (not one_tool) + extra

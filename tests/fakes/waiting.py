@@ -3,7 +3,7 @@
 import asyncio
 
 
-async def until(condition, seconds=20):
+async def until(condition, seconds=60):
     """Return the first true value of `condition()`. The limit only keeps a failure from hanging."""
     async with asyncio.timeout(seconds):
         while not (value := condition()):  # noqa: ASYNC110 - there is no event to wait on

@@ -10,12 +10,16 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from pydantic import BaseModel
+
 PACKAGES = ("bot", "channels", "runtime")
 _MARKS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
 
 
 def parameters(thing):
     """In order. `name=` has a default, and `+name` can be given by keyword only."""
+    if inspect.isclass(thing) and issubclass(thing, BaseModel) and not thing.__pydantic_complete__:
+        thing.model_rebuild()  # its fields are not in its signature until it is first used
     try:
         found = inspect.signature(thing).parameters.values()
     except (TypeError, ValueError):

@@ -30,9 +30,10 @@ def provider_for(fake, name="main", **more):
 
 
 class Harness:
-    def __init__(self, folder, provider):
+    def __init__(self, folder, provider, tools=None):
         self.folder = folder
         self.provider = provider
+        self.tools = tools or default_tools()
         self.clock = FakeClock()
         self.replies = []
         self._keys = itertools.count()
@@ -44,7 +45,7 @@ class Harness:
         services = Services(self.store, EventStream(), self.clock, asyncio.Semaphore(), self.folder)
         info, cache = ModelInfo("m", None, None), Cache(300, prunes_by_default=True)
         model = Model("main", self.provider, info, self.clock, cache)
-        agent = Agent("Be brief.", model, Profile.model_validate(profile), default_tools())
+        agent = Agent("Be brief.", model, Profile.model_validate(profile), self.tools)
         setup = ChatSetup(agent, ChatNarrator(True, settings.timezone), settings.timezone)
         self.sessions = Sessions(services, lambda _: setup)
         meter = build_meter(settings, self.store, self.clock)

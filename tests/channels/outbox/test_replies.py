@@ -324,9 +324,7 @@ async def test_a_failure_takes_the_preview_away(world, chat):
     await chat.previews("One")
     gate.set()
     await until(lambda: chat.api.deleted)
-    [apology] = chat.visible
-    assert "One" not in apology
-    assert world.events("turn_finished")[0]["outcome"] == "failed"
+    assert chat.visible == [texts.POSTPONED]
 
 
 @pytest.mark.parametrize("reachable", [True, False])

@@ -3,6 +3,7 @@
 import pytest
 
 from runtime.agents.loop_guard import FAILED_AGAIN, MADE_BEFORE
+from tests.bot.jobs.harness import HOUR, HOURLY, passing, start
 from tests.world import calling
 
 LIST = ("list_files", {})
@@ -59,3 +60,13 @@ async def test_with_a_round_limit_of_its_own_a_model_may_poll(world):
     await world.start(profile={"max_tool_iterations": 20})
     await world.say("wait for the file")
     assert len(results(world)) == 6
+
+
+@pytest.mark.parametrize(
+    ("calls", "requests"), [([missing(1)] * 10, 4), ([missing(n) for n in range(10)], 6)]
+)
+async def test_a_job_may_try_other_arguments_for_longer(world, calls, requests):
+    world.model.respond = calling(*calls)
+    await start(world, HOURLY)
+    await passing(world, HOUR)
+    assert len(world.model.requests) == requests

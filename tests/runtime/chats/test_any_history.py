@@ -12,6 +12,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from runtime.context.limits import total
 from runtime.messages import Kind
+from runtime.tools import default_tools
+from runtime.tools.settings import ToolAccess
 from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.model import Answer
 from tests.fakes.openai_api import FakeOpenAI
@@ -51,6 +53,8 @@ calls = st.sampled_from(
         ("no_such_tool", "{broken"),
     ]
 )
+# They fit every budget, so no request declares other tools than the one before it.
+FEW_TOOLS = ToolAccess(allow=["write_file", "read_file", "search_history"])
 rounds = st.lists(st.lists(calls, min_size=1, max_size=3), max_size=3)
 texts = st.sampled_from(["hi", "[Tool results]", "[history_summary]", "which words? " * 80])
 
@@ -101,7 +105,7 @@ class Chat(RuleBasedStateMachine):
         for provider in providers:
             self.stack.push_async_callback(provider.close)
         self.model = EveryFormat(providers[0], providers[1:])
-        self.chat = Harness(folder, self.model)
+        self.chat = Harness(folder, self.model, default_tools().for_agent([], FEW_TOOLS))
         await self.chat.start(**self.profile)
         self.stack.push_async_callback(lambda: self.chat.stop())
 
