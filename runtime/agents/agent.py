@@ -67,7 +67,8 @@ class Agent:
     @property
     def tool_share(self) -> int:
         """What tool definitions may take: a quarter of the budget, or up to half of a small one."""
-        return max(self.budget // 4, min(BUILT_IN_TOOL_TOKENS, self.budget // 2))
+        budget = self.budget
+        return max(budget // 4, min(BUILT_IN_TOOL_TOKENS, budget // 2))
 
     def summariser(self, outages: int) -> "Agent":
         """The agent as it writes a summary, going on to the next fallback after each outage."""

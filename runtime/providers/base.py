@@ -20,10 +20,11 @@ class ToolSpec:
     name: str
     description: str
     parameters: Mapping[str, object]  # a JSON Schema
+    tokens: int = field(init=False, compare=False, repr=False)  # every request adds them up
 
-    @property
-    def tokens(self) -> int:
-        return estimate_tokens(self.name, self.description, json.dumps(self.parameters))
+    def __post_init__(self) -> None:
+        tokens = estimate_tokens(self.name, self.description, json.dumps(self.parameters))
+        object.__setattr__(self, "tokens", tokens)
 
 
 @dataclass(frozen=True, slots=True)

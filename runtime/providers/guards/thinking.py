@@ -43,6 +43,8 @@ def _kinds(marker: str) -> frozenset[str]:
 
 
 def _closing(text: str, kinds: frozenset[str]) -> re.Match[str] | None:
+    if not any(start in text for start in ("<", "◁", "[/")):  # far quicker than the pattern
+        return None
     return next((found for found in _CLOSE.finditer(text) if _kinds(found[0]) & kinds), None)
 
 
