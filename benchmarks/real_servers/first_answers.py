@@ -17,7 +17,7 @@ from runtime.context.history import MessageHistory
 from runtime.context.preamble import stamp
 from runtime.messages import ToolCall
 from runtime.providers import build_provider
-from runtime.providers.base import Completion, ProviderError, Request
+from runtime.providers.base import Completion, Fault, Provider, ProviderError, Request
 from runtime.providers.settings import ProviderSettings
 from runtime.tools import default_tools
 from runtime.tools.settings import ToolAccess
@@ -40,7 +40,7 @@ class Case:
             return False
         try:
             given = json.loads(answer.tool_calls[0].arguments)
-            given = {name: str(value) for name, value in given.items() if value}
+            given = {name: str(value) for name, value in given.items() if value and value != "."}
         except (ValueError, AttributeError):
             return False
         return given.keys() == self.arguments.keys() and all(
@@ -116,6 +116,16 @@ def _history(case: Case) -> MessageHistory:
     return history
 
 
+async def _ask(provider: Provider, request: Request) -> Completion:
+    """A second try, as the daemon would make: llama-server drops reused connections."""
+    try:
+        return await provider.complete(request)
+    except ProviderError as error:
+        if error.fault is not Fault.UNAVAILABLE:
+            raise
+        return await provider.complete(request)
+
+
 async def score_first_answers(keys: Keys, folder: Path) -> None:
     provider = build_provider("main", ProviderSettings.model_validate(keys), folder)
     asked, right = Counter[str](), Counter[str]()
@@ -124,7 +134,7 @@ async def score_first_answers(keys: Keys, folder: Path) -> None:
         tools = specs if (await provider.start()).supports_tools else ()
         for case in (*IN_A_NEW_CHAT, *AFTER_A_CALL):
             try:
-                answer = await provider.complete(Request(_history(case), MOST_TOKENS, tools))
+                answer = await _ask(provider, Request(_history(case), MOST_TOKENS, tools))
             except ProviderError as error:
                 met, shown = False, str(error)
             else:
