@@ -1,22 +1,26 @@
 """The `longthread` command."""
 
+from collections import UserDict
+from importlib import import_module
+
 import click
 
-from bot.cli.backup import backup
-from bot.cli.config import config
-from bot.cli.doctor import doctor
-from bot.cli.init import init
-from bot.cli.jobs import jobs
-from bot.cli.pairing import pairing
-from bot.cli.sessions import sessions
-from bot.cli.talk import ask, chat, run
-from bot.cli.usage import usage
+_IN_TALK = ("run", "chat", "ask")
+_IN_OWN_MODULE = ("init", "doctor", "config", "sessions", "jobs", "usage", "pairing", "backup")
 
 
-@click.group(
-    commands=[run, chat, ask, init, doctor, config, sessions, jobs, usage, pairing, backup],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _Commands(UserDict[str, click.Command | str]):
+    """Imports a command's module when it is used, so that `run` starts without the others."""
+
+    def __getitem__(self, name: str) -> click.Command | str:
+        found = self.data[name]
+        return getattr(import_module(f"bot.cli.{found}"), name) if isinstance(found, str) else found
+
+
+_COMMANDS = _Commands(dict.fromkeys(_IN_TALK, "talk") | {name: name for name in _IN_OWN_MODULE})
+
+
+@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="longthread")
 def main() -> None:
     """One agent per Telegram or Discord chat, in a conversation that never needs a reset."""
