@@ -93,6 +93,11 @@ class Endpoint:
         self._proxy = proxy
         self._session: aiohttp.ClientSession | None = None
 
+    async def stop_reusing_connections(self) -> None:
+        self._keep_alive = False
+        await self.close()
+        self._session = None
+
     async def look_up(
         self, path: str, patience: float = _LOOKUP_TIMEOUT, body: Json | None = None
     ) -> Any:

@@ -35,6 +35,7 @@ class RemoteProvider(ABC):
         info = ModelInfo(model, None, keys.max_output_tokens, server=keys.address)
         info = await self._described(replace(info, parameters=named_parameters(model)))
         if info.self_hosted:
+            await self._endpoint.stop_reusing_connections()  # llama.cpp drops one after a stream
             self._endpoint.stall_timeout = keys.stall_timeout or SLOW_STALL_TIMEOUT
             info = replace(info, summary_slots=1, summary_timeout=SLOW_SUMMARY_TIMEOUT)
         return replace(info, window=keys.context_window or info.window or known_window(model))
