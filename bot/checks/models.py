@@ -1,6 +1,9 @@
 """Providers, and what their windows leave to each agent."""
 
+import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -30,6 +33,7 @@ from runtime.system.clock import SystemClock
 from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
 
+SLOW_MODEL_PATIENCE = 90.0  # seconds; on a CPU, reading the prompt can take minutes
 _REMEDIES = {
     Fault.DENIED: "Check the key, and that its account has credit.",
     Fault.UNAVAILABLE: "Check the network, base_url and proxy, and that the server is up.",
@@ -42,30 +46,40 @@ async def try_out(name: str, keys: ProviderSettings, data_dir: Path) -> ModelInf
     """Try the provider with a default agent. The result's `form` is what the server demanded."""
     agents = {"default": AgentSettings(provider=name)}
     settings = Settings(data_dir=data_dir, agents=agents, runtime_profiles={"default": Profile()})
-    return await _try_with(name, keys, settings, "default", ())
+    info, _ = await _try_with(name, keys, settings, "default", ())
+    return info
 
 
 async def _try_with(
     name: str, keys: ProviderSettings, settings: Settings, agent: str, more: Sequence[Tool[Any]]
-) -> ModelInfo:
-    provider = build_provider(name, keys, settings.data_dir)
+) -> tuple[ModelInfo, bool]:
+    """Also whether the model finished. A refusal comes at once, so a slow one has passed."""
+    provider, began = build_provider(name, keys, settings.data_dir), time.monotonic()
     try:
         model = Model(name, provider, await provider.start(), SystemClock())
         await model.prepare()
-        try:
-            await send_trial_turn(trial_agent := _agent(agent, settings, model, more))
-        except ProviderError as error:
-            if error.fault is not Fault.OVERFLOW:
-                raise
-            # The provider may be sound. `check_budget` says what does not fit.
-            await send_trial_turn(replace(trial_agent, system_prompt="", tools=Toolbox([])))
+        may_be_slow = model.info.self_hosted or keys.kind == "local"
+        left = SLOW_MODEL_PATIENCE - (time.monotonic() - began)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(left if may_be_slow else None) as limit:
+                await _send_trial(_agent(agent, settings, model, more))
     except StartError as error:
         raise CheckFailed("The model does not start.", str(error)) from None
     except ProviderError as error:
         raise CheckFailed(f"A call failed ({error}).", _REMEDIES[error.fault]) from None
     finally:
         await provider.close()
-    return replace(model.info, window=model.window, form=model.form_for(CHAT))
+    return replace(model.info, window=model.window, form=model.form_for(CHAT)), not limit.expired()
+
+
+async def _send_trial(agent: Agent) -> None:
+    try:
+        await send_trial_turn(agent)
+    except ProviderError as error:
+        if error.fault is not Fault.OVERFLOW:
+            raise
+        # The provider may be sound. `check_budget` says what does not fit.
+        await send_trial_turn(replace(agent, system_prompt="", tools=Toolbox([])))
 
 
 def _agent(name: str, settings: Settings, model: Model, more: Sequence[Tool[Any]]) -> Agent:
@@ -112,7 +126,7 @@ async def check_provider(
         keys = keys.model_copy(update={"model": str(file), "filename": None})
     users = (n for n, agent in settings.agents.items() if name in (agent.provider, *agent.fallback))
     agent, more = next(users, next(iter(settings.agents))), await more_tools() if more_tools else ()
-    info = await _try_with(name, keys, settings, agent, more)
+    info, finished = await _try_with(name, keys, settings, agent, more)
     learnt = await read_quirks(store, name, info) if store else Quirks()
     if learnt.is_valid_at(SystemClock().now()):  # learnt by the daemon, from real chats
         window = min(filter(None, [info.window, learnt.window]), default=None)
@@ -124,7 +138,12 @@ async def check_provider(
             f"It takes only plainer requests, and gets them: {described(form)}.",
             f"Nothing has to change. What [providers.{name}] sets need not be found out each day.",
         )
-    if info.window:
+    if not finished:
+        yield warning(
+            f"{info.model} took the request, but had not finished in {SLOW_MODEL_PATIENCE:g} s.",
+            "A chat's first reply will take minutes too. Try a smaller model, or deny some tools.",
+        )
+    elif info.window:
         yield ok(f"{info.model} answers, and has a window of {info.window:,} tokens.")
     else:
         yield warning(

@@ -19,7 +19,7 @@ from tests.fakes.model import Answer
 from tests.fakes.proxy import FakeProxy
 from tests.fakes.waiting import until
 from tests.process import ROOT, longthread, spawned
-from tests.world import ADMIN, World, calling, free_port
+from tests.world import ADMIN, Gate, World, calling, free_port
 
 BOTH = ("telegram", "discord")
 
@@ -268,3 +268,11 @@ async def test_a_server_that_fails_every_tool_round_fails_the_check(tmp_path):
     async with World(tmp_path, picky.PickyServer(picky.banning("Now say OK"))) as world:
         [line] = await trouble(world)
         assert line.startswith("failed provider main")
+
+
+async def test_a_slow_model_on_ones_own_machine_is_a_warning(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.checks.models.SLOW_MODEL_PATIENCE", 0.2)
+    async with World(tmp_path, picky.FakeOllama(8192)) as world:
+        world.model.respond = Gate(lambda seen: True)
+        [line] = await trouble(world)
+        assert line.startswith("warning provider main: fake-model took the request")

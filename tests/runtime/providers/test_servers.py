@@ -5,6 +5,7 @@ from aiohttp import web
 
 from runtime.providers.form import Plain
 from tests.fakes.openai_api import FakeOpenAI
+from tests.runtime.providers.chat import ask
 
 
 class Describing(FakeOpenAI):
@@ -60,3 +61,17 @@ async def test_llama_cpp_names_its_window_and_whether_its_template_has_tools(sta
 async def test_facts_of_another_shape_do_not_stop_the_start(started, odd):
     info = await started(dict.fromkeys(("/v1/models", "/api/ps", "/api/show"), odd))
     assert (info.window, info.may_drop_input) == (None, True)
+
+
+async def test_each_call_to_llama_cpp_has_a_connection_of_its_own(stack, connect):
+    class Counting(Describing):
+        async def handle_call(self, request):
+            ports.append(request.transport.get_extra_info("peername")[1])
+            return await super().handle_call(request)
+
+    ports, listed = [], {"data": [{"id": "any.gguf", "meta": {"n_ctx": 2048}}]}
+    provider = connect(await stack.enter_async_context(Counting({"/v1/models": listed})))
+    await provider.start()
+    for _ in range(3):
+        await ask(provider)
+    assert len(set(ports)) == 3
