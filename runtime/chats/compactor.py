@@ -15,6 +15,7 @@ from runtime.events import CompactFailed, CompactSkipped, CompactStarted
 from runtime.messages import Entry, Kind
 from runtime.store.base import retry_until_stored
 from runtime.store.ledger import Payer, Purpose
+from runtime.system.tasks import cancel
 from runtime.tokens import estimate_tokens
 
 log = logging.getLogger(__name__)
@@ -57,8 +58,7 @@ class Compactor:
         if not self.state.running:
             return False
         self.state = self.state.to(CompactionState.INTERRUPTED)
-        self.task.cancel()
-        await asyncio.wait([self.task])
+        await cancel(self.task)
         await self._chat.report(self._failure(reason))
         return True
 

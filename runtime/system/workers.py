@@ -7,6 +7,8 @@ from collections.abc import Awaitable, Callable
 from contextvars import Context
 from typing import Generic, TypeVar
 
+from runtime.system.tasks import cancel
+
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
@@ -76,10 +78,7 @@ class KeyedWorkers(Generic[T]):
         self.closed = True
         if grace:
             await self.idle(grace)
-        workers = list(self._workers.values())
-        for worker in workers:
-            worker.cancel()
-        await asyncio.gather(*workers, return_exceptions=True)
+        await cancel(*self._workers.values())
 
     async def _work(self, key: str) -> None:
         queue = self._queues[key]
