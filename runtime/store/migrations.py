@@ -175,7 +175,19 @@ _2_JOBS_AND_PAIRING = (
     END""",
 )
 
-MIGRATIONS = (_1_FIRST_TABLES, _2_JOBS_AND_PAIRING)
+_3_MEMORY_AND_REMINDERS = (
+    # What each passage means, as one embedding model sees it. See `store.sql.vectors`.
+    """CREATE TABLE vectors (
+        session_id TEXT NOT NULL,
+        last_id INTEGER NOT NULL,
+        model TEXT NOT NULL,
+        passages BLOB NOT NULL,
+        packed BLOB NOT NULL,
+        PRIMARY KEY (session_id, last_id)
+    )""",
+)
+
+MIGRATIONS = (_1_FIRST_TABLES, _2_JOBS_AND_PAIRING, _3_MEMORY_AND_REMINDERS)
 
 
 def migrate(db: sqlite3.Connection, name: str) -> None:
