@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from bot.auth.access import is_admin
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
+from bot.texts.language import ENGLISH
 from channels.base import Channel, Incoming, SendLater, SendRefused
 from channels.membership import KnowsMembers, Membership
 from channels.settings import EVERYONE, BaseChannelSettings, DiscordSettings, TelegramSettings
@@ -74,6 +75,10 @@ class People(Configured):
         # A Telegram person's id is also their chat's, and no group has it.
         chat = Address.parse(session_id).whole_chat
         return self.zone_of(self._seen.get(_person_mark(session_id), chat), session_id)
+
+    def language_of(self, session_id: str) -> str:
+        """The language of the bot's own sentences in a chat."""
+        return ENGLISH
 
     def session_of(self, destination: str) -> str:
         """For `discord:@<user>`, that person's direct chat once they have written in it."""
