@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 
-from bot.media import formats
-from bot.media.isolation import IsolatedConverter, can_run
+from bot.media.isolation import IsolatedConverter
 from runtime.errors import Unreadable
+from runtime.media import formats
+from runtime.media.isolation import can_run
 
 _LONGEST_SIDE = 8000  # pixels; Anthropic's limit, which is the lowest
 _SMALL_IMAGE = 1_000_000  # a larger one is worth shrinking: it goes out again with every call

@@ -5,14 +5,15 @@ import base64
 import logging
 
 from bot.config.settings import Settings
-from bot.media import formats
 from bot.media.budget import excerpt, share_out
 from bot.media.fitting import fitted
-from bot.media.isolation import IsolatedConverter, can_run
+from bot.media.isolation import IsolatedConverter
 from bot.media.saving import safe_name, save
 from bot.texts import media as texts
 from runtime.chats.chat import Chat
 from runtime.errors import Unreadable
+from runtime.media import formats
+from runtime.media.isolation import can_run
 from runtime.messages import Attachment, Image, Inbound, Media
 from runtime.store.ledger import Payer, Purpose
 from runtime.tokens import estimate_tokens

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.texts.forms import counted, glimpse
 from runtime.context.view import quote
+from runtime.media.refusals import Reason
 from runtime.messages import Attachment, Media
 from runtime.providers.base import Fault
 
@@ -20,6 +21,8 @@ WITHHELD = "it is larger than this platform lets me download"
 REFUSALS = {
     "encrypted": "it is protected by a password",
     "scanned": "it holds no text, so it may be a scan. Try photos of the pages",
+    "textless": "it holds no text",
+    "oversized": "its content is too large for me to open. Please send a part of it",
     "long": "the recording is too long. Please send it in shorter parts",
     "model": "my speech model could not be loaded. The reason is in my log",
 }
@@ -30,6 +33,17 @@ TRANSCRIBER = {
     Fault.REJECTED: "the transcription service refused it. The reason is in my log",
     Fault.EMPTY: "the transcription service sent no transcript",
 }
+
+
+def refused(reason: Reason, extra: str = "documents") -> str:
+    causes = {
+        Reason.EMPTY: EMPTY,
+        Reason.UNSUPPORTED: unsupported(""),
+        Reason.DAMAGED: DAMAGED,
+        Reason.TOO_SLOW: TOO_SLOW,
+        Reason.NEEDS_EXTRA: needs_extra(extra),
+    }
+    return causes.get(reason) or REFUSALS[reason]
 
 
 def too_large(limit: int) -> str:

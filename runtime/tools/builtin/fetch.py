@@ -3,7 +3,6 @@
 import asyncio
 import re
 import socket
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -11,15 +10,15 @@ import aiohttp
 from aiohttp.abc import AbstractResolver
 from yarl import URL
 
+from runtime.media import readable
+from runtime.media.isolation import convert
+from runtime.media.refusals import ConversionRefused
 from runtime.system.http import read_up_to
-from runtime.system.process import inherited, running
 from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
-from runtime.tools.builtin import readable
 from runtime.tools.builtin.addresses import may_connect
 from runtime.tools.settings import FetchSettings
 
 MAX_REDIRECTS = 5
-MOST_PARSERS = 4  # each is a process
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Longthread)"}
 _UNTYPED = "application/octet-stream"
 _TEXT = re.compile(rf"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript)|{_UNTYPED}")
@@ -35,7 +34,6 @@ class Fetcher:
     def __init__(self, settings: FetchSettings, resolver: AbstractResolver | None = None) -> None:
         self._settings = settings
         self._resolver = resolver
-        self._parsers = asyncio.Semaphore(MOST_PARSERS)
 
     def tool(self) -> Tool[FetchArguments]:
         description = "Read a web page as text."
@@ -108,15 +106,9 @@ class Fetcher:
         return (text.strip() or "(The page has no text. It may need JavaScript.)") + cut
 
     async def _main_text(self, html: str, url: URL) -> str:
-        command = sys.executable, "-P", readable.__file__, str(int(self._settings.timeout) + 2)
-        environment = inherited("HOME", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH")
-        feed = f"{url}\n{html}".encode(errors="replace")
         most = 4 * self._settings.max_bytes  # links are spelt out, so the text can be the longer
-        async with (
-            self._parsers,
-            running(command, environment, most, feed=feed, with_errors=False) as child,
-        ):
-            await child.finished.wait()
-        if child.code and not child.flooded:
-            raise ToolError("The page's markup could not be read.")
-        return child.text
+        data, seconds = html.encode(errors="replace"), self._settings.timeout
+        try:
+            return (await convert("html", data, seconds, url=str(url), most_chars=most)).decode()
+        except ConversionRefused:
+            raise ToolError("The page's markup could not be read.") from None

@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from bot.media.budget import excerpt
-from bot.media.formats import as_text, sniff
 from bot.media.saving import safe_name
 from bot.texts import media as texts
 from runtime.context.view import quote
+from runtime.media.formats import as_text, sniff
 from tests.fakes.samples import pdf, picture
 from tests.fakes.waiting import until
 from tests.world import calling, said

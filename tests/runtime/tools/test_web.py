@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from runtime.media.readable import decoded, shown_text
 from runtime.tools.box import Toolbox
 from runtime.tools.builtin.addresses import may_connect
 from runtime.tools.builtin.fetch import Fetcher
-from runtime.tools.builtin.readable import decoded, shown_text
 from runtime.tools.settings import FetchSettings
 from tests.fakes.site import FakeResolver, FakeSite
 from tests.fakes.waiting import until

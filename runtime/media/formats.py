@@ -9,7 +9,12 @@ IMAGES = ("jpeg", "png", "gif", "webp")  # what can go to a model as it is
 OTHER_IMAGES = ("bmp", "tiff", "avif")
 AUDIO = ("ogg", "mp3", "wav", "flac", "m4a", "aac")
 AUDIO_OR_VIDEO = ("mp4", "webm")
+DOCUMENT_SUFFIXES = (
+    *(".pdf", ".doc", ".docx", ".docm", ".odt", ".rtf", ".epub"),
+    *(".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".ppt", ".pptx", ".pptm", ".ppsx", ".odp"),
+)
 
+_OFFICE_PARTS = (b"[Content_Types].xml", b"mimetype", b"docProps/", b"word/doc", b"xl/work")
 _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
     "png": rb"\x89PNG",
@@ -39,7 +44,26 @@ _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
 
 def sniff(data: bytes) -> str:
     """The format's usual extension, or "" for anything else."""
-    return next((name for name, start in _SIGNATURES.items() if re.match(start, data, re.S)), "")
+    kind = next((name for name, start in _SIGNATURES.items() if re.match(start, data, re.S)), "")
+    # A server or a mail program may have put a few lines before a PDF, and viewers allow that.
+    late_pdf = b"\n%PDF-" in data[:1024] and re.search(rb"startxref\s+\d+\s+%%EOF\s*$", data[-99:])
+    return kind or ("pdf" if late_pdf else "")
+
+
+def may_be_office(data: bytes) -> bool:
+    """RTF, a file of Office before 2007, or a zip archive with a part that documents have."""
+    if data.startswith(b"PK\x03\x04"):
+        return any(part in data for part in _OFFICE_PARTS)
+    return bool(re.match(rb"\xd0\xcf\x11\xe0|(?:\xef\xbb\xbf)?\s*\{\\rtf", data))
+
+
+def names_a_document(name: str) -> bool:
+    return name.strip().lower().endswith(DOCUMENT_SUFFIXES)
+
+
+def is_html(text: str) -> bool:
+    start = text[:1000].lstrip().lower()
+    return start.startswith("<") and bool(re.search(r"<(!doctype html|html|body|table)\b", start))
 
 
 def longest_png_side(data: bytes) -> int:

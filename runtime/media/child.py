@@ -1,9 +1,10 @@
 """A process that opens one untrusted file, and may hang or crash doing so.
 
-It is run as a script and imports nothing of ours. The file comes on standard input, the result goes
-to standard output, and a refusal is a line on standard error with the status `REFUSED`.
+It is run as a script. The file comes on standard input, the result goes to standard output, and a
+refusal is a line on standard error with the status `REFUSED`.
 """
 
+import base64
 import io
 import json
 import logging
@@ -13,33 +14,32 @@ import sys
 from pathlib import Path
 from typing import Any
 
-REFUSED = 3
+from runtime.media.office import office_text
+from runtime.media.pdf import page_pictures, pdf_text
+from runtime.media.readable import main_text, shown_text
+from runtime.media.refusals import REFUSED, ConversionRefused, Reason
+
 _MEMORY = 1 << 30
 _RATE = 16_000  # Whisper's, in samples a second
 _SIDE = 2000  # pixels; providers scale larger images down themselves
 
 
-class ConversionRefused(Exception):
-    """Its arguments are a key of `bot.texts.media.REFUSALS`, then any details for the log."""
-
-
 def pdf(data: bytes, most_chars: int) -> bytes:
-    from pypdf import PdfReader
+    return pdf_text(data, most_chars).encode(errors="replace")
 
-    reader = PdfReader(io.BytesIO(data))
-    if reader.is_encrypted and not reader.decrypt(""):  # many only forbid printing or copying
-        raise ConversionRefused("encrypted")
-    pages, size, found = [], 0, False
-    for number, page in enumerate(reader.pages, 1):
-        text = page.extract_text().strip()
-        pages.append(f"[Page {number}]\n{text[:most_chars] or '[No text; it may be a scan.]'}")
-        size, found = size + len(pages[-1]), found or bool(text)
-        if size > most_chars:
-            pages[-1] = f"[Too long: the text from page {number} on was not extracted.]"
-            break
-    if not found:
-        raise ConversionRefused("scanned")
-    return "\n\n".join(pages).encode(errors="replace")
+
+def scans(data: bytes, pages: list[int], most_bytes: int) -> bytes:
+    jpegs = (_jpeg(picture, most_bytes) for picture in page_pictures(data, pages))
+    return json.dumps([base64.b64encode(jpeg).decode() for jpeg in jpegs]).encode()
+
+
+def office(data: bytes, most_chars: int, named: bool) -> bytes:
+    return office_text(data, most_chars, named=named).encode(errors="replace")
+
+
+def html(data: bytes, url: str, most_chars: int, whole: bool = False) -> bytes:
+    text = (shown_text if whole else main_text)(data.decode(), url)
+    return text[:most_chars].encode(errors="replace")
 
 
 def image(data: bytes, most_bytes: int) -> bytes:
@@ -51,6 +51,12 @@ def image(data: bytes, most_bytes: int) -> bytes:
         upright = ImageOps.exif_transpose(original).convert("RGBA")
     flat = Image.new("RGB", upright.size, "white")
     flat.paste(upright, mask=upright)
+    return _jpeg(flat, most_bytes)
+
+
+def _jpeg(flat: Any, most_bytes: int) -> bytes:
+    from PIL import ImageOps
+
     while True:
         flat.save(jpeg := io.BytesIO(), "JPEG", quality=85)
         if jpeg.tell() <= most_bytes:
@@ -71,7 +77,7 @@ def speech(
         except (OSError, RuntimeError):
             whisper = WhisperModel(model, "cpu", **options)
     except Exception as error:  # Hugging Face's download errors have no common base
-        raise ConversionRefused("model", error) from None
+        raise ConversionRefused(Reason.NO_SPEECH_MODEL, error) from None
     # Without the filter, Whisper finds words in silence.
     segments, _ = whisper.transcribe(samples, language=language, vad_filter=True)
     return "".join(segment.text for segment in segments).encode()
@@ -91,8 +97,14 @@ def _samples(data: bytes, seconds: float) -> Any:
                 chunks.append(part.to_ndarray()[0])
                 count += part.samples
             if count > seconds * _RATE:
-                raise ConversionRefused("long")
+                raise ConversionRefused(Reason.LONG_RECORDING)
     return np.concatenate(chunks)
+
+
+def _refuse_network(event: str, _: object) -> None:
+    """An audit hook. anydoc has a hosted mode, and no default of its may ever turn that on."""
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        raise PermissionError("a converter may not use the network")
 
 
 def main() -> None:
@@ -102,9 +114,11 @@ def main() -> None:
     signal.setitimer(signal.ITIMER_REAL, timeout)
     logging.disable()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if name != "speech" and sys.platform == "linux":  # a model's size is the admin's choice
-        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
-    jobs: dict[str, Any] = {"pdf": pdf, "image": image, "speech": speech}
+    if name != "speech":  # a speech model is downloaded, and its size is the admin's choice
+        sys.addaudithook(_refuse_network)
+        if sys.platform == "linux":
+            resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
+    jobs: dict[str, Any] = {job.__name__: job for job in (pdf, scans, office, html, image, speech)}
     try:
         sys.stdout.buffer.write(jobs[name](sys.stdin.buffer.read(), **options))
     except ConversionRefused as refusal:

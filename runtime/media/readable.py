@@ -1,13 +1,10 @@
 """From a web page's bytes to text that is worth a model's reading. All of it blocks.
 
-HTML is read by running this file, so it imports nothing of ours. Some pages take a parser hours,
-and a process can be killed where a thread cannot.
+HTML is parsed in the child process, since some pages take a parser hours.
 """
 
 import codecs
 import re
-import signal
-import sys
 from contextlib import suppress
 from html.parser import HTMLParser
 from urllib.parse import urljoin
@@ -104,9 +101,3 @@ class _Page(HTMLParser):
             data = data.lstrip() if self.parts[-1][-1].isspace() else data
         if data and not self._skipping:
             self.parts.append(data)
-
-
-if __name__ == "__main__":
-    signal.alarm(int(sys.argv[1]))  # in case the daemon dies and cannot kill this process
-    address, _, markup = sys.stdin.buffer.read().decode().partition("\n")
-    sys.stdout.buffer.write(main_text(markup, address).encode(errors="replace"))
