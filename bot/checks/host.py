@@ -128,7 +128,13 @@ async def check_sandbox(settings: Settings) -> AsyncIterator[Finding]:
 async def check_extras(settings: Settings) -> AsyncIterator[Finding]:
     listens = bool(settings.channels.configured()) and settings.media.voice.kind == "local"
     for extra, modules, needed, finding, loss in (
-        ("documents", "pypdf trafilatura PIL", True, warning, "PDFs cannot be read"),
+        (
+            "documents",
+            "anydoc pypdfium2 trafilatura PIL",
+            True,
+            warning,
+            "documents cannot be read",
+        ),
         ("voice", "faster_whisper", listens, warning, "voice notes are not transcribed"),
         ("mcp", "mcp", settings.mcp.servers, failure, "no MCP server can be used"),
     ):

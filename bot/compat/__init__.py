@@ -18,6 +18,8 @@ MODULES = {
     "bot.jobs.settings": "bot.config.jobs",
     "bot.jobs.timetable": "bot.jobs.registry",
     "bot.logs": "bot.app.logs",
+    "bot.media.child": "runtime.media.child",
+    "bot.media.formats": "runtime.media.formats",
     "bot.media.intake": "bot.media.attachments",
     "bot.media.room": "bot.media.budget",
     "bot.media.settings": "bot.config.media",
@@ -82,7 +84,9 @@ NAMES = {
     "bot.jobs.tool": {"Order": "ScheduleArguments"},
     "bot.media.attachments": {"Intake": "AttachmentReader"},
     "bot.media.budget": {"Room": "AttachmentBudget"},
-    "bot.media.child": {"Refusal": "ConversionRefused"},
-    "bot.media.isolation": {"Isolation": "IsolatedConverter"},
+    "bot.media.isolation": {
+        "Isolation": "IsolatedConverter",
+        "can_run": "runtime.media.isolation:can_run",
+    },
     "bot.media.opening": {"Opening": "OpenedAttachments"},
 }

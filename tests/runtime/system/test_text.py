@@ -3,9 +3,9 @@
 import pytest
 
 from bot.config.files import read_text
-from bot.media.formats import as_text
+from runtime.media.formats import as_text
+from runtime.media.readable import decoded
 from runtime.system.text import decode, line_of
-from runtime.tools.builtin.readable import decoded
 
 UNICODE = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 # Detectors take many lines as short as these for Cyrillic, Arabic or Chinese.
