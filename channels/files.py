@@ -1,4 +1,4 @@
-"""Size limits for downloads, and safe names for files that are sent or saved."""
+"""Size limits for downloads, safe names for files, and which audio can be a voice note."""
 
 import itertools
 import os
@@ -9,6 +9,11 @@ from pathlib import Path, PurePosixPath
 from channels.base import TooLarge
 from runtime.messages import File
 from runtime.tokens import well_formed
+
+_OGG_OPUS = rb"OggS.{24,300}?OpusHead"
+_MP3 = rb"ID3[\x02-\x04]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]"
+_M4A = rb"\0...ftypM4A"
+_OPUS_RATE = 48_000
 
 
 def check_size(size: int, limit: int) -> None:
@@ -46,6 +51,20 @@ def save_privately(file: File, folder: Path) -> Path:
             path = folder / f"{next(numbers)}-{name}"
         else:
             return path
+
+
+def is_voice_note(audio: bytes) -> bool:
+    """Whether it is in one of the three formats that Telegram's `sendVoice` takes."""
+    return any(re.match(start, audio, re.DOTALL) for start in (_OGG_OPUS, _MP3, _M4A))
+
+
+def opus_seconds(audio: bytes) -> int | None:
+    """The length of Ogg Opus, from the position that its last page states. Else None."""
+    if not re.match(_OGG_OPUS, audio, re.DOTALL):
+        return None
+    page = audio.rfind(b"OggS\0")
+    samples = int.from_bytes(audio[page + 6 : page + 14], "little")
+    return max(1, round(samples / _OPUS_RATE)) if 0 < samples < 86_400 * _OPUS_RATE else None
 
 
 def _for_owner(path: str, flags: int) -> int:

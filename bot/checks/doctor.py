@@ -22,6 +22,7 @@ from bot.checks import (
     models,
     ok,
     showable,
+    speech,
     telegram,
     warning,
 )
@@ -70,6 +71,8 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
             for n in settings.providers
         }
         slow["mcp"] = _servers(servers)
+        if keys := settings.media.speech:
+            slow["speech"] = speech.check(keys, clock, on_telegram="telegram" in quick)
         first, second = await asyncio.gather(run(quick, PATIENCE), run(slow, MODEL_PATIENCE))
         # The budget checks use whichever windows and tools the checks above have found.
         tools = [*job_tools(registry), *servers.tools]

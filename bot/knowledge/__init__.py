@@ -1,0 +1,1 @@
+"""The knowledge folders: finding their files, indexing them, and searching the index."""
