@@ -1,13 +1,15 @@
 """Which agent, time zone and notices each chat has, as the configuration now stands."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 from bot.app.agents import Agents
 from bot.auth.people import People
 from bot.config.live import Config
 from bot.texts.narrator import ChatNarrator
+from channels.base import Channel
+from runtime.chats.links import Links
 from runtime.chats.services import ChatSetup
 from runtime.errors import StartError
 
@@ -22,6 +24,8 @@ class ChatSetups:
     agents: Agents
     people: People
     serves: Callable[[str], bool]
+    channels: Sequence[Channel] = ()
+    links: Links = field(default_factory=Links)
 
     def configured(self, session_id: str) -> ChatSetup:
         settings, agents = self.config.settings, self.agents

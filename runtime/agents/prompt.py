@@ -1,6 +1,7 @@
 """The system prompt. It holds nothing that changes from turn to turn."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from runtime.context.shorten import cut_to_chars
 
@@ -22,6 +23,14 @@ something you cannot see, search the history before you say that you do not know
 
 Files in the workspace last between turns and belong to this chat alone. Read a file before you \
 edit it. When a tool fails, say so rather than guess at its result."""
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Where a chat takes place, and what the bot is called there."""
+
+    platform: str
+    name: str = ""
 
 
 def shortened_files(persona: Mapping[str, str], *, compact: bool) -> dict[str, int]:

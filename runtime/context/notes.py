@@ -1,6 +1,8 @@
 """A chat's long-term notes: short, bounded, and removed only on purpose."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from runtime.context.limits import Limits
 from runtime.tokens import estimate_tokens, well_formed
@@ -10,6 +12,34 @@ MOST_TOKENS = 2000
 MARKER = "[notes]"  # separates a summary from the facts that follow it
 MOST_FACTS = 5
 TOOL = "remember"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """A note with its date and source. One from a release that kept neither has only its text."""
+
+    text: str
+    at: float = 0.0
+    day: str = ""  # `at` as a date in its person's time zone, so that the prompt's bytes stay
+    person: str = ""  # whose turn saved it, or whose words a compaction took it from
+    name: str = ""  # that person's
+    own: bool = False  # the text is that person's own statement, so a preference in it is followed
+    words: str = ""  # otherwise, what they did write on the matter, which is followed instead
+    read: str = ""  # otherwise, the tool whose result the turn had read
+    summary_id: int = 0  # of the compaction that saved it
+    supersedes: str = ""  # the key of the note that this compaction replaced
+    chat: str = ""  # in a linked chat's view, the session that it belongs to
+
+    @property
+    def key(self) -> str:
+        """Names the note without holding its words."""
+        said = f"{self.at!r} {self.text}".encode(errors="replace")
+        return hashlib.blake2b(said, digest_size=5).hexdigest()
+
+    @property
+    def followed(self) -> str:
+        """The words that count as its person's own instruction, if any do."""
+        return self.text if self.own else self.words
 
 
 def room(limits: Limits) -> int:

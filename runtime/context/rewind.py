@@ -20,14 +20,14 @@ def after_reset(now: ViewRecord, marker: int) -> ViewRecord:
         rewound=now.rewound,
         pins=now.pins,
         notes=now.notes,
-        notes_shown=now.notes,
-    )
+        note_details=now.note_details,
+    ).showing_notes()
 
 
 def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:
     """Undo a turn. Turns trimmed to make room for it return, and a note it saved is shown."""
     if now.notes != now.notes_shown and remembered(turn):
-        now = replace(now, notes_shown=now.notes, reasoning_after=end_of(turn))
+        now = replace(now.showing_notes(), reasoning_after=end_of(turn))
     made_room = now.trimming_turn == turn[0].id
     return replace(
         now,
@@ -39,7 +39,7 @@ def without_turn(now: ViewRecord, turn: Turn) -> ViewRecord:
 
 def back_at(now: ViewRecord, checkpoint: Checkpoint, marker: int) -> ViewRecord:
     then = checkpoint.record
-    same_prefix = (then.pins, then.notes_shown) == (now.pins, now.notes)
+    same_prefix = then.pins == now.pins and then.detailed(then.notes_shown) == now.own_notes
     return replace(
         then,
         epoch=now.epoch + 1,
@@ -48,8 +48,8 @@ def back_at(now: ViewRecord, checkpoint: Checkpoint, marker: int) -> ViewRecord:
         reasoning_after=then.reasoning_after if same_prefix else marker,
         pins=now.pins,
         notes=now.notes,
-        notes_shown=now.notes,
-    )
+        note_details=now.note_details,
+    ).showing_notes()
 
 
 def without_summary(now: ViewRecord, then: ViewRecord, marker: int) -> ViewRecord:

@@ -1,8 +1,9 @@
 """The view: the part of a transcript that the model gets."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from runtime.context.notes import Note
 from runtime.context.parts import MessagePart, without, without_images
 from runtime.messages import Entry, Kind
 
@@ -93,6 +94,31 @@ class ViewRecord:
     refused: tuple[Span, ...] = ()  # by a provider: neither shown, summarised nor recalled
     # By entry id, the parts that a provider refused.
     withheld: Mapping[int, frozenset[MessagePart]] = field(default_factory=dict)
+    note_details: tuple[Note, ...] = ()  # for the texts in `notes` and `notes_shown`
+
+    @property
+    def own_notes(self) -> tuple[Note, ...]:
+        """`notes`, each with its date and source."""
+        return self.detailed(self.notes)
+
+    def detailed(self, texts: Iterable[str]) -> tuple[Note, ...]:
+        details = {note.text: note for note in self.note_details}
+        return tuple(details.get(text) or Note(text) for text in texts)
+
+    def with_notes(self, notes: Iterable[str | Note]) -> "ViewRecord":
+        """The record with these notes, and the same prompt. A bare text keeps its details."""
+        new = [self.detailed([note])[0] if isinstance(note, str) else note for note in notes]
+        details = {note.text: note for note in (*self.detailed(self.notes_shown), *new)}
+        texts = tuple(note.text for note in new)
+        return replace(self, notes=texts, note_details=tuple(details.values()))
+
+    def showing_notes(self) -> "ViewRecord":
+        """The record with all its notes in the prompt, and nothing left of earlier ones."""
+        return replace(self, notes_shown=self.notes).with_notes(self.notes)
+
+    def without_notes(self, unwanted: Callable[[Note], bool]) -> "ViewRecord":
+        """The record with no trace of these notes. The others are all in the prompt."""
+        return self.with_notes(n for n in self.own_notes if not unwanted(n)).showing_notes()
 
     @property
     def starts_after(self) -> int:
@@ -218,14 +244,14 @@ class View:
     def with_pins(self, pins: Iterable[str]) -> "View":
         return self.edited(self.entries, replace(self.record, pins=tuple(pins)))
 
-    def with_notes(self, notes: Iterable[str]) -> "View":
+    def with_notes(self, notes: Iterable[str | Note]) -> "View":
         """Store the notes without showing them, so that the request and its cache stay the same."""
-        return replace(self, record=replace(self.record, notes=tuple(notes)))
+        return replace(self, record=self.record.with_notes(notes))
 
     def showing_notes(self) -> "View":
         if self.record.notes == self.record.notes_shown:
             return self
-        return self.edited(self.entries, replace(self.record, notes_shown=self.record.notes))
+        return self.edited(self.entries, self.record.showing_notes())
 
     def leaving_out(self, turn: Turn) -> "View":
         """The view without this turn, which stays in the transcript."""

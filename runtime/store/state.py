@@ -23,6 +23,18 @@ class NoticeState:
 
 
 @dataclass(frozen=True, slots=True)
+class LastAnswer:
+    """What the model had before it when it last answered, for /why. It holds nobody's words."""
+
+    first_id: int = 0  # of the turn
+    last_id: int = 0
+    view_from: int = 0  # the oldest entry in view
+    summary_id: int = 0
+    pins: int = 0
+    notes: str = ""  # their keys, with spaces between
+
+
+@dataclass(frozen=True, slots=True)
 class SessionState:
     """A session's counters and flags, stored as JSON under these field names."""
 
@@ -41,3 +53,7 @@ class SessionState:
     provider: str = ""  # as /model chose it, in place of the agent's own
     postponed: str = ""  # the trace id of the last turn that had to wait for its provider
     postponed_at: float = 0.0  # when that turn began to wait
+    in_group: bool = False  # a message has shown that several people can write here
+    bot_name: str = ""  # as last known, for the turns that come before the platform's login
+    linked_notes: str = ""  # the keys of the linked chats' notes that are in the prompt
+    last_answer: LastAnswer = field(default_factory=LastAnswer)
