@@ -130,7 +130,8 @@ def _accept(name: str, found: object) -> type[PluginChannel[Any]]:
 
 _TAKEN = {
     *("telegram", "discord", CONSOLE, API, JOB),
-    *("store", "scheduler", "retention"),  # /healthz and the supervisor list these beside channels
+    # /healthz and the supervisor list these beside the channels.
+    *("store", "scheduler", "retention", "embeddings", "indexing"),
     *("configured", *dir(Section)),  # the name becomes an attribute of the model of `[channels]`
 }
 CHANNEL_PLUGINS = PluginGroup("channel", _TAKEN, _accept)

@@ -39,6 +39,7 @@ from channels.settings import ChannelSettings
 from runtime.chats.event_stream import EventStream
 from runtime.chats.services import Services
 from runtime.chats.sessions import Sessions
+from runtime.providers.embeddings import EmbeddingModel
 from runtime.store.base import Store
 from runtime.store.lock import exclusive
 from runtime.store.runs import RunMarker
@@ -80,6 +81,10 @@ async def open_app(
         store = await SqliteStore.open(settings.database, clock)
         stack.push_async_callback(store.close)
         supervisor = Supervisor(clock)
+        embedder = settings.embeddings and EmbeddingModel(settings.embeddings, clock)
+        if embedder:
+            stack.push_async_callback(embedder.close)
+            supervisor.start("embeddings", embedder.watch)
         stack.push_async_callback(supervisor.close)
 
         sources: list[Channel] = []
@@ -123,6 +128,7 @@ async def open_app(
             caller=people.caller,
             refresh=setups.current if serving else None,
             run=RunMarker(settings.data_dir, locks[-1]) if serving else None,
+            embedder=embedder,
         )
         sessions, pairing = Sessions(services, setups.configured), PairingRequests(store, clock)
         inbox = Inbox(services, sessions, Router(lambda: app), serves)

@@ -19,6 +19,7 @@ from runtime.agents.agent import AgentSettings
 from runtime.agents.hooks import Hook
 from runtime.agents.spend import Caps
 from runtime.context.profile import Profile
+from runtime.providers.embeddings.settings import EmbeddingSettings
 from runtime.providers.settings import ProviderSettings
 from runtime.system.section import Count, Section
 from runtime.tools.settings import McpSettings, ToolSettings
@@ -82,6 +83,7 @@ class Settings(BaseSettings):
     tools: ToolSettings = ToolSettings()
     mcp: McpSettings = McpSettings()
     media: MediaSettings = MediaSettings()
+    embeddings: EmbeddingSettings | None = None
     limits: LimitSettings = LimitSettings()
     logging: LogSettings = LogSettings()
     gateway: GatewaySettings = GatewaySettings()

@@ -14,6 +14,7 @@ from runtime.chats.event_stream import EventStream
 from runtime.events import Event
 from runtime.messages import Inbound
 from runtime.providers.base import Completion
+from runtime.search.vectors import Embedder
 from runtime.store.base import Store, retry_until_stored
 from runtime.store.ledger import Payer, Purpose
 from runtime.store.outbox import Outbox
@@ -64,6 +65,7 @@ class Services:
     # A chat's setup as it is now, given the provider that /model chose.
     refresh: Callable[[str, str], Awaitable[ChatSetup]] | None = None
     run: RunMarker | None = None
+    embedder: Embedder | None = None
 
     @property
     def outbox(self) -> Outbox:

@@ -240,3 +240,13 @@ def _read_key(environ: Mapping[str, str], variable: str) -> SecretStr | None:
         # The validation error's own text would quote the key.
         problem = error.errors()[0]["msg"].removeprefix("Value error, ")
     raise ValueError(f"{variable} {problem}")
+
+
+def key_for(server: ProviderSettings) -> SecretStr | None:
+    """For the validator of a table that names a server: its key, else the environment's."""
+    environ = {name: value.strip().strip("\"'") for name, value in os.environ.items()}
+    try:
+        return server.with_environment(environ).api_key
+    except ValidationError as error:
+        problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise ValueError(f"base_url {problem}") from None

@@ -9,6 +9,7 @@ from runtime.context.parts import MessagePart
 from runtime.context.view import View, merged
 from runtime.messages import Entry, Kind
 from runtime.search.recall import Hit, Recalled, SearchScope, recall, search
+from runtime.search.vectors import Embedder
 from runtime.store.base import Store
 
 _SAID = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT, Kind.CONTEXT)
@@ -40,6 +41,8 @@ class Transcript:
     view: View
     through: int
     zone: tzinfo
+    linked: tuple[str, ...] = ()  # the same person's other direct chats
+    embedder: Embedder | None = None
 
     async def search(self, query: str, limit: int) -> list[Hit]:
         record = self.view.record

@@ -142,9 +142,16 @@ class Endpoint:
 
     async def upload(self, path: str, form: aiohttp.FormData) -> Any:
         """Post a form. Returns the answer, or `None` if it is not JSON. Raises `ProviderError`."""
+        return await self._post(path, form)
+
+    async def post(self, path: str, body: Json) -> Any:
+        """Like `upload`, with a JSON body."""
+        return await self._post(path, aiohttp.JsonPayload(body))
+
+    async def _post(self, path: str, data: aiohttp.FormData | aiohttp.Payload) -> Any:
         try:
             async with self._open().post(
-                self._address + path, data=form, headers=self._headers, allow_redirects=False
+                self._address + path, data=data, headers=self._headers, allow_redirects=False
             ) as response:
                 if response.status != 200:
                     await self._check(response)
