@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
-from runtime.messages import Attachment, Button, File, Inbound
+from runtime.messages import Attachment, Button, File, Inbound, Mention
 
 MAX_FILE_BYTES = 10_000_000  # the largest upload that every platform accepts
 DRAFT = "draft"  # the prefix of a preview's handle, if the preview is not a real message
 UNKNOWN_KIND = "kind of message"  # `Incoming.attachment` for a message of an unknown type
+MENTION = "text_mention"  # the type of a span that notifies its `user`
 UNSTORED = "its messages cannot be stored; retrying"
 
 
@@ -48,6 +49,7 @@ class Span:
     length: int
     url: str = ""
     language: str = ""
+    user: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +163,14 @@ class Previewing(Channel, Protocol):
 
     async def withdraw(self, session_id: str, handle: str) -> None:
         """Remove a preview, even one from before a restart. This call does wait for the pacer."""
+
+
+@runtime_checkable
+class Mentioning(Protocol):
+    """A channel that can notify one member of a group."""
+
+    def render_for(self, mention: Mention, text: str, markdown: bool) -> list[Piece]:
+        """The text as pieces that notify this person, and nobody else."""
 
 
 @runtime_checkable

@@ -101,6 +101,14 @@ class Button:
 
 
 @dataclass(frozen=True, slots=True)
+class Mention:
+    """The one person whom a message in a group notifies."""
+
+    person: str
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One message of a transcript or a request."""
 
@@ -193,3 +201,4 @@ class Outbound:
     buttons: tuple[Button, ...] = ()  # under the last piece; the text must make sense without
     reply_to: str = ""  # the `ref` of the message that the first piece points at
     reports_failure: bool = False  # it reports a failed delivery, so its own is not reported
+    mention: Mention | None = None

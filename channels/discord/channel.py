@@ -44,12 +44,12 @@ from channels.discord.logins import UNPACED, USUAL, LoginLimiter
 from channels.discord.membership import look_up
 from channels.discord.menu import register
 from channels.files import plain_name
-from channels.markdown import for_discord, literal_for_discord
+from channels.markdown import for_discord, literal_for_discord, mentions
 from channels.membership import Membership
 from channels.outbox.pacing import Pacer, Rate
 from channels.settings import DiscordSettings
 from runtime.address import Address, PersonId
-from runtime.messages import Attachment, Button, File
+from runtime.messages import Attachment, Button, File, Mention
 from runtime.store.base import Store
 from runtime.system.clock import Clock
 from runtime.system.workers import KeyedWorkers
@@ -126,6 +126,9 @@ class DiscordChannel:
     def render(self, markdown: str) -> list[Piece]:
         return for_discord(markdown)
 
+    def render_for(self, mention: Mention, text: str, markdown: bool) -> list[Piece]:
+        return mentions.for_discord(mention, text, markdown)
+
     async def send(
         self,
         session_id: str,
@@ -140,6 +143,8 @@ class DiscordChannel:
         # Not the library's `send`, which wants buttons as a view that it keeps in memory.
         body = _new_message(text, key, SILENT if silent else 0)
         body["components"] = components(buttons)
+        if users := [span.user for span in spans if span.user]:
+            body["allowed_mentions"] = {"parse": [], "users": users}
         if reply_to:
             body["message_reference"] = {"message_id": reply_to, "fail_if_not_exists": False}
         async with self._connection_for(session_id) as (client, channel):

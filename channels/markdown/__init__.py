@@ -24,11 +24,11 @@ _MARKUP = re.compile(
 
 
 def for_telegram(markdown: str, limit: int = 4096) -> list[Piece]:
-    return _render(markdown, limit, telegram.write)
+    return render(markdown, limit, telegram.write)
 
 
 def for_discord(markdown: str, limit: int = 2000) -> list[Piece]:
-    return _render(markdown, limit, discord.write)
+    return render(markdown, limit, discord.write)
 
 
 def literal_for_discord(text: str, limit: int = 2000) -> list[str]:
@@ -36,9 +36,10 @@ def literal_for_discord(text: str, limit: int = 2000) -> list[str]:
     return [piece.text for piece in cut([TextRun(well_formed(text))], limit, discord.write)]
 
 
-def _render(markdown: str, limit: int, write: Write) -> list[Piece]:
+def render(markdown: str, limit: int, write: Write, *, plain: bool = False) -> list[Piece]:
+    """With `plain`, nothing in the text is taken for markup."""
     markdown = well_formed(markdown)
-    if len(markdown) <= LONGEST_PARSED and _MARKUP.search(markdown):
+    if not plain and len(markdown) <= LONGEST_PARSED and _MARKUP.search(markdown):
         from channels.markdown.parse import parse
 
         try:

@@ -1,12 +1,22 @@
 """Sending one stored reply, and distinguishing a piece that is rejected from an outage."""
 
+import asyncio
 import hashlib
 import logging
 import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from channels.base import Channel, ChatUnreachable, Piece, SendFailed, SendLater, SendRefused, Span
+from channels.base import (
+    Channel,
+    ChatUnreachable,
+    Mentioning,
+    Piece,
+    SendFailed,
+    SendLater,
+    SendRefused,
+    Span,
+)
 from channels.outbox.previews import rendered
 from channels.outbox.splitting import with_link_targets
 from runtime.messages import Button, File
@@ -152,11 +162,15 @@ class Sender:
         channel, message = self._channel, self._queued.message
         if message.file:
             return [Piece(message.text)]
-        if message.markdown and hasattr(channel, "render"):  # `render` is optional
-            try:
+        try:
+            if message.mention and isinstance(channel, Mentioning):
+                return await asyncio.to_thread(
+                    channel.render_for, message.mention, message.text, message.markdown
+                )
+            if message.markdown and hasattr(channel, "render"):  # `render` is optional
                 return await rendered(channel, message.text)
-            except Exception:
-                log.exception("%s: a reply cannot be rendered; sending it plain", self._session_id)
+        except Exception:
+            log.exception("%s: a reply cannot be rendered; sending it plain", self._session_id)
         return [Piece(text) for text in channel.split(message.text)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from telegram import MessageEntity
+from telegram import MessageEntity, User
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
 
 from channels.base import ChatUnreachable, SendFailed, SendLater, SendRefused, Span
@@ -84,7 +84,14 @@ class BotApi:
 
 def entities(spans: Sequence[Span]) -> list[MessageEntity]:
     return [
-        MessageEntity(s.type, s.offset, s.length, s.url or None, language=s.language or None)
+        MessageEntity(
+            s.type,
+            s.offset,
+            s.length,
+            s.url or None,
+            User(int(s.user), s.user, is_bot=False) if s.user else None,  # only the id counts
+            s.language or None,
+        )
         for s in spans
     ]
 

@@ -10,7 +10,7 @@ from telegram.error import BadRequest, TelegramError
 
 from channels.base import FetchFailed, MenuItem, Piece, Receive, Span, TooLarge
 from channels.files import check_size, plain_name
-from channels.markdown import for_telegram
+from channels.markdown import for_telegram, mentions
 from channels.outbox.splitting import first_piece, split_text, with_link_targets
 from channels.settings import TelegramSettings
 from channels.telegram.calls import BotApi, entities
@@ -22,7 +22,7 @@ from channels.telegram.request import AiohttpRequest
 from channels.telegram.updates import UpdateReceiver
 from channels.telegram.webhook import Webhook
 from runtime.address import Address
-from runtime.messages import Attachment, Button, File
+from runtime.messages import Attachment, Button, File, Mention
 from runtime.store.base import Store
 from runtime.system.clock import Clock
 
@@ -77,6 +77,9 @@ class TelegramChannel:
 
     def render(self, markdown: str) -> list[Piece]:
         return for_telegram(markdown)
+
+    def render_for(self, mention: Mention, text: str, markdown: bool) -> list[Piece]:
+        return mentions.for_telegram(mention, text, markdown)
 
     async def send(
         self,

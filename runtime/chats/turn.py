@@ -61,7 +61,7 @@ class ChatTurn(Conversation):
         earlier = replace(chat.transcript, through=asked.id - 1)
         services, payer = chat.services, Payer(chat.id, Purpose.TURN, message.sender)
         # The asker's rights, even if an admin sent /retry.
-        caller = chat.caller(asked.source, message.in_group)
+        caller = replace(chat.caller(asked.source, message.in_group), name=asked.speaker)
         context = ToolContext(chat.workspace, earlier, caller, services.host, chat.remember)
         context = with_subagents(context, chat.setup.agent, payer, services.clock)
         super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)

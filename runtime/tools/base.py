@@ -45,6 +45,7 @@ class Caller:
     admin: bool = False
     zone: tzinfo = UTC
     in_group: bool = False
+    name: str = ""  # as the chat shows the person; known only in a turn
 
 
 class Host(Protocol):

@@ -27,6 +27,7 @@ class Sent:
     file: tuple[str, bytes] | None = None  # `text` is then its caption
     buttons: tuple[tuple[str, str], ...] = ()  # each one's label and custom id
     reply_to: int = 0
+    notified: tuple[str, ...] = ()  # the mentions in the text that notify someone
 
 
 def _json(body, status=200, **headers):
@@ -41,6 +42,17 @@ def _units(text):
 
 def _may_ping(body):
     return "allowed_mentions" not in body or any(body["allowed_mentions"].values())
+
+
+def _notified(body):
+    allowed = body.get("allowed_mentions", {"parse": ["users", "roles", "everyone"]})
+    kinds = {"users": r"<@!?(\d+)>", "roles": r"<@&(\d+)>", "everyone": "@(everyone|here)"}
+    return tuple(
+        found[0]
+        for kind, pattern in kinds.items()
+        for found in re.finditer(pattern, body.get("content") or "")
+        if kind in allowed.get("parse", ()) or found[1] in allowed.get(kind, ())
+    )
 
 
 def _buttons(body):
@@ -282,6 +294,7 @@ class Rest(Gateway):
         sent = Sent(
             channel, text, silent, number, nonce, _may_ping(body), file, _buttons(body), question
         )
+        sent = replace(sent, notified=_notified(body))
         self.sent.append(sent)
         self._visible[number] = sent
         self._keep(channel, message)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 _STYLES = {"bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "text_link"}
-_TYPES = _STYLES | {"blockquote", "expandable_blockquote", "url", "email"}
+_TYPES = _STYLES | {"blockquote", "expandable_blockquote", "url", "email", "text_mention"}
 
 
 class Refusal(Exception):
@@ -49,11 +49,24 @@ def entities(params):
         _require(entity["type"] in _TYPES, "can't parse MessageEntity: unsupported type")
         ends = {entity["offset"], entity["offset"] + entity["length"]}
         _require(entity["length"] > 0 and ends.issubset(edges), "ENTITY_BOUNDS_INVALID")
+        if entity["type"] == "text_mention":
+            _require(entity.get("user", {}).get("id", 0) > 0, "user not found")
         if entity["type"] == "text_link":
             url = entity.get("url", "")
             valid = re.match(r"https?://[^\s/]+\.[^\s/]|tg://|mailto:", url, re.IGNORECASE)
             _require(valid, f"entity URL '{url}' is invalid: wrong HTTP URL")
     return tuple(found)
+
+
+def notified(words, found):
+    """The ids and the @usernames that a message mentions. The server finds the latter itself."""
+    opaque = [e for e in found if e["type"] in ("code", "pre", "text_link", "text_mention")]
+    names = [
+        match[1]
+        for match in re.finditer(r"https?://\S+|\B(@[A-Za-z0-9_]{2,32})\b", words)
+        if not any(0 <= units(words[: match.start()]) - e["offset"] < e["length"] for e in opaque)
+    ]
+    return [*(e["user"]["id"] for e in found if e["type"] == "text_mention"), *filter(None, names)]
 
 
 def buttons(params):
