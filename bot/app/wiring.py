@@ -81,7 +81,7 @@ async def open_app(
         store = await SqliteStore.open(settings.database, clock)
         stack.push_async_callback(store.close)
         supervisor = Supervisor(clock)
-        embedder = settings.embeddings and EmbeddingModel(settings.embeddings, clock)
+        embedder = EmbeddingModel(settings.embeddings, clock) if settings.embeddings else None
         if embedder:
             stack.push_async_callback(embedder.close)
             supervisor.start("embeddings", embedder.watch)

@@ -1,5 +1,6 @@
 """`[providers.<name>]`."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
