@@ -3,24 +3,27 @@
 A notice never quotes the message that failed: it could fail for the same words.
 """
 
-REPLY_NOT_DELIVERED = (
+from bot.texts.language import gettext, lazy
+
+REPLY_NOT_DELIVERED = lazy(
     "⚠️ I couldn't deliver a message here, or a part of it, so I have set it aside. "
     "Ask me to put it another way."
 )
-FILE_NOT_DELIVERED = "⚠️ I couldn't deliver a file here, so I have set it aside."
-NOT_STORED_YET = "I haven't been able to save this yet. If no answer follows, please try it again."
-STALE_BUTTON = "This button no longer works. Type its command instead."
+FILE_NOT_DELIVERED = lazy("⚠️ I couldn't deliver a file here, so I have set it aside.")
+NOT_STORED_YET = lazy(
+    "I haven't been able to save this yet. If no answer follows, please try it again."
+)
+STALE_BUTTON = lazy("This button no longer works. Type its command instead.")
 
 
 def not_delivered(session_id: str) -> str:
-    return (
-        f"⚠️ I couldn't deliver a message to {session_id}, and have set it aside. "
-        "The reason is in my log."
-    )
+    return gettext(
+        "⚠️ I couldn't deliver a message to {chat}, and have set it aside. The reason is in my log."
+    ).format(chat=session_id)
 
 
 def unreachable(session_id: str) -> str:
-    return (
-        f"⚠️ I can't deliver anything to {session_id}: I may be blocked, or lack a permission. "
+    return gettext(
+        "⚠️ I can't deliver anything to {chat}: I may be blocked, or lack a permission. "
         "Messages for it are set aside until that changes. The reason is in my log."
-    )
+    ).format(chat=session_id)

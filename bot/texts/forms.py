@@ -34,13 +34,21 @@ def rounded(number: int) -> str:
     """1.2k"""
     if number < 1000:
         return str(number)
-    decimals = 1 if number < 10_000 else 0
     if locale := _foreign():
         from babel.numbers import format_compact_decimal
 
         short = format_compact_decimal(number, locale=locale, fraction_digits=1)
         return numeral(number) if short.isdigit() else short
-    return f"{number / 1000:.{decimals}f}".removesuffix(".0") + "k"
+    return f"{number / 1000:.{1 if number < 10_000 else 0}f}".removesuffix(".0") + "k"
+
+
+def amount(number: float, spec: str) -> str:
+    """`format(number, spec)` with the language's decimal sign."""
+    if locale := _foreign():
+        from babel.numbers import get_decimal_symbol
+
+        return format(number, spec).replace(".", get_decimal_symbol(locale))
+    return format(number, spec)
 
 
 def percent(share: float) -> str:
@@ -51,14 +59,14 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def listed(items: Iterable[str]) -> str:
-    """a, b and c"""
+def listed(items: Iterable[str], english: str = ", ") -> str:
+    """a, b and c. `english` is what English puts between the items before the last."""
     words = [str(item) for item in items]
     if locale := _foreign():
         from babel.lists import format_list
 
         return format_list(words, locale=locale)
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return " and ".join(filter(None, [english.join(words[:-1]), *words[-1:]]))
 
 
 def day(when: date, *, weekday: bool = False, year: bool = False) -> str:

@@ -4,7 +4,7 @@ English is in force unless a `speaking` block says otherwise. Such a block holds
 so chats that are answered at the same time cannot get each other's language.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -55,15 +55,15 @@ def pgettext(context: str, message: str) -> str:
 
 
 class LazyText(str):
-    """A sentence that is kept in a constant. Its value is the English text.
+    """A sentence that is kept, as in a constant, before its reader is known. Its value is English.
 
     `str()`, an f-string and `format` give it in the language that is then in force.
     """
 
-    __slots__ = ()
+    word: Callable[[], str]
 
     def __str__(self) -> str:
-        return gettext(super().__str__())
+        return self.word()
 
     def __format__(self, spec: str) -> str:
         return format(str(self), spec)
@@ -72,8 +72,17 @@ class LazyText(str):
         return str(self).format(*args, **names)
 
 
-def lazy(message: str) -> str:
-    return LazyText(message)
+def deferred(word: Callable[[], str]) -> str:
+    """A `LazyText` that calls `word` for each reader."""
+    with speaking(ENGLISH):
+        text = LazyText(word())
+    text.word = word
+    return text
+
+
+def lazy(message: str, **values: object) -> str:
+    """A `LazyText` for a constant. Without `values`, its placeholders are left to `format`."""
+    return deferred(lambda: gettext(message).format(**values) if values else gettext(message))
 
 
 def catalogue_path(language: str) -> Path:

@@ -1,10 +1,11 @@
 """Which words a chat gets for an outcome, and which notices for its events."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from bot import texts
+from bot.texts.language import current_language, speaking
 from runtime.chats.session import CompactionStart
 from runtime.context.compaction import CompactionState
 from runtime.events import (
@@ -51,11 +52,20 @@ class ChatNarrator:
 
     enabled: bool
     zone: tzinfo
+    language: Callable[[], str] = current_language  # asked each time: a compaction may end late
 
     def reply(self, outcome: Completion | Exception) -> str:
-        return reply_text(outcome)
+        with speaking(self.language()):
+            return reply_text(outcome)
 
     def notices(
+        self, events: Sequence[Event], state: NoticeState, now: float, *, hold: bool
+    ) -> tuple[list[str], NoticeState]:
+        with speaking(self.language()):
+            lines, state = self._notices(events, state, now, hold=hold)
+            return [str(line) for line in lines], state
+
+    def _notices(
         self, events: Sequence[Event], state: NoticeState, now: float, *, hold: bool
     ) -> tuple[list[str], NoticeState]:
         lines = []

@@ -1,21 +1,26 @@
 """What an admin is told when a decision on a pairing takes an unusual course."""
 
 from bot.texts.forms import glimpse
+from bot.texts.language import gettext, lazy
 from runtime.store.pairings import Pairing
 
-TOLD_LATER = "They will be told when the daemon starts."
+TOLD_LATER = lazy("They will be told when the daemon starts.")
 
 
 def already_approved(pairing: Pairing) -> str:
-    return (
-        f"That request was already approved, so nothing has changed: {glimpse(pairing.name)} "
-        f"({pairing.person}) may talk to me. To shut them out, send /deny {pairing.person}"
-    )
+    return gettext(
+        "That request was already approved, so nothing has changed: {name} ({person}) may talk to "
+        "me. To shut them out, send /deny {person}"
+    ).format(name=glimpse(pairing.name), person=pairing.person)
 
 
 def revoked(pairing: Pairing) -> str:
-    return f"{glimpse(pairing.name)} ({pairing.person}) is no longer paired."
+    return gettext("{name} ({person}) is no longer paired.").format(
+        name=glimpse(pairing.name), person=pairing.person
+    )
 
 
 def not_approved(reason: str) -> str:
-    return f"The daemon, which has to tell them, did not confirm it. {reason}"
+    return gettext("The daemon, which has to tell them, did not confirm it. {reason}").format(
+        reason=reason
+    )

@@ -1,0 +1,39 @@
+"""Each command's line in /help and in the platforms' menus, of at most 100 characters."""
+
+from collections.abc import Iterable
+
+from bot.texts.language import lazy
+
+COMMAND_HELP = {
+    "start": lazy("say hello"),
+    "help": lazy("this list"),
+    "whoami": lazy("your id and this chat's"),
+    "status": lazy("the model, and how full its context is"),
+    "usage": lazy("today's tokens and cost, against the caps"),
+    "context": lazy("what fills my context; add a phrase to learn whether I still see it"),
+    "search": lazy("find words anywhere in this chat"),
+    "stop": lazy("cancel what I am doing"),
+    "retry": lazy("answer the last message again"),
+    "undo": lazy("take back the last turn"),
+    "compact": lazy("summarise the older turns now; add words to say what matters most"),
+    "summary": lazy("read the summary; /summary undo takes it back"),
+    "pin": lazy("keep a text, or the message you reply to, always in view"),
+    "pins": lazy("list the pins"),
+    "unpin": lazy("remove a pin by its number"),
+    "checkpoint": lazy("mark this point, with a name if you like"),
+    "rewind": lazy("go back to a checkpoint"),
+    "new": lazy("start afresh"),
+    "memory": lazy("show my long-term notes; /memory delete 2 removes one"),
+    "jobs": lazy("list this chat's schedules; add pause, resume or delete and an id"),
+    "tz": lazy("show or set your time zone"),
+    "model": lazy("show the models, or switch to one"),
+    "notices": lazy("turn the notices about trims and summaries on or off"),
+    "export": lazy("this chat as a file"),
+    "forget": lazy("erase this chat"),
+    "approve": lazy("admins: accept a pairing request or a command, by its code"),
+    "deny": lazy("admins: refuse a pairing request or a command, by its code"),
+}
+
+
+def command_list(names: Iterable[str]) -> str:
+    return "\n".join(f"/{name} – {COMMAND_HELP[name]}" for name in names)
