@@ -1,7 +1,8 @@
 """The interface that every platform implements, and the values and errors that cross it."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from typing import Protocol, runtime_checkable
 
 from runtime.messages import Attachment, Button, File, Inbound, Mention
@@ -24,6 +25,7 @@ class Incoming:
     quoted_attachment: str = ""  # the same, for the message that this one replies to
     forwarded_from: str = ""  # the original author, if the message is a forward
     edited_after: float | None = None  # for an edit: seconds since the original message
+    language: str = ""  # of the sender's app, as a tag such as "pt-BR", if the platform tells
 
     def as_edit(self, key: str, at: float) -> "Incoming":
         """This message as an edit that was made `at` that time. No edit is part of an album."""
@@ -38,6 +40,11 @@ class MenuItem:
     name: str
     description: str
     takes_words: bool
+    translation: Callable[[str], str] | None = field(default=None, compare=False)
+
+    def described_in(self, language: str) -> str:
+        """The description for a tag such as "pt-BR", or the default one if there is no other."""
+        return self.translation(language) if self.translation else self.description
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +70,9 @@ class Piece:
 # Returns once the messages are on disk; only then may the platform be told that they arrived.
 # Calls are stored in the order they were made. It raises `StoreError` if nothing was stored.
 Receive = Callable[[Sequence[Incoming]], Awaitable[None]]
+
+# Given a session id, a block in which the program's sentences come out in that chat's language.
+InLanguageOf = Callable[[str], AbstractContextManager[object]]
 
 
 class SendLater(Exception):
@@ -171,6 +181,17 @@ class Mentioning(Protocol):
 
     def render_for(self, mention: Mention, text: str, markdown: bool) -> list[Piece]:
         """The text as pieces that notify this person, and nobody else."""
+
+
+@runtime_checkable
+class LocalisingMenus(Protocol):
+    """A channel whose menu has to be told which languages are in use."""
+
+    def localise_menu(self, session_id: str, of_chat: str, of_person: str) -> None:
+        """Takes the language that is set for a chat, and that of a sender's app; "" for none.
+
+        It is called for each message, and returns at once.
+        """
 
 
 @runtime_checkable

@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, WrapValidator
 
+from bot.texts.language import LANGUAGES
+from bot.texts.language_names import language_named
 from channels.plugins import CHANNEL_PLUGINS
 from channels.settings import TEXT_ID
 from runtime.address import API, CONSOLE, Address
@@ -37,6 +39,12 @@ def _zone(value: object) -> ZoneInfo:
             return ZoneInfo(key)
         hint = suggestion(str(value), keys.values())
         raise ValueError(f'must be a time zone, such as "Europe/Lisbon".{hint}') from None
+
+
+def _language(value: object) -> str:
+    if isinstance(value, str) and (language := language_named(value)):
+        return language
+    raise ValueError(f"must be one of these languages: {', '.join(LANGUAGES)}")
 
 
 def _matching(pattern: str, shape: str) -> AfterValidator:
@@ -85,6 +93,7 @@ def _or_discord_person(value: object, as_session_id: Callable[[object], str]) ->
 
 
 Zone = Annotated[ZoneInfo, PlainValidator(_zone)]
+Language = Annotated[str, PlainValidator(_language)]
 # Systems differ in whether "é" is one character or two.
 _COMPOSED = AfterValidator(lambda name: normalize("NFC", name))
 Name = Annotated[

@@ -5,7 +5,7 @@ from bot.config.names import dangling_names
 from bot.config.settings import Settings
 from channels.settings import BaseChannelSettings
 
-_LIVE = ("admins", "agents", "runtime_profiles", "chats", "jobs", "heartbeat")
+_LIVE = ("admins", "language", "agents", "runtime_profiles", "chats", "jobs", "heartbeat")
 _GRANTS = ("allow_from", "allow_chats", "allow_roles")
 
 

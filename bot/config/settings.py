@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, Field, SecretStr
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from bot.config.fields import People, SessionId, Zone
+from bot.config.fields import Language, People, SessionId, Zone
 from bot.config.gateway import GatewaySettings
 from bot.config.jobs import HeartbeatSettings, JobSettings
 from bot.config.logs import LogSettings
 from bot.config.media import MediaSettings
+from bot.texts.language import ENGLISH
 from channels.settings import BaseChannelSettings, DiscordSettings, TelegramSettings
 from runtime.address import Address
 from runtime.agents.agent import AgentSettings
@@ -45,6 +46,7 @@ class ChatSettings(Section):
     require_mention: bool = True
     notices: bool = True
     timezone: Zone | None = None
+    language: Language | None = None
 
 
 class LimitSettings(Caps):
@@ -71,6 +73,7 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path("~/.local/share/longthread")
     timezone: Zone = ZoneInfo("UTC")
+    language: Language = ENGLISH
     admins: People = frozenset()
     providers: dict[str, ProviderSettings] = Field(default_factory=dict)
     agents: dict[str, AgentSettings] = Field(default_factory=dict)

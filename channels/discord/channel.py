@@ -5,7 +5,7 @@ import io
 import re
 import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from discord.http import Route
 from channels.base import (
     ChatUnreachable,
     FetchFailed,
+    InLanguageOf,
     MenuItem,
     Piece,
     Receive,
@@ -81,12 +82,14 @@ class DiscordChannel:
         menu: Sequence[MenuItem] = (),
         *,
         not_stored_yet: str = "",
+        in_language_of: InLanguageOf = nullcontext,
     ) -> None:
         """`not_stored_yet` is the receipt for an interaction that the store is slow to take."""
         self._settings = settings
         self._store = store
         self._menu = menu
         self._not_stored_yet = not_stored_yet
+        self._in_language_of = in_language_of
         logins = LoginLimiter(USUAL if settings.rate_limit else UNPACED, store, clock)
         self._gateway = GatewayConnection(settings.gateway_url, logins, clock)
         self._cursors = Cursors(store, clock)
@@ -222,7 +225,9 @@ class DiscordChannel:
     async def _confirm(self, client: Client, raw: Any, stored: asyncio.Event) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(stored.wait(), _WAIT_FOR_STORE)
-        await acknowledge(client, raw, warning="" if stored.is_set() else self._not_stored_yet)
+        with self._in_language_of(f"discord:{raw['channel_id']}"):
+            warning = "" if stored.is_set() else str(self._not_stored_yet)
+        await acknowledge(client, raw, warning=warning)
 
     @asynccontextmanager
     async def _connection_for(self, session_id: str) -> AsyncIterator[tuple[Client, int]]:

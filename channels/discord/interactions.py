@@ -61,7 +61,8 @@ def read_interaction(client: Client, raw: Any) -> Incoming | None:
     places, channel = incoming.places, raw.get("channel", {})
     if channel.get("type") in _THREADS:  # an archived thread is not in the library's cache
         places = (channel["id"], channel["parent_id"], raw["guild_id"])
-    return replace(incoming, message=replace(incoming.message, addressed=True), places=places)
+    message = replace(incoming.message, addressed=True)
+    return replace(incoming, message=message, places=places, language=str(raw.get("locale") or ""))
 
 
 def _command(raw: Any) -> str:

@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
-from channels.base import Channel, SendRefused
+from channels.base import Channel, InLanguageOf, SendRefused
 from channels.outbox.previews import Previews
 from channels.outbox.sending import Sender
 from runtime.messages import Outbound
@@ -39,6 +40,7 @@ class Delivery:
         previews: Previews | None = None,
         *,
         notices: Notices | None = None,
+        in_language_of: InLanguageOf = nullcontext,
     ) -> None:
         self._workers: KeyedWorkers[tuple[Channel, Queued]] = KeyedWorkers(self._deliver)
         self._channels = channels
@@ -46,6 +48,7 @@ class Delivery:
         self._clock = clock
         self._previews = previews
         self._notices = notices
+        self._in_language_of = in_language_of
         self._unreachable: set[str] = set()  # chats already reported to the admins
         if previews:
             previews.outbox = self
@@ -81,10 +84,14 @@ class Delivery:
 
     async def _deliver(self, item: tuple[Channel, Queued]) -> None:
         channel, queued = item
+        with self._in_language_of(queued.message.session_id):
+            await self._send(channel, queued)
+
+    async def _send(self, channel: Channel, queued: Queued) -> None:
         store, clock, message = self._store, self._clock, queued.message
         notice = ""
         if self._notices:
-            notice = self._notices.for_file if message.file else self._notices.for_reply
+            notice = str(self._notices.for_file if message.file else self._notices.for_reply)
         sender = Sender(channel, queued, clock, notice)
         try:
             posts = await sender.posts()
@@ -121,7 +128,8 @@ class Delivery:
             return
         if not chat_told:
             self._unreachable.add(chat)
-        text = notices.set_aside(chat) if chat_told else notices.unreachable(chat)
-        admins = (admin for admin in notices.admin_chats() if admin != chat)
-        reports = [Outbound(admin, text, reports_failure=True) for admin in admins]
+        report, reports = notices.set_aside if chat_told else notices.unreachable, []
+        for admin in (admin for admin in notices.admin_chats() if admin != chat):
+            with self._in_language_of(admin):
+                reports.append(Outbound(admin, report(chat), reports_failure=True))
         await retry_until_stored(partial(store.accept, [], reports), self._clock)

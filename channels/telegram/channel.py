@@ -2,19 +2,20 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, ReplyParameters
 from telegram.error import BadRequest, TelegramError
 
-from channels.base import FetchFailed, MenuItem, Piece, Receive, Span, TooLarge
+from channels.base import FetchFailed, InLanguageOf, MenuItem, Piece, Receive, Span, TooLarge
 from channels.files import check_size, plain_name
 from channels.markdown import for_telegram, mentions
 from channels.outbox.splitting import first_piece, split_text, with_link_targets
 from channels.settings import TelegramSettings
 from channels.telegram.calls import BotApi, entities
 from channels.telegram.direct_messages import DirectMessageChats
+from channels.telegram.menus import Audience, LocalMenus
 from channels.telegram.migrations import ChatMigrations
 from channels.telegram.poller import Poller
 from channels.telegram.previews import Previewer
@@ -47,14 +48,23 @@ class TelegramChannel:
         menu: Sequence[MenuItem] = (),
         *,
         stale_button: str = "",
+        in_language_of: InLanguageOf = nullcontext,
     ) -> None:
         self._request = AiohttpRequest(settings)
         self._bot = bot = self._request.bot()
         migrations, direct = ChatMigrations(store), DirectMessageChats(store)
         self._api = BotApi(clock, migrations, paced=settings.rate_limit, direct_chats=direct)
         self._updates = UpdateReceiver(
-            bot, clock, migrations, menu, direct_chats=direct, stale_button=stale_button
+            bot,
+            clock,
+            migrations,
+            menu,
+            direct_chats=direct,
+            stale_button=stale_button,
+            in_language_of=in_language_of,
         )
+        self._migrations = migrations
+        self._menus = LocalMenus(bot, menu, store) if store else None
         self._previewer = Previewer(bot, self._api, self._updates.forums)
         self._source = (
             Webhook(settings.webhook, bot, clock, self._updates, store)
@@ -140,6 +150,13 @@ class TelegramChannel:
     async def withdraw(self, session_id: str, handle: str) -> None:
         await self._api.make(session_id, lambda chat, topic: self._previewer.remove(handle))
 
+    def localise_menu(self, session_id: str, of_chat: str, of_person: str) -> None:
+        if self._menus:
+            chat = self._migrations.present_id(int(Address.parse(session_id).chat))
+            self._menus.show(Audience(chat=chat), of_chat)
+            if of_person:
+                self._menus.show(Audience(language_code=of_person), of_person)
+
     async def fetch(self, attachment: Attachment, limit: int) -> bytes:
         check_size(attachment.size, limit)
         try:
@@ -155,6 +172,8 @@ class TelegramChannel:
 
     async def close(self) -> None:
         await self._updates.close()
+        if self._menus:
+            await self._menus.close()
         await self._request.shutdown()
 
     async def _send_piece(

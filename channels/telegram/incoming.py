@@ -78,6 +78,7 @@ def read_update(
         attachment=unopened,
         quoted_attachment=content.unopened(replied_to) if replied_to else "",
         forwarded_from=origin,
+        language=_language(message.from_user),
     )
     return _as_edit(incoming, message, me) if update.edited_message else incoming
 
@@ -112,7 +113,7 @@ def _read_press(
         at=now,
         in_group=not _is_direct(under, user.id),
     )
-    return Incoming(inbound, places)
+    return Incoming(inbound, places, language=_language(user))
 
 
 def _session_and_places(
@@ -135,6 +136,10 @@ def _is_direct(message: Message, sender: int) -> bool:
 
 def _is_person(user: User) -> bool:
     return not user.is_bot and user.id not in _PLACEHOLDER_USERS
+
+
+def _language(user: User | None) -> str:
+    return str(user.language_code or "") if user and _is_person(user) else ""
 
 
 def _sender(message: Message) -> tuple[int, str] | None:

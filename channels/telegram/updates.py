@@ -2,16 +2,17 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from telegram import Bot, CallbackQuery, Chat, DirectMessagesTopic, Message, Update, User
 from telegram.error import TelegramError
 
-from channels.base import Incoming, MenuItem, Receive
-from channels.outbox.splitting import first_piece
+from channels.base import Incoming, InLanguageOf, MenuItem, Receive
 from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.incoming import read_update
+from channels.telegram.menus import commands
 from channels.telegram.migrations import ChatMigrations
 from channels.telegram.parsing import parse_update
 from runtime.system.clock import Clock
@@ -38,6 +39,7 @@ class UpdateReceiver:
         *,
         direct_chats: DirectMessageChats | None = None,
         stale_button: str = "",
+        in_language_of: InLanguageOf = nullcontext,
     ) -> None:
         """`stale_button` is shown to whoever presses a button that cannot be read."""
         self.forums: set[int] = set()  # the groups that had topics at their last message
@@ -46,7 +48,8 @@ class UpdateReceiver:
         self._migrations = moves or ChatMigrations()
         self._direct_chats = direct_chats or DirectMessageChats()
         self._stale_button = stale_button
-        self._menu = [(item.name, first_piece(item.description, 256)) for item in menu]
+        self._in_language_of = in_language_of
+        self._menu = commands(menu)
         self._me: User | None = None
         self._stored: _Fingerprints = {}  # oldest first
         # Calls that no message should wait for.
@@ -107,7 +110,13 @@ class UpdateReceiver:
 
     def _acknowledge(self, press: CallbackQuery, *, taken: bool) -> None:
         key = f"press {press.id}"
-        answer = partial(press.answer, None if taken else self._stale_button or None)
+        # Only whoever pressed sees the answer, so it is in the language of their own chat.
+        with (
+            self._in_language_of(f"telegram:{press.from_user.id}")
+            if press.from_user
+            else nullcontext()
+        ):
+            answer = partial(press.answer, None if taken else str(self._stale_button) or None)
         self._background.submit(key, ("answer a press", answer))
         # In a group the buttons stay: whoever pressed may have no right to the command.
         if (under := press.message) and under.chat and under.chat.type == "private":

@@ -163,6 +163,7 @@ class FakeDiscord(Rest):
         made = self._interactions[number] = Interaction(number, f"token-{number}", channel, message)
         event = {"id": str(number), "application_id": str(self.bot_id), "token": made.token}
         event |= {"type": kind, "data": data, "channel_id": str(channel), "version": 1}
+        event["locale"] = self.locales.get(user, "en-US")
         if channel in self._dms:
             event |= {"user": self._user(user), "channel": {"id": str(channel), "type": 1}}
         else:

@@ -13,6 +13,12 @@ from tests.fakes.discord_gateway import Gateway
 
 _EPHEMERAL, _SILENT = 1 << 6, 1 << 12
 _MAY_READ_CONTENT = 1 << 19  # a flag of the application
+_LOCALES = set(
+    """
+    id da de en-GB en-US es-ES es-419 fr hr it lt hu nl no pl pt-BR ro fi sv-SE vi tr cs el bg ru uk
+    hi th zh-CN ja zh-TW ko
+    """.split()  # noqa: SIM905 - as a list it would fill a page
+)
 _NAME = r"[-_a-z0-9]{1,32}"
 
 
@@ -198,7 +204,9 @@ class Rest(Gateway):
         if request.match_info["id"] != str(self.bot_id):
             return self._refuse(404, 10002, "Unknown Application")
         for part in (*commands, *(o for command in commands for o in command.get("options", ()))):
-            if not (re.fullmatch(_NAME, part["name"]) and 1 <= len(part["description"]) <= 100):
+            local = part.get("description_localizations") or {}
+            fits = all(1 <= len(text) <= 100 for text in (part["description"], *local.values()))
+            if not (re.fullmatch(_NAME, part["name"]) and fits and local.keys() <= _LOCALES):
                 return self._refuse(400, 50035, f"Invalid Form Body: {part['name']}")
         self.commands = {command["name"]: command for command in commands}
         self.registrations += 1

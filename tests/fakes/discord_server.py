@@ -41,6 +41,7 @@ class Server:
         self.deleted = []  # ids
         self.typing = []  # channels
         self.commands = {}  # the slash menu, by name
+        self.locales = {}  # by person, the locale that their interactions carry
         self.registrations = 0
         self.peers = set()  # one for each connection
         self.downloads = []  # the names of the files served

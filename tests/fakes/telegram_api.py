@@ -108,6 +108,8 @@ class FakeTelegram:
         self.answered = []  # ids of presses
         self.toasts = []  # the texts that came with those answers
         self.commands = []  # the menu: name and description
+        self.menus = {}  # those for one chat or one language, by chat and language code
+        self.languages = {}  # by person, the language code of their app
         self.files = {}  # by file id
         self.downloads = []  # file ids
         self.before_download = None  # awaited with the file's bytes, to hold a download back
@@ -179,7 +181,7 @@ class FakeTelegram:
         """
         chat = user if chat is None else chat
         self.open_chat(chat, topic)
-        message = self._message(chat, _person(user, name))
+        message = self._message(chat, self._from(user, name))
         fields = self._spelled_out(fields)
         if text is not None:
             message |= _written(text, fields)
@@ -218,7 +220,7 @@ class FakeTelegram:
         under = under or next(sent for sent in shown if label in dict(sent.buttons))
         press = {
             "id": str(random.randrange(10**18)),
-            "from": _person(user, name),
+            "from": self._from(user, name),
             "chat_instance": str(under.chat),
             "message": self._raw(under),
             "data": data or dict(under.buttons)[label],
@@ -333,6 +335,7 @@ class FakeTelegram:
             "deletemessage": ("delete", self._delete),
             "answercallbackquery": ("answer", self._answer_press),
             "setmycommands": ("menu", self._set_commands),
+            "deletemycommands": ("menu", self._delete_commands),
             "getfile": ("file", self._get_file),
             "setwebhook": ("webhook", self._set_webhook),
             "deletewebhook": ("webhook", self._delete_webhook),
@@ -453,8 +456,25 @@ class FakeTelegram:
         return True
 
     async def _set_commands(self, params):
-        self.commands = rules.commands(params)
+        if any(audience := rules.audience(params)):
+            self.menus[audience] = rules.commands(params)
+        else:
+            self.commands = rules.commands(params)
         return True
+
+    async def _delete_commands(self, params):
+        self.menus.pop(rules.audience(params), None)
+        return True
+
+    def menu_of(self, user, chat=None):
+        """The descriptions that this person sees there, by Telegram's order of scopes."""
+        chat, code = chat or user, self.languages.get(user, "")[:2]
+        audiences = [(chat, code), (chat, ""), (None, code)]
+        return dict(next(filter(None, map(self.menus.get, audiences)), self.commands))
+
+    def _from(self, user, name):
+        code = self.languages.get(user)
+        return _person(user, name) | ({"language_code": code} if code else {})
 
     async def _get_file(self, params):
         if (file_id := params.get("file_id")) not in self.files:

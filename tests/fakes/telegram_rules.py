@@ -104,6 +104,14 @@ def commands(params):
     return menu
 
 
+def audience(params):
+    """A menu's chat and language code."""
+    scope, code = nested(params, "scope", {"type": "default"}), params.get("language_code", "")
+    _require(scope["type"] in ("default", "chat"), "BOT_COMMAND_SCOPE_INVALID")
+    _require(re.fullmatch("(?:[a-z]{2})?", code), "invalid language code specified")
+    return int(scope["chat_id"]) if scope["type"] == "chat" else None, code
+
+
 def webhook(params):
     """Like a self-hosted server it takes plain HTTP, but it posts to loopback alone."""
     url = urlsplit(params.get("url", ""))
