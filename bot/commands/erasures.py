@@ -7,6 +7,7 @@ from functools import partial
 
 from bot import texts
 from bot.texts import erasures
+from bot.texts.language import ENGLISH, speaking
 from runtime.messages import Inbound, Outbound
 from runtime.store.archive import Scrub
 from runtime.store.base import Store, StoreError, retry_until_stored
@@ -20,50 +21,61 @@ log = logging.getLogger(__name__)
 POLL = 0.25
 POLLS_BEFORE_TELLING = 12
 _MARK, _WAITING = "erasure:", "waiting"
+_BEFORE_MEMBER = "\n"
 
 
 class Erasures:
-    """Waits until a forgotten chat's text is off the disk, and then tells the chat.
+    """Waits until a forgotten chat's or member's text is off the disk, and then tells the chat.
 
-    An erasure that is held up goes on in the background, across restarts too.
+    An erasure that is held up goes on in the background, across restarts too. Its mark is named
+    after the session, and for /forget me also after the member.
     """
 
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(
+        self,
+        store: Store,
+        clock: Clock,
+        language_of: Callable[[str], str] = lambda _: ENGLISH,
+    ) -> None:
         self._store = store
         self._clock = clock
+        self._language_of = language_of
         self._outbox = Outbox(store, clock)
         self._tasks = TaskSet("an erasure")
-        self._waiting: dict[str, asyncio.Task[None]] = {}
+        self._waiting: dict[str, asyncio.Task[None]] = {}  # by mark
 
     async def start(self, serves: Callable[[str], bool]) -> None:
         for mark, state in (await self._store.marks(_MARK)).items():
-            if state == _WAITING and serves(session_id := mark.removeprefix(_MARK)):
-                self._wait(session_id, self._store.archive.scrub(session_id))
+            session_id, _, member = mark.removeprefix(_MARK).partition(_BEFORE_MEMBER)
+            if state == _WAITING and serves(session_id):
+                self._wait(session_id, member, self._store.archive.scrub(session_id))
 
     async def close(self) -> None:
         await self._tasks.close()
 
-    async def finish(self, command: Inbound) -> None:
-        """Answer the /forget command. Call this once the chat's rows are deleted.
+    async def finish(self, command: Inbound, member: str = "") -> None:
+        """Answer the /forget command. Call this once the chat's or the member's rows are deleted.
 
-        If the command stayed in the inbox, it would erase the chat again at the next start.
+        If the command stayed in the inbox, it would erase them again at the next start.
         """
-        session_id = command.session_id
-        if session_id in self._waiting:  # this erasure covers the earlier one
-            await cancel(self._waiting.pop(session_id))
-            await self._mark(session_id, "")
+        session_id, mark = command.session_id, _mark(command.session_id, member)
+        if mark in self._waiting:  # this erasure covers the earlier one
+            await cancel(self._waiting.pop(mark))
+            await self._set(mark, "")
         scrub = self._store.archive.scrub(session_id)
         for _ in range(POLLS_BEFORE_TELLING):
             if await _is_finished(scrub):
-                await self._outbox.reply(command, texts.FORGOTTEN)
+                await self._reply(command, erasures.MEMBER_FORGOTTEN if member else texts.FORGOTTEN)
                 return
             await asyncio.sleep(POLL)
         log.warning("%s: erased, but a reader, a full disk or a reply keeps copies", session_id)
-        await self._mark(session_id, _WAITING)
-        await self._outbox.reply(command, erasures.DELAYED)
-        self._wait(session_id, scrub)
+        await self._set(mark, _WAITING)
+        await self._reply(command, erasures.MEMBER_DELAYED if member else erasures.DELAYED)
+        self._wait(session_id, member, scrub)
 
-    def _wait(self, session_id: str, scrub: Scrub) -> None:
+    def _wait(self, session_id: str, member: str, scrub: Scrub) -> None:
+        mark = _mark(session_id, member)
+
         async def wait() -> None:
             while not await _is_finished(scrub):  # noqa: ASYNC110 - SQLite has no event for it
                 await asyncio.sleep(POLL)
@@ -71,15 +83,23 @@ class Erasures:
                 partial(self._store.archive.snapshot, session_id), self._clock
             )
             told = erasures.FINISHED if now.entries.count else texts.FORGOTTEN
-            await self._outbox.post_once(_MARK + session_id, "", [Outbound(session_id, told)])
-            del self._waiting[session_id]
+            with speaking(self._language_of(session_id)):
+                post = Outbound(session_id, str(erasures.MEMBER_FORGOTTEN if member else told))
+            await self._outbox.post_once(mark, "", [post])
+            del self._waiting[mark]
 
-        self._waiting[session_id] = self._tasks.start(wait())
+        self._waiting[mark] = self._tasks.start(wait())
 
-    async def _mark(self, session_id: str, state: str) -> None:
-        await retry_until_stored(
-            partial(self._store.set_marks, {_MARK + session_id: state}), self._clock
-        )
+    async def _reply(self, command: Inbound, text: str) -> None:
+        asked = command.ref if command.in_group else ""
+        await self._outbox.reply(command, Outbound(command.session_id, str(text), reply_to=asked))
+
+    async def _set(self, mark: str, state: str) -> None:
+        await retry_until_stored(partial(self._store.set_marks, {mark: state}), self._clock)
+
+
+def _mark(session_id: str, member: str) -> str:
+    return _MARK + session_id + (_BEFORE_MEMBER + member if member else "")
 
 
 async def _is_finished(scrub: Scrub) -> bool:

@@ -2,6 +2,7 @@
 
 from bot import texts
 from bot.commands.base import CommandCall, editing
+from bot.commands.records import note_authors
 from runtime.chats.chat import Chat
 from runtime.context.rewind import choose
 from runtime.context.summary import summary_text
@@ -28,7 +29,9 @@ async def undo(call: CommandCall, chat: Chat) -> str:
 
 @editing
 async def checkpoint(call: CommandCall, chat: Chat) -> str:
-    return texts.checkpoint_made(chat.checkpoint("command", _name(call)).name)
+    if name := _name(call):
+        await note_authors(call, name, [call.message.sender])
+    return texts.checkpoint_made(chat.checkpoint("command", name).name)
 
 
 @editing

@@ -1,13 +1,17 @@
 """Commands on the whole transcript: search it, take it away, erase it."""
 
 import zlib
+from collections.abc import Sequence
 
 from bot import texts
 from bot.commands.base import CommandCall
+from bot.texts import erasures
 from channels.base import MAX_FILE_BYTES
 from runtime.chats.chat import Chat
+from runtime.chats.member_erasure import erase_member
 from runtime.exchange import export_lines
 from runtime.messages import File, Outbound
+from runtime.store.authors import Authors
 
 HITS = 5
 _GZIP = 31  # zlib's way to ask for that container
@@ -40,21 +44,50 @@ async def export(call: CommandCall) -> str | Outbound:
     name = f"{chat.id.replace(':', '_')}.jsonl"
     for file in (File(name, bytes(plain)), File(f"{name}.gz", bytes(packed))):
         if len(file.data) <= MAX_FILE_BYTES:
-            return Outbound(chat.id, texts.EXPORTED, file=file)
+            return Outbound(chat.id, str(texts.EXPORTED), file=file)
     return texts.too_large_to_export(chat.id)
 
 
 async def forget(call: CommandCall) -> str | Outbound | None:
     """The command stays in the inbox until its reply, so after a crash it is run again."""
-    if call.words.lower() in ("cancel", "no"):
+    words = call.words.lower().split()
+    if is_own := words[:1] == ["me"]:
+        del words[0]
+    if words in (["cancel"], ["no"]):
         return texts.NOT_FORGOTTEN
-    if call.words.lower() not in ("confirm", "yes"):
-        return Outbound(call.session.id, texts.CONFIRM_FORGET, buttons=texts.FORGET_CHOICES)
+    if is_own and call.message.in_group:  # a direct chat has nobody else's words
+        return await _forget_member(call, words)
+    if not call.may_act_for_all:
+        return texts.admins_only("forget", call.message.sender)
+    if words not in (["confirm"], ["yes"]):
+        return Outbound(call.session.id, str(texts.CONFIRM_FORGET), buttons=texts.FORGET_CHOICES)
     await call.session.edit(_erase, done=None)
     await call.app.erasures.finish(call.message)
+    return None
+
+
+async def _forget_member(call: CommandCall, words: list[str]) -> str | Outbound | None:
+    message = call.message
+    if words[:1] not in (["confirm"], ["yes"]):
+        choices = erasures.member_choices(message.sender)
+        question = str(erasures.CONFIRM_MEMBER)
+        return Outbound(message.session_id, question, buttons=choices, reply_to=message.ref)
+    if words[1:] not in ([], [message.sender.lower()]):
+        return erasures.NOT_YOUR_BUTTON
+    lost_summary = await erase_member(call.session, message)
+    await call.app.inbox.reread(message.session_id)
+    await call.app.erasures.finish(message, member=message.sender)
+    if lost_summary:
+        await call.session.summarise_gap()
     return None
 
 
 async def _erase(chat: Chat) -> str:
     await chat.forget()
     return ""
+
+
+async def note_authors(call: CommandCall, text: str, people: Sequence[str]) -> None:
+    """Record for /forget me who wrote a text that is kept outside the transcript."""
+    if call.message.in_group:
+        await Authors(call.app.store, call.app.clock, call.session.id).note(text, people)

@@ -29,7 +29,7 @@ COMMAND_HELP = {
     "model": lazy("show the models, or switch to one"),
     "notices": lazy("turn the notices about trims and summaries on or off"),
     "export": lazy("this chat as a file"),
-    "forget": lazy("erase this chat"),
+    "forget": lazy("erase this chat; /forget me erases only your own words"),
     "approve": lazy("admins: accept a pairing request or a command, by its code"),
     "deny": lazy("admins: refuse a pairing request or a command, by its code"),
 }

@@ -1,11 +1,11 @@
 """The store's interface to whole sessions."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from runtime.context.view import Checkpoint, ViewRecord
-from runtime.messages import Entry
+from runtime.messages import Entry, Inbound
 from runtime.store.state import SessionState
 
 
@@ -62,6 +62,19 @@ class WholeSession:
     events: Sequence[PastEvent] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class MemberErasure:
+    """What /forget me changes in one session."""
+
+    command: Inbound  # its sender is the member; the messages that came after it are left alone
+    erased: Set[int]  # entries, by id
+    rewritten: Sequence[Entry]  # each takes the place of the entry with its id
+    record: ViewRecord
+    checkpoints: Sequence[Checkpoint]  # in place of all the session's
+    traces: Set[str]  # of the member's turns, whose events are deleted
+    blanked: Callable[[str], str]  # a text without the member's wording, for others' jobs
+
+
 class Scrub(Protocol):
     """The removal from the disk of every copy of a session whose rows were erased."""
 
@@ -100,5 +113,8 @@ class Archive(Protocol):
 
     async def restore(self, session_id: str, session: WholeSession) -> None:
         """Store the session in one commit. Raises `ArchiveError` if its id is in use."""
+
+    async def erase_member(self, erasure: MemberErasure) -> None:
+        """In one commit, with the member's jobs and waiting messages. A `scrub` must follow."""
 
     def scrub(self, session_id: str) -> Scrub: ...

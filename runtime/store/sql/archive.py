@@ -11,6 +11,7 @@ from runtime.store import codec
 from runtime.store.archive import (
     ArchiveError,
     Extent,
+    MemberErasure,
     PastEvent,
     SessionListing,
     Snapshot,
@@ -19,6 +20,7 @@ from runtime.store.archive import (
 from runtime.store.engines.sqlite import Database
 from runtime.store.engines.sqlite_scrub import SqliteScrub
 from runtime.store.sql.index import index_entries
+from runtime.store.sql.members import erase_member
 from runtime.store.sql.rows import Row, first_rows, insert
 from runtime.store.sql.session import read_checkpoints, read_record, read_state
 
@@ -124,6 +126,9 @@ class SqliteArchive:
 
         await self._database.submit(restore)
 
+    async def erase_member(self, erasure: MemberErasure) -> None:
+        await self._database.submit(lambda db: erase_member(db, erasure))
+
     def scrub(self, session_id: str) -> SqliteScrub:
         return SqliteScrub(self._database, session_id)
 
@@ -159,11 +164,11 @@ def _sessions(db: Connection) -> list[SessionListing]:
 
 
 def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[SessionListing], int]:
-    """Ids run without gaps, so no transcript is counted: each session costs a look-up or three."""
+    """Only the transcripts on the page are counted. Any other session costs one look-up."""
     found = "FROM sessions s WHERE instr(lower(session_id), lower(?))"
     of_it = "FROM transcript WHERE session_id = s.session_id"
     rows = db.execute(
-        f"SELECT session_id, coalesce((SELECT max(id) {of_it}) - (SELECT min(id) {of_it}) + 1, 0),"
+        f"SELECT session_id, (SELECT count(*) {of_it}),"
         f" last_at FROM (SELECT session_id, (SELECT at {of_it} ORDER BY id DESC) AS last_at {found}"
         " ORDER BY last_at DESC, session_id LIMIT ? OFFSET ?) s ORDER BY last_at DESC, session_id",
         (holding, most, skip),

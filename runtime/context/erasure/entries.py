@@ -1,0 +1,196 @@
+"""A transcript without one member's words."""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+
+from runtime.address import JOB, PersonId
+from runtime.context.erasure.files import FROM_THE_QUOTE, own_files, readings, written
+from runtime.context.erasure.wording import BLANK, Wording, words
+from runtime.context.parts import MessagePart, parts_of, without
+from runtime.context.preamble import AFTER_STOP, context_block
+from runtime.context.view import ViewRecord
+from runtime.messages import Entry, Kind
+
+RESULT_ERASED = "[This result was erased, as it may have held the words of a member who asked so.]"
+MOSTLY = 0.5  # of the words of a text, which then counts as the member's
+HISTORY_TOOLS = ("search_history", "read_history")
+
+_TYPED = (Kind.USER, Kind.CONTEXT)
+_ANSWERS = (Kind.ASSISTANT, Kind.TOOL_RESULT)
+_MARKERS = (Kind.RESET, Kind.REWIND)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """Whose words are erased, and what is known to be theirs outside the transcript."""
+
+    person: str
+    name: str = ""
+    jobs: Set[str] = frozenset()  # as the sources of their deliveries: `job:#3`
+    pins: Sequence[str] = ()
+
+
+class TranscriptErasure:
+    """Sorts a whole transcript into the entries that go, and the others as they will be stored.
+
+    The member's turns go whole, with the answers and the tools' results.
+    """
+
+    def __init__(
+        self, entries: Sequence[Entry], record: ViewRecord, member: Member, overheard_room: int
+    ) -> None:
+        self.member = member
+        self.theirs = list(_belonging_to(member, entries))
+        # From this id on, a model may have seen the member's words.
+        self._since = _first_trace(member, entries, record)
+        summaries = (e for e in entries if e.kind is Kind.SUMMARY and e.id >= self._since)
+        self.erased = frozenset(entry.id for entry in (*self.theirs, *summaries))
+        others = [entry for entry in entries if entry.id not in self.erased]
+
+        self.files = own_files(member.person, self.theirs, others)
+        self._readings = {entry.id for entry in readings(others, self.files)}
+        self.wording = Wording(self._their_texts(entries))
+        kept = [self._without_copies(entry) for entry in others]
+        for entry in kept:
+            self.wording.discount(entry.text, 0 if _is_typed(entry) else entry.id)
+        kept = [self._blanked(entry) for entry in kept]
+        self._said = " ".join(word for entry in kept for word in words(entry.text))
+
+        # A copy in a later entry is out of date if its original is gone or reads differently.
+        self._outdated = self.erased | {
+            old.id for old, new in zip(others, kept, strict=True) if old.text != new.text
+        }
+        kept = [self._without_quotations(entry) for entry in kept]
+        self.kept = list(_overhearing_again(kept, record, self._since, overheard_room))
+        self.changed = [new for old, new in zip(others, self.kept, strict=True) if old != new]
+
+    @property
+    def shared_files(self) -> set[str]:
+        """The paths of files that stay, but that a tool may have written their words into."""
+        return set(written([*self.theirs, *self.changed])) - self.files
+
+    def repeats_them(self, text: str) -> bool:
+        """Whether a text by an unknown author has the member's wording, or one of their lines."""
+        return bool(self.wording.share(text)) or any(
+            self.wording.is_their_line(line) and " ".join(words(line)) not in self._said
+            for line in text.splitlines()
+        )
+
+    def _their_texts(self, entries: Iterable[Entry]) -> Iterator[tuple[int, str]]:
+        person = self.member.person
+        for entry in entries:
+            if (entry.source == person and entry.kind in _TYPED) or entry.id in self._readings:
+                yield entry.id, entry.text
+            elif entry.quoted_from == person:  # maybe of a message that the bot never got
+                yield entry.id, _quotation(entry)
+                yield entry.id, entry.text.partition(FROM_THE_QUOTE)[2]
+        for pin in self.member.pins:
+            yield 1, pin
+
+    def _without_copies(self, entry: Entry) -> Entry:
+        """Without what is the member's in another's message: a forward, or a replied-to file."""
+        if entry.kind in _MARKERS and entry.source == self.member.person:
+            return replace(entry, text="", source="", speaker="", trace_id="")
+        if not _is_typed(entry) or entry.id < self._since:
+            return entry
+        own, marker, borrowed = entry.text.partition(FROM_THE_QUOTE)
+        if marker and entry.quoted_from in (self.member.person, ""):
+            photos = (marker + borrowed).count(f"{FROM_THE_QUOTE}the photo")
+            images = entry.images[: max(0, len(entry.images) - photos)]
+            entry = replace(entry, text=own.rstrip() or BLANK, images=images)
+        lines = (
+            f"> {BLANK}"
+            if line.startswith(">") and self.wording.is_their_line(line, entry.id)
+            else line
+            for line in entry.text.split("\n")
+        )
+        return replace(entry, text="\n".join(lines))
+
+    def _blanked(self, entry: Entry) -> Entry:
+        """What a model, a tool, a job or a hook wrote, without the member's wording."""
+        if _is_typed(entry) or entry.id < self._since:
+            return entry
+        if entry.tool_name in HISTORY_TOOLS or entry.id in self._readings:
+            return replace(entry, text=RESULT_ERASED, images=())
+        calls = (
+            replace(call, arguments=self.wording.blanked_json(call.arguments))
+            for call in entry.tool_calls
+        )
+        text = self.wording.blanked(entry.text)
+        return replace(entry, text=text, tool_calls=tuple(calls), reasoning=None)
+
+    def _without_quotations(self, entry: Entry) -> Entry:
+        if self._outdated.intersection(entry.recalled_ids) or self.wording.share(entry.recalled):
+            entry = without(entry, {MessagePart.RECALLED})
+        if entry.id >= self._since and self._quotes_them(entry):
+            entry = without(replace(entry, quoted="", quoted_from=""), {MessagePart.QUOTED})
+        return entry
+
+    def _quotes_them(self, entry: Entry) -> bool:
+        """A quotation by an unknown author, or by the bot, stays only if its original does."""
+        if entry.quoted_from == self.member.person:
+            return True
+        quotation = _quotation(entry)
+        if entry.quoted_from:  # who may have forwarded it
+            return self.wording.share(quotation) >= MOSTLY
+        return " ".join(words(quotation)) not in self._said
+
+
+def _belonging_to(member: Member, entries: Iterable[Entry]) -> Iterator[Entry]:
+    in_their_turn = False
+    for entry in entries:
+        if entry.kind is Kind.USER:
+            in_their_turn = entry.source == member.person
+        if entry.kind in _TYPED:
+            if entry.source == member.person or entry.source in member.jobs:
+                yield entry
+        elif entry.kind in _ANSWERS and in_their_turn:
+            yield entry
+
+
+def _first_trace(member: Member, entries: Sequence[Entry], record: ViewRecord) -> int:
+    if record.expired_through or member.pins:  # neither tells when the member's words came
+        return 0
+    traces = (e.id for e in entries if member.person in (e.source, e.quoted_from))
+    return next(traces, entries[-1].id + 1 if entries else 0)
+
+
+def _is_typed(entry: Entry) -> bool:
+    return entry.kind in _TYPED and PersonId.parse(entry.source).platform != JOB
+
+
+def _quotation(entry: Entry) -> str:
+    """The text that the entry replies to. An overheard entry has it only in its preamble."""
+    lines = without(entry, {MessagePart.OVERHEARD}).preamble.split("\n")
+    return entry.quoted or "\n".join(line for line in lines if line.startswith(">"))
+
+
+def _overhearing_again(
+    entries: Iterable[Entry], record: ViewRecord, since: int, room: int
+) -> Iterator[Entry]:
+    """Give each turn the talk before it, including the talk that an erased turn had quoted.
+
+    Talk that only a hidden turn has quoted is still due to the next turn in view.
+    """
+    since_any_turn: list[Entry] = []
+    since_shown_turn: list[Entry] = []
+    for entry in entries:
+        if entry.kind is Kind.CONTEXT:
+            since_any_turn.append(entry)
+            if not record.hides(entry.id):
+                since_shown_turn.append(entry)
+        elif entry.kind is Kind.RESET and not record.is_rewound(entry.id):
+            since_any_turn, since_shown_turn = [], []
+        elif entry.kind is Kind.USER:
+            talk, since_any_turn = since_any_turn, []
+            if not record.hides(entry.id):
+                talk, since_shown_turn = since_shown_turn, []
+            if entry.id >= since and (talk or MessagePart.OVERHEARD in parts_of(entry)):
+                entry = _with_overheard(entry, context_block(talk, room))
+        yield entry
+
+
+def _with_overheard(entry: Entry, block: str) -> Entry:
+    rest = without(entry, {MessagePart.OVERHEARD}).preamble
+    first = AFTER_STOP if rest.startswith(AFTER_STOP) else ""
+    return replace(entry, preamble=first + block + rest.removeprefix(first))
