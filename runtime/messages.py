@@ -130,6 +130,7 @@ class Entry:
     recalled_ids: tuple[int, ...] = ()
     shown: str | None = None  # what a view shows in place of the text; not in the transcript
     quoted: str = ""  # the replied-to text; the preamble shows it, and /retry needs it again
+    quoted_from: str = ""  # the person who wrote that text, if that is known
     tokens: int = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -174,6 +175,7 @@ class Inbound:
     attempted_in: str = field(default="", compare=False)  # the run that the last crash is from
     # Not stored: the keys of other messages, which the commit that finishes this one finishes too.
     also_done: tuple[str, ...] = field(default=(), compare=False)
+    quoted_from: str = field(default="", compare=False)  # who wrote `quoted`, if a person did
 
     @property
     def address(self) -> Address:

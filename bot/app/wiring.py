@@ -154,7 +154,7 @@ async def open_app(
             people=people,
             pairing=pairing,
             approvals=approvals,
-            erasures=Erasures(store, clock),
+            erasures=Erasures(store, clock, people.language_of),
             job_registry=registry,
             scheduler=JobScheduler(
                 registry, runner, supervisor, inbox.submit, serves, configured=is_daemon

@@ -38,7 +38,7 @@ COMMANDS = {
     "model": Command(model.model, takes_words=True),
     "notices": Command(control.notices, shared=True, takes_words=True),
     "export": Command(records.export, shared=True),
-    "forget": Command(records.forget, shared=True, takes_words=True),
+    "forget": Command(records.forget, takes_words=True),
     "approve": Command(approval.approve, at_once=True, takes_words=True),
     "deny": Command(approval.deny, at_once=True, takes_words=True),
 }

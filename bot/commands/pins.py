@@ -2,6 +2,7 @@
 
 from bot import texts
 from bot.commands.base import CommandCall, editing
+from bot.commands.records import note_authors
 from runtime.chats.chat import Chat
 
 
@@ -13,6 +14,8 @@ async def pin(call: CommandCall, chat: Chat) -> str:
         return texts.PIN_USAGE
     if text not in pinned and not chat.set_pins((*pinned, text)):
         return texts.pins_full(chat.pin_room)
+    authors = [call.message.quoted_from] if call.message.quoted.strip() else []
+    await note_authors(call, text, [*authors, call.message.sender] if call.words else authors)
     return texts.pinned(chat.view.record.pins.index(text) + 1)
 
 

@@ -112,8 +112,10 @@ def messages_to_merge(first: Inbound, waiting: Iterable[Inbound], *, late: bool)
 
 
 def joined(batch: Sequence[Inbound]) -> Inbound:
+    authors = {message.quoted_from for message in batch if message.quoted or message.quoted_from}
     return replace(
         batch[0],
+        quoted_from=authors.pop() if len(authors) == 1 else "",
         text="\n\n".join(message.text for message in batch if message.text),
         quoted="\n\n".join(dict.fromkeys(message.quoted for message in batch if message.quoted)),
         addressed=any(message.addressed for message in batch),

@@ -67,6 +67,18 @@ class Inbox:
         """How many of this person's messages wait for an answer in this chat."""
         return self._backlog.asked(session_id, sender)
 
+    async def reread(self, session_id: str) -> None:
+        """Match a chat's queue to the store, after an erasure. For the chat's worker only."""
+        queue, postponed = self._in_order.queue(session_id), self.postponed.waiting(session_id)
+        keys = [message.key for message in queue]
+        read = partial(self._services.store.unfinished, keys=keys)
+        stored = {m.key: m for m in await retry_until_stored(read, self._services.clock)}
+        for message in [m for m in queue if m.key in keys]:
+            if now := stored.get(message.key):
+                queue[queue.index(message)] = replace(now, crashes=message.crashes)
+            elif not (postponed and postponed.message.key == message.key):  # which ends itself
+                queue.remove(message)
+
     async def settled(self, session_id: str) -> None:
         await self._at_once.settled(session_id)
         await self._in_order.settled(session_id)

@@ -54,6 +54,7 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         addressed=not in_group or mentioned or (quoted is not None and quoted.author.id == me),
         in_group=in_group,
         quoted=_text(_with_embeds(quoted), quoted) if quoted else "",
+        quoted_from=f"discord:{quoted.author.id}" if quoted and not quoted.author.bot else "",
         attachments=(
             *attachments_of(message),
             *of_replied_to(attachments_of(quoted) if quoted else ()),

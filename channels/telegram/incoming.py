@@ -68,6 +68,9 @@ def read_update(
         addressed=not in_group or mentioned or _replies_to(message, me),
         in_group=in_group,
         quoted=_quoted(message),
+        quoted_from=f"telegram:{author[0]}"
+        if replied_to and (author := _sender(replied_to))
+        else "",
         attachments=files + of_replied_to(content.attachments(replied_to) if replied_to else ()),
         continued=bool(message.media_group_id) or long,
         ref=f"{message.chat.id}:{message.message_id}",

@@ -35,6 +35,7 @@ from runtime.events import (
 from runtime.messages import Entry, Inbound, Kind
 from runtime.providers.base import Usage
 from runtime.search.recall import Recalled
+from runtime.store.archive import MemberErasure
 from runtime.store.base import StoredSession, retry_until_stored
 from runtime.store.state import SessionState
 from runtime.tools.base import ToolError
@@ -84,6 +85,7 @@ class Chat(ChatState):
             recalled_ids=recalled.ids,
             preamble=(AFTER_STOP if self.state.stopped else "") + overheard + self.heading(message),
             quoted=cut_to_chars(message.quoted, QUOTED_CHARS),
+            quoted_from=message.quoted_from,
             **self.provenance(message.sender, message.trace_id, message.at),
         )
         self.waiting.clear()
@@ -324,3 +326,13 @@ class Chat(ChatState):
     async def forget(self) -> None:
         await asyncio.to_thread(self.workspace.erase)
         self.erase()
+
+    async def forget_member(self, erasure: MemberErasure) -> None:
+        """Unlike the other changes, this one is stored at once."""
+        if not self.is_empty:  # a marker stays as the last entry, so that no id is used twice
+            self.append(Entry(Kind.REWIND, "/forget me", **self.provenance("")))
+            await self.commit()
+        store, clock = self.services.store, self.services.clock
+        await retry_until_stored(lambda: store.archive.erase_member(erasure), clock)
+        await self.load(erasure.record)
+        self.recoveries.clear()

@@ -156,8 +156,9 @@ class Session:
             # One commit holds both halves, so a restart cannot take back a second turn.
             if not is_begun(chat, command) and (asked := await chat.undo(command)):
                 said = replace(command, text=asked.text, images=asked.images, at=asked.at)
-                said = replace(said, quoted=asked.quoted, attachments=())
-                await begin(chat, replace(said, sender=asked.source, speaker=asked.speaker))
+                said = replace(said, quoted=asked.quoted, quoted_from=asked.quoted_from)
+                said = replace(said, sender=asked.source, speaker=asked.speaker, attachments=())
+                await begin(chat, said)
             return ""
 
         await self.edit(ask_again, done=None)
@@ -186,6 +187,16 @@ class Session:
             return CompactionStart.SKIPPED
         self.compactor = Compactor(chat, self._between_turns, todo, asked_by, focus)
         return CompactionStart.STARTED
+
+    async def summarise_gap(self) -> None:
+        """Start a compaction of only the turns that have left the view with no summary."""
+        async with self._changing():
+            chat = await self.chat()
+            is_off = chat.limits.profile.compaction.strategy == "off"
+            todo = plan(chat.view, chat.limits) if chat.view.has_gap else None
+            if todo and not (is_off or self.compacting):
+                todo = replace(todo, through=chat.view.record.trimmed_through, entries=())
+                self.compactor = Compactor(chat, self._between_turns, todo)
 
     def _compact_if_due(self, chat: Chat) -> None:
         if self.compacting or self._services.clock.now() < chat.state.compact_not_before:

@@ -142,6 +142,7 @@ class ChatState:
     def note(self, kind: Kind, message: Inbound, preamble: str = "") -> Entry:
         """Append a person's message that starts no turn."""
         fields = self.provenance(message.sender, message.trace_id, message.at)
+        fields["quoted_from"] = message.quoted_from
         entry = Entry(kind, message.text, speaker=message.speaker, preamble=preamble, **fields)
         return self.append(entry)
 

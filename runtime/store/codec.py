@@ -30,10 +30,13 @@ OUTBOX_COLUMNS = "session_id, text, silent, file_name, file, details"
 _OUTBOX_DETAILS = ("markdown", "buttons", "reply_to", "reports_failure", "mention")
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 EVENT_COLUMNS = "at, trace_id, type, data"
-_INBOX_DETAILS = ("quoted", "images", "attachments", "continued", "ref", "places", "roles")
+_INBOX_DETAILS = (
+    *("quoted", "quoted_from", "images", "attachments"),
+    *("continued", "ref", "places", "roles"),
+)
 _ENTRY_DETAILS = (
     *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
-    *("images", "recalled", "recalled_ids", "quoted"),
+    *("images", "recalled", "recalled_ids", "quoted", "quoted_from"),
 )
 
 
