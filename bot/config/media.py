@@ -1,11 +1,10 @@
 """`[media]`."""
 
-import os
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, StringConstraints, ValidationError, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
-from runtime.providers.settings import Name, ProviderSettings
+from runtime.providers.settings import Name, ProviderSettings, key_for
 from runtime.system.process import Command
 from runtime.system.section import Count, Duration, Positive, Proxy, Secret, Section, Url
 
@@ -42,13 +41,7 @@ class _AudioService(Section):
                 if self.kind not in (kind, "off"):
                     raise ValueError(f'{key} applies only to kind = "{kind}"')
         if self.kind == "openai":
-            # As for a provider, a key that is not given may come from the environment.
-            environ = {name: value.strip().strip("\"'") for name, value in os.environ.items()}
-            try:
-                object.__setattr__(self, "api_key", self.server.with_environment(environ).api_key)
-            except ValidationError as error:
-                problem = error.errors()[0]["msg"].removeprefix("Value error, ")
-                raise ValueError(f"base_url {problem}") from None
+            object.__setattr__(self, "api_key", key_for(self.server))
         return self
 
 

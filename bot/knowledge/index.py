@@ -17,8 +17,8 @@ from pathlib import Path
 from bot.knowledge.folders import printable
 from bot.knowledge.passages import passages_of
 from bot.knowledge.reading import Reading, Record
-from runtime.search.vectors import Vector
 from runtime.search.terms import terms
+from runtime.search.vectors import Vector
 from runtime.store.engines.sqlite import companions
 from runtime.system.masking import mask
 
@@ -158,7 +158,9 @@ class KnowledgeIndex:
 
     def folders(self) -> list[str]:
         with self.transaction() as db:
-            return [os.fsdecode(path) for (path,) in db.execute("SELECT DISTINCT folder FROM files")]
+            return [
+                os.fsdecode(path) for (path,) in db.execute("SELECT DISTINCT folder FROM files")
+            ]
 
     def remove(self, folder: str, names: Iterable[str]) -> None:
         keys = ((os.fsencode(folder), os.fsencode(name)) for name in names)
@@ -196,7 +198,9 @@ class KnowledgeIndex:
             values = file, position, place, text
             row = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
             found = " ".join(terms(f"{title_of(name, place)}\n{text}"))
-            db.execute("INSERT INTO words (rowid, terms, file) VALUES (?, ?, ?)", (row, found, file))
+            db.execute(
+                "INSERT INTO words (rowid, terms, file) VALUES (?, ?, ?)", (row, found, file)
+            )
         gone = ((row,) for rows in stored.values() for row in rows)
         db.executemany("DELETE FROM passages WHERE id = ?", gone)
 

@@ -83,7 +83,9 @@ class Library:
         hits = await asyncio.to_thread(ranking.search, index, readable, query, meaning, most)
         # Again, for a secret that has joined the configuration since its file was indexed.
         hits = [h._replace(text=mask(h.text, secrets, shortest=SHORTEST_SECRET)) for h in hits]
-        lacks_vectors = bool(meaning and await asyncio.to_thread(index.lacks_vectors, meaning.model))
+        lacks_vectors = bool(
+            meaning and await asyncio.to_thread(index.lacks_vectors, meaning.model)
+        )
         return Results(hits, folders, unreadable, unlisted, backlog, lacks_vectors)
 
     async def _catch_up(self) -> None:

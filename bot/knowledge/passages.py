@@ -37,7 +37,7 @@ def passages_of(text: str, name: str) -> Iterator[Passage]:
 
 
 class _Cutter:
-    """Gathers lines into the next passage, and tracks the page, headings and table that are open."""
+    """Gathers lines into the next passage, and tracks the open page, headings and table."""
 
     def __init__(self, suffix: str) -> None:
         self._suffix = suffix

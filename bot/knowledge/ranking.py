@@ -9,8 +9,8 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from bot.knowledge.index import KnowledgeIndex
-from runtime.search.vectors import Vector, closeness, nearest, sample
 from runtime.search.query import parse
+from runtime.search.vectors import Vector, closeness, nearest, sample
 
 CANDIDATES = 200
 MOST_POSTINGS = 30_000  # that choose the candidates; commoner terms only help to order them

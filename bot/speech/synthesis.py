@@ -5,9 +5,9 @@ import tempfile
 from pathlib import Path
 
 from bot.config.media import SpeechSettings
-from bot.media.formats import AUDIO, AUDIO_OR_VIDEO, sniff
 from bot.speech.encoding import as_voice_note
 from channels.base import MAX_FILE_BYTES
+from runtime.media.formats import AUDIO, AUDIO_OR_VIDEO, sniff
 from runtime.messages import File
 from runtime.providers.base import Fault, ProviderError
 from runtime.providers.wire.endpoint import Endpoint
