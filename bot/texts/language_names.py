@@ -29,7 +29,7 @@ def language_named(typed: str) -> str | None:
     """The language for a code or a name, such as "PT_br", "Deutsch" or "en español"."""
     words = _WORD.findall(_plain(typed)) if len(typed) <= _LONGEST else []
     if len(words) == 1 and words[0] in LANGUAGES:
-        return words[0]
+        return str(words[0])
     names = {
         name: code
         for code, own in LANGUAGES.items()

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from bot.texts.language import lazy
+from bot.texts.language import lazy, speaking
+from bot.texts.language_names import language_of_tag
 
 COMMAND_HELP = {
     "start": lazy("say hello"),
@@ -26,6 +27,7 @@ COMMAND_HELP = {
     "memory": lazy("show my long-term notes; /memory delete 2 removes one"),
     "jobs": lazy("list this chat's schedules; add pause, resume or delete and an id"),
     "tz": lazy("show or set your time zone"),
+    "language": lazy("show or set the language of my notices and commands"),
     "model": lazy("show the models, or switch to one"),
     "notices": lazy("turn the notices about trims and summaries on or off"),
     "export": lazy("this chat as a file"),
@@ -33,6 +35,12 @@ COMMAND_HELP = {
     "approve": lazy("admins: accept a pairing request or a command, by its code"),
     "deny": lazy("admins: refuse a pairing request or a command, by its code"),
 }
+
+
+def described(name: str, default: str, tag: str = "") -> str:
+    """A command's line in the language of a platform's `tag`, or else in `default`."""
+    with speaking(language_of_tag(tag) or default):
+        return str(COMMAND_HELP[name])
 
 
 def command_list(names: Iterable[str]) -> str:
