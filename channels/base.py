@@ -195,6 +195,14 @@ class LocalisingMenus(Protocol):
 
 
 @runtime_checkable
+class Speaking(Protocol):
+    """A channel that has voice notes. In the others, speech is a file."""
+
+    async def send_voice(self, session_id: str, file: File, caption: str, *, key: str) -> None:
+        """Like `send_file`, for audio that `files.is_voice_note` accepts."""
+
+
+@runtime_checkable
 class Fetching(Protocol):
     """A channel whose messages can have attachments."""
 

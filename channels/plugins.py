@@ -131,7 +131,7 @@ def _accept(name: str, found: object) -> type[PluginChannel[Any]]:
 _TAKEN = {
     *("telegram", "discord", CONSOLE, API, JOB),
     # /healthz and the supervisor list these beside the channels.
-    *("store", "scheduler", "retention", "embeddings", "indexing"),
+    *("store", "scheduler", "retention", "embeddings", "indexing", "knowledge"),
     *("configured", *dir(Section)),  # the name becomes an attribute of the model of `[channels]`
 }
 CHANNEL_PLUGINS = PluginGroup("channel", _TAKEN, _accept)

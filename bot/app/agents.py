@@ -21,6 +21,8 @@ from bot.config.files import read_text
 from bot.config.live import Config, Configured
 from bot.config.persona import persona_warnings, read_persona, read_skills
 from bot.config.settings import Settings
+from bot.knowledge.library import Library
+from bot.knowledge.tool import knowledge_tool
 from bot.media.fitting import fit_tool_image
 from bot.media.isolation import IsolatedConverter
 from runtime.agents.agent import Agent
@@ -29,6 +31,7 @@ from runtime.agents.prompt import system_prompt
 from runtime.agents.spend import Meter
 from runtime.providers import build_provider
 from runtime.providers.settings import ProviderSettings
+from runtime.system.clock import SystemClock
 from runtime.system.tasks import Supervisor
 from runtime.tools import default_tools
 from runtime.tools.base import Tool
@@ -99,8 +102,15 @@ class Models(Configured):
 class Agents(Mapping[str, Agent]):
     """The current agents by name. A reload replaces them, and MCP servers' tools come and go."""
 
-    def __init__(self, models: Models, servers: McpServers, tools: Sequence[Tool[Any]]) -> None:
+    def __init__(
+        self,
+        models: Models,
+        servers: McpServers,
+        tools: Sequence[Tool[Any]],
+        library: Library | None = None,
+    ) -> None:
         self.servers = servers
+        self.library = library or Library(models.settings, SystemClock())
         self._models = models
         self._tools = tools
         self._without_mcp: dict[str, tuple[Agent, ToolAccess]] = {}
@@ -131,6 +141,7 @@ class Agents(Mapping[str, Agent]):
         async with self._models.reloading(settings) as model:
             self._without_mcp = {name: await self._build(settings, name, model) for name in names}
             self._with_mcp = {}
+        self.library.indexer.follow(self)
         for name, agent in self.items():
             _log_agent(name, agent)
 
@@ -139,6 +150,7 @@ class Agents(Mapping[str, Agent]):
         if name not in self._without_mcp:
             built = await self._build(settings, name, self._models.get)
             self._without_mcp.setdefault(name, built)
+            self.library.indexer.follow(self)
             _log_agent(name, self[name])
 
     async def ready(self) -> None:
@@ -160,7 +172,7 @@ class Agents(Mapping[str, Agent]):
         profile = settings.runtime_profiles[keys.runtime_profile]
         main = await model(keys.provider)
         prompt, tools = prompt_and_tools(
-            settings, name, self._tools, with_tools=main.info.supports_tools
+            settings, name, self._tools, with_tools=main.info.supports_tools, library=self.library
         )
         summaries = await model(profile.compaction.provider or keys.provider)
         fallbacks = tuple([await model(other) for other in keys.fallback])
@@ -169,15 +181,25 @@ class Agents(Mapping[str, Agent]):
 
 
 def prompt_and_tools(
-    settings: Settings, name: str, more: Sequence[Tool[Any]] = (), *, with_tools: bool = True
+    settings: Settings,
+    name: str,
+    more: Sequence[Tool[Any]] = (),
+    *,
+    with_tools: bool = True,
+    library: Library | None = None,
 ) -> tuple[str, Toolbox]:
-    """An agent's system prompt and tools. Raises `StartError`."""
+    """An agent's system prompt and tools. Raises `StartError`.
+
+    A caller that only checks or measures them needs no `library`.
+    """
     keys = settings.agents[name]
     compact = settings.runtime_profiles[keys.runtime_profile].compact_context
     prompt = system_prompt(keys.system_prompt, read_persona(keys.persona_dir), compact=compact)
     if with_tools and keys.tools.admits("load_skill") and (skills := read_skills(keys.persona_dir)):
         prompt = f"{prompt}\n\n{listing(skills)}".lstrip()
         more = [*more, skill_tool(skills, read_text)]
+    if keys.knowledge_dirs:
+        more = [*more, knowledge_tool(library or Library(settings, SystemClock()), name)]
     return prompt, default_tools(settings.tools).for_agent(more, keys.tools)
 
 
@@ -194,6 +216,7 @@ async def running_agents(
     meter: Meter,
     tools: Sequence[Tool[Any]] = (),
     supervisor: Supervisor | None = None,
+    library: Library | None = None,
 ) -> AsyncIterator[Agents]:
     """The named agents. Only the providers that they use are started."""
     async with AsyncExitStack() as stack:
@@ -205,8 +228,11 @@ async def running_agents(
         stack.push_async_callback(models.close)
         stack.push_async_callback(servers.close)
         servers.start(supervisor)
-        agents = Agents(models, servers, tools)
+        agents = Agents(models, servers, tools, library)
         await agents.configure(settings, names)
+        await stack.enter_async_context(
+            agents.library.indexing(supervisor or Supervisor(meter.clock))
+        )
         yield agents
 
 

@@ -18,6 +18,7 @@ from bot.inbox.reception import MessageReceiver
 from bot.jobs.registry import JobRegistry
 from bot.jobs.scheduler import JobScheduler
 from bot.media.attachments import AttachmentReader
+from bot.speech.replies import SpokenReplies
 from channels.outbox.delivery import Delivery
 from channels.outbox.previews import Previews
 from runtime.agents.agent import Agent
@@ -61,6 +62,7 @@ class App:
     erasures: Erasures
     job_registry: JobRegistry
     scheduler: JobScheduler
+    speech: SpokenReplies | None = None  # with `[media.speech]`
 
     @property
     def settings(self) -> Settings:
@@ -97,4 +99,6 @@ class App:
         """Wait until every message is answered, every summary written, and all of it sent."""
         await self.inbox.idle()
         await self.sessions.settle()
+        if self.speech:
+            await self.speech.workers.idle()
         await self.delivery.workers.idle()

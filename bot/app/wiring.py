@@ -29,7 +29,9 @@ from bot.jobs.registry import JobRegistry
 from bot.jobs.run import JobRunner
 from bot.jobs.scheduler import JobScheduler
 from bot.jobs.tool import job_tools
+from bot.knowledge.library import Library
 from bot.media.attachments import AttachmentReader
+from bot.speech.replies import SpokenReplies
 from bot.texts import delivery as delivery_texts
 from channels.base import Channel
 from channels.console import ConsoleChannel
@@ -111,8 +113,9 @@ async def open_app(
         meter = build_meter(settings, store, clock, warns=warns, admins=lambda: people.admin_chats)
         registry = JobRegistry(config, store, clock)
         needed = listeners.agents_needed(settings) if serving else ()
+        library = Library(config, clock, embedder, is_daemon=is_daemon, asked_once=not serving)
         agents = await stack.enter_async_context(
-            running_agents(config, needed, meter, job_tools(registry), supervisor)
+            running_agents(config, needed, meter, job_tools(registry), supervisor, library)
         )
         setups = ChatSetups(config, agents, people, serves)
         approvals = ToolHost(people, store, clock)
@@ -134,6 +137,10 @@ async def open_app(
         inbox = Inbox(services, sessions, Router(lambda: app), serves)
         previews = build_previews(settings, channels, store, clock)
         runner = JobRunner(agents, services, people)
+        delivery = Delivery(channels, store, clock, previews, notices=_notices(people, serves))
+        speech = None
+        if keys := settings.media.speech:
+            speech = SpokenReplies(keys, channels, delivery, store, clock, people.language_of)
         app: App = App(
             config=config,
             clock=clock,
@@ -150,7 +157,7 @@ async def open_app(
             agents=agents,
             previews=previews,
             outbox=services.outbox,
-            delivery=Delivery(channels, store, clock, previews, notices=_notices(people, serves)),
+            delivery=delivery,
             people=people,
             pairing=pairing,
             approvals=approvals,
@@ -159,6 +166,7 @@ async def open_app(
             scheduler=JobScheduler(
                 registry, runner, supervisor, inbox.submit, serves, configured=is_daemon
             ),
+            speech=speech,
         )
         if serving:
             await _start_work(app, stack, serves, grace)
@@ -179,6 +187,9 @@ async def _start_work(
         stack.callback(run.end)
     stack.push_async_callback(app.inbox.close, grace)
     await app.delivery.start()
+    if app.speech:
+        stack.push_async_callback(app.speech.close)
+        await app.speech.start()
     stack.push_async_callback(app.erasures.close)
     await app.erasures.start(serves)
     await app.previews.start()

@@ -17,8 +17,10 @@ from bot.checks import (
     CheckFailed,
     Finding,
     discord,
+    embeddings,
     failure,
     host,
+    knowledge,
     models,
     ok,
     showable,
@@ -71,6 +73,9 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
             for n in settings.providers
         }
         slow["mcp"] = _servers(servers)
+        slow["knowledge"] = knowledge.check(settings, clock)
+        if settings.embeddings:
+            slow["embeddings"] = embeddings.check(settings.embeddings, clock)
         if keys := settings.media.speech:
             slow["speech"] = speech.check(keys, clock, on_telegram="telegram" in quick)
         first, second = await asyncio.gather(run(quick, PATIENCE), run(slow, MODEL_PATIENCE))

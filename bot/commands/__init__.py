@@ -4,7 +4,19 @@ import re
 from difflib import get_close_matches
 
 from bot import texts
-from bot.commands import approval, control, history, info, jobs, memory, model, pins, records, usage
+from bot.commands import (
+    approval,
+    control,
+    history,
+    info,
+    jobs,
+    memory,
+    model,
+    pins,
+    records,
+    usage,
+    voice,
+)
 from bot.commands.base import Command, CommandCall
 from channels.base import MenuItem
 
@@ -37,6 +49,7 @@ COMMANDS = {
     "tz": Command(jobs.tz, takes_words=True),
     "model": Command(model.model, takes_words=True),
     "notices": Command(control.notices, shared=True, takes_words=True),
+    "voice": Command(voice.voice, takes_words=True),
     "export": Command(records.export, shared=True),
     "forget": Command(records.forget, takes_words=True),
     "approve": Command(approval.approve, at_once=True, takes_words=True),

@@ -97,10 +97,8 @@ def _hint(root: type[BaseModel], key: str, known: list[str]) -> str:
     return suggestion(key, known) or f" The keys here are: {', '.join(known)}."
 
 
-def _paths(
-    root: type[BaseModel], data: dict[str, Any]
-) -> Iterator[tuple[dict[str, Any], Location]]:
-    """Each key that holds a path, as its table and its location."""
+def _paths(root: type[BaseModel], data: dict[str, Any]) -> Iterator[tuple[Any, Location]]:
+    """Each path, as the table or list that holds it and its location."""
     for model, table, location in tables(root, data):
         keys = [
             *_fields_of_type(model, Path),
@@ -109,13 +107,18 @@ def _paths(
         is_local = str(table.get("kind")).strip().lower() == "local"
         if is_local and ".gguf" in str(table.get("model")).lower():
             keys.append("model")
-        yield from ((table, (*location, key)) for key in keys if isinstance(table.get(key), str))
+        for key in keys:
+            if isinstance(value := table.get(key), str):
+                yield table, (*location, key)
+            elif isinstance(value, list):
+                texts = (n for n, item in enumerate(value) if isinstance(item, str))
+                yield from ((value, (*location, key, n)) for n in texts)
 
 
 def bad_paths(root: type[BaseModel], data: dict[str, Any]) -> Iterator[str]:
     """Report malformed paths. Each would pass for a relative one, and quietly misplace the data."""
     for table, location in _paths(root, data):
-        path = table[str(location[-1])]
+        path = table[location[-1]]
         if not path.strip():
             yield f"{dotted(location)}: is empty; fill it in or remove it."
         elif re.search(r"[\x00-\x1f]", path.strip()) or re.fullmatch(r"[A-Za-z]:\s+", path):
@@ -135,7 +138,7 @@ def bad_paths(root: type[BaseModel], data: dict[str, Any]) -> Iterator[str]:
 def anchor_paths(root: type[BaseModel], data: dict[str, Any], folder: Path) -> None:
     """Make a file's relative paths count from its own folder."""
     for table, location in _paths(root, data):
-        key = str(location[-1])
+        key = location[-1]
         table[key] = str(folder / expanded(table[key]))
 
 

@@ -30,6 +30,7 @@ COMMAND_HELP = {
     "language": lazy("show or set the language of my notices and commands"),
     "model": lazy("show the models, or switch to one"),
     "notices": lazy("turn the notices about trims and summaries on or off"),
+    "voice": lazy("turn spoken replies on or off"),
     "export": lazy("this chat as a file"),
     "forget": lazy("erase this chat; /forget me erases only your own words"),
     "approve": lazy("admins: accept a pairing request or a command, by its code"),

@@ -9,7 +9,7 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup, ReplyParameters
 from telegram.error import BadRequest, TelegramError
 
 from channels.base import FetchFailed, InLanguageOf, MenuItem, Piece, Receive, Span, TooLarge
-from channels.files import check_size, plain_name
+from channels.files import check_size, opus_seconds, plain_name
 from channels.markdown import for_telegram, mentions
 from channels.outbox.splitting import first_piece, split_text, with_link_targets
 from channels.settings import TelegramSettings
@@ -137,6 +137,24 @@ class TelegramChannel:
             )
 
         await self._api.make(session_id, post)
+
+    async def send_voice(self, session_id: str, file: File, caption: str, *, key: str) -> None:
+        async def post(chat: int, topic: int | None) -> bool:
+            await self._api.pace(chat)
+            with suppress(BadRequest):  # a person's or a group's settings may forbid voice notes
+                await self._bot.send_voice(
+                    chat,
+                    file.data,
+                    opus_seconds(file.data),
+                    caption or None,
+                    filename=file.name,
+                    **self._api.in_topic(chat, topic),
+                )
+                return True
+            return False
+
+        if not await self._api.make(session_id, post):
+            await self.send_file(session_id, file, caption, key=key)
 
     async def show_typing(self, session_id: str) -> None:
         await self._api.make(session_id, self._previewer.show_typing)

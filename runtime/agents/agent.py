@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from runtime.agents.model import Model
 from runtime.context.limits import Limits
 from runtime.context.profile import Profile
-from runtime.system.section import Positive, Section, Words
+from runtime.system.section import Positive, Section, Words, as_list
 from runtime.tokens import estimate_tokens
 from runtime.tools.box import Toolbox
 from runtime.tools.settings import ToolAccess
@@ -27,6 +30,7 @@ class AgentSettings(Section):
     context_tokens: Positive = DEFAULT_WINDOW
     tools: ToolAccess = ToolAccess()
     choices: Words | None = None  # the providers that /model offers; unset: all
+    knowledge_dirs: Annotated[tuple[Path, ...], BeforeValidator(as_list)] = ()
 
 
 @dataclass(frozen=True, slots=True)

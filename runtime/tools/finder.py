@@ -21,7 +21,8 @@ MOST_FOUND = 16  # the places among those that are reserved for found tools
 MOST_MATCHES = 5
 # The built-in tools, the most useful first. A small budget holds back the last ones.
 USEFULNESS = (
-    *("schedule", "search_history", "remember", "load_skill", "web_search", "web_fetch"),
+    *("schedule", "search_history", "remember", "search_knowledge", "load_skill"),
+    *("web_search", "web_fetch"),
     *("read_file", "write_file", "exec", "list_files", "send_file", "read_history"),
     *("edit_file", "delete_file", "subagent"),
 )

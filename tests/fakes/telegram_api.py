@@ -43,6 +43,7 @@ class Sent:
     buttons: tuple[tuple[str, str], ...] = ()  # label and data
     photo: bool = False  # `file` went as one
     reply_to: int | None = None
+    voice: bool = False  # `file` went as a voice note
 
 
 @dataclass
@@ -91,6 +92,7 @@ class FakeTelegram:
         self.bot_id = bot_id
         self.token = f"{bot_id}:fake-telegram-token"
         self.me = {"id": bot_id, "is_bot": True, "first_name": "Bot", "username": self.username}
+        self.no_voice = set()  # chats whose settings forbid voice notes
         self.upload_limit = 50_000_000
         self.download_limit = 20_000_000
         self.now = time.time
@@ -328,6 +330,7 @@ class FakeTelegram:
             "sendmessage": ("send", self._send_message),
             "senddocument": ("send", self._send_document),
             "sendphoto": ("send", self._send_photo),
+            "sendvoice": ("send", self._send_voice),
             "sendmessagedraft": ("draft", self._send_draft),
             "sendchataction": ("typing", self._send_action),
             "editmessagetext": ("edit", self._edit_text),
@@ -415,6 +418,15 @@ class FakeTelegram:
         rules.photo(data)
         message = self._post(params, caption, (name, data), photo=True)
         return message | {"caption": caption, "photo": [self._keep(data, width=1, height=1)]}
+
+    async def _send_voice(self, params):
+        name, data, caption = rules.upload(params, "voice", self.upload_limit)
+        if int(params["chat_id"]) in self.no_voice:
+            raise _Refusal(400, "Bad Request: VOICE_MESSAGES_FORBIDDEN")
+        voice = rules.is_voice(data)  # Telegram shows any other format as a document
+        message = self._post(params, caption, (name, data), voice=voice)
+        kept = self._keep(data, duration=int(params.get("duration", 0)))
+        return message | {"caption": caption, "voice" if voice else "document": kept}
 
     async def _send_draft(self, params):
         chat, topic = self._place(params)
@@ -552,7 +564,7 @@ class FakeTelegram:
             raise _Refusal(400, "Bad Request: message thread not found")
         return chat, int(direct)
 
-    def _post(self, params, text, file=None, photo=False):
+    def _post(self, params, text, file=None, **how):
         chat, topic = self._destination(params)
         more = {"entities": rules.entities(params), "buttons": rules.buttons(params)}
         if question := params.get("reply_parameters"):
@@ -565,7 +577,7 @@ class FakeTelegram:
                 raise _Refusal(400, "Bad Request: message to be replied not found")
         message = self._message(chat, self.me)
         silent = params.get("disable_notification") in (True, "true")
-        sent = Sent(chat, topic, text, silent, message["message_id"], file, photo=photo, **more)
+        sent = Sent(chat, topic, text, silent, message["message_id"], file, **how, **more)
         self.sent.append(sent)
         self._shown[chat, sent.id] = sent
         return message

@@ -95,6 +95,14 @@ def photo(data):
         _require(short + long <= 10_000 and long <= 20 * short, "PHOTO_INVALID_DIMENSIONS")
 
 
+def is_voice(data):
+    """Ogg Opus, MP3 or M4A."""
+    is_opus = data.startswith(b"OggS") and data[28:36] == b"OpusHead"
+    return (
+        is_opus or data.startswith((b"ID3", b"\xff\xfb", b"\xff\xf3")) or data[4:11] == b"ftypM4A"
+    )
+
+
 def commands(params):
     menu = [(item["command"], item["description"]) for item in nested(params, "commands", [])]
     _require(len(menu) <= 100, "BOT_COMMANDS_TOO_MUCH")

@@ -161,6 +161,18 @@ class Endpoint:
         except (ValueError, RecursionError):
             return None
 
+    async def download(self, path: str, body: Json, limit: int) -> bytes:
+        """Post `body`, and return up to `limit` bytes of the answer. Raises `ProviderError`."""
+        try:
+            async with self._open().post(
+                self._address + path, json=body, headers=self._headers, allow_redirects=False
+            ) as response:
+                if response.status != 200:
+                    await self._check(response)
+                return await read_up_to(response, limit)
+        except _NETWORK_ERRORS as error:
+            raise self._unavailable(f"{type(error).__name__}: {error}") from None
+
     async def close(self) -> None:
         if self._session:
             await self._session.close()
