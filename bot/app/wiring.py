@@ -39,6 +39,7 @@ from channels.outbox.delivery import Delivery, Notices
 from channels.outbox.previews import Previews
 from channels.settings import ChannelSettings
 from runtime.chats.event_stream import EventStream
+from runtime.chats.links import Links
 from runtime.chats.services import Services
 from runtime.chats.sessions import Sessions
 from runtime.providers.embeddings import EmbeddingModel
@@ -117,7 +118,9 @@ async def open_app(
         agents = await stack.enter_async_context(
             running_agents(config, needed, meter, job_tools(registry), supervisor, library)
         )
-        setups = ChatSetups(config, agents, people, serves)
+        links = Links()
+        await links.load(store)
+        setups = ChatSetups(config, agents, people, serves, channels, links)
         approvals = ToolHost(people, store, clock)
         services = Services(
             store,
@@ -132,6 +135,7 @@ async def open_app(
             refresh=setups.current if serving else None,
             run=RunMarker(settings.data_dir, locks[-1]) if serving else None,
             embedder=embedder,
+            links=links,
         )
         sessions, pairing = Sessions(services, setups.configured), PairingRequests(store, clock)
         inbox = Inbox(services, sessions, Router(lambda: app), serves)

@@ -108,6 +108,10 @@ class DiscordChannel:
     def problem(self) -> str | None:
         return self._gateway.problem or self._backlog.problem or self._backfill.problem
 
+    @property
+    def bot_name(self) -> str:
+        return self._client.user.display_name if self._client and self._client.user else ""
+
     def owns(self, session_id: str) -> bool:
         return Address.parse(session_id).platform == self.name
 

@@ -76,6 +76,10 @@ class TelegramChannel:
     def problem(self) -> str | None:
         return self._source.problem
 
+    @property
+    def bot_name(self) -> str:
+        return self._updates.bot_name
+
     def owns(self, session_id: str) -> bool:
         return Address.parse(session_id).platform == self.name
 

@@ -55,6 +55,10 @@ class UpdateReceiver:
         # Calls that no message should wait for.
         self._background: KeyedWorkers[_BackgroundCall] = KeyedWorkers(_call_or_log)
 
+    @property
+    def bot_name(self) -> str:
+        return f"{self._me.full_name} ({self._me.name})" if self._me else ""
+
     async def log_in(self) -> User:
         if self._me is None:
             self._me = await self._bot.get_me()

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from pathlib import Path
 from typing import Protocol
@@ -10,7 +10,9 @@ from typing import Protocol
 from runtime.agents.agent import Agent
 from runtime.agents.hooks import Hook
 from runtime.agents.one_shot import BeforeTools, OneShot
+from runtime.agents.prompt import Identity
 from runtime.chats.event_stream import EventStream
+from runtime.chats.links import Links
 from runtime.events import Event
 from runtime.messages import Inbound
 from runtime.providers.base import Completion
@@ -46,6 +48,8 @@ class ChatSetup:
     agent: Agent
     narrator: Narrator
     zone: tzinfo
+    identity: Identity | None = None  # for the built-in system prompt; an admin's own gets none
+    revoked: frozenset[str] = frozenset()  # linked sessions whose person is no longer allowed
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +70,7 @@ class Services:
     refresh: Callable[[str, str], Awaitable[ChatSetup]] | None = None
     run: RunMarker | None = None
     embedder: Embedder | None = None
+    links: Links = field(default_factory=Links)
 
     @property
     def outbox(self) -> Outbox:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
 from runtime.context.view import Checkpoint, View, ViewRecord
@@ -40,6 +40,7 @@ class Change:
     expire_through: int = 0  # delete the entries up to this id, and what depends on them
     measured: int | None = None  # the last compaction's `true_post_compact_token_count`
     erase: bool = False  # first delete all that is stored of the session
+    marks: Mapping[str, str] = field(default_factory=dict)  # an empty value deletes its mark
 
 
 @dataclass(frozen=True, slots=True)

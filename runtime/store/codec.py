@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
+from runtime.context.notes import Note
 from runtime.context.parts import MessagePart
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import (
@@ -21,7 +22,7 @@ from runtime.messages import (
     Reasoning,
     ToolCall,
 )
-from runtime.store.state import NoticeState, SessionState, Tally
+from runtime.store.state import LastAnswer, NoticeState, SessionState, Tally
 from runtime.tokens import well_formed
 
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
@@ -88,6 +89,7 @@ def record_from_json(stored: str) -> ViewRecord:
     }
     for name in ("pins", "notes", "notes_shown"):
         values[name] = tuple(values.get(name, ()))
+    values["note_details"] = tuple(Note(**note) for note in values.get("note_details", ()))
     return ViewRecord(**values)
 
 
@@ -142,4 +144,5 @@ def state_from_json(stored: str) -> SessionState:
     values = json.loads(stored)
     notices = values.pop("notices")
     notices |= {name: Tally(**notices[name]) for name in ("trims", "failures")}
+    values["last_answer"] = LastAnswer(**values.get("last_answer", {}))
     return SessionState(notices=NoticeState(**notices), **values)

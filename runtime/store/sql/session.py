@@ -56,6 +56,10 @@ def apply(db: Connection, change: Change) -> Sequence[Outbound]:
         db.execute("REPLACE INTO views VALUES (?, ?)", (session_id, codec.to_json(change.record)))
     if change.state:
         db.execute("REPLACE INTO sessions VALUES (?, ?)", (session_id, codec.to_json(change.state)))
+    for name, value in change.marks.items():
+        db.execute("DELETE FROM marks WHERE name = ?", (name,))
+        if value:
+            db.execute("INSERT INTO marks VALUES (?, ?)", (name, value))
     if change.done:
         finish(db, change.done)
     if change.set_aside:
