@@ -1,9 +1,6 @@
 """What a file is, by its bytes. Names and declared types are often wrong."""
 
 import re
-from contextlib import suppress
-
-from runtime.system.text import decode
 
 IMAGES = ("jpeg", "png", "gif", "webp")  # what can go to a model as it is
 OTHER_IMAGES = ("bmp", "tiff", "avif")
@@ -14,6 +11,7 @@ DOCUMENT_SUFFIXES = (
     *(".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".ppt", ".pptx", ".pptm", ".ppsx", ".odp"),
 )
 
+_ZIP = b"PK\x03\x04"
 _OFFICE_PARTS = (b"[Content_Types].xml", b"mimetype", b"docProps/", b"word/doc", b"xl/work")
 _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
@@ -24,7 +22,8 @@ _SIGNATURES = {
     "tiff": rb"II\*\0|MM\0\*",
     "avif": rb"\0...ftypavif",
     "heic": rb"\0...ftyp(?:hei|mif1)",
-    "pdf": rb"(?:\xef\xbb\xbf)?\s*%PDF-\d",
+    # Viewers allow a few lines before a PDF. Its second line tells it from a text about PDFs.
+    "pdf": rb"(?:\xef\xbb\xbf)?\s*%PDF-\d|.{1,1000}%PDF-\d\.\d\s+%[\x80-\xff]",
     "ogg": rb"OggS\0",
     "mp3": rb"ID3[\x02-\x04]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]",
     "aac": rb"\xff[\xf1\xf9]",
@@ -34,27 +33,29 @@ _SIGNATURES = {
     "mp4": rb"\0...ftyp",
     "webm": rb"\x1a\x45\xdf\xa3",
 }
-# The most common first: it wins when a short text fits several.
-_LEGACY = [
-    *("cp1252", "cp1251", "cp1250", "gb18030", "cp932", "cp949", "big5", "euc_jp", "koi8_r"),
-    *("cp1253", "cp1254", "cp1255", "cp1256", "utf_16_le", "utf_16_be"),
-]
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+# What people's programs save text in. Each further candidate makes a wrong guess more likely.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949"),
+)
 
 
 def sniff(data: bytes) -> str:
     """The format's usual extension, or "" for anything else."""
-    kind = next((name for name, start in _SIGNATURES.items() if re.match(start, data, re.S)), "")
-    # A server or a mail program may have put a few lines before a PDF, and viewers allow that.
-    late_pdf = b"\n%PDF-" in data[:1024] and re.search(rb"startxref\s+\d+\s+%%EOF\s*$", data[-99:])
-    return kind or ("pdf" if late_pdf else "")
+    return next((name for name, start in _SIGNATURES.items() if re.match(start, data, re.S)), "")
 
 
 def may_be_office(data: bytes) -> bool:
     """RTF, a file of Office before 2007, or a zip archive with a part that documents have."""
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(_ZIP):
         return any(part in data for part in _OFFICE_PARTS)
     return bool(re.match(rb"\xd0\xcf\x11\xe0|(?:\xef\xbb\xbf)?\s*\{\\rtf", data))
+
+
+def starts_like_document(start: bytes) -> bool:
+    """Whether a download is worth finishing. Only its end tells what a zip archive holds."""
+    return start.startswith(_ZIP) or may_be_office(start) or sniff(start) == "pdf"
 
 
 def names_a_document(name: str) -> bool:
@@ -73,29 +74,8 @@ def longest_png_side(data: bytes) -> int:
 
 def as_text(data: bytes) -> str | None:
     """None if it is not text. It blocks."""
-    with suppress(UnicodeDecodeError):
-        if _is_text(text := decode(data)):
-            return text
-    with suppress(UnicodeDecodeError):
-        if _is_text(text := data.decode(_code_page(data))):
-            return text
-    return None
+    import chardet
 
-
-def _is_text(decoded: str) -> bool:
-    start = decoded[:8000]  # a binary file can decode too, but is full of control characters
-    return len(_CONTROL.findall(start)) * 100 <= len(start)
-
-
-def _code_page(data: bytes) -> str:
-    """Alone, a detector takes "5°C" or "Noël" for Chinese or Cyrillic, hence the tie-break."""
-    try:
-        from charset_normalizer import from_bytes
-    except ImportError:
-        return _LEGACY[0]
-    matches = from_bytes(data, cp_isolation=_LEGACY)
-    if (best := matches.best()) is None:
-        return _LEGACY[0]
-    close = (m for m in matches if m.chaos <= best.chaos and m.coherence >= best.coherence - 0.05)
-    fitting = {name for match in close for name in match.could_be_from_charset}
-    return next((name for name in _LEGACY if name in fitting), best.encoding)
+    sample = data.replace(b"\x1b", b" ")  # a log's colour codes would pass for binary data
+    found = chardet.detect(sample, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+    return data.decode(found["encoding"], errors="replace") if found["encoding"] else None

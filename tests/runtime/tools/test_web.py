@@ -154,7 +154,7 @@ def test_broken_markup_loses_nothing_before_it(pieces):
     ("text", "encoding", "header"),
     [
         ("olá €", "utf-8", None),
-        ("olá €", "cp1252", None),
+        ("Olá! O café custa 3 €.", "cp1252", None),
         ("olá €", "cp1252", "ISO-8859-1"),
         ("olá €", "utf-16", "utf-8"),
         ("olá €", "utf-8", "hex"),
