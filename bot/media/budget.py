@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from runtime.context.images import MAX_IMAGE_BYTES, MAX_IMAGES
 from runtime.context.view import quote
+from runtime.media.images import LARGEST_IMAGE
 from runtime.messages import Attachment, Media
 from runtime.tokens import BYTES_PER_TOKEN, IMAGE_TOKENS
-
-_LARGEST_IMAGE = 3_750_000  # Anthropic's 5 MB as base64, which is the lowest limit
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +33,7 @@ def share_out(
     all_image_bytes = MAX_IMAGE_BYTES * 3 // 4  # before base64
     return AttachmentBudget(
         images=images,
-        image_bytes=min(_LARGEST_IMAGE, all_image_bytes // min(len(attachments), images)),
+        image_bytes=min(LARGEST_IMAGE, all_image_bytes // min(len(attachments), images)),
         transcript_tokens=each,
         excerpt_tokens=min(each, excerpt_tokens // others),
     )

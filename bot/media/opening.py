@@ -1,23 +1,27 @@
 """What each kind of file adds to one message, within the room that its chat has."""
 
 import asyncio
-import base64
 import logging
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
 
 from bot.config.settings import Settings
 from bot.media.budget import excerpt, share_out
 from bot.media.fitting import fitted
 from bot.media.isolation import IsolatedConverter
-from bot.media.saving import safe_name, save
+from bot.media.saving import safe_name, save, save_photo
 from bot.texts import media as texts
 from runtime.chats.chat import Chat
 from runtime.errors import Unreadable
 from runtime.media import formats
+from runtime.media.images import SMALL_IMAGE, image_of
 from runtime.media.isolation import can_run
-from runtime.messages import Attachment, Image, Inbound, Media
+from runtime.media.reader import Document, read_document, render_scans
+from runtime.media.refusals import ConversionRefused
+from runtime.messages import Attachment, Inbound, Media
 from runtime.store.ledger import Payer, Purpose
-from runtime.tokens import estimate_tokens
-from runtime.tools.builtin.files import MAX_FILE_BYTES
+from runtime.tokens import IMAGE_TOKENS, estimate_tokens
 from runtime.tools.workspace import OutsideWorkspace, WorkspaceFull
 
 log = logging.getLogger(__name__)
@@ -38,7 +42,10 @@ class OpenedAttachments:
         self._message, self._chat, self._converter = message, chat, isolation
         self._settings, self._models = settings.media, settings.data_dir / "models"
         # The other half is for the history, and for reading on with a tool.
-        tokens = chat.limits.room(chat.limits.budget) // 2 - estimate_tokens(message.text)
+        self._tokens = chat.limits.room(chat.limits.budget) // 2
+        tokens = self._tokens - estimate_tokens(message.text)
+        self._photos_to_come = sum(item.kind is Media.PHOTO for item in message.attachments)
+        self._sees = chat.setup.agent.model.info.vision
         self._budget = share_out(message.attachments, tokens, settings.media.excerpt_tokens)
 
     @property
@@ -54,33 +61,34 @@ class OpenedAttachments:
         if meter := self._chat.setup.agent.model.meter:  # transcribing costs too
             await meter.check(Payer(self._chat.id, Purpose.TURN, self._message.sender))
         if attachment.kind is Media.PHOTO:
+            self._photos_to_come -= 1
             self._check_image()
         elif attachment.kind is Media.VOICE:
             self._check_speech()
 
     async def add(self, attachment: Attachment, data: bytes) -> None:
         if attachment.replied_to:
-            self._parts.append(texts.came_with_the_quote(texts.label(attachment)))
+            self._parts.append(texts.came_with_the_quote(texts.english_label(attachment)))
         kind = formats.sniff(data)
         heard = attachment.kind is Media.VOICE or attachment.media_type.startswith("audio/")
         if not data:
             raise Unreadable(texts.EMPTY)
         if kind in formats.IMAGES + formats.OTHER_IMAGES:
-            await self._add_image(data, kind)
+            await self._add_image(attachment, data, kind)
         elif kind in formats.AUDIO or (heard and kind in formats.AUDIO_OR_VIDEO):
             await self._add_speech(attachment, data, kind)
-        elif kind == "pdf":
-            await self._add_pdf(attachment, data)
-        elif kind:
+        elif kind not in ("", "pdf"):
             raise Unreadable(texts.unsupported(kind))
         else:
-            await self._add_text(attachment, data)
+            try:
+                await self._add_file(attachment, data, kind)
+            except ConversionRefused as refusal:
+                raise Unreadable(texts.refused(refusal.reason)) from None
 
     def _check_image(self) -> None:
-        if not self._chat.setup.agent.model.info.vision:
+        """With words beside it, an image is worth keeping even for a model that cannot see."""
+        if not (self._sees or self._message.text.strip()):
             raise Unreadable(texts.BLIND)
-        if len(self.images) >= self._budget.images:
-            raise Unreadable(texts.too_many_images(self._budget.images))
 
     def _check_speech(self) -> None:
         kind = self._settings.voice.kind
@@ -89,11 +97,20 @@ class OpenedAttachments:
         if kind == "local" and not can_run("speech"):
             raise Unreadable(texts.DEAF)
 
-    async def _add_image(self, data: bytes, kind: str) -> None:
+    async def _add_image(self, attachment: Attachment, data: bytes, kind: str) -> None:
         self._check_image()
-        most, seconds = self._budget.image_bytes, self._settings.timeout
-        data, kind = await fitted(data, kind, most, self._converter, seconds)
-        self.images.append(Image(f"image/{kind}", base64.b64encode(data).decode()))
+        if self._sees and len(self.images) < self._budget.images:
+            most, seconds = self._budget.image_bytes, self._settings.timeout
+            self.images.append(image_of(*await fitted(data, kind, most, self._converter, seconds)))
+        else:
+            cause = texts.too_many_images(self._budget.images) if self._sees else texts.BLIND
+            self.report(texts.unopened(texts.label(attachment), cause))
+        message = self._message
+        zone = self._chat.caller(message.sender, message.in_group).zone
+        at = datetime.fromtimestamp(message.at, zone)
+        store = partial(save_photo, self._chat.workspace, attachment.name, data, kind, at)
+        if path := await self._save(store, texts.photo_unsaved):
+            self._parts.append(texts.photo(texts.english_label(attachment), path))
 
     async def _add_speech(self, attachment: Attachment, data: bytes, kind: str) -> None:
         self._check_speech()
@@ -125,33 +142,54 @@ class OpenedAttachments:
             name = safe_name(attachment.name, "audio") + ".transcript.txt"
             await self._add_document(attachment, name, text.encode(), text, heard=True)
 
-    async def _add_pdf(self, attachment: Attachment, data: bytes) -> None:
-        # A character takes up to four bytes, and `read_file` must open the result.
-        most = MAX_FILE_BYTES // 5
-        text = await self._converter.run("pdf", data, self._settings.timeout, most_chars=most)
-        name = safe_name(attachment.name, "document.pdf")
-        await self._add_document(attachment, name, data, text.decode())
-
-    async def _add_text(self, attachment: Attachment, data: bytes) -> None:
-        text = await asyncio.to_thread(formats.as_text, data)
-        if text is None:
-            raise Unreadable(texts.unsupported(""))
-        if len(text.encode()) > MAX_FILE_BYTES:
-            raise Unreadable(texts.too_large(MAX_FILE_BYTES))
-        await self._add_document(attachment, safe_name(attachment.name, "text.txt"), data, text)
+    async def _add_file(self, attachment: Attachment, data: bytes, kind: str) -> None:
+        document = await read_document(data, attachment.name, seconds=self._settings.timeout)
+        if document.only_scans and not self._sees:
+            raise Unreadable(texts.REFUSALS["scanned"])
+        default = f"document.{kind}".rstrip(".") if document.converted else "text.txt"
+        name = safe_name(attachment.name, default)
+        path = await self._add_document(attachment, name, data, document.text)
+        if document.scans:
+            await self._add_scans(attachment, data, document, path)
 
     async def _add_document(
         self, attachment: Attachment, name: str, data: bytes, text: str, *, heard: bool = False
-    ) -> None:
-        """The file is kept as it came. Unless that is UTF-8, its text goes beside it."""
-        label, plain = texts.label(attachment), text.encode()
+    ) -> str:
+        """Keep the file, with its text beside it unless it is UTF-8; return its path."""
+        plain = text.encode()
         contents = {"": data} if plain == data else {"": data, ".txt": plain}
-        paths: list[str] = []
+        store = partial(save, self._chat.workspace, name, contents)
+        path = await self._save(store, partial(texts.unsaved, texts.label(attachment)))
+        paths = [path + suffix for suffix in contents if path]
+        label, start = texts.english_label(attachment), excerpt(text, self._budget.excerpt_tokens)
+        self._parts.append(texts.document(label, paths, start, len(text), heard=heard))
+        return path
+
+    async def _add_scans(
+        self, attachment: Attachment, data: bytes, document: Document, path: str
+    ) -> None:
+        """The first scanned pages, in the room that the message's text and photos leave."""
+        label, scans = texts.label(attachment), document.scans
+        if not self._sees:
+            self.report(texts.scans_unseen(label, len(scans)))
+            return
+        fitting = max(1, (self._tokens - estimate_tokens(self.text)) // IMAGE_TOKENS)
+        room = min(self._budget.images, fitting) - len(self.images) - self._photos_to_come
+        if shown := scans[: max(0, room)]:
+            most = min(SMALL_IMAGE, self._budget.image_bytes)
+            pages = await render_scans(data, shown, most, self._settings.timeout)
+            self._parts.append(texts.scans_shown([s.page for s in shown], len(self.images) + 1))
+            self.images += [image_of(page, "jpeg") for page in pages]
+        if left := scans[len(shown) :]:
+            self.report(texts.scans_left_out(label, len(shown), len(scans)))
+            if path:
+                self._parts.append(texts.further_scans(path, left[0].offset))
+
+    async def _save(self, store: Callable[[], str], unsaved: Callable[..., str]) -> str:
+        """The file's path. If it was not stored, "", and the sender gets `unsaved`'s words."""
         try:
-            path = await asyncio.to_thread(save, self._chat.workspace, name, contents)
-            paths = [path + suffix for suffix in contents]
+            return await asyncio.to_thread(store)
         except (WorkspaceFull, OutsideWorkspace, OSError) as error:
             log.warning("%s: an attachment was not saved: %s", self._chat.id, error)
-            self.report(texts.unsaved(label, full=isinstance(error, WorkspaceFull)))
-        start = excerpt(text, self._budget.excerpt_tokens)
-        self._parts.append(texts.document(label, paths, start, len(text), heard=heard))
+            self.report(unsaved(full=isinstance(error, WorkspaceFull)))
+            return ""

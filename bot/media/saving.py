@@ -4,12 +4,15 @@ import os
 import re
 import unicodedata
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from runtime.tools.workspace import Workspace, footprint
+from runtime.tools.workspace import ATTACHMENTS, Workspace, footprint
 
-FOLDER = "attachments"
+FOLDER = ATTACHMENTS
+PHOTO_SHARE = 0.8  # of the quota, so that photos never leave a chat without room for other files
 
 
 def safe_name(name: str, default: str) -> str:
@@ -36,6 +39,18 @@ def save(workspace: Workspace, name: str, contents: Mapping[str, bytes]) -> str:
     for file, data in missing.items():
         workspace.write(file, data)
     return f"{FOLDER}/{name}"
+
+
+def save_photo(workspace: Workspace, name: str, data: bytes, kind: str, at: datetime) -> str:
+    """Like `save`. The name gets the real format's suffix; a photo without one is named by `at`."""
+    suffixes = {"jpeg": (".jpg", ".jpeg"), "tiff": (".tiff", ".tif")}.get(kind, (f".{kind}",))
+    if not (name := safe_name(name, "")):
+        # A reply to a photo brings it again, at another time.
+        earlier = workspace.locate(FOLDER).glob("photo-*")
+        copy = next((file.name for file in earlier if _holds(file, data)), None)
+        name = copy or f"photo-{at:%Y-%m-%d-%H%M}"
+    name += "" if name.lower().endswith(suffixes) else suffixes[0]
+    return save(replace(workspace, quota=int(workspace.quota * PHOTO_SHARE)), name, {"": data})
 
 
 def _holds(file: Path, data: bytes) -> bool:

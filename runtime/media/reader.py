@@ -14,6 +14,7 @@ from runtime.media.pdf import SCAN
 from runtime.media.refusals import ConversionRefused, Reason
 
 SECONDS = 60.0
+MAX_DOCUMENT_BYTES = 50_000_000  # what a tool loads or downloads
 MAX_TEXT_BYTES = 10_000_000
 MOST_CHARS = MAX_TEXT_BYTES // 5  # of a converted file; a character takes up to four bytes
 _SCANNED_PAGE = re.compile(rf"^\[Page (\d+)\]\n{re.escape(SCAN)}", re.MULTILINE)
@@ -31,6 +32,7 @@ class Document:
     """A file's text: as it is for a text file, and otherwise as Markdown."""
 
     text: str
+    converted: bool = True  # false for a text file
     scans: tuple[Scan, ...] = ()
     only_scans: bool = False  # no page has text of its own, so `text` holds just their marks
 
@@ -62,7 +64,9 @@ async def read_document(
     if (render_html or named) and formats.is_html(text):  # many an exported ".xls" is HTML
         shown = await convert("html", plain, seconds, url="", most_chars=MOST_CHARS, whole=True)
         return Document(shown.decode())
-    return Document(text)
+    if not text:  # a byte order mark alone
+        raise ConversionRefused(Reason.EMPTY)
+    return Document(text, converted=False)
 
 
 async def render_scans(
@@ -79,4 +83,4 @@ def _with_scans(text: str) -> Document:
     has_text = re.search(r"^(?!\[.*\]$).", text, re.MULTILINE)
     if not (scans or has_text):
         raise ConversionRefused(Reason.NO_TEXT)
-    return Document(text, scans, only_scans=not has_text)
+    return Document(text, scans=scans, only_scans=not has_text)

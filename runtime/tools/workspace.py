@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from runtime.system.files import atomic_write
 
+ATTACHMENTS = "attachments"  # the folder for the files that a chat has received
 BLOCK = 4096
 _LONGEST_NAME = 255  # of a folder, in bytes
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW

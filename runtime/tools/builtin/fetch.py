@@ -5,59 +5,88 @@ import re
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 import aiohttp
 from aiohttp.abc import AbstractResolver
+from pydantic import Field
 from yarl import URL
 
-from runtime.media import readable
+from runtime.media import formats, readable
 from runtime.media.isolation import convert
+from runtime.media.reader import MAX_DOCUMENT_BYTES, Document, read_document
 from runtime.media.refusals import ConversionRefused
 from runtime.system.http import read_up_to
-from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
+from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError, ToolResult
 from runtime.tools.builtin.addresses import may_connect
+from runtime.tools.builtin.paging import document_page
 from runtime.tools.settings import FetchSettings
 
 MAX_REDIRECTS = 5
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Longthread)"}
 _UNTYPED = "application/octet-stream"
 _TEXT = re.compile(rf"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript)|{_UNTYPED}")
+# What is declared so is often CSV or HTML.
+_OFFICE = re.compile("pdf|msword|ms-excel|officedocument|opendocument|download")
+_START = 1024  # bytes
 
 
 class FetchArguments(Arguments):
     url: str
+    offset: int = Field(0, ge=0)
+
+
+@dataclass(frozen=True, slots=True)
+class _Download:
+    """A response's body, which is a whole document or the start of a text."""
+
+    url: URL
+    body: bytes
+    content_type: str
+    charset: str | None
+    is_document: bool
 
 
 class Fetcher:
-    """Implements `web_fetch`: downloads a page, and extracts HTML's text in a child process."""
+    """Implements `web_fetch`: downloads a page or a document, and has its text extracted."""
 
     def __init__(self, settings: FetchSettings, resolver: AbstractResolver | None = None) -> None:
         self._settings = settings
         self._resolver = resolver
 
     def tool(self) -> Tool[FetchArguments]:
-        description = "Read a web page as text."
+        description = "Read a web page or document as text."
         return Tool(
             "web_fetch", description, FetchArguments, self._run, READ_ONLY, times_itself=True
         )
 
-    async def _run(self, arguments: FetchArguments, _: ToolContext) -> str:
-        target = arguments.url.strip()
+    async def _run(self, arguments: FetchArguments, context: ToolContext) -> ToolResult:
         try:
             async with asyncio.timeout(self._settings.timeout):
-                return await self._follow(URL(target if "://" in target else f"https://{target}"))
+                got = await self._fetch(arguments.url.strip())
+                page = None if got.is_document else await self._text(got)
+            # A document's conversion has the reader's own time limit.
+            document = page or await read_document(got.body, got.url.name)
+            offset, room = arguments.offset, context.room
+            return await document_page(document, got.body, offset, room, "web_fetch")
+        except ConversionRefused as refusal:
+            raise ToolError(f"That could not be read: {refusal.explanation}.") from None
+
+    async def _fetch(self, target: str) -> _Download:
+        try:
+            return await self._follow(URL(target if "://" in target else f"https://{target}"))
         except ValueError:
             raise ToolError("That is not a valid URL, or it redirects to none.") from None
         except aiohttp.ClientError as error:
             raise ToolError(f"The page could not be read: {type(error).__name__}.") from None
 
-    async def _follow(self, url: URL) -> str:
+    async def _follow(self, url: URL) -> _Download:
         cookies = aiohttp.CookieJar()  # for this call only: some sites set a cookie and redirect
         for _ in range(MAX_REDIRECTS + 1):
             async with self._get(url, cookies) as response:
                 location = response.headers.get("Location")
                 if not (location and 300 <= response.status < 400):
-                    return await self._read(response)
+                    return await self._download(response)
                 url = url.join(URL(location))
         raise ToolError(f"The page redirects more than {MAX_REDIRECTS} times.")
 
@@ -92,23 +121,35 @@ class Fetcher:
             why = "cannot be reached" if admitted else "is not a public address, so it is refused"
             raise ToolError(f"{host} {why}.") from None
 
-    async def _read(self, response: aiohttp.ClientResponse) -> str:
+    async def _download(self, response: aiohttp.ClientResponse) -> _Download:
+        """The first bytes say whether it is a document: the declared type is often wrong."""
         kind, limit = response.content_type, self._settings.max_bytes
         if response.status >= 300:
             raise ToolError(f"{response.url.host} answered with HTTP {response.status}.")
-        body = await read_up_to(response, limit + 1) if _TEXT.fullmatch(kind) else None
-        if body is None or (kind == _UNTYPED and b"\0" in body):
+        body = await read_up_to(response, _START)
+        if is_document := formats.starts_like_document(body):
+            limit = max(limit, MAX_DOCUMENT_BYTES)
+        elif not (_TEXT.fullmatch(kind) or _OFFICE.search(kind)):
             raise ToolError(f"That is {kind}, not text.")
-        text = await asyncio.to_thread(readable.decoded, body[:limit], response.charset)
-        if "html" in kind or (kind == _UNTYPED and "<html" in text[:1000].lower()):
-            text = await self._main_text(text, response.url)
-        cut = f"\n[Only the first {limit} bytes were read.]" if len(body) > limit else ""
-        return (text.strip() or "(The page has no text. It may need JavaScript.)") + cut
+        too_large = f"The document is larger than {limit} bytes, so it was not read."
+        if is_document and (response.content_length or 0) > limit:
+            raise ToolError(too_large)
+        body += await read_up_to(response, max(0, limit + 1 - len(body)))
+        if is_document and len(body) > limit:
+            raise ToolError(too_large)
+        return _Download(response.url, body, kind, response.charset, is_document)
 
-    async def _main_text(self, html: str, url: URL) -> str:
-        most = 4 * self._settings.max_bytes  # links are spelt out, so the text can be the longer
-        data, seconds = html.encode(errors="replace"), self._settings.timeout
-        try:
-            return (await convert("html", data, seconds, url=str(url), most_chars=most)).decode()
-        except ConversionRefused:
-            raise ToolError("The page's markup could not be read.") from None
+    async def _text(self, got: _Download) -> Document:
+        kind, limit = got.content_type, self._settings.max_bytes
+        unsure = kind == _UNTYPED or bool(_OFFICE.search(kind))
+        if unsure and b"\0" in got.body:
+            raise ToolError(f"That is not text, and no document that can be read ({kind}).")
+        text = await asyncio.to_thread(readable.decoded, got.body[:limit], got.charset)
+        if "html" in kind or (unsure and formats.is_html(text)):
+            html, seconds = text.encode(errors="replace"), self._settings.timeout
+            most = 4 * limit  # links are spelt out, so the text can be the longer
+            text = (
+                await convert("html", html, seconds, url=str(got.url), most_chars=most)
+            ).decode()
+        cut = f"\n[Only the first {limit} bytes were read.]" if len(got.body) > limit else ""
+        return Document((text.strip() or "(The page has no text. It may need JavaScript.)") + cut)

@@ -9,10 +9,16 @@ from typing import TypeVar
 
 from pydantic import Field
 
+from runtime.media import formats
+from runtime.media.images import LARGEST_IMAGE, SMALL_IMAGE, image_of, needs_converting
+from runtime.media.isolation import convert
+from runtime.media.reader import MAX_DOCUMENT_BYTES, SECONDS, read_document
+from runtime.media.refusals import ConversionRefused
 from runtime.messages import File
-from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, always
+from runtime.tools.base import Arguments, Tool, ToolContext, ToolError, ToolResult, always
+from runtime.tools.builtin.paging import document_page
 from runtime.tools.scheduler import Tags
-from runtime.tools.workspace import BLOCK, Workspace, footprint, remove
+from runtime.tools.workspace import ATTACHMENTS, BLOCK, Workspace, footprint, remove
 
 MAX_FILE_BYTES = 10_000_000
 
@@ -58,7 +64,7 @@ def _tool(
     return Tool(name, description, shape, run, always(tags))
 
 
-def _load(path: str, workspace: Workspace) -> bytes:
+def _load(path: str, workspace: Workspace, limit: int = MAX_FILE_BYTES) -> bytes:
     file = workspace.locate(path)
     if not file.is_file():
         raise ToolError(f"There is no file {path!r}. list_files shows what there is.")
@@ -66,9 +72,9 @@ def _load(path: str, workspace: Workspace) -> bytes:
         # If the file has just been replaced by a pipe, opening it must not wait for a writer.
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
         with os.fdopen(os.open(file.name, flags, dir_fd=folder), "rb") as stream:
-            data = stream.read(MAX_FILE_BYTES + 1) or b""
-    if len(data) > MAX_FILE_BYTES:
-        raise ToolError(f"{path!r} is larger than {MAX_FILE_BYTES} bytes.")
+            data = stream.read(limit + 1) or b""
+    if len(data) > limit:
+        raise ToolError(f"{path!r} is larger than {limit} bytes.")
     return data
 
 
@@ -90,9 +96,28 @@ def _save(path: str, workspace: Workspace, text: str) -> None:
     workspace.write(file, data, old.st_mode & 0o777 if old else 0o600)
 
 
-def _read(arguments: ReadFileArguments, workspace: Workspace) -> str:
-    text = _text(arguments.path, workspace)
-    return text[arguments.offset :] or f"(nothing to read: the file has {len(text)} characters)"
+async def _read(arguments: ReadFileArguments, context: ToolContext) -> str | ToolResult:
+    path, offset = arguments.path, arguments.offset
+    data = await asyncio.to_thread(_load, path, context.workspace, MAX_DOCUMENT_BYTES)
+    if not data:
+        return _rest("", offset)
+    try:
+        if (kind := formats.sniff(data)) in formats.IMAGES + formats.OTHER_IMAGES:
+            if needs_converting(data, kind, LARGEST_IMAGE):
+                data, kind = await convert("image", data, SECONDS, most_bytes=SMALL_IMAGE), "jpeg"
+            return ToolResult(f"[The image {path}]", images=(image_of(data, kind),))
+        document = await read_document(data, path)
+        # Of a working file that is too long, such as a log, the view shows the start and the end.
+        if not document.converted and ATTACHMENTS not in PurePath(path).parts:
+            return _rest(document.text, offset)
+        return await document_page(document, data, offset, context.room, "read_file")
+    except ConversionRefused as refusal:
+        cause = refusal.explanation
+        raise ToolError(f"{path!r} is not UTF-8 text, and was not converted: {cause}.") from None
+
+
+def _rest(text: str, offset: int) -> str:
+    return text[offset:] or f"(nothing to read: the file has {len(text)} characters)"
 
 
 def _write(arguments: WriteFileArguments, workspace: Workspace) -> str:
@@ -147,8 +172,12 @@ async def _send(arguments: SendFileArguments, context: ToolContext) -> str:
 # Tagged as a write, so that files arrive in the order that the model gave.
 SEND_FILE = Tool("send_file", "Send a file to the chat.", SendFileArguments, _send, always(WRITES))
 FILE_TOOLS = (
-    _tool(
-        "read_file", "Read a text file in this chat's workspace.", ReadFileArguments, _read, READS
+    Tool(
+        "read_file",
+        "Read a text, document or image in this chat's workspace. attachments/ has those received.",
+        ReadFileArguments,
+        _read,
+        always(READS),
     ),
     _tool(
         "write_file", "Create or overwrite a text file there.", WriteFileArguments, _write, WRITES

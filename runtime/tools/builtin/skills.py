@@ -7,12 +7,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from runtime.tools.base import READ_ONLY, Arguments, ResultRoom, Tool, ToolContext, ToolError
+from runtime.tools.base import READ_ONLY, Arguments, Tool, ToolContext, ToolError
+from runtime.tools.builtin.paging import text_page
 
 SKILL_FILE = "SKILL.md"
 MOST_FILES = 50
-SMALLEST_PAGE = 200  # characters, so that paging advances even where there is no room
-_FOOTER_BYTES = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,25 +61,10 @@ def skill_tool(skills: Sequence[Skill], read: Callable[[Path], str]) -> Tool[Loa
             raise ToolError(f"{name} {error}.") from None
 
     async def run(arguments: LoadSkillArguments, context: ToolContext) -> str:
-        return _page(await asyncio.to_thread(load, arguments), arguments.offset, context.room)
+        text = await asyncio.to_thread(load, arguments)
+        return text_page(text, arguments.offset, context.room, "load_skill")
 
     return Tool("load_skill", "Read a skill.", LoadSkillArguments, run, READ_ONLY)
-
-
-def _page(text: str, offset: int, room: ResultRoom) -> str:
-    """As much from `offset` on as reaches the model uncut, and where the next page starts."""
-    rest = text[offset:]
-    if offset and not rest:
-        raise ToolError(f"The offset is past the end: the text has {len(text)} characters.")
-    if room.fitting(rest) == rest:
-        return rest
-    page = max(room.fitting(rest, _FOOTER_BYTES), rest[:SMALLEST_PAGE], key=len)
-    if page == rest:
-        return rest
-    if (line_end := page.rfind("\n") + 1 or page.rfind(" ") + 1) > len(page) // 2:
-        page = page[:line_end]
-    end = offset + len(page)
-    return f"{page}\n[{len(text) - end} characters remain. Call load_skill with offset={end}.]"
 
 
 def _further_files(folder: Path) -> dict[str, Path]:

@@ -19,7 +19,7 @@ from bot.media.saving import safe_name
 from bot.texts import media as texts
 from runtime.context.view import quote
 from runtime.media.formats import as_text, sniff
-from tests.fakes.samples import pdf, picture
+from tests.fakes.samples import locked_docx, pdf, picture, zip_bomb
 from tests.fakes.waiting import until
 from tests.world import calling, said
 
@@ -50,7 +50,8 @@ async def on_discord(world, text, *files):
 
 async def test_a_photo_reaches_the_model_by_its_real_type(any_world):
     await any_world.start()
-    assert await any_world.say("what is it?", photo=picture("PNG")) == ["re: what is it?"]
+    [answer] = await any_world.say("what is it?", photo=picture("PNG"))
+    assert answer.startswith("re: what is it?")
     await any_world.say(None, **file("x.txt", picture("WEBP"), "text/plain"))
     assert [m.images for m in any_world.last.messages if m.role == "user"] == [1, 1]
     assert any_world.model.refused == []
@@ -102,7 +103,8 @@ async def test_a_model_that_cannot_see_says_so(world):
     first, answer = await world.say("and this?", photo=picture())
     assert first == told and answer.startswith("re: and this?")
     assert [m.images for m in world.last.messages] == [0]
-    assert said(world.last) == f"and this?\n\n{texts.sender_was_told(told)}"
+    assert said(world.last).startswith(f"and this?\n\n{texts.sender_was_told(told)}")
+    assert list(saved(world).values()) == [picture()]
 
 
 async def test_images_beyond_the_budget_are_named(world):
@@ -138,7 +140,9 @@ async def test_a_pdf_that_only_forbids_copying_is_read(world):
     ("make", "cause"),
     [
         (lambda: pdf("Private.", password="pw"), texts.REFUSALS["encrypted"]),
-        (lambda: pdf(b"0 0 9 9 re f"), texts.REFUSALS["scanned"]),
+        (locked_docx, texts.REFUSALS["encrypted"]),
+        (zip_bomb, texts.REFUSALS["oversized"]),
+        (lambda: pdf(b""), texts.REFUSALS["textless"]),
         (lambda: pdf("Cut off.")[:150], texts.DAMAGED),
         (lambda: b"BM\1\1\1\1\0\0\0\0 no picture", texts.DAMAGED),
         (lambda: ZIP, texts.unsupported("")),
@@ -233,7 +237,8 @@ async def test_the_usable_files_of_a_message_go_on_and_both_sides_hear_of_the_re
 async def test_a_download_is_tried_again_but_not_for_ever(world):
     await world.start()
     world.telegram.fail(502, 3, on="download")
-    assert await world.say("see", photo=picture()) == ["re: see"]
+    await world.say("see", photo=picture())
+    assert images(world) == [("png", picture())]
     world.telegram.fail(502, math.inf, on="download")
     [reply] = await world.say(None, photo=picture())
     assert reply == texts.unopened("the photo", texts.NOT_DOWNLOADED)
