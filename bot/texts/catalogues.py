@@ -56,7 +56,7 @@ def update(language: str, wanted: Catalog) -> None:
         language,
         header_comment=_HEADER.format(name=LANGUAGES[language]),
         project="Longthread",
-        version="",
+        version="messages",
         creation_date=old.creation_date,
         revision_date=old.creation_date,  # the history has the dates, and a rerun changes nothing
         msgid_bugs_address=" ",

@@ -14,7 +14,7 @@ SLOW_DOWN = lazy(
 _KINDS = {
     kind: kind
     for kind in (
-        # Translators: this is the {kind} of "I can't open this {kind}."
+        # Translators: the {kind} of "I can't open this {kind}." Put "this" here, to agree with it.
         lazy("animation"),
         lazy("checklist"),
         lazy("dice"),
