@@ -29,10 +29,11 @@ def cap_reached(gauge: Gauge) -> str:
 
 
 def cap_warning(gauge: Gauge) -> str:
+    # Translators: {account} is an id, or "everyone" for the total of all chats.
     return gettext(
         "⚠️ {account} is at {share} of limits.{key} ({spent}). It resets at {reset}."
     ).format(
-        account=gauge.account,
+        account=gettext("everyone") if gauge.scope is CapScope.ALL else gauge.account,
         share=percent(gauge.spent / gauge.cap),
         key=gauge.key,
         spent=_reading(gauge),
