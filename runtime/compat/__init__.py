@@ -142,7 +142,10 @@ NAMES = {
     "runtime.tools.builtin.memory": {"Remember": "RememberArguments"},
     "runtime.tools.builtin.search": {"Search": "WebSearchArguments"},
     "runtime.tools.builtin.shell": {"Exec": "ExecArguments"},
-    "runtime.tools.builtin.skills": {"Load": "LoadSkillArguments"},
+    "runtime.tools.builtin.skills": {
+        "Load": "LoadSkillArguments",
+        "SMALLEST_PAGE": "runtime.tools.builtin.paging:SMALLEST_PAGE",
+    },
     "runtime.tools.builtin.subagent": {"Task": "SubagentArguments"},
     "runtime.tools.mcp.connection": {
         "Offer": "ListedTool",

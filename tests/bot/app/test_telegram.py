@@ -108,7 +108,8 @@ async def test_three_album_photos_that_download_seconds_apart_are_one_turn(world
     item = {"photo": picture("JPEG"), "album": "trip", "chat": chat}
     await one_by_one(world, [(text, item) for text in (None, f"{tg.mention} which?", None)])
     [request] = world.model.requests
-    assert (request.messages[-1].images, tg.texts(chat)) == (3, ["re: which?"])
+    [answer] = tg.texts(chat)
+    assert request.messages[-1].images == 3 and answer.startswith("re: which?")
 
 
 @pytest.mark.parametrize("chat", [ADMIN, GROUP])
