@@ -193,7 +193,7 @@ async def _start_work(
     await app.delivery.start()
     if app.speech:
         stack.push_async_callback(app.speech.close)
-        await app.speech.start()
+        app.speech.start()
     stack.push_async_callback(app.erasures.close)
     await app.erasures.start(serves)
     await app.previews.start()

@@ -1,23 +1,23 @@
 """/voice."""
 
 from bot import texts
-from bot.commands.base import CommandCall
-from bot.speech.replies import Voice
+from bot.commands.base import CommandCall, editing
 from bot.texts import speech as speech_texts
+from runtime.chats.chat import Chat
 
-_CHOICES = {"on": Voice.ON, "off": Voice.OFF}
+_CHOICES = {"on": True, "off": False}
 
 
-async def voice(call: CommandCall) -> str:
-    speech, chat = call.app.speech, call.session.id
-    if not speech:
+@editing
+async def voice(call: CommandCall, chat: Chat) -> str:
+    if not (speech := call.app.speech):
         return speech_texts.not_set_up()
     if call.words:
-        if not (wanted := _CHOICES.get(call.words.strip(" .!").lower())):
+        if (wanted := _CHOICES.get(call.words.strip(" .!").lower())) is None:
             return speech_texts.usage()
         if not call.may_act_for_all:
             return texts.admins_only("voice", call.message.sender)
-        await speech.set(chat, wanted)
-    if speech.is_on(chat):
+        chat.want_voice(wanted)
+    if chat.state.voice:
         return speech_texts.turned_on(speech.most_chars)
     return speech_texts.turned_off()

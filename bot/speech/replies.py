@@ -4,8 +4,6 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Callable, Sequence
-from enum import StrEnum
-from functools import partial
 
 from bot.config.media import SpeechSettings
 from bot.speech.synthesis import SpeechFailed, Synthesiser
@@ -16,7 +14,8 @@ from channels.base import Channel, SendLater, SendRefused, Speaking
 from channels.files import is_voice_note
 from channels.outbox.delivery import Delivery
 from runtime.messages import File, Outbound
-from runtime.store.base import Queued, Store, retry_until_stored
+from runtime.store.base import Queued, Store
+from runtime.store.outbox import Outbox
 from runtime.system.clock import Backoff, Clock
 from runtime.system.workers import KeyedWorkers
 
@@ -25,15 +24,6 @@ log = logging.getLogger(__name__)
 AT_ONCE = 4  # replies being synthesised, in all chats together
 MOST_WAITING = 5  # in one chat; beyond that, the oldest go unspoken
 SEND_TRIES = 4
-_MARK = "voice:"
-
-
-class Voice(StrEnum):
-    """A chat's setting, as its mark stores it."""
-
-    OFF = "off"
-    ON = "on"
-    FAILING = "failing"  # on, and the chat has been told that speech fails
 
 
 class SpokenReplies:
@@ -60,28 +50,22 @@ class SpokenReplies:
         self._store = store
         self._clock = clock
         self._language_of = language_of
-        self._chats: dict[str, Voice] = {}
+        self._outbox = Outbox(store, clock)
+        self._failing: set[str] = set()  # the chats that have been told so
         self._slots = asyncio.Semaphore(AT_ONCE)
 
-    async def start(self) -> None:
-        marks = await self._store.marks(_MARK)
-        self._chats = {mark.removeprefix(_MARK): Voice(value) for mark, value in marks.items()}
+    def start(self) -> None:
         self._store.watch_outbox(self._submit)
 
     async def close(self) -> None:
         await self.workers.close()
 
-    def is_on(self, session_id: str) -> bool:
-        return self._chats.get(session_id, Voice.OFF) is not Voice.OFF
-
-    async def set(self, session_id: str, voice: Voice) -> None:
-        self._chats[session_id] = voice
-        mark = {_MARK + session_id: voice.value}
-        await retry_until_stored(partial(self._store.set_marks, mark), self._clock)
+    async def _is_on(self, chat: str) -> bool:
+        return (await self._store.archive.state(chat)).voice
 
     def _submit(self, queued: Queued) -> None:
         message, chat = queued.message, queued.message.session_id
-        if not (message.markdown and self.is_on(chat)) or message.silent or message.file:
+        if not message.markdown or message.silent or message.file:
             return
         if channel := next((channel for channel in self._channels if channel.owns(chat)), None):
             self.workers.submit(chat, (channel, message))
@@ -89,7 +73,7 @@ class SpokenReplies:
     async def _speak(self, item: tuple[Channel, Outbound]) -> None:
         channel, message = item
         chat = message.session_id
-        if not self.is_on(chat) or self.workers.waiting(chat) > MOST_WAITING:
+        if self.workers.waiting(chat) > MOST_WAITING or not await self._is_on(chat):
             return
         if not (words := await asyncio.to_thread(spoken_words, message.text)):
             return
@@ -104,8 +88,7 @@ class SpokenReplies:
             log.warning("%s: a reply was not spoken: %s", chat, error)
             await self._tell_of_failure(chat)
         else:
-            if self._chats[chat] is Voice.FAILING:
-                await self.set(chat, Voice.ON)
+            self._failing.discard(chat)
 
     async def _send(self, channel: Channel, chat: str, audio: File, caption: str) -> None:
         send = channel.send_file
@@ -115,7 +98,7 @@ class SpokenReplies:
         for tries_left in reversed(range(SEND_TRIES)):
             await self._delivery.settled(chat)  # the text comes first
             try:
-                if self.is_on(chat):
+                if await self._is_on(chat):
                     await send(chat, audio, caption, key=key)
                 return
             except SendLater as error:
@@ -125,9 +108,8 @@ class SpokenReplies:
 
     async def _tell_of_failure(self, chat: str) -> None:
         """Once, until speech has worked again."""
-        if self._chats[chat] is Voice.ON:
-            self._chats[chat] = Voice.FAILING
+        if chat not in self._failing and await self._is_on(chat):
+            self._failing.add(chat)
             with speaking(self._language_of(chat)):
                 notice = Outbound(chat, texts.failed(), silent=True)
-            post = partial(self._store.post_once, _MARK + chat, Voice.FAILING.value, [notice])
-            await retry_until_stored(post, self._clock)
+            await self._outbox.post(notice)

@@ -211,6 +211,7 @@ class Chat(ChatState):
         notices = replace(state.notices, trims=replace(state.notices.trims, untold=0))
         self.state = SessionState(scale=state.scale, provider=state.provider, notices=notices)
         self.pending.events.append(SessionReset(now.reset_at + 1, marker.id))
+        self.want_voice(state.voice)
 
     async def undo(self, command: Inbound) -> Entry | None:
         """Take back the last turn, and return the message that began it."""
@@ -306,6 +307,9 @@ class Chat(ChatState):
 
     def want_notices(self, wanted: bool) -> None:
         self.update(notices=replace(self.state.notices, wanted=wanted))
+
+    def want_voice(self, wanted: bool) -> None:
+        self.update(voice=wanted)
 
     # Deleting
 

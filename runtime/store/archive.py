@@ -99,6 +99,9 @@ class Archive(Protocol):
     async def backlog(self) -> tuple[int, int]:
         """How many messages wait for an answer, and how many to be sent."""
 
+    async def state(self, session_id: str) -> SessionState:
+        """For a chat that may not be in memory."""
+
     async def snapshot(self, session_id: str) -> Snapshot:
         """The snapshot of an unknown session is empty."""
 

@@ -44,6 +44,7 @@ class SessionState:
     last_call_at: float | None = None  # or the last pruning, which also renews the prefix
     started: bool = False  # the `session_start` hooks have run
     stopped: bool = False  # the last turn was cancelled
+    voice: bool = False  # as /voice set it
     compactions: int = 0
     last_compaction: int = 0  # the newest entry's id at the last compaction
     unmeasured: bool = False  # no call has reported the view's size since the last compaction

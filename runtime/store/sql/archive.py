@@ -23,6 +23,7 @@ from runtime.store.sql.index import index_entries
 from runtime.store.sql.members import erase_member
 from runtime.store.sql.rows import Row, first_rows, insert
 from runtime.store.sql.session import read_checkpoints, read_record, read_state
+from runtime.store.state import SessionState
 
 PAGE_ROWS = 200
 PAGE_CHARS = 1_000_000  # a page ends sooner where entries hold images or long results
@@ -70,6 +71,9 @@ class SqliteArchive:
 
     async def sessions(self) -> list[SessionListing]:
         return await self._database.submit(_sessions)
+
+    async def state(self, session_id: str) -> SessionState:
+        return await self._database.submit(lambda db: read_state(db, session_id))
 
     async def browse(self, holding: str, skip: int, most: int) -> tuple[list[SessionListing], int]:
         return await self._database.submit(lambda db: _browse(db, holding, skip, most))

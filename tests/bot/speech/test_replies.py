@@ -16,6 +16,7 @@ from bot.texts import speech as texts
 from channels.files import opus_seconds
 from tests.fakes.speech_api import FakeSpeech, silence
 from tests.fakes.waiting import until
+from tests.process import longthread
 from tests.world import ADMIN, GROUP, MEMBER
 
 av = pytest.importorskip("av")
@@ -70,6 +71,20 @@ async def test_the_setting_survives_a_restart_and_a_new_chat(world, server):
     assert await world.say("hi") == ["re: hi", ""]
 
 
+async def test_the_setting_goes_with_forget_and_comes_back_with_an_import(world, server):
+    await speaking(world, server.settings)
+    await world.say("hi")
+    await world.say("/export")
+    (export := world.folder / "chat.jsonl").write_bytes(world.telegram.sent[-1].file[1])
+    await world.say("/forget confirm")
+    assert await world.say("/voice") == [texts.turned_off()]
+    await world.stop()
+    imported = await longthread("sessions", "import", export, "--config", world.config_file())
+    assert imported.code == 0, imported.err
+    await world.restart()
+    assert await world.say("again") == ["re: again", ""]
+
+
 async def test_in_a_group_an_admin_decides_and_the_note_stays_in_its_topic(world, server):
     await world.start(
         media={"speech": server.settings}, chats={f"telegram:{GROUP}": {"require_mention": False}}
@@ -120,7 +135,6 @@ async def test_a_failure_is_told_once_until_speech_has_worked(world, server, cap
     await speaking(world, server.settings)
     server.failure = failure
     assert await world.say("a") == ["re: a", texts.failed()]
-    await world.restart()
     assert await world.say("b") == ["re: b"]
     server.failure = None
     assert await world.say("c") == ["re: c", ""]
