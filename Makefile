@@ -4,7 +4,7 @@ CONFIG ?= $(wildcard config.toml)
 BIN := $(VENV)/bin
 EVERYTHING := local,documents,embeddings,mcp,voice,dev
 
-.PHONY: run test lint bench real-servers
+.PHONY: run test lint translations bench real-servers
 
 # Set-up writes to standard error, so that a piped chat's output is the replies alone.
 run: $(VENV)/.local
@@ -18,6 +18,10 @@ lint: $(VENV)/.$(EVERYTHING)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Brings the catalogues up to date with the source, and lists what is left to translate.
+translations: $(VENV)/.dev
+	@$(BIN)/python -m bot.texts.catalogues
 
 # Options go in BENCH, such as BENCH="--only cpu --peers longthread". --help lists them.
 bench: $(VENV)/.dev

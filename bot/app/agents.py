@@ -25,6 +25,7 @@ from bot.knowledge.library import Library
 from bot.knowledge.tool import knowledge_tool
 from bot.media.fitting import fit_tool_image
 from bot.media.isolation import IsolatedConverter
+from bot.texts.language import ENGLISH, speaking
 from runtime.agents.agent import Agent
 from runtime.agents.model import Cache, Model
 from runtime.agents.prompt import system_prompt
@@ -241,7 +242,8 @@ def _log_agent(name: str, agent: Agent) -> None:
     tools = "" if info.supports_tools else "; it cannot call tools"
     log.info("Agent %s: %s, with a budget of %d tokens%s", name, info.model, limits.budget, tools)
     for warning in agent.warnings:
-        log.warning("Agent %s: %s", name, warning)
+        with speaking(ENGLISH):  # a command in any chat may have started the agent
+            log.warning("Agent %s: %s", name, warning)
     if limits.floor >= limits.budget:
         log.warning(
             "Agent %s: the system prompt and tools take %d tokens of a budget of %d, so it will "

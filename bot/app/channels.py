@@ -2,19 +2,26 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from bot.commands import menu
 from bot.config.settings import Channels
 from bot.texts.delivery import NOT_STORED_YET, STALE_BUTTON
-from channels.base import Channel
+from bot.texts.language import ENGLISH
+from channels.base import Channel, InLanguageOf
 from channels.plugins import CHANNEL_PLUGINS, build_plugin_channel
 from runtime.store.base import Store
 from runtime.system.clock import Clock
 
 
 def build_channels(
-    settings: Channels, clock: Clock, store: Store, admins: Iterable[str] = ()
+    settings: Channels,
+    clock: Clock,
+    store: Store,
+    admins: Iterable[str] = (),
+    *,
+    language: str = ENGLISH,
+    in_language_of: InLanguageOf = nullcontext,
 ) -> list[Channel]:
     channels: list[Channel] = []
     if settings.telegram:
@@ -23,19 +30,32 @@ def build_channels(
             from channels.telegram.channel import TelegramChannel
 
         channels.append(
-            TelegramChannel(settings.telegram, clock, store, menu(), stale_button=STALE_BUTTON)
+            TelegramChannel(
+                settings.telegram,
+                clock,
+                store,
+                menu(language),
+                stale_button=STALE_BUTTON,
+                in_language_of=in_language_of,
+            )
         )
     if settings.discord:
         from channels.discord.channel import DiscordChannel
 
         channels.append(
             DiscordChannel(
-                settings.discord, clock, store, admins, menu(), not_stored_yet=NOT_STORED_YET
+                settings.discord,
+                clock,
+                store,
+                admins,
+                menu(language),
+                not_stored_yet=NOT_STORED_YET,
+                in_language_of=in_language_of,
             )
         )
     for name, keys in settings.configured().items():
         if name in CHANNEL_PLUGINS.names:
-            channels.append(build_plugin_channel(name, keys, clock, menu()))
+            channels.append(build_plugin_channel(name, keys, clock, menu(language)))
     return channels
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from bot.app.agents import Agents
 from bot.auth.people import People
@@ -30,7 +31,8 @@ class ChatSetups:
     def configured(self, session_id: str) -> ChatSetup:
         settings, agents = self.config.settings, self.agents
         zone = self.people.zone_of_chat(session_id)
-        narrator = ChatNarrator(settings.chat(session_id).notices, zone)
+        language = partial(self.people.language_of, session_id)
+        narrator = ChatNarrator(settings.chat(session_id).notices, zone, language)
         # Retention also opens chats that are not served, whose agent may not be running.
         agent = agents.get(settings.agent_of(session_id)) or next(iter(agents.values()))
         return ChatSetup(agent, narrator, zone)

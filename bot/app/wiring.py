@@ -95,14 +95,21 @@ async def open_app(
             downloads = settings.data_dir / "downloads"
             sources = [ConsoleChannel(console, clock, lambda: app.idle(), downloads)]
         elif serving:
-            sources = build_channels(settings.channels, clock, store, settings.admins)
+            sources = build_channels(
+                settings.channels,
+                clock,
+                store,
+                settings.admins,
+                language=settings.language,
+                in_language_of=lambda chat: people.in_language_of(chat),
+            )
         for channel in sources:
             stack.push_async_callback(channel.close)
         listeners = Listeners(sources, supervisor, console_only and f"console:{console_only}")
         health = partial(_health, listeners, store, supervisor)
         gateway = Gateway(settings, clock, health) if is_daemon else None
         channels = [*sources, *(gateway.channels if gateway else ())]
-        people = People(config, store, channels)
+        people: People = People(config, store, channels)
         await people.load()
         if gateway:
             await stack.enter_async_context(gateway.listening())
@@ -111,7 +118,14 @@ async def open_app(
             return any(channel.owns(session_id) for channel in channels)
 
         warns = serving and not console
-        meter = build_meter(settings, store, clock, warns=warns, admins=lambda: people.admin_chats)
+        meter = build_meter(
+            settings,
+            store,
+            clock,
+            warns=warns,
+            admins=lambda: people.admin_chats,
+            in_language_of=people.in_language_of,
+        )
         registry = JobRegistry(config, store, clock)
         needed = listeners.agents_needed(settings) if serving else ()
         library = Library(config, clock, embedder, is_daemon=is_daemon, asked_once=not serving)
@@ -137,11 +151,19 @@ async def open_app(
             embedder=embedder,
             links=links,
         )
-        sessions, pairing = Sessions(services, setups.configured), PairingRequests(store, clock)
+        sessions = Sessions(services, setups.configured)
+        pairing = PairingRequests(store, clock, people.in_language_of)
         inbox = Inbox(services, sessions, Router(lambda: app), serves)
         previews = build_previews(settings, channels, store, clock)
         runner = JobRunner(agents, services, people)
-        delivery = Delivery(channels, store, clock, previews, notices=_notices(people, serves))
+        delivery = Delivery(
+            channels,
+            store,
+            clock,
+            previews,
+            notices=_notices(people, serves),
+            in_language_of=people.in_language_of,
+        )
         speech = None
         if keys := settings.media.speech:
             speech = SpokenReplies(keys, channels, delivery, store, clock, people.language_of)

@@ -40,10 +40,10 @@ class ToolHost:
         if len(command) > LONGEST_COMMAND:
             raise ToolError(f"An admin must read this, so keep it to {LONGEST_COMMAND} characters.")
         code = new_code()
-        question = access.may_i_run(command, caller.person, caller.session_id, code, MINUTES)
-        posts = [Outbound(chat, question, buttons=access.choices(code)) for chat in chats]
+        posts = [self._question(chat, caller, command, code) for chat in chats]
         if caller.person and not here:
-            posts.append(Outbound(caller.session_id, access.ASKED_AN_ADMIN, silent=True))
+            with self._people.in_language_of(caller.session_id):
+                posts.append(Outbound(caller.session_id, str(access.ASKED_AN_ADMIN), silent=True))
         verdict = self._verdicts[code] = asyncio.get_running_loop().create_future()
         until = self._clock.now() + 60 * MINUTES
         try:
@@ -58,6 +58,11 @@ class ToolHost:
             raise ToolError("No admin answered in time, so it was not run. Do not ask again.")
         if not verdict.result():
             raise ToolError("An admin refused the command. Do not try it another way.")
+
+    def _question(self, chat: str, caller: Caller, command: str, code: str) -> Outbound:
+        with self._people.in_language_of(chat):
+            text = access.may_i_run(command, caller.person, caller.session_id, code, MINUTES)
+            return Outbound(chat, text, buttons=access.choices(code))
 
     def decide(self, code: str, *, allow: bool) -> bool:
         """False if no command is waiting under that code."""

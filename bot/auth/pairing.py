@@ -1,8 +1,10 @@
 """Letting a stranger in by a code that an admin approves."""
 
 import secrets
+from contextlib import nullcontext
 
 from bot.texts import access
+from channels.base import InLanguageOf
 from runtime.address import PersonId
 from runtime.messages import Inbound, Outbound
 from runtime.store.base import Store
@@ -25,7 +27,10 @@ class PairingRequests:
     It keeps nothing in memory, so the command line and the daemon always agree.
     """
 
-    def __init__(self, store: Store, clock: Clock) -> None:
+    def __init__(
+        self, store: Store, clock: Clock, in_language_of: InLanguageOf = nullcontext
+    ) -> None:
+        self._in_language_of = in_language_of
         self._store = store
         self._clock = clock
 
@@ -46,7 +51,9 @@ class PairingRequests:
         """Approve the request and tell its person. None if no such request is pending."""
         now = self._clock.now()
         if paired := await self._store.pairings.approve(code.strip().upper(), now - LIFETIME, now):
-            await Outbox(self._store, self._clock).post(Outbound(paired.session_id, access.WELCOME))
+            with self._in_language_of(paired.session_id):
+                welcome = Outbound(paired.session_id, str(access.WELCOME))
+            await Outbox(self._store, self._clock).post(welcome)
         return paired
 
     async def waiting(self, code: str) -> Pairing | None:

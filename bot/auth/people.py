@@ -1,14 +1,16 @@
-"""What is known of a person: their rights, their direct chats, and their time zone."""
+"""What is known of a person: their rights, their direct chats, their time zone and language."""
 
 import json
 import logging
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from zoneinfo import ZoneInfo
 
 from bot.auth.access import is_admin
+from bot.auth.languages import ChatLanguages
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
-from bot.texts.language import ENGLISH
+from bot.texts.language import speaking
 from channels.base import Channel, Incoming, SendLater, SendRefused
 from channels.membership import KnowsMembers, Membership
 from channels.settings import EVERYONE, BaseChannelSettings, DiscordSettings, TelegramSettings
@@ -44,14 +46,20 @@ class People(Configured):
         self._channels = channels
         self._zones: dict[str, ZoneInfo] = {}
         self._seen: dict[str, str] = {}
+        self.languages = ChatLanguages(self._config, store, channels, self._owner_of)
 
     async def load(self) -> None:
         marks = await self._store.marks(_ZONE)
         self._zones = {mark.removeprefix(_ZONE): ZoneInfo(name) for mark, name in marks.items()}
         self._seen = await self._store.marks(_SEEN)
+        await self.languages.load()
 
     async def note(self, incoming: Incoming) -> None:
         """Keep what an admitted message shows of its sender."""
+        await self._note_place(incoming)
+        await self.languages.note(incoming)
+
+    async def _note_place(self, incoming: Incoming) -> None:
         message = incoming.message
         hides_person = not message.in_group and message.address.whole_chat != message.sender
         if not (hides_person or message.address.platform == "discord"):
@@ -72,13 +80,20 @@ class People(Configured):
 
     def zone_of_chat(self, session_id: str) -> ZoneInfo:
         """A direct chat and its topics have their person's zone; a group has the configured one."""
+        return self.zone_of(self._owner_of(session_id), session_id)
+
+    def _owner_of(self, session_id: str) -> str:
+        """A direct chat's person, else the group."""
         # A Telegram person's id is also their chat's, and no group has it.
-        chat = Address.parse(session_id).whole_chat
-        return self.zone_of(self._seen.get(_person_mark(session_id), chat), session_id)
+        chat = Address.parse(session_id).whole_chat.replace("discord:@", "discord:")
+        return self._seen.get(_person_mark(session_id), chat)
 
     def language_of(self, session_id: str) -> str:
         """The language of the bot's own sentences in a chat."""
-        return ENGLISH
+        return self.languages.of(self.session_of(session_id))
+
+    def in_language_of(self, session_id: str) -> AbstractContextManager[None]:
+        return speaking(self.language_of(session_id))
 
     def session_of(self, destination: str) -> str:
         """For `discord:@<user>`, that person's direct chat once they have written in it."""

@@ -11,6 +11,7 @@ import click
 from bot.app.data import has_database, opened_store
 from bot.auth import client
 from bot.auth.pairing import PairingRequests
+from bot.auth.people import People
 from bot.cli.base import configured
 from bot.cli.session_text import moment
 from bot.config.settings import Settings
@@ -101,7 +102,10 @@ def _with_requests(
 ) -> T | None:
     async def run() -> T:
         async with opened_store(settings, checked=False, read_only=read_only) as store:
-            return await act(PairingRequests(store, SystemClock()))
+            people = People(settings, store)
+            if not read_only:  # a welcome is in its reader's language
+                await people.load()
+            return await act(PairingRequests(store, SystemClock(), people.in_language_of))
 
     return asyncio.run(run()) if has_database(settings) else None
 

@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from functools import partial
 
 from bot import texts
 from bot.commands import (
@@ -10,6 +11,7 @@ from bot.commands import (
     history,
     info,
     jobs,
+    language,
     memory,
     model,
     pins,
@@ -18,6 +20,8 @@ from bot.commands import (
     voice,
 )
 from bot.commands.base import Command, CommandCall
+from bot.texts.language import ENGLISH
+from bot.texts.menu import described
 from channels.base import MenuItem
 
 
@@ -47,6 +51,7 @@ COMMANDS = {
     "memory": Command(memory.memory, takes_words=True),
     "jobs": Command(jobs.jobs, at_once=True, takes_words=True),
     "tz": Command(jobs.tz, takes_words=True),
+    "language": Command(language.language, takes_words=True),
     "model": Command(model.model, takes_words=True),
     "notices": Command(control.notices, shared=True, takes_words=True),
     "voice": Command(voice.voice, takes_words=True),
@@ -57,9 +62,12 @@ COMMANDS = {
 }
 
 
-def menu() -> list[MenuItem]:
+def menu(default: str = ENGLISH) -> list[MenuItem]:
+    """`default` is the language for those whose own is not shipped."""
     return [
-        MenuItem(name, texts.COMMAND_HELP[name], command.takes_words)
+        MenuItem(
+            name, described(name, default), command.takes_words, partial(described, name, default)
+        )
         for name, command in COMMANDS.items()
     ]
 

@@ -1,9 +1,12 @@
 """What a chat command is."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from bot.texts.language import ENGLISH, speaking
+from runtime.agents.draft import Draft
 from runtime.agents.spend import Meter
 from runtime.chats.chat import Chat
 from runtime.chats.session import Session
@@ -39,6 +42,15 @@ class CommandCall:
         """Whether the sender may change what the whole chat shares."""
         return self.by_admin or not self.message.in_group
 
+    @contextmanager
+    def turn(self) -> Iterator[Draft]:
+        """The block in which the model answers. Its tools word their results in English.
+
+        The preview's task is started before that, and so keeps the chat's language.
+        """
+        with self.app.previews.following(self.session.id) as draft, speaking(ENGLISH):
+            yield draft
+
 
 Run = Callable[[CommandCall], Awaitable[str | Outbound | None]]  # the reply; None if it has replied
 
@@ -53,10 +65,21 @@ class Command:
     takes_words: bool = False
 
 
+def worded(reply: str | Outbound) -> str | Outbound:
+    """A command's reply in the language in force. It may be or hold a `LazyText`."""
+    if isinstance(reply, str):
+        return str(reply)
+    buttons = tuple(replace(button, label=str(button.label)) for button in reply.buttons)
+    return replace(reply, text=str(reply.text), buttons=buttons)
+
+
 def editing(change: Callable[[CommandCall, Chat], Awaitable[str | Outbound]]) -> Run:
     """A command that changes the chat. The change and the reply are one commit."""
 
     async def run(call: CommandCall) -> None:
-        await call.session.edit(lambda chat: change(call, chat), done=call.message)
+        async def reply(chat: Chat) -> str | Outbound:
+            return worded(await change(call, chat))
+
+        await call.session.edit(reply, done=call.message)
 
     return run

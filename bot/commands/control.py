@@ -35,7 +35,7 @@ async def retry(call: CommandCall) -> str | None:
             return texts.admins_only("retry", message.sender)
     if refusal := await _capped(call):
         return refusal
-    with call.app.previews.following(session.id) as draft:
+    with call.turn() as draft:
         retried = await session.retry(message, draft, may_wait=call.may_wait)
     return None if retried else texts.NOTHING_TO_RETRY
 

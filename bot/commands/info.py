@@ -20,5 +20,5 @@ async def status(call: CommandCall) -> str:
 async def context(call: CommandCall) -> str:
     chat = await call.session.chat()
     if not call.words:
-        return "\n".join([texts.breakdown(chat), *chat.setup.agent.warnings])
+        return "\n".join([texts.breakdown(chat), *map(str, chat.setup.agent.warnings)])
     return texts.whereabouts(call.words, await chat.transcript.locate(call.words), chat)

@@ -93,7 +93,9 @@ class Prompts:
 
     async def cancel(self, session_id: str) -> object:
         answer = await self.prompt(session_id, "/stop")
-        return {"session_id": answer.session_id, "cancelled": answer.reply == texts.STOPPED}
+        with self._app.people.in_language_of(api_session(session_id)):
+            cancelled = answer.reply == str(texts.STOPPED)
+        return {"session_id": answer.session_id, "cancelled": cancelled}
 
     async def close(self) -> None:
         self._closed = True

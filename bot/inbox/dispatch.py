@@ -121,7 +121,8 @@ class Inbox:
         self._batcher.submit(self._recounted(await self._backlog.next_page(message.session_id)))
 
     async def _handle(self, message: Inbound) -> None:
-        with tracing(message.session_id, message.trace_id):
+        session_id = message.session_id
+        with tracing(session_id, message.trace_id), self._router.in_language_of(session_id):
             if message.crashes >= MOST_CRASHES:
                 await self._set_aside(message)
             elif message.crashes == MOST_CRASHES - 1:

@@ -15,6 +15,7 @@ from bot.config.settings import Settings
 from bot.inbox.dispatch import Inbox
 from bot.inbox.throttle import Throttle
 from bot.texts import access
+from bot.texts.language import speaking
 from channels.base import UNKNOWN_KIND, Incoming
 from runtime.context.view import quote
 from runtime.messages import Inbound, Outbound
@@ -51,13 +52,20 @@ class MessageReceiver(Configured):
                     paired[sender] = await self._pairing.is_approved(sender)
                 if listed or paired[sender]:
                     await self._people.note(incoming)
-                    verdicts += self._screen(incoming)
+                    with self._people.in_language_of(incoming.message.session_id):
+                        verdicts += self._screen(incoming)
                 else:
-                    verdicts += await self._refuse_stranger(incoming)
+                    with speaking(self._language_for_stranger(incoming)):
+                        verdicts += await self._refuse_stranger(incoming)
         messages = [verdict for verdict in verdicts if isinstance(verdict, Inbound)]
         refusals = [verdict for verdict in verdicts if isinstance(verdict, Outbound)]
         if verdicts:
             await self._inbox.accept(messages, refusals)
+
+    def _language_for_stranger(self, incoming: Incoming) -> str:
+        message = incoming.message
+        app_tag = "" if message.in_group else incoming.language
+        return self._people.languages.of(message.session_id, app_tag)
 
     async def _refuse_stranger(self, incoming: Incoming) -> list[Inbound | Outbound]:
         message = _labelled(incoming)
@@ -69,7 +77,8 @@ class MessageReceiver(Configured):
         channel = self.settings.channels.configured()[message.sender_id.platform]
         if not refusal or message.in_group or not channel.pairing:
             return refusal
-        request = await self._pairing.open(message)
+        if request := await self._pairing.open(message):
+            await self._people.note(incoming)  # for the language of their welcome
         more = access.your_code(request.code) if request else access.TOO_MANY_ASKING
         return [Outbound(message.session_id, f"{text}\n\n{more}")]
 
@@ -122,7 +131,7 @@ class MessageReceiver(Configured):
         crowded = queued and inbox.waiting(chat) >= MOST_WAITING  # the cheaper count first
         if crowded and inbox.asked(chat, message.sender) >= MOST_WAITING:
             return texts.too_many_waiting(MOST_WAITING)
-        return texts.SLOW_DOWN if self._too_fast(message, command) else None
+        return str(texts.SLOW_DOWN) if self._too_fast(message, command) else None
 
     def _too_fast(self, message: Inbound, command: str) -> bool:
         # /stop is counted apart, so that it still works for someone at the limit.

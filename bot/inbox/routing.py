@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING
 
 from bot import texts
 from bot.auth.access import is_admin, is_allowed
 from bot.commands import COMMANDS, control, parse_command
-from bot.commands.base import CommandCall
+from bot.commands.base import CommandCall, worded
 from bot.inbox.outage import PostponedMessage
 from channels.base import Incoming
 from runtime.address import JOB
@@ -32,6 +33,9 @@ class Router:
         """`app` is a getter, since the router is built before the `App` that it is a part of."""
         self._app = app
 
+    def in_language_of(self, session_id: str) -> AbstractContextManager[None]:
+        return self._app().people.in_language_of(session_id)
+
     async def route(self, message: Inbound, session: Session) -> None:
         app, (name, words) = self._app(), parse_command(message.text)
         by_admin = is_admin(message.sender, app.settings)
@@ -40,10 +44,12 @@ class Router:
             # A turn that a restart had cut off must not go on with the next message.
             await session.leave_out(message, done=True)
         elif not name:
-            with app.previews.following(session.id) as draft:
+            with call.turn() as draft:
                 await session.answer(message, draft, self._open_attachments, may_wait=call.may_wait)
         elif reply := await _run_command(name, call):
-            await app.outbox.reply(message, reply)
+            await app.outbox.reply(message, worded(reply))
+        if chat := session.loaded:
+            app.people.languages.follow(chat.id, chat.state.language)
 
     async def admits(self, message: Inbound) -> bool:
         """Whether its sender may still write there, by the lists and pairings as they are now."""
@@ -65,7 +71,8 @@ class Router:
     async def _open_attachments(self, message: Inbound, chat: Chat) -> Inbound:
         if not await self.admits(message):  # checked again after the wait for a turn slot
             raise Unreadable("")
-        return await self._app().attachments.prepare(message, chat)
+        with self.in_language_of(chat.id):
+            return await self._app().attachments.prepare(message, chat)
 
 
 async def _run_command(name: str, call: CommandCall) -> str | Outbound | None:
@@ -102,7 +109,7 @@ async def _retry_postponed(postponed: PostponedMessage, call: CommandCall, chat:
     if not _may_decide(postponed, call):
         return texts.admins_only("retry", call.message.sender)
     if not is_begun(chat, postponed.message):
-        return texts.NOTHING_TO_RETRY
+        return str(texts.NOTHING_TO_RETRY)
     postponed.postponed.at_least_until = 0
     chat.end_postponement()
     return ""

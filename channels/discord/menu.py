@@ -1,11 +1,13 @@
 """Puts the commands in Discord's slash menu."""
 
+import asyncio
 import hashlib
 import json
 import logging
 from collections.abc import Sequence
 from typing import Any
 
+from discord import Locale
 from discord.http import Route
 
 from channels.base import MenuItem
@@ -23,7 +25,7 @@ _SERVERS_AND_OWN_DIRECT_CHATS = {"contexts": [0, 1], "integration_types": [0]}
 
 async def register(menu: Sequence[MenuItem], client: Client, store: Store) -> None:
     """Send the command list only if it has changed: Discord keeps it, and limits updates."""
-    commands = [_command(item) for item in menu]
+    commands = await asyncio.to_thread(_commands, menu)  # the translations are read from disk
     digest = hashlib.blake2b(json.dumps(commands).encode(), digest_size=8).hexdigest()
     mark = f"discord:{client.own_id}:menu"
     try:
@@ -40,9 +42,23 @@ async def register(menu: Sequence[MenuItem], client: Client, store: Store) -> No
         )
 
 
+def _commands(menu: Sequence[MenuItem]) -> list[dict[str, Any]]:
+    return [_command(item) for item in menu]
+
+
 def _command(item: MenuItem) -> dict[str, Any]:
-    description = first_piece(item.description, _LONGEST_DESCRIPTION) or item.name
-    words = {"type": _TEXT, "name": "text", "description": description, "required": False}
+    described = _described(item)
+    words = {"type": _TEXT, "name": "text", "required": False} | described
     options = [words] if item.takes_words else []
-    named = {"name": item.name, "description": description, "options": options}
-    return named | _SERVERS_AND_OWN_DIRECT_CHATS
+    return {"name": item.name, "options": options} | described | _SERVERS_AND_OWN_DIRECT_CHATS
+
+
+def _described(item: MenuItem) -> dict[str, Any]:
+    """Discord shows each person the description for their app's locale, else the default."""
+
+    def fitted(text: str) -> str:
+        return first_piece(text, _LONGEST_DESCRIPTION) or item.name
+
+    texts = {locale.value: item.described_in(locale.value) for locale in Locale}
+    others = {tag: fitted(text) for tag, text in texts.items() if text != item.description}
+    return {"description": fitted(item.description), "description_localizations": others}

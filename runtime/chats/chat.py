@@ -305,6 +305,9 @@ class Chat(ChatState):
         self.update(provider=name)
         await self.refresh()
 
+    def choose_language(self, language: str) -> None:
+        self.update(language=language)
+
     def want_notices(self, wanted: bool) -> None:
         self.update(notices=replace(self.state.notices, wanted=wanted))
 

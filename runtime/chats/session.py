@@ -55,6 +55,10 @@ class Session:
     def is_empty(self) -> bool:
         return self._chat is None or self._chat.is_empty
 
+    @property
+    def loaded(self) -> Chat | None:
+        return self._chat
+
     async def chat(self) -> Chat:
         """The chat, loaded on first use. It is for reading: changes go through `edit`."""
         if self._chat is None:

@@ -96,6 +96,9 @@ class Archive(Protocol):
     ) -> dict[int, PastEvent]:
         """By id, oldest first: the newest of these types that lie before an id."""
 
+    async def chosen_languages(self) -> dict[str, str]:
+        """The `language` in each session's state, where there is one."""
+
     async def backlog(self) -> tuple[int, int]:
         """How many messages wait for an answer, and how many to be sent."""
 

@@ -52,6 +52,7 @@ class SessionState:
     compact_not_before: float = 0.0
     notices: NoticeState = field(default_factory=NoticeState)
     provider: str = ""  # as /model chose it, in place of the agent's own
+    language: str = ""  # as /language chose it
     postponed: str = ""  # the trace id of the last turn that had to wait for its provider
     postponed_at: float = 0.0  # when that turn began to wait
     in_group: bool = False  # a message has shown that several people can write here

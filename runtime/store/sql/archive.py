@@ -92,6 +92,11 @@ class SqliteArchive:
             for number, at, trace_id, kind, data in reversed(rows)
         }
 
+    async def chosen_languages(self) -> dict[str, str]:
+        query = "SELECT session_id, state FROM sessions WHERE state LIKE ? AND state NOT LIKE ?"
+        rows = await self._database.rows(query, '%"language":%', '%"language":""%')
+        return {session_id: json.loads(state)["language"] for session_id, state in rows}
+
     async def backlog(self) -> tuple[int, int]:
         query = (
             "SELECT (SELECT count(*) FROM inbox WHERE NOT done),"
