@@ -1,7 +1,8 @@
 """The knowledge folders: which of their files cannot be read, and why."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import suppress
 
 from bot.checks import PATIENCE, Finding, failure, ok, warning
@@ -13,7 +14,8 @@ from bot.knowledge.tool import NAME
 from runtime.system.clock import Clock
 
 READING_SECONDS = 3 * PATIENCE  # in all, for the files that the index does not have yet
-_REMEDY = "Mend it, save it in another format, or move it out of the folder."
+MOST_NAMED = 100
+_REMEDY = "Put a readable copy in its place, or move it out of the folder."
 
 
 async def check(settings: Settings, clock: Clock) -> AsyncIterator[Finding]:
@@ -38,12 +40,9 @@ async def _folder(
         return
     records = await _records(listing.sources, folder, settings, now, until)
     unread = listing.left_out | {name: r.problem for name, r in records.items() if not r.digest}
-    for name, problem in sorted(unread.items()):
-        yield warning(f"{folder}/{printable(name)} is not read: {problem}.", _REMEDY)
-    readable = {name: record for name, record in records.items() if record.digest}
-    for name, record in readable.items():
-        if record.problem:
-            yield warning(f"{folder}/{printable(name)} is read in part: {record.problem}.", _REMEDY)
+    readable = {name: record.problem for name, record in records.items() if record.digest}
+    for finding in (*_named(folder, unread, "not read"), *_named(folder, readable, "read in part")):
+        yield finding
     if untried := len(listing.sources) - len(records):
         remedy = "Run this again once the daemon has indexed them."
         yield warning(f"There was no time to try {untried} file(s) in {folder}.", remedy)
@@ -51,6 +50,20 @@ async def _folder(
         yield ok(f"{folder} has {len(readable)} document(s) that can be read.")
     elif not untried:
         yield warning(f"{folder} has no document that can be read.", "Check knowledge_dirs.")
+
+
+def _named(folder: str, problems: Mapping[str, str], how: str) -> Iterator[Finding]:
+    """Files that share a problem share a finding, or a folder's pictures would bury the rest."""
+    alike = defaultdict[str, list[str]](list)
+    for name, problem in sorted(problems.items()):
+        if problem:
+            alike[problem].append(printable(name))
+    for problem, (first, *others) in alike.items():
+        text = f"{folder}/{first} is {how}: {problem}."
+        if others:
+            more = f" and {len(others) - MOST_NAMED} more" if others[MOST_NAMED:] else ""
+            text += f" The same goes for {', '.join(others[:MOST_NAMED])}{more}."
+        yield warning(text, _REMEDY)
 
 
 async def _records(

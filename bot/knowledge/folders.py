@@ -67,6 +67,18 @@ def read_bytes(source: Source, settings: Settings) -> bytes:
     raise OSError(errno.EAGAIN, "It changed while it was being read")
 
 
+def is_unchanged(folder: str, name: str, stamp: str) -> bool:
+    try:
+        return _stamp(Path(folder, name).stat()) == stamp
+    except OSError:
+        return False
+
+
+def _stamp(facts: os.stat_result) -> str:
+    """A copy can keep the size and the time of modification, but not the time of change."""
+    return f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
+
+
 def _without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NONBLOCK | os.O_NOFOLLOW)
 
@@ -118,6 +130,8 @@ class _Walk:
         target = os.path.realpath(link, strict=True)
         if not _is_within(target, self._root):
             self._listing.left_out[name] = "it is a link that leaves the folder"
+        elif any(map(_IGNORED.fullmatch, Path(target).relative_to(self._root).parts)):
+            self._listing.left_out[name] = "it is a link to a hidden file"
         elif _is_within(self._data_dir, self._root) and _is_within(target, self._data_dir):
             self._listing.left_out[name] = "it is a link into data_dir, which holds the chats"
         else:
@@ -144,6 +158,5 @@ class _Walk:
             megabytes = self._settings.media.max_file_mb
             left_out[name] = f"it is larger than {megabytes} MB (media.max_file_mb)"
         else:
-            # A copy can keep the size and the time of modification, but not the time of change.
-            stamp = f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
-            self._listing.sources.append(Source(self._folder, name, path, stamp, facts.st_ctime))
+            source = Source(self._folder, name, path, _stamp(facts), facts.st_ctime)
+            self._listing.sources.append(source)

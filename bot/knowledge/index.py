@@ -9,13 +9,14 @@ import sqlite3
 import threading
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from bot.knowledge.folders import printable
-from bot.knowledge.passages import passages_of
+from bot.knowledge.passages import Passage, passages_of
 from bot.knowledge.reading import Reading, Record
 from runtime.search.terms import terms
 from runtime.search.vectors import Vector
@@ -168,6 +169,7 @@ class KnowledgeIndex:
             db.executemany("DELETE FROM files WHERE folder = ? AND name = ?", keys)
 
     def store(self, readings: Sequence[Reading], secrets: Sequence[str]) -> None:
+        terms_of = cache(terms)  # words recur, and stemming them holds the chats' interpreter lock
         with self.transaction(writing=True) as db:
             for reading in readings:
                 source = reading.source
@@ -178,26 +180,32 @@ class KnowledgeIndex:
                     (os.fsencode(source.folder), os.fsencode(source.name), *reading.record),
                 )
                 if reading.text is not None:
-                    self._store_passages(db, file, source.name, reading.text, secrets)
+                    passages = _masked(passages_of(reading.text, source.name), secrets)
+                    self._store_passages(db, file, source.name, passages, terms_of)
 
     def _store_passages(
-        self, db: sqlite3.Connection, file: int, name: str, whole: str, secrets: Sequence[str]
+        self,
+        db: sqlite3.Connection,
+        file: int,
+        name: str,
+        passages: Iterable[Passage],
+        terms_of: Callable[[str], list[str]],
     ) -> None:
         """A passage that an edit has left alone keeps its row, and so its terms and its vector."""
         stored = defaultdict[tuple[str, str], list[int]](list)
         query = "SELECT id, place, text FROM passages WHERE file = ?"
         for row, place, text in db.execute(query, (file,)):
             stored[place, text].append(row)
-        for position, passage in enumerate(passages_of(whole, name)):
+        for position, (place, text) in enumerate(passages):
             if self.closing.is_set():
                 raise IndexUnavailable("Longthread is stopping")
-            place, text = (mask(part, secrets, shortest=SHORTEST_SECRET) for part in passage)
             if same := stored.get((place, text)):
                 db.execute("UPDATE passages SET position = ? WHERE id = ?", (position, same.pop()))
                 continue
             values = file, position, place, text
             row = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
-            found = " ".join(terms(f"{title_of(name, place)}\n{text}"))
+            words = f"{title_of(name, place)} {text}".split()
+            found = " ".join(chain.from_iterable(map(terms_of, words)))
             db.execute(
                 "INSERT INTO words (rowid, terms, file) VALUES (?, ?, ?)", (row, found, file)
             )
@@ -235,6 +243,11 @@ class KnowledgeIndex:
                     "REPLACE INTO vectors SELECT id, file, ?, ? FROM passages WHERE id = ?",
                     [(v.signs, v.values, row) for row, v in vectors.items() if v],
                 )
+
+
+def _masked(passages: Iterable[Passage], secrets: Sequence[str]) -> Iterator[Passage]:
+    for passage in passages:
+        yield Passage(*(mask(part, secrets, shortest=SHORTEST_SECRET) for part in passage))
 
 
 def _records(db: sqlite3.Connection, folder: str) -> dict[str, Record]:

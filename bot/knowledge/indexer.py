@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 SHORTEST_REST = 3.0  # seconds between two looks at the folders
 LONGEST_REST = 300.0
-REST_FACTOR = 200  # times as long as a look took
+REST_FACTOR = 100  # times as long as a look took
 LOOK_AGAIN_AFTER = 15.0  # seconds of reading, so that a backlog does not hide a new change
 COMMIT_EVERY = 1.0  # seconds
 BATCH_FILES = 50
@@ -36,6 +36,7 @@ class _Look(NamedTuple):
     work: list[_Work]
     gone: list[str]
     fault: str
+    files: int = 0
 
 
 class Indexer(Configured):
@@ -52,6 +53,7 @@ class Indexer(Configured):
         self.index = KnowledgeIndex(self.settings.data_dir)
         self.faults: dict[str, str] = {}  # each folder that has been listed; "" if it could be
         self.backlog = Counter[str]()  # files still to be read, by folder
+        self.files = 0  # in all folders
         self.look_seconds = 0.0
         self.stored = asyncio.Event()  # set at each commit, for whoever embeds the passages
         self._clock = clock
@@ -133,13 +135,14 @@ class Indexer(Configured):
         reader = Reader(settings)
         found = (_Work(source, records.pop(source.name, None)) for source in listing.sources)
         work = [item for item in found if not reader.is_current(*item, now)]
-        return _Look(work, list(records), "")
+        return _Look(work, list(records), "", len(listing.sources))
 
     def _take_note(self, looks: dict[str, _Look]) -> None:
         for folder, look in looks.items():
             if look.fault and look.fault != self.faults.get(folder):
                 log.warning("The knowledge folder %s cannot be read: %s", folder, look.fault)
         self.faults = {folder: look.fault for folder, look in looks.items()}
+        self.files = sum(look.files for look in looks.values())
         self.backlog = Counter({folder: len(look.work) for folder, look in looks.items()})
 
     async def _prune(self, folders: list[str]) -> None:

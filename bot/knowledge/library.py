@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from bot.config.live import Config
 from bot.config.settings import Settings
 from bot.knowledge import ranking
-from bot.knowledge.folders import folders_of
+from bot.knowledge.folders import folders_of, is_unchanged
 from bot.knowledge.index import SHORTEST_SECRET, IndexBusy, IndexDiscarded
 from bot.knowledge.indexer import Indexer
 from bot.knowledge.ranking import Hit, Meaning
@@ -18,10 +18,12 @@ from runtime.system.masking import mask
 from runtime.system.tasks import Supervisor
 
 TASKS = ("knowledge", "knowledge vectors")
-PATIENCE = 5.0  # seconds for which a search waits for changed files to be read
+PATIENCE = 3.0  # seconds for which a search waits for changed files to be read
 PATIENCE_OF_ASK = 30.0
 LONG_BACKLOG = 500  # files; a chat's search does not wait for more
-SLOW_LOOK = 0.5  # seconds; nor for folders that take longer to list
+# Folders that have more files, or take more seconds to list, are not listed for each search.
+MANY_FILES = 2000
+SLOW_LOOK = 1.0
 VECTORS_AT_ONCE = 16
 
 
@@ -32,7 +34,7 @@ class Results:
     hits: Sequence[Hit]
     folders: Sequence[str]
     unreadable: Sequence[str]  # folders
-    unlisted: bool  # some folder has not been looked at yet
+    outdated: bool  # a folder has not been listed yet, or a file found has changed since
     backlog: int
     lacks_vectors: bool
 
@@ -72,27 +74,45 @@ class Library:
             return await self._search(agent, query, most)
 
     async def _search(self, agent: str, query: str, most: int) -> Results:
+        """A passage is served only while its file is as it was read."""
         indexer = self.indexer
-        await self._catch_up()
-        folders, meaning = folders_of(indexer.settings, agent), await self._meaning(query)
+        is_small = indexer.files <= MANY_FILES and indexer.look_seconds <= SLOW_LOOK
+        if looked := is_small or self._asked_once:
+            await self._catch_up()
+        meaning = await self._meaning(query)
+        results = await self._results(agent, query, meaning, most)
+        if results.outdated and not looked:
+            await self._catch_up()
+            return await self._results(agent, query, meaning, most)
+        return results
+
+    async def _results(self, agent: str, query: str, meaning: Meaning | None, most: int) -> Results:
+        indexer = self.indexer
+        folders = folders_of(indexer.settings, agent)
         unreadable = [folder for folder in folders if indexer.faults.get(folder)]
+        readable = [folder for folder in folders if folder not in unreadable]
         unlisted = any(folder not in indexer.faults for folder in folders)
         backlog = sum(indexer.backlog[folder] for folder in folders)
-        readable = [folder for folder in folders if folder not in unreadable]
         index, secrets = indexer.index, list(indexer.settings.secrets())
-        hits = await asyncio.to_thread(ranking.search, index, readable, query, meaning, most)
-        # Again, for a secret that has joined the configuration since its file was indexed.
-        hits = [h._replace(text=mask(h.text, secrets, shortest=SHORTEST_SECRET)) for h in hits]
-        lacks_vectors = bool(
-            meaning and await asyncio.to_thread(index.lacks_vectors, meaning.model)
-        )
-        return Results(hits, folders, unreadable, unlisted, backlog, lacks_vectors)
+
+        def search() -> Results:
+            found = ranking.search(index, readable, query, meaning, most)
+            hits = [
+                # Again, for a secret that has joined the configuration since the file was indexed.
+                hit._replace(text=mask(hit.text, secrets, shortest=SHORTEST_SECRET))
+                for hit in found
+                if is_unchanged(hit.folder, hit.name, hit.stamp)
+            ]
+            outdated = unlisted or len(hits) < len(found)
+            lacks_vectors = bool(meaning and index.lacks_vectors(meaning.model))
+            return Results(hits, folders, unreadable, outdated, backlog, lacks_vectors)
+
+        return await asyncio.to_thread(search)
 
     async def _catch_up(self) -> None:
-        """Wait for a fresh look at the folders, and for the changes, unless that would be long."""
+        """Wait for a fresh look at the folders, and for the changes, unless they are many."""
         indexer = self.indexer
-        is_long = indexer.backlog.total() > LONG_BACKLOG or indexer.look_seconds > SLOW_LOOK
-        if is_long and not self._asked_once:
+        if indexer.backlog.total() > LONG_BACKLOG and not self._asked_once:
             return
         with suppress(TimeoutError):
             async with asyncio.timeout(PATIENCE_OF_ASK if self._asked_once else PATIENCE):

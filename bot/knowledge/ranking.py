@@ -28,6 +28,7 @@ _OWN_FILES = "SELECT id FROM files WHERE folder IN ({})"
 class Hit(NamedTuple):
     folder: str
     name: str
+    stamp: str  # of the file, when it was read
     place: str
     text: str
 
@@ -134,21 +135,30 @@ def _hits(db: Connection, ranked: Iterable[int], most: int) -> list[Hit]:
             near = _rows(db, where, file, position - 1, position + 1, hit.place)
             texts = [row.hit.text for row in near if row.hit.text not in shown]
         shown.update(texts)
-        hits.append(hit._replace(text="\n".join(texts)))
+        hits.append(hit._replace(text=_joined(texts)))
         if len(hits) == most:
             break
     return hits
 
 
+def _joined(texts: Iterable[str]) -> str:
+    """Neighbouring passages of a table need its head only once."""
+    lines = list[str]()
+    for text in texts:
+        first, *rest = text.split("\n")
+        lines += rest if rest and first in lines else [first, *rest]
+    return "\n".join(lines)
+
+
 def _rows(db: Connection, where: str, *values: object) -> list[_Row]:
     rows = db.execute(
-        "SELECT file, position, folder, name, place, text"
+        "SELECT file, position, folder, name, stamp, place, text"
         f" FROM passages p JOIN files f ON f.id = file WHERE {where}",
         values,
     )
     return [
-        _Row(file, position, Hit(os.fsdecode(folder), os.fsdecode(name), place, text))
-        for file, position, folder, name, place, text in rows
+        _Row(file, position, Hit(os.fsdecode(folder), os.fsdecode(name), *rest))
+        for file, position, folder, name, *rest in rows
     ]
 
 
