@@ -1,0 +1,226 @@
+"""Rows, in the shapes that models send them, as a `Chart`."""
+
+import csv
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from runtime.charts import dates
+from runtime.charts.chart import MOST_NAMED_BARS, MOST_SLICES, BadRows, Chart, ChartKind
+from runtime.charts.numbers import Cell, amount, decimal_mark, is_gap, is_number
+
+MOST_ROWS = 2000
+MOST_SERIES = 8
+MOST_CHARS = 120  # of a label or a title
+_SHAPE = 'Send each row as a label and its values, such as ["Jan", 120, 95].'
+
+Row = list[Cell]
+
+
+def read_chart(kind: ChartKind, rows: object, columns: Sequence[str]) -> tuple[Chart, list[str]]:
+    """The chart, and what the model should know of how its rows were read. Raises `BadRows`."""
+    header, body = _with_header(*_as_rows(rows, columns))
+    header, body = _label_first(header, body)
+    is_long = len(header) == 3 and _is_text(row[1] for row in body)
+    remarks: list[str] = []
+    series, unit = _values(body, 2 if is_long else 1)
+    labels = [one_line(row[0]) for row in body]
+    chart = Chart(kind, labels, series, header[1:], unit=unit)
+    if is_long or kind == "pie":
+        if len(series) > 1:
+            raise BadRows("A pie shows one column of values. Send one, or draw bars.")
+        names = [one_line(row[1]) if is_long else header[1] for row in body]
+        if is_long and kind == "pie":  # a date is no slice
+            labels, names = names if dates.moments(labels) else labels, [header[2]] * len(body)
+        if len(set(zip(labels, names, strict=True))) < len(body):
+            remarks.append("Rows with the same label were added up.")
+        chart = _summed(replace(chart, labels=labels), names)
+    if kind == "pie":
+        if (rest := len(chart.labels) - MOST_SLICES) > 0:
+            remarks.append(f"The {rest + 1} smallest slices are drawn as one.")
+        return _checked_pie(chart), remarks
+    return _ordered(chart), remarks
+
+
+def one_line(cell: Cell) -> str:
+    text = "" if cell is None else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+    text = " ".join(unicodedata.normalize("NFC", text[: 4 * MOST_CHARS]).split())
+    text = "".join(each for each in text if unicodedata.category(each) not in ("Cc", "Cs"))
+    return text if len(text) <= MOST_CHARS else text[: MOST_CHARS - 1] + "…"
+
+
+def _as_rows(rows: Any, columns: Sequence[str]) -> tuple[list[str], list[Row]]:
+    """Besides lists: objects, one object of labels or of columns, and any of these as text."""
+    if isinstance(rows, str):
+        with suppress(ValueError, RecursionError):
+            rows = json.loads(rows)
+    if isinstance(rows, str):
+        rows = rows.splitlines()
+    if isinstance(rows, dict):
+        if all(isinstance(column, list) for column in rows.values()) and _is_text(
+            next(iter(rows.values()), ())
+        ):
+            if len(set(map(len, rows.values()))) > 1:
+                raise BadRows(f"The columns differ in length. {_SHAPE}")
+            columns, rows = list(rows), list(map(list, zip(*rows.values(), strict=True)))
+        else:
+            rows = [
+                {"": key} | value if isinstance(value, dict) else [key, value]
+                for key, value in rows.items()
+            ]
+    if not isinstance(rows, list):
+        raise BadRows(_SHAPE)
+    if len(rows) > MOST_ROWS + 1:  # and a header
+        raise BadRows(f"That is {len(rows)} rows, and a chart has up to {MOST_ROWS}. Sum them up.")
+    if all(isinstance(row, str) for row in rows):
+        rows = _split(rows)
+    elif all(isinstance(row, dict) for row in rows):
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        keys = list(columns) if columns and set(columns) <= set(keys) else keys
+        _check_series(len(keys) - 1)
+        columns, rows = columns or keys, [[row.get(key) for key in keys] for row in rows]
+    return list(columns), [cells for cells in map(_cells, rows) if not all(map(is_gap, cells))]
+
+
+def _split(lines: list[str]) -> list[list[str]]:
+    """Lines of CSV or of a Markdown table."""
+    lines = [line.strip().strip("|") for line in lines if re.search(r"\w", line)]
+    separator = next((mark for mark in "\t|;" if all(mark in line for line in lines[-2:])), ",")
+    try:
+        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        raise BadRows(_SHAPE) from None
+
+
+def _cells(row: object) -> Row:
+    if not isinstance(row, list):
+        raise BadRows(_SHAPE)
+    cells = [cell for item in row for cell in (item if isinstance(item, list) else [item])]
+    if any(isinstance(cell, list | dict | bool) for cell in cells):
+        raise BadRows(f"A cell must be text, a number or null. {_SHAPE}")
+    return [one_line(cell) if isinstance(cell, str) else cell for cell in cells]
+
+
+def _with_header(columns: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """A name for each column, and rows of that width."""
+    width = max(map(len, rows), default=0)
+    if width < 2:
+        raise BadRows(f"There is nothing to draw. {_SHAPE}")
+    _check_series(width - 1)
+    if len(rows[0]) == 1 and len(rows) > 1 and _is_text(rows[1][1:]):  # a title over the header
+        del rows[0]
+    names = [one_line(column) for column in columns]
+    if len(rows) > 1 and (_is_text(rows[0]) or list(map(one_line, rows[0])) == names):
+        first = [one_line(cell) for cell in rows.pop(0)]
+        names = names or first
+    if names and len(names) not in (width, width - 1):
+        raise BadRows(f"`columns` has {len(names)} names, but a row has {width} cells. {_SHAPE}")
+    names = [""] * (width - len(names)) + names  # the labels' column may have been left unnamed
+    return names, [row + [None] * (width - len(row)) for row in rows]
+
+
+def _label_first(header: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """Text goes before numbers, and dates before other text: an object's keys have any order."""
+
+    def rank(column: int) -> int:
+        if not _is_text(cells := [row[column] for row in rows]):
+            return 2
+        return 0 if dates.moments([one_line(cell) for cell in cells[:5]]) else 1
+
+    ranks = list(map(rank, range(len(header))))
+    if ranks == [2, 1, 2] and dates.moments([one_line(row[0]) for row in rows]):
+        return header, rows  # a year, a category and an amount
+    order = sorted(range(len(header)), key=ranks.__getitem__)
+    return [header[n] for n in order], [[row[n] for n in order] for row in rows]
+
+
+def _is_text(cells: Iterable[Cell]) -> bool:
+    filled = [cell for cell in cells if not is_gap(cell)]
+    return bool(filled) and not any(map(is_number, filled))
+
+
+def _values(rows: list[Row], first: int) -> tuple[list[list[float | None]], str]:
+    """The columns from `first` on as numbers, and their unit if they have only one."""
+    mark = decimal_mark(cell for row in rows for cell in row[first:])
+    amounts = []
+    for row in rows:
+        try:
+            amounts.append([amount(cell, mark) for cell in row[first:]])
+        except BadRows as error:
+            raise BadRows(f"In the row {one_line(row[0])!r:.40}: {error}") from None
+    if not any(map(any, amounts)):
+        raise BadRows(f"The rows hold no numbers. {_SHAPE}")
+    columns, units = list(zip(*amounts, strict=True)), dict[str, str]()
+    for column in columns:
+        own = {_unit_key(each.unit): each.unit for each in column if each and each.unit != "{}"}
+        if len(own) > 1:
+            mixed = " and ".join(unit.replace("{}", "").strip() for unit in [*own.values()][:2])
+            raise BadRows(f"One column mixes {mixed}. Convert its values to one unit.")
+        units |= own or {"": "{}"}
+    series = [[float(each.value) if each else None for each in column] for column in columns]
+    return series, units.popitem()[1] if len(units) == 1 else "{}"
+
+
+def _unit_key(unit: str) -> str:
+    """The same for "$5" and "5 $", and for "1 day" and "2 days"."""
+    return unit.replace("{}", "").strip().casefold().removesuffix("s") or unit
+
+
+def _summed(chart: Chart, names: list[str]) -> Chart:
+    """A chart of one column as a series for each of `names`, with each label once."""
+    sums: dict[tuple[str, str], float] = {}
+    for name, label, value in zip(names, chart.labels, chart.series[0], strict=True):
+        if value is not None:
+            sums[name, label] = sums.get((name, label), 0) + value
+    labels, names = list(dict.fromkeys(chart.labels)), list(dict.fromkeys(names))
+    _check_series(len(names))
+    series = [[sums.get((name, label)) for label in labels] for name in names]
+    return replace(chart, labels=labels, series=series, names=names)
+
+
+def _check_series(count: int) -> None:
+    if count > MOST_SERIES:
+        raise BadRows(f"That is {count} series, and a chart has up to {MOST_SERIES}. {_SHAPE}")
+
+
+def _checked_pie(chart: Chart) -> Chart:
+    values = [value or 0 for value in chart.series[0]]
+    if min(values) < 0 or not any(values):
+        raise BadRows("A pie needs values above zero. Draw bars, or send the amounts unsigned.")
+    return chart
+
+
+def _ordered(chart: Chart) -> Chart:
+    """A line runs forward in time. Bars keep their order, which may be a ranking."""
+    positions = dates.moments(chart.labels) or _rising_numbers(chart.labels)
+    chart = replace(chart, labels=dates.shortened(chart.labels))
+    bars = len(chart.labels) * len(chart.series) if chart.kind == "bar" else 0
+    if not positions:
+        if bars > MOST_NAMED_BARS:
+            raise BadRows(
+                f"That is {bars} bars, and {MOST_NAMED_BARS} fit unless the labels are dates. "
+                "Send the largest, or draw a line."
+            )
+        return chart
+    order = sorted(range(len(positions)), key=positions.__getitem__)
+    if 0 < bars <= MOST_NAMED_BARS and order != sorted(order):
+        return chart
+    return replace(
+        chart,
+        labels=[chart.labels[n] for n in order],
+        series=[[values[n] for n in order] for values in chart.series],
+        positions=[positions[n] for n in order],
+    )
+
+
+def _rising_numbers(labels: list[str]) -> list[float] | None:
+    """Numbers that fall somewhere, such as the weeks 52, 1 and 2, are only names."""
+    if not all(re.fullmatch(r"-?\d{1,15}(\.\d+)?", label) for label in labels):
+        return None
+    numbers = list(map(float, labels))
+    return numbers if all(a <= b for a, b in pairwise(numbers)) else None
