@@ -11,7 +11,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 FILE_NAME = "knowledge.db"
 FORMAT = 1  # raise it when the same file would give other passages, terms or vectors
 BUSY_SECONDS = 5
+CACHED_WORDS = 20_000
 SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "ollama"
 
 _SCHEMA = """
@@ -169,7 +170,8 @@ class KnowledgeIndex:
             db.executemany("DELETE FROM files WHERE folder = ? AND name = ?", keys)
 
     def store(self, readings: Sequence[Reading], secrets: Sequence[str]) -> None:
-        terms_of = cache(terms)  # words recur, and stemming them holds the chats' interpreter lock
+        # Words recur, and stemming holds the interpreter lock, which the chats need.
+        terms_of = lru_cache(CACHED_WORDS)(terms)
         with self.transaction(writing=True) as db:
             for reading in readings:
                 source = reading.source

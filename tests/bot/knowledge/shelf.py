@@ -30,7 +30,8 @@ class Shelf:
         """The tool's result, as the model gets it."""
         self.world.model.respond = calling(("search_knowledge", {"query": query}))
         await self.world.say("look it up", **where)
-        return self.world.last.messages[-1].text
+        ends = (seen.messages[-1] for seen in reversed(self.world.model.requests))
+        return next(message.text for message in ends if message.role == "tool")
 
     async def sources(self, query, **where):
         return sources_in(await self.search(query, **where))
