@@ -8,10 +8,8 @@ import argparse
 import asyncio
 import itertools
 import random
-import sqlite3
 import tempfile
 import time
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median, quantiles
@@ -21,7 +19,7 @@ from benchmarks.bench.process import started
 from benchmarks.bench.run import FIRST_CHAT, PAUSE, converse
 from benchmarks.bench.stage import Stage
 from bot.config.load import load_settings
-from bot.knowledge.index import FILE_NAME
+from bot.knowledge.index import KnowledgeIndex
 from bot.knowledge.library import Library
 from bot.knowledge.tool import HITS
 from runtime.system.clock import SystemClock
@@ -68,19 +66,19 @@ def spread(seconds: list[float]) -> str:
     return f"{median(seconds) * 1000:.0f} ms, 95th percentile {slow * 1000:.0f} ms"
 
 
-def files_indexed(home: Path) -> int:
-    with closing(sqlite3.connect(home / "data" / FILE_NAME)) as db:
+def files_indexed(index: KnowledgeIndex) -> int:
+    with index.transaction() as db:
         return int(db.execute("SELECT count(*) FROM files").fetchone()[0])
 
 
 async def measure_daemon(label: str, peer: WithFolder, home: Path, to_index: int = 0) -> None:
     """With `to_index`, each start is without an index, and the last waits until it is whole."""
-    home.mkdir(exist_ok=True)
-    starts = []
+    await asyncio.to_thread(home.mkdir, exist_ok=True)
+    index, starts = KnowledgeIndex(home / "data"), []
     async with Stage() as stage:
         for left in reversed(range(STARTS)):
-            for path in home.glob(f"data/{FILE_NAME}*") if to_index else ():
-                path.unlink()
+            if to_index:
+                index.discard()
             chat = FIRST_CHAT + random.randrange(10**9)
             async with started(peer, Setup(home, stage.url), stage) as program:
                 await program.watch(stage.polled.wait())
@@ -89,12 +87,12 @@ async def measure_daemon(label: str, peer: WithFolder, home: Path, to_index: int
                 if left:
                     continue
                 turns = await program.watch(converse(stage, chat, TURNS, PAUSE))
-                while to_index and files_indexed(home) < to_index:  # noqa: ASYNC110
+                while to_index and files_indexed(index) < to_index:  # noqa: ASYNC110
                     await asyncio.sleep(1)
                 seconds, memory = time.perf_counter() - program.began, program.memory("VmHWM")
     print(f"{label}: first reply {median(starts):.2f} s; turn {spread(turns)}; {memory:.0f} MB")
     if to_index:
-        megabytes = (home / "data" / FILE_NAME).stat().st_size / 1e6
+        megabytes = index.path.stat().st_size / 1e6
         print(f"Indexed in {seconds:.0f} s, into {megabytes:.0f} MB")
 
 
