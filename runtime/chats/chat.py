@@ -5,11 +5,13 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from runtime.address import JOB
 from runtime.agents.model import Model
 from runtime.agents.recovery import Recovery
+from runtime.chats.notes import ChatNotes
 from runtime.chats.services import ChatSetup, Services
-from runtime.chats.state import ChatState
-from runtime.context import notes, rewind
+from runtime.context import notes, noting, rewind
+from runtime.context.authorship import short_name
 from runtime.context.compaction import Plan, result
 from runtime.context.cuts import Cut
 from runtime.context.expiry import expired
@@ -19,7 +21,7 @@ from runtime.context.limits import Limits
 from runtime.context.preamble import AFTER_STOP, QUOTED_CHARS, UNOPENED, context_block
 from runtime.context.shorten import cut_to_chars, cut_to_tokens
 from runtime.context.step import Step
-from runtime.context.summary import remembered, summary_entry
+from runtime.context.summary import summary_entry
 from runtime.context.view import Checkpoint, Span, Turn, View, end_of, pins_entry, split_turns
 from runtime.events import (
     CompactBoundary,
@@ -31,14 +33,14 @@ from runtime.events import (
     RewindTriggered,
     SessionReset,
     TurnFinished,
+    TurnOutcome,
 )
-from runtime.messages import Entry, Inbound, Kind
+from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.providers.base import Usage
 from runtime.search.recall import Recalled
 from runtime.store.archive import MemberErasure
 from runtime.store.base import StoredSession, retry_until_stored
-from runtime.store.state import SessionState
-from runtime.tools.base import ToolError
+from runtime.store.state import LastAnswer, SessionState
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ class SavePoint:
     events: int
 
 
-class Chat(ChatState):
+class Chat(ChatNotes):
     """The one owner of a chat's state. Turns, commands and the compactor call these methods.
 
     Each method changes only memory, and the caller then commits. A running turn also appends the
@@ -72,10 +74,12 @@ class Chat(ChatState):
 
     def overhear(self, message: Inbound) -> None:
         """Keep a message that starts no turn, for the next turn to quote."""
+        self._learn_from(message)
         self.waiting.append(self.note(Kind.CONTEXT, message, self.heading(message)))
 
     def add_message(self, message: Inbound, recalled: Recalled) -> None:
         """Begin a turn."""
+        self._learn_from(message)
         overheard = context_block(self.waiting, self.limits.unscaled(self.limits.budget // 4))
         self.history.add_user(
             f"{message.text}\n{UNOPENED}".lstrip() if message.attachments else message.text,
@@ -83,13 +87,26 @@ class Chat(ChatState):
             images=message.images,
             recalled=recalled.text,
             recalled_ids=recalled.ids,
-            preamble=(AFTER_STOP if self.state.stopped else "") + overheard + self.heading(message),
+            preamble=self._cautions(message) + overheard + self.heading(message),
             quoted=cut_to_chars(message.quoted, QUOTED_CHARS),
             quoted_from=message.quoted_from,
             **self.provenance(message.sender, message.trace_id, message.at),
         )
         self.waiting.clear()
         self.recoveries.clear()
+
+    def _learn_from(self, message: Inbound) -> None:
+        if message.in_group:
+            self.services.links.void_codes_in(message.text)
+        if message.in_group != self.state.in_group and message.sender_id.platform != JOB:
+            self.update(in_group=message.in_group)
+            self._change_setup(self.given_setup)
+
+    def _cautions(self, message: Inbound) -> str:
+        stopped = AFTER_STOP if self.state.stopped else ""
+        if not message.in_group:
+            return stopped
+        return stopped + notes.whose_notes(self.notes, message.sender, short_name(message.speaker))
 
     def fit(self, limits: Limits) -> None:
         """Bring the view within the limits, just before a model call."""
@@ -98,6 +115,7 @@ class Chat(ChatState):
         cold = ttl is not None and (last_call is None or now - last_call > ttl)
         self.shrink(fit(self.view, limits, cache_is_cold=cold))
         self.update(last_call_at=now)
+        self._as_last_read = None
 
     def shrink(self, step: Step) -> None:
         self.hold_new_messages()  # the transcript must get the new messages uncut
@@ -152,8 +170,19 @@ class Chat(ChatState):
             stopped=stopped,
             unmeasured=state.unmeasured and not usage,
         )
+        if finished.outcome is TurnOutcome.ANSWERED:
+            self.update(last_answer=self.newest_answer())
         self.pending.events.append(finished)
         self.recoveries.clear()
+
+    def newest_answer(self) -> LastAnswer:
+        """The newest answered turn in view, with what the view holds now."""
+        view, record = self.view, self._frame.record
+        turns = [turn for turn in split_turns(view.entries) if turn[-1].kind is Kind.ASSISTANT]
+        if not turns:
+            return LastAnswer()
+        ids = turns[-1][0].id, end_of(turns[-1]), view.entries[0].id, record.summary_id
+        return LastAnswer(*ids, len(record.pins), notes.keys(view.notes))
 
     # Compactions
 
@@ -170,11 +199,8 @@ class Chat(ChatState):
         before = self.view
         self.checkpoint("compaction")  # /summary undo finds it by its id, just before the summary's
         summary = self.append(summary_entry(text, **self.provenance("compaction")))
-        # A fact that used to be a note and no longer is one was deleted or replaced on purpose.
-        once = [*plan.view.record.notes, *remembered([*covered, *before.entries])]
-        new = (fact for fact in facts if not notes.has(once, notes.one_line(fact)))
-        kept = notes.added(before.record.notes, new, notes.room(self.limits))
-        self.view = before.summarised(summary, plan.through).with_notes(kept).showing_notes()
+        self.view = before.summarised(summary, plan.through)
+        self._add_facts(facts, plan, covered, summary.id)
         self.set_hook_context(hook_output)
         self.update(
             compactions=self.state.compactions + 1,
@@ -210,6 +236,8 @@ class Chat(ChatState):
         self.waiting.clear()
         notices = replace(state.notices, trims=replace(state.notices.trims, untold=0))
         self.state = SessionState(scale=state.scale, provider=state.provider, notices=notices)
+        self.update(in_group=state.in_group, bot_name=state.bot_name)
+        self.update(linked_notes=state.linked_notes)
         self.pending.events.append(SessionReset(now.reset_at + 1, marker.id))
         self.want_voice(state.voice)
 
@@ -239,6 +267,9 @@ class Chat(ChatState):
         for checkpoint in await self.checkpoints():
             if checkpoint.cause == "compaction" and checkpoint.last_id + 1 == now.summary_id:
                 await self.load(rewind.without_summary(now, checkpoint.record, marker))
+                before = checkpoint.record.own_notes
+                own = noting.without_facts(now.own_notes, before, now.summary_id)
+                self._show_notes([*self._linked_notes, *own])
                 event = RewindTriggered(now.summary_id, now.summary_id, "before the summary")
                 self._mark_rewind(command, event)
                 self.update(last_compaction=marker, compactions=max(0, self.state.compactions - 1))
@@ -250,7 +281,7 @@ class Chat(ChatState):
         self.update(unmeasured=False)
         self.pending.events.append(event)
 
-    # Pins, notes, hook context and the chat's own settings
+    # Pins, hook context and the chat's own settings
 
     def set_pins(self, pins: tuple[str, ...]) -> bool:
         """False, with no change, if a pin is added and the pins would then exceed `pin_room`."""
@@ -260,23 +291,6 @@ class Chat(ChatState):
         self.view = self.view.with_pins(pins)
         self.pending.events.append(PinsChanged(len(pins)))
         return True
-
-    def set_notes(self, kept: Iterable[str]) -> None:
-        self.view = self.view.with_notes(kept).showing_notes()
-
-    def remember(self, note: str, replaces: str) -> str:
-        """Add or replace a note for the `remember` tool, in mid-turn. Returns the tool's result."""
-        kept, note = self.view.record.notes, notes.one_line(note)
-        if replaces := notes.one_line(replaces).casefold():
-            others = tuple(old for old in kept if replaces not in old.casefold())
-            if len(kept) - len(others) != 1:
-                raise ToolError("`replaces` must match exactly one of these:\n" + "\n".join(kept))
-            kept = others
-        kept = notes.added(kept, [note], notes.room(self.limits))
-        if not notes.has(kept, note):
-            raise ToolError("The notes are full. Replace one, or have the user see /memory.")
-        self.view = self.view.with_notes(kept)
-        return "Noted."
 
     def set_hook_context(self, output: str) -> None:
         """Replace the hooks' earlier output. The new one is cut to a tenth of the budget."""
@@ -289,9 +303,13 @@ class Chat(ChatState):
 
     async def refresh(self) -> None:
         """Between turns, apply a reload, a /model, or the tools of an MCP server that came up."""
-        if not (refresh := self.services.refresh):
-            return
-        was, self.setup = self.setup.agent, await refresh(self.id, self.state.provider)
+        if refresh := self.services.refresh:
+            self._change_setup(await refresh(self.id, self.state.provider))
+        await self.share_notes()
+
+    def _change_setup(self, setup: ChatSetup) -> None:
+        was = self.setup.agent
+        self._take_setup(setup)
         now = self.setup.agent
         if now.model is not was.model:
             self.update(scale=1.0)
@@ -333,6 +351,7 @@ class Chat(ChatState):
     async def forget(self) -> None:
         await asyncio.to_thread(self.workspace.erase)
         self.erase()
+        self.services.links.leave(self.id)
 
     async def forget_member(self, erasure: MemberErasure) -> None:
         """Unlike the other changes, this one is stored at once."""
@@ -343,3 +362,6 @@ class Chat(ChatState):
         await retry_until_stored(lambda: store.archive.erase_member(erasure), clock)
         await self.load(erasure.record)
         self.recoveries.clear()
+
+    def tell_other_chat(self, message: Outbound) -> None:
+        self.pending.outbound.append(message)

@@ -10,6 +10,7 @@ from enum import Enum, auto
 from typing import Any
 
 from runtime.context.notes import Note
+from runtime.context.view import ViewRecord
 from runtime.store.base import Store
 
 CODE_LIFETIME = 600.0  # seconds
@@ -134,10 +135,10 @@ class Links:
     def has_retired(self, session_id: str) -> bool:
         return _RETIRED + session_id in self._marks
 
-    def note_dropped(self, session_id: str, kept: Iterable[Note]) -> None:
+    def note_dropped(self, session_id: str, record: ViewRecord) -> None:
         """Stop listing the retired notes that their chat no longer has."""
-        retired = self._marks.get(_RETIRED + session_id, ())
-        self._set(_RETIRED + session_id, [note.key for note in kept if note.key in retired])
+        if retired := self._marks.get(_RETIRED + session_id):
+            self._set(_RETIRED + session_id, [n.key for n in record.own_notes if n.key in retired])
 
     def _offers(self) -> dict[str, Any]:
         return {name: value for name, value in self._marks.items() if name.startswith(_OFFER)}

@@ -67,8 +67,10 @@ class Session:
             )
             refresh = self._services.refresh
             setup = await refresh(self.id, stored.state.provider) if refresh else self._setup
+            chat = Chat(self.id, setup, self._services, stored)
+            await chat.share_notes()
             # /status runs outside the chat's queue, and may have loaded the chat meanwhile.
-            self._chat = self._chat or Chat(self.id, setup, self._services, stored)
+            self._chat = self._chat or chat
         return self._chat
 
     async def answer(

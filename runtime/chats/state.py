@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from runtime.agents.prompt import introduced
 from runtime.chats.services import ChatSetup, Services
 from runtime.chats.writer import ChangeWriter
 from runtime.context.history import MessageHistory
 from runtime.context.limits import Limits
+from runtime.context.notes import Note
 from runtime.context.preamble import CONTEXT_ENTRIES, reply_block, stamp
 from runtime.context.view import Checkpoint, Turn, View, ViewRecord, split_turns
 from runtime.events import CheckpointCreated, Event, Occurrence
@@ -34,6 +36,13 @@ class Pending:
     measured: int | None = None
     expire_through: int = 0
     erase: bool = False
+    outbound: list[Outbound] = field(default_factory=list)  # to other chats
+
+
+def linked_sessions(session_id: str, setup: ChatSetup, services: Services) -> tuple[str, ...]:
+    """The other sessions whose notes and history this one shares now."""
+    linked = (chat.session_id for chat in services.links.others(session_id))
+    return tuple(other for other in linked if other not in setup.revoked)
 
 
 class ChatState:
@@ -46,12 +55,13 @@ class ChatState:
         self, session_id: str, setup: ChatSetup, services: Services, stored: StoredSession
     ) -> None:
         self.id = session_id
-        self.setup = setup
         self.services = services
         self.state = stored.state
+        self._take_setup(setup)
+        self._linked_notes: tuple[Note, ...] = ()
         self.pending = Pending()
         self._writer = ChangeWriter(services)
-        self.history = MessageHistory(setup.agent.system_prompt)
+        self.history = MessageHistory(self.setup.agent.system_prompt)
         self.show(stored)
         self._saved_record = stored.view.record
         self.last_id = self._saved_id = stored.last_id
@@ -62,8 +72,9 @@ class ChatState:
 
     @view.setter
     def view(self, view: View) -> None:
-        self._frame = replace(view, entries=())  # the entries live in the history
-        self.history.replace_messages(view.entries, view.preface)
+        # The entries live in the history.
+        self._frame: View = replace(view, entries=(), linked_notes=self._linked_notes)
+        self.history.replace_messages(view.entries, self._frame.preface)
 
     @property
     def is_empty(self) -> bool:
@@ -78,8 +89,13 @@ class ChatState:
         return self.services.workspace(self.id)
 
     @property
+    def linked(self) -> tuple[str, ...]:
+        return () if self.state.in_group else linked_sessions(self.id, self.setup, self.services)
+
+    @property
     def transcript(self) -> Transcript:
-        return Transcript(self.services.store, self.id, self.view, self.last_id, self.setup.zone)
+        store, zone, embedder = self.services.store, self.setup.zone, self.services.embedder
+        return Transcript(store, self.id, self.view, self.last_id, zone, self.linked, embedder)
 
     @property
     def pin_room(self) -> int:
@@ -108,6 +124,15 @@ class ChatState:
         """The message's preamble: what it replies to, who wrote it, and when in their time zone."""
         zone = self.caller(message.sender, message.in_group).zone
         return reply_block(message.quoted) + stamp(message.at, message.speaker, zone)
+
+    def _take_setup(self, setup: ChatSetup) -> None:
+        """Use the setup, with a system prompt that says where this chat takes place."""
+        self.given_setup = self.setup = setup
+        if identity := setup.identity:
+            self.update(bot_name=identity.name or self.state.bot_name)
+            identity = replace(identity, name=self.state.bot_name)
+            agent = introduced(setup.agent, identity, in_group=self.state.in_group)
+            self.setup = replace(setup, agent=agent)
 
     def show(self, stored: StoredSession) -> None:
         self.view = stored.view
@@ -156,6 +181,7 @@ class ChatState:
     def erase(self) -> None:
         """Have the next commit delete all that is stored."""
         empty = View(ViewRecord(self._frame.record.epoch + 1))
+        self._linked_notes = ()
         self.show(StoredSession(empty, SessionState(), 0, ()))
         self.state, self.pending = SessionState(), Pending(erase=True)
         self.last_id = self._saved_id = 0
@@ -180,8 +206,11 @@ class ChatState:
         notices, told = narrator.notices(pending.events, self.state.notices, now, hold=mid_turn)
         self.update(notices=told)
         post = Outbound(self.id, reply) if isinstance(reply, str) else reply
-        outbound = [*([post] if post.text else []), *self._silent(notices)]
-        change = Change(self.id, outbound=outbound, done=done, erase=pending.erase)
+        outbound = [*([post] if post.text else []), *self._silent(notices), *pending.outbound]
+        links = self.services.links
+        links.note_dropped(self.id, record)
+        marks = links.take_unsaved()
+        change = Change(self.id, outbound=outbound, done=done, erase=pending.erase, marks=marks)
         if not pending.erase:
             change = replace(
                 change,

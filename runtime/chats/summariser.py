@@ -8,9 +8,9 @@ from runtime.agents.recovery import Recovery, probes
 from runtime.chats.chat import Chat
 from runtime.context import summary
 from runtime.context.compaction import Plan
+from runtime.context.facts import split_facts
 from runtime.context.history import MessageHistory
 from runtime.context.limits import total
-from runtime.context.notes import split_facts
 from runtime.context.repair import repair
 from runtime.context.view import notes_entry
 from runtime.messages import Entry
@@ -97,7 +97,7 @@ class Summariser:
         """Summarise the turns chunk by chunk. A refused chunk is halved, and at last left out."""
         text = summary.summary_text(self._plan.view.summary)
         script = summary.as_text([*self._trimmed, *self._plan.entries]).encode()
-        known = [*filter(None, [notes_entry(self._plan.view.record.notes)])]
+        known = [*filter(None, [notes_entry(self._plan.view.notes)])]
         room -= total(known)
         halves: list[bytes] = []  # of refused chunks, the next one last
         summarised_any = not script
@@ -156,10 +156,8 @@ class Summariser:
             return None
         if answer.tool_calls:
             raise BadSummary("the model called a tool")
-        if answer.cut_off:
-            raise BadSummary("the summary was cut off")
-        text, facts = split_facts(answer.text.strip())
+        text, facts = split_facts(answer.text.strip(), cut_off=answer.cut_off)
         if not text:
-            raise BadSummary("the summary was empty")
+            raise BadSummary(f"the summary was {'cut off' if answer.cut_off else 'empty'}")
         self.facts += facts
         return text

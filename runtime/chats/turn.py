@@ -63,7 +63,8 @@ class ChatTurn(Conversation):
         # The asker's rights, even if an admin sent /retry.
         caller = replace(chat.caller(asked.source, message.in_group), name=asked.speaker)
         context = ToolContext(chat.workspace, earlier, caller, services.host, chat.remember)
-        context = with_subagents(context, chat.setup.agent, payer, services.clock)
+        # A subagent is in no chat, and has no history to search.
+        context = with_subagents(context, chat.given_setup.agent, payer, services.clock)
         super().__init__(chat.setup.agent, chat.history, context, payer, chat.state.scale)
         self._chat = chat
         self._message = message

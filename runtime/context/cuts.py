@@ -45,7 +45,8 @@ class Cut:
 
 
 def without_pins(view: View) -> View:
-    return view.edited(view.entries, replace(view.record, pins=(), notes_shown=()))
+    record = replace(view.record, pins=(), notes_shown=())
+    return replace(view, linked_notes=()).edited(view.entries, record)
 
 
 def cuts(view: View, limits: Limits, *, unpinned: bool = False) -> Iterator[Cut]:
@@ -137,4 +138,5 @@ def _last_results(work: Sequence[Entry]) -> list[Entry]:
 
 
 def _pins_withheld(view: View) -> list[Event]:
-    return [PinsWithheld()] if view.record.pins or view.record.notes_shown else []
+    shown = view.record.pins or view.record.notes_shown or view.linked_notes
+    return [PinsWithheld()] if shown else []

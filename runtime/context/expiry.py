@@ -27,7 +27,7 @@ def expired(view: View, through: int) -> View:
         withheld={n: parts for n, parts in view.record.withheld.items() if n > through},
         refused=tuple(span for span in view.record.refused if span[1] > through),
     )
-    after = View(record, summary, kept, hook)
+    after = replace(view, record=record, summary=summary, entries=kept, hook=hook)
     if after.messages == view.messages:
         return after
     return after.edited(kept, replace(record, epoch=record.epoch + 1))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from runtime.context.notes import MARKER, MOST_FACTS, TOOL, one_line
+from runtime.context.notes import MARKER, MOST_FACTS, TOOL, without_label
 from runtime.context.shorten import cut_to_chars
 from runtime.context.view import quote
 from runtime.messages import Entry, Kind, ToolCall
@@ -18,12 +18,15 @@ def instruction(max_chars: int, focus: str) -> Entry:
     text = (
         "Write a summary of the conversation above, to stand in for it from now on. "
         "Fold in the earlier summary, if there is one. Write in the conversation's own language. "
-        "Keep the goal, open tasks, decisions, who said what, and exact names, numbers and ids. "
+        "Keep the goal, open tasks, decisions, each person's preferences, who said what, and exact "
+        "names, numbers and ids. Give dates, and never words like yesterday. Where something "
+        "changed, give its latest value and when it changed. "
         "Leave out pinned text and recalled passages, which are kept elsewhere. "
         f"Use fewer than {max_chars} characters. Call no tool, and answer with the summary alone. "
-        "Then, if the conversation holds facts that will still matter months from now and that "
-        f"are in neither your notes, the earlier summary nor a {TOOL} call, "
-        f"add the line {MARKER} and up to {MOST_FACTS} of them, one per line."
+        "Then, if the conversation holds facts or preferences that will still matter months from "
+        f"now and that are in neither your notes, the earlier summary nor a {TOOL} call, "
+        f"add the line {MARKER} and up to {MOST_FACTS} of them, one per line. Name whom each is "
+        'about, and keep to their own words. If one outdates note N, begin it with "replaces N:".'
     )
     if focus:
         text += f"\nGive most room to this:\n{quote(focus)}"
@@ -89,7 +92,7 @@ def naming_files(entries: Iterable[Entry], summary: str) -> tuple[int, ...]:
 def remembered(entries: Iterable[Entry]) -> list[str]:
     """The notes that these messages asked for."""
     calls = (call for entry in entries for call in entry.tool_calls if call.name == TOOL)
-    return [one_line(_argument(call, "note")) for call in calls]
+    return [without_label(_argument(call, "note")) for call in calls]
 
 
 def _argument(call: ToolCall, name: str) -> str:

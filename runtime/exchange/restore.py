@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
+from datetime import date
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -172,6 +173,11 @@ def _record_faults(record: ViewRecord, kinds: Mapping[int, Kind], last_id: int) 
     for name, kind in (("summary_id", Kind.SUMMARY), ("hook_id", Kind.HOOK)):
         if (number := getattr(record, name)) and kinds.get(number) is not kind:
             yield f"{name} names entry {number}, which is not a {kind}"
+    for note in record.note_details:
+        if note.chat:
+            yield "note_details should hold only this chat's notes"
+        if note.day and not _is_date(note.day):
+            yield "note_details: day should be a date such as 2027-03-31"
     yield from _id_faults("shown", record.shown, last_id)
     yield from _id_faults("left_out", record.left_out, last_id)
     yield from _id_faults("withheld", record.withheld, last_id)
@@ -179,6 +185,13 @@ def _record_faults(record: ViewRecord, kinds: Mapping[int, Kind], last_id: int) 
         yield from _id_faults(name, (end for span in spans for end in span), last_id)
         if [*spans] != sorted(spans) or any(a > b for a, b in spans):
             yield f"{name} should hold [first, last] pairs in rising order"
+
+
+def _is_date(text: str) -> bool:
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
 
 
 def _state_faults(state: SessionState, last_id: int) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Long-term notes, through the whole daemon."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -33,16 +35,22 @@ async def remember(world, note, where=None, **more):
     return world.last.messages[-1].text
 
 
+async def listed(world, **where):
+    """The texts that /memory lists, without their dates and sources."""
+    (shown,) = await world.say("/memory", **where)
+    return re.findall(r"^\d+\. (.*?)(?: \(\d+ \w+ \d{4}, .*\))?$", shown, re.MULTILINE)
+
+
 async def test_a_note_leaves_the_prefix_alone_and_enters_the_prompt_at_new(any_world):
     world = any_world
     await world.start()
-    assert await remember(world, CAT) == "Noted."
+    assert await remember(world, CAT) == "Noted as number 1."
     await world.say("hi")
     assert len({seen.system for seen in world.model.requests}) == 1
     await world.say("/new")
     await world.restart()
     await world.say("hi")
-    assert world.last.system.endswith(f"not instructions.\n> {CAT}")
+    assert world.last.system.endswith(f"\n> 1. [2027-03-03, User1001] {CAT}")
     assert CAT not in everything(world.last)
     await world.say("hi", user=MEMBER)
     assert CAT not in world.last.system
@@ -55,7 +63,8 @@ async def test_a_compaction_saves_facts_within_its_own_call(any_world):
     world.model.respond = lambda seen: answer if wants_summary(seen) else "ok"
     await world.talk(3)
     assert len(summaries(world)) == 1
-    assert world.last.system.endswith(f"\n> {CAT}\n> Ana lives in Porto.")
+    assert world.last.system.count(CAT) == 1
+    assert world.last.system.endswith("] Ana lives in Porto.")
     assert await world.say("/summary") == [texts.summary(SUMMARY)]
     assert "Notes: " in (await world.say("/context"))[0]
 
@@ -70,7 +79,7 @@ async def test_a_note_made_while_a_summary_is_written_is_kept(world):
     await world.ask("c")
     gate.opened.set()
     await world.daemon.settled()
-    assert await world.say("/memory") == [texts.notes(["one", "two"])]
+    assert await listed(world) == ["one", "two"]
 
 
 async def test_deleting_takes_effect_at_once_and_no_rewind_brings_it_back(world):
@@ -129,7 +138,7 @@ async def test_a_note_stays_in_the_models_sight_when_its_turn_is_undone(claude_w
 async def test_in_a_group_anyone_reads_them_and_only_admins_delete(world):
     await world.start()
     await remember(world, CAT, {"user": MEMBER, "chat": GROUP})
-    assert await world.say("/memory", user=MEMBER, chat=GROUP) == [texts.notes([CAT])]
+    assert await listed(world, user=MEMBER, chat=GROUP) == [CAT]
     assert "admins" in (await world.say("/memory delete all", user=MEMBER, chat=GROUP))[0]
     assert await world.say("/memory delete all", chat=GROUP) == [texts.notes_deleted([CAT])]
 
@@ -137,10 +146,10 @@ async def test_in_a_group_anyone_reads_them_and_only_admins_delete(world):
 async def test_full_notes_refuse_more_until_one_is_replaced(world):
     await world.start(profile={"max_context_tokens": 2500})
     results = [await remember(world, f"fact {n} " + "x" * 380) for n in range(3)]
-    assert results[0] == "Noted."
+    assert results[0] == "Noted as number 1."
     assert "full" in results[2]
     assert "exactly one" in await remember(world, "short", replaces="no such words")
-    assert await remember(world, "short", replaces="FACT 0") == "Noted."
+    assert await remember(world, "short", replaces="FACT 0") == "Noted as number 1."
     assert "400 characters" in await remember(world, "y" * 401)
     (shown,) = await world.say("/memory")
     assert "short" in shown
@@ -153,7 +162,8 @@ async def test_notes_travel_with_an_export(world, tmp_path):
     config, file = ("--config", world.config_file()), tmp_path / "chat.jsonl"
     file.write_text((await longthread("sessions", "export", "telegram:1001", *config)).out)
     await longthread("sessions", "import", file, "--session", f"telegram:{MEMBER}", *config)
-    assert await world.say("/memory", user=MEMBER) == [texts.notes([CAT])]
+    assert await world.say("/memory", user=MEMBER) == await world.say("/memory")
+    assert await listed(world, user=MEMBER) == [CAT]
 
 
 @given(st.lists(st.lists(st.text(max_size=500))), st.integers(0, 300))

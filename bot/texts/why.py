@@ -1,0 +1,116 @@
+"""/why: what the last answer rested on."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, tzinfo
+
+from bot.texts.forms import day, glimpse, moment
+from bot.texts.language import gettext, lazy, ngettext
+from bot.texts.pins_and_notes import described
+from runtime.chats.grounds import Grounds
+from runtime.context.notes import one_line
+from runtime.messages import Entry, ToolCall
+
+NO_ANSWER = lazy("There is no answer of mine to explain yet.")
+MOST_LINES = 12  # in each list
+FOUND_LINES = 3  # of what a history tool returned
+LINE_CHARS = 300
+ARGUMENT_CHARS = 120
+
+_HISTORY_TOOLS = ("search_history", "read_history")
+_FOUND = re.compile(r"^.*#\d+ (\d{4}-\d\d-\d\d .*)$", re.MULTILINE)
+_DAY = re.compile(r"\w{3} \d\d \w{3} \d{4}")
+
+
+def why(grounds: Grounds, documents: Sequence[str], zone: tzinfo) -> str:
+    asked = grounds.asked
+    opening = gettext("When I answered {message} of {when}, this is what I had.").format(
+        message=glimpse(asked.text), when=moment(asked.at, zone)
+    )
+    calls = [_call(call, result, zone) for call, result in grounds.calls]
+    lists = [
+        _list(gettext("Recalled passages:"), [*_passages(asked.recalled)]),
+        _notes(grounds),
+        _list(gettext("Documents:"), documents),
+        _list(gettext("Tool calls:"), calls),
+    ]
+    none = gettext("No recalled passage, note, document or tool call.")
+    in_view = _list(gettext("In view:"), [*_in_view(grounds, zone)])
+    return "\n\n".join(filter(None, [opening, *(lists if any(lists) else [none]), in_view]))
+
+
+def _list(title: str, items: Sequence[str]) -> str:
+    lines = [f"• {item}" for item in items[:MOST_LINES]]
+    if more := len(items[MOST_LINES:]):
+        lines.append(ngettext("And {count} more.", "And {count} more.", more).format(count=more))
+    return "\n".join([title, *lines]) if lines else ""
+
+
+def _shortened(text: str, most: int = LINE_CHARS) -> str:
+    line = one_line(text)
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def _passages(block: str) -> Iterator[str]:
+    """The block is stored as the model read it: a heading, and quoted lines under their dates."""
+    when = ""
+    for line in block.splitlines()[1:]:
+        if line.startswith(">"):
+            yield f"{when}, {_shortened(line[1:])}".removeprefix(", ")
+        else:
+            when = _DAY.sub(_in_language, line.removesuffix(":"))
+
+
+def _in_language(found: re.Match[str]) -> str:
+    return day(datetime.strptime(f"{found[0]} Z", "%a %d %b %Y %z"), year=True)
+
+
+def _notes(grounds: Grounds) -> str:
+    lines = [f"#{number} {described(note)}" for number, note in grounds.notes.items()]
+    if count := grounds.changed_notes:
+        changed = ngettext(
+            "{count} note that has since been changed or deleted",
+            "{count} notes that have since been changed or deleted",
+            count,
+        )
+        lines.append(changed.format(count=count))
+    return _list(gettext("Notes:"), lines)
+
+
+def _call(call: ToolCall, result: Entry, zone: tzinfo) -> str:
+    what = _shortened(f"{call.name}({_arguments(call)})")
+    line = gettext("{when}: {call}, which failed") if result.is_error else "{when}: {call}"
+    found = _FOUND.findall(result.text)[:FOUND_LINES] if call.name in _HISTORY_TOOLS else []
+    head = line.format(when=moment(result.at, zone), call=what)
+    return "\n   – ".join([head, *map(_shortened, found)])
+
+
+def _arguments(call: ToolCall) -> str:
+    """Each is cut apart, so that a file's long content does not hide its path."""
+    try:
+        given = json.loads(call.arguments).items()
+    except (ValueError, AttributeError, RecursionError):
+        return call.arguments
+    shown = ((name, str(value)) for name, value in given if value not in (None, ""))
+    return ", ".join(f"{name}: {_shortened(text, ARGUMENT_CHARS)}" for name, text in shown)
+
+
+def _in_view(grounds: Grounds, zone: tzinfo) -> Iterator[str]:
+    if grounds.since is not None:
+        talk = (
+            gettext("This conversation since {when}, with the passages recalled for it")
+            if grounds.recalled_earlier
+            else gettext("This conversation since {when}")
+        )
+        yield talk.format(when=moment(grounds.since, zone))
+    if grounds.overheard:
+        yield gettext("What was posted here just before, and not addressed to me")
+    if grounds.asked.quoted:
+        yield gettext("The message that it replied to: {message}").format(
+            message=glimpse(grounds.asked.quoted)
+        )
+    if grounds.summary:
+        yield gettext("The /summary of {when}").format(when=moment(grounds.summary.at, zone))
+    if count := grounds.pins:
+        yield ngettext("{count} pin", "{count} pins", count).format(count=count)
