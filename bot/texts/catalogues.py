@@ -27,7 +27,8 @@ _HEADER = """\
 """
 # What a reader has to type as it stands. Platforms link a command only between spaces or marks.
 _LITERAL = re.compile(
-    r"(?<![\w/])/[a-z]+\b(?: (?:all|auto|confirm|delete|edit|me|off|on(?! {)|resume|undo)\b)*"
+    r"(?<![\w/])/[a-z]+\b"
+    r"(?: (?:all|auto|confirm|delete|edit|me|off|on(?! {)|pause|resume|tomorrow|undo)\b)*"
     r"|\[[a-z_.]+\]|`[^`]+`|\b[a-z]+(?:_[a-z]+)+\b"
 )
 
