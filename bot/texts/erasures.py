@@ -22,8 +22,9 @@ MEMBER_DELAYED = lazy(
     "for now, such as a backup that is reading the database. I will write when they are gone."
 )
 MEMBER_FORGOTTEN = lazy(
-    "Done. What you said in this chat is gone from my memory and my disk. The messages on this "
-    "platform are yours to delete."
+    "Done. What you said in this chat is gone from my memory and my disk. I cannot reach the "
+    "messages on this platform, what the model's provider has kept, backups and exports, what was "
+    "retold in other words, or other topics and threads."
 )
 NOT_YOUR_BUTTON = lazy(
     "That button is for the person who asked. To erase your own words, send /forget me"
