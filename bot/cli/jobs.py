@@ -61,6 +61,8 @@ def _described(job: JobListing) -> str:
     zone = job.timezone
     coming = local(job.next_run, zone) if job.next_run else "paused" if job.paused else "never"
     lines = [f"{job.id}: {job.schedule}, to {job.chat}", glimpse(job.prompt), f"next: {coming}"]
+    if job.schedule.startswith(("cron", "rrule")):
+        lines.insert(2, job.description)
     for run in job.runs[:1]:
         delivery = "" if run.delivery == "none" else f", {run.delivery}"
         lines.append(f"last: {local(run.slot or run.started, zone)}, {run.state}{delivery}")

@@ -2,16 +2,20 @@
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from bot.config.fields import Destination, Name, Text, Zone
+from runtime.system.recurrence.start import anchored, check_fires
+from runtime.system.recurrence.text import parse_rule
 from runtime.system.section import Duration, Section
 
 HEARTBEAT = "heartbeat"
 CATCH_UP = 3600.0
 TIMEOUT = 900.0
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -27,10 +31,18 @@ def cron_expression(text: str) -> str:
     if len(expression.split()) != 5:
         raise ValueError('must have five fields (minute hour day month weekday), as "0 8 * * 1-5"')
     try:
-        CronSim(expression, datetime(2000, 1, 1, tzinfo=UTC))
+        CronSim(expression, _LONG_AGO)
     except CronSimError as error:
         raise ValueError(f"is not a schedule that can fire: {str(error).lower()}") from None
     return expression
+
+
+def _recurrence_rule(text: str) -> str:
+    # A rule with no start of its own is tried from long ago, so that a passed UNTIL is no error.
+    rule = parse_rule(text)
+    zone = ZoneInfo(rule.zone or "Etc/GMT-14")  # the job's is not known here; this one is earliest
+    check_fires(anchored(rule, zone, _LONG_AGO.timestamp()), zone)
+    return text
 
 
 def _moment(value: object) -> datetime:
@@ -45,6 +57,7 @@ class JobSettings(Section):
     cron: Annotated[str, AfterValidator(cron_expression)] | None = None
     every: Duration | None = None
     at: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    rrule: Annotated[str, AfterValidator(_recurrence_rule)] | None = None
     prompt: Text | None = None
     steps: tuple[Text, ...] = ()
     deliver_to: Destination
@@ -64,8 +77,8 @@ class JobSettings(Section):
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
-        if sum(when is not None for when in (self.cron, self.every, self.at)) != 1:
-            raise ValueError("needs exactly one of cron, every and at")
+        if sum(when is not None for when in (self.cron, self.every, self.at, self.rrule)) != 1:
+            raise ValueError("needs exactly one of cron, every and at, or an rrule in their place")
         if bool(self.prompt) == bool(self.steps):
             raise ValueError("needs either prompt or steps")
         return self

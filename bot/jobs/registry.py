@@ -1,9 +1,11 @@
 """Which jobs there are, and who may change them."""
 
+import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from itertools import islice, pairwise
 from unicodedata import normalize
 
@@ -12,10 +14,12 @@ from bot.config.jobs import CATCH_UP, TIMEOUT, JobSettings
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from bot.jobs.slots import Unschedulable, next_slot, slots_after
+from bot.jobs.timing import FURTHEST
 from bot.texts import jobs as texts
 from runtime.store.base import Store, retry_until_stored
 from runtime.store.jobs import Job, JobRun, JobTask, JobTiming
 from runtime.system.clock import Clock
+from runtime.system.recurrence.text import parse_rule
 from runtime.tools.base import Caller
 
 log = logging.getLogger(__name__)
@@ -23,6 +27,7 @@ log = logging.getLogger(__name__)
 CHANGES = ("pause", "resume", "delete")
 SHORTEST_GAP = 300  # seconds between two runs of a chat's job
 _GAPS_CHECKED = 30
+_RUNS_COUNTED = 400  # of a rule that ends, for its confirmation
 RECENT_RUNS = 10
 
 
@@ -44,6 +49,7 @@ class JobListing:
     failures: int  # in a row
     next_run: float | None
     runs: tuple[JobRun, ...]  # newest first
+    description: str = ""  # the schedule in words
 
 
 def listed(job: Job, runs: Sequence[JobRun] = ()) -> JobListing:
@@ -58,6 +64,7 @@ def listed(job: Job, runs: Sequence[JobRun] = ()) -> JobListing:
         failures=job.failures,
         next_run=None if job.paused else job.next_at,
         runs=tuple(runs),
+        description=texts.described(job),
     )
 
 
@@ -68,9 +75,9 @@ def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
     task = JobTask(
         keys.prompts, keys.timeout, keys.catch_up, keys.agent, keys.history == "persistent"
     )
-    job = Job(
-        keys.name, keys.deliver_to, "", JobTiming(zone.key, keys.cron, keys.every, at), task, now
-    )
+    own_zone = keys.rrule and parse_rule(keys.rrule).zone
+    when = JobTiming(own_zone or zone.key, keys.cron, keys.every, at, keys.rrule)
+    job = Job(keys.name, keys.deliver_to, "", when, task, now)
     try:
         return replace(job, next_at=next_slot(job, now))
     except Unschedulable as error:
@@ -115,33 +122,72 @@ class JobRegistry(Configured):
             return job
         raise LookupError(texts.no_such_job(name) + suggestion(name, configured))
 
-    async def listing(self, caller: Caller) -> str:
+    async def listing(self, caller: Caller, *, exact: bool = False) -> str:
         live = [job for job in await self.all(caller.session_id) if job.next_at is not None]
-        return texts.listing(live, caller.zone)
+        return texts.listing(live, caller.zone, now=self.clock.now(), exact=exact)
 
     async def add(
-        self, caller: Caller, prompt: str, when: JobTiming, *, watch: bool = False
+        self,
+        caller: Caller,
+        prompt: str,
+        when: JobTiming,
+        *,
+        watch: bool = False,
+        plain: bool = False,
     ) -> str:
         """Make a job for the caller's chat, and confirm it. Raises `JobRefused`."""
-        now, most = self.clock.now(), self.settings.limits.jobs_per_chat
-        if when.cron:
-            task = JobTask((prompt,), TIMEOUT, CATCH_UP, persistent=watch, in_group=caller.in_group)
-        else:  # a reminder is better late than never
-            task = JobTask((prompt,), TIMEOUT, catch_up=None, in_group=caller.in_group)
+        now = self.clock.now()
+        task = JobTask(
+            (prompt,), TIMEOUT, CATCH_UP, in_group=caller.in_group, maker_name=caller.name
+        )
         job = Job("", caller.session_id, caller.person, when, task, now)
-        slots = list(islice(slots_after(job, now), _GAPS_CHECKED))
-        if not slots:
-            raise JobRefused(texts.in_the_past(now, caller.zone))
-        if any(later - earlier < SHORTEST_GAP for earlier, later in pairwise(slots)):
-            raise JobRefused(texts.too_often(SHORTEST_GAP))
-        if not (made := await self._jobs.add(replace(job, next_at=slots[0]), most)):
-            raise JobRefused(texts.too_many(most))
-        # The store may have returned an identical job from a moment ago, whose time can have
-        # passed.
-        return texts.made(made, [*islice(slots_after(made, now), 3)] or slots)
+        job, slots = await asyncio.to_thread(_planned, job, caller.zone)
+        made = await self.store_new(_of_kind(job, watch, plain))
+        if made.when != when:  # an identical job from a moment ago, whose time can have passed
+            slots = [*islice(slots_after(made, now), 1)] or slots
+        return _with_end(texts.made(made, slots, zone=caller.zone), made, slots, caller.zone)
 
-    async def change(self, caller: Caller, action: str, name: str, *, anywhere: bool) -> str:
-        """Raises `JobRefused`. With `anywhere`, an admin reaches the jobs of other chats too."""
+    async def store_new(self, job: Job) -> Job:
+        """The job with its id, or its duplicate. Raises `JobRefused`."""
+        most = self.settings.limits.jobs_per_chat
+        if not (made := await retry_until_stored(lambda: self._jobs.add(job, most), self.clock)):
+            raise JobRefused(texts.too_many(most))
+        return made
+
+    async def update(
+        self,
+        caller: Caller,
+        old: Job,
+        prompt: str = "",
+        when: JobTiming | None = None,
+        *,
+        watch: bool | None = None,
+        plain: bool | None = None,
+    ) -> str:
+        """Change what is given of a `changeable` job, and confirm it. Raises `JobRefused`."""
+        now, most = self.clock.now(), self.settings.limits.jobs_per_chat
+        job = replace(old, task=replace(old.task, prompts=(prompt,))) if prompt else old
+        if when:
+            job = replace(job, when=when, since=now)
+            job, slots = await asyncio.to_thread(_planned, job, caller.zone)
+        elif job.next_at is None:
+            raise JobRefused(f"{texts.is_over(job)} Give it a new time.")
+        else:
+            slots = await asyncio.to_thread(_coming, job, now) or [job.next_at]
+        job = _of_kind(job, watch, plain)
+        if not (stored := await self._jobs.update(job, most, timing=bool(when))):
+            gone = not await self._jobs.get(job.id)
+            raise JobRefused(texts.no_such_job(job.id) if gone else texts.too_many(most))
+        return _with_end(texts.updated(old, stored, slots, caller.zone), stored, slots, caller.zone)
+
+    async def changeable(self, caller: Caller, name: str) -> Job:
+        """A job that was made in the caller's chat, and that they may edit. Raises `JobRefused`."""
+        job = await self._within_reach(caller, name, anywhere=False)
+        if not job.maker:
+            raise JobRefused(texts.is_configured(job))
+        return job
+
+    async def _within_reach(self, caller: Caller, name: str, *, anywhere: bool) -> Job:
         try:
             job = await self.find(name)
         except LookupError:
@@ -152,6 +198,11 @@ class JobRegistry(Configured):
             raise JobRefused(texts.not_yours(job))
         if not self.runs_here(job):
             raise JobRefused(texts.runs_elsewhere(job))
+        return job
+
+    async def change(self, caller: Caller, action: str, name: str, *, anywhere: bool) -> str:
+        """Raises `JobRefused`. With `anywhere`, an admin reaches the jobs of other chats too."""
+        job = await self._within_reach(caller, name, anywhere=anywhere)
         if action == "delete":
             if not job.maker:
                 raise JobRefused(texts.is_configured(job))
@@ -175,4 +226,37 @@ class JobRegistry(Configured):
         except Unschedulable:
             raise JobRefused(texts.unschedulable(job)) from None
         await retry_until_stored(lambda: self._jobs.resume(job.id, slot), self.clock)
+        if slot is None and not job.runs_once:  # its rule ended during the pause
+            raise JobRefused(texts.is_over(job))
         return slot or now
+
+
+def _coming(job: Job, now: float) -> list[float]:
+    return [*islice(slots_after(job, now), _RUNS_COUNTED if job.when.rrule else _GAPS_CHECKED)]
+
+
+def _planned(job: Job, zone: tzinfo) -> tuple[Job, list[float]]:
+    """A chat's job with its first slot, and its slots from there. Raises `JobRefused`."""
+    now = job.since
+    if not (slots := _coming(job, now)):
+        raise JobRefused(texts.in_the_past(now, zone))
+    if any(later - earlier < SHORTEST_GAP for earlier, later in pairwise(slots)):
+        raise JobRefused(texts.too_often(SHORTEST_GAP))
+    if job.when.rrule and slots[0] - now > FURTHEST.total_seconds():
+        raise JobRefused(texts.too_far(slots[0], zone))
+    # A reminder that comes only once is better late than never.
+    task = replace(job.task, catch_up=None if len(slots) == 1 else CATCH_UP)
+    return replace(job, task=task, next_at=slots[0]), slots
+
+
+def _of_kind(job: Job, watch: bool | None, plain: bool | None) -> Job:
+    """None leaves a flag as it is. A job that watches needs the model, and more than one run."""
+    task = job.task
+    watch = (task.persistent and not plain if watch is None else watch) and not job.runs_once
+    plain = (task.plain if plain is None else plain) and not watch
+    return replace(job, task=replace(task, persistent=watch, plain=plain))
+
+
+def _with_end(told: str, job: Job, slots: Sequence[float], zone: tzinfo) -> str:
+    ends = job.when.rrule and not job.runs_once and len(slots) < _RUNS_COUNTED
+    return f"{told} {texts.ends(slots, zone)}" if ends else told

@@ -10,12 +10,12 @@ from functools import partial
 from typing import TypeVar
 
 from bot.config.jobs import JobSettings
-from bot.jobs.outcome import may_repeat, outcome_of
+from bot.jobs.outcome import in_each_language, may_repeat, outcome_of
 from bot.jobs.registry import JobRefused, JobRegistry
 from bot.jobs.run import JobRunner, RunResult
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts
-from runtime.messages import Inbound, Outbound
+from runtime.messages import Inbound
 from runtime.store.base import retry_until_stored
 from runtime.store.jobs import PAUSE_AT, Job, JobRun, RefusedDelivery, RunState
 from runtime.system.clock import deadline
@@ -55,6 +55,7 @@ class JobScheduler:
         self._serves = serves
         self._configured = configured
         self._store, self._clock = runner.services.store.jobs, runner.services.clock
+        self._language_of = runner.people.language_of
         registry.runs_here = self._runs_here
         slots = registry.settings.limits.max_concurrent_turns or 2 * AT_ONCE
         self._run_slots = asyncio.Semaphore(min(AT_ONCE, max(1, slots // 2)))
@@ -140,17 +141,22 @@ class JobScheduler:
 
     async def _warn_of_past_times(self) -> None:
         for keys in self._registry.settings.all_jobs:
-            job = await self._retry_stored(self._store.get, keys.name) if keys.at else None
+            job = (
+                await self._retry_stored(self._store.get, keys.name)
+                if keys.at or keys.rrule
+                else None
+            )
             if job and job.next_at is None:
                 log.warning("%s: its time has passed, so it will not run", keys.session_id)
 
     async def _claim(self, job: Job) -> None:
         try:
-            claim = claim_of(job, self._clock.now())
+            claiming = partial(claim_of, job, self._clock.now())
+            claim = await asyncio.to_thread(claiming) if job.when.rrule else claiming()
         except Exception:  # such as a zone that this machine lacks; the other jobs must go on
             log.exception("job:%s: its schedule cannot be worked out, so it is paused", job.id)
             chats = dict.fromkeys([job.session_id, *self._admins] if job.maker else self._admins)
-            notices = [Outbound(chat, texts.unschedulable(job)) for chat in chats]
+            notices = in_each_language(chats, partial(texts.unschedulable, job), self._language_of)
             await self._retry_stored(self._store.pause, job.id, notices)
             return
         if claim.missed:
@@ -170,13 +176,15 @@ class JobScheduler:
 
     async def _run(self, job: Job, run: JobRun) -> JobRun | None:
         with tracing(f"job:{job.id}", secrets.token_hex(8)):
-            async with self._run_slots:
+            async with nullcontext() if job.task.plain else self._run_slots:
                 result = await self.runner.perform(job, run)
             return await self._finish(job, run, result)
 
     async def _finish(self, job: Job, run: JobRun, result: RunResult) -> JobRun | None:
         log.info("job:%s: %s, for %s", job.id, result.state, job.session_id)
-        outcome = outcome_of(job, run, result, self._admins, self._clock.now())
+        outcome = outcome_of(
+            job, run, result, self._admins, self._clock.now(), language_of=self._language_of
+        )
         if context := outcome.context:
             chat = self.runner.people.session_of(context.session_id)
             outcome = replace(outcome, context=replace(context, session_id=chat))
@@ -193,7 +201,8 @@ class JobScheduler:
         reason = mask(reason, self._registry.settings.secrets(), "…")
         pause = refusal.in_a_row >= PAUSE_AT and not job.paused
         chats = self._admins if pause or refusal.in_a_row == 1 else []
-        notices = [Outbound(chat, texts.undelivered(job, reason, pause)) for chat in chats]
+        word = partial(texts.undelivered, job, reason, pause)
+        notices = in_each_language(chats, word, self._language_of)
         await self._retry_stored(self._store.settle, refusal, notices, pause)
 
     async def _retry_stored(self, operation: Callable[..., Awaitable[T]], *arguments: object) -> T:

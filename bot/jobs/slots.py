@@ -24,11 +24,10 @@ def slots_after(job: Job, moment: float) -> Iterator[float]:
     when = job.when
     try:
         at = None if when.at is None else datetime.fromtimestamp(when.at, UTC)
-        keys = JobSettings.model_construct(cron=when.cron, every=when.every, at=at)
-        schedule = JobSchedule(keys, ZoneInfo(when.zone), job.since)
-        while (slot := schedule.after(moment)) is not None:
-            yield slot
-            moment = slot
+        keys = JobSettings.model_construct(
+            cron=when.cron, every=when.every, at=at, rrule=when.rrule
+        )
+        yield from JobSchedule(keys, ZoneInfo(when.zone), job.since).all_after(moment)
     except (ArithmeticError, ValueError, OSError, LookupError, CronSimError) as error:
         raise Unschedulable(str(error)) from error
 
@@ -50,11 +49,14 @@ def claim_of(job: Job, now: float) -> Claim:
 
     slots = [first, *islice(passed(first), MOST_MISSED)]
     newest = slots[-1]
-    if len(slots) > MOST_MISSED:  # there may be millions, so look back from now
-        reach = 1.0
-        while not (recent := list(passed(now - reach))):
-            reach *= 2
-        newest = recent[-1]
+    if len(slots) > MOST_MISSED:  # there may be millions, so find the newest by halving
+        after = now
+        while after - newest > 0.001:
+            middle = (newest + after) / 2
+            if (slot := next(passed(middle), None)) is None:
+                after = middle
+            else:
+                newest = slot
     run = newest if is_in_time(job, newest, now) else None
     missed = [slot for slot in slots if slot != run][:MOST_MISSED]
     return Claim(job, run, missed, next_slot(job, newest))

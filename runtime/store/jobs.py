@@ -8,16 +8,18 @@ from typing import Protocol
 from runtime.messages import Entry, Inbound, Outbound
 
 PAUSE_AT = 10  # failures in a row, or refused messages
+KEPT_CHARS = 2000  # of a run's answer
 
 
 @dataclass(frozen=True, slots=True)
 class JobTiming:
-    """When a job runs: one of `cron`, `every` and `at`, in a time zone."""
+    """When a job runs: one of `cron`, `every`, `at` and `rrule`, in a time zone."""
 
     zone: str
     cron: str | None = None
     every: float | None = None
     at: float | None = None
+    rrule: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,9 @@ class JobTask:
     agent: str = ""  # empty: the chat's agent
     persistent: bool = False
     in_group: bool = False
+    plain: bool = False  # the prompt is posted as it is, and no model is asked
+    maker_name: str = ""  # for the mention in a group
+    snoozes: int | None = None  # the run whose message this job repeats
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +46,14 @@ class Job:
     maker: str  # the person who made the job; empty for a configured job
     when: JobTiming
     task: JobTask
-    since: float  # where `every` counts from
+    since: float  # where `every` counts from, and an `rrule` that has no start
     next_at: float | None = None  # the first slot that is not claimed
     paused: bool = False
     failures: int = 0  # in a row
+
+    @property
+    def runs_once(self) -> bool:
+        return self.when.at is not None or self.task.catch_up is None
 
     def repeats(self, other: "Job") -> bool:
         """Whether both are the same request.
@@ -140,7 +149,14 @@ class JobStore(Protocol):
     async def add(self, job: Job, most: int) -> Job | None:
         """Store a chat's job, or return its duplicate.
 
-        None if the chat has `most` (0: no limit).
+        None if the chat has `most` (0: no limit). A job that snoozes the same run as a waiting one
+        takes its place.
+        """
+
+    async def update(self, job: Job, most: int, *, timing: bool) -> Job | None:
+        """Store a chat's job's new task and, with `timing`, its new schedule and next slot.
+
+        None if the job is gone, or if it had ended and the chat has `most` others.
         """
 
     async def get(self, job_id: str) -> Job | None: ...
@@ -174,6 +190,12 @@ class JobStore(Protocol):
 
     async def runs(self, newest: int) -> list[JobRun]:
         """The `newest` runs of each job, newest first."""
+
+    async def runs_in(self, session_id: str) -> list[tuple[Job, JobRun]]:
+        """The runs of a chat's own jobs that have posted something, the last to end first."""
+
+    async def does_more_than_remind(self, job_id: str) -> bool:
+        """Whether one of the job's recorded runs has called a tool or kept silent."""
 
     async def history(self, job_id: str) -> list[Entry]: ...
 

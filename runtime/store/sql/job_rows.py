@@ -7,14 +7,13 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from runtime.store import codec
-from runtime.store.jobs import Job, JobRun, JobTask, JobTiming, RunOutcome, RunState
+from runtime.store.jobs import KEPT_CHARS, Job, JobRun, JobTask, JobTiming, RunOutcome, RunState
 from runtime.store.sql.boxes import put_in_inbox
 from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
 
 KEPT_RUNS = 50  # per job
-KEPT_CHARS = 2000  # of a run's answer
 IS_RUNNING = "EXISTS (SELECT 1 FROM job_runs WHERE job = jobs.id AND state = 'running')"
 IS_SPENT = f"maker != '' AND next_at IS NULL AND NOT {IS_RUNNING}"  # a finished one-off
 # A sent message leaves the outbox, so an ordinary delivery need not know about runs.

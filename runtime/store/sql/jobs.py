@@ -15,6 +15,7 @@ from runtime.store.sql.boxes import OutboxRows
 from runtime.system.clock import Clock
 
 KEPT_SPENT = 20  # one-offs that have run, per chat
+_LIVE_IN_CHAT = "session_id = ? AND maker != '' AND next_at IS NOT NULL"
 
 
 class SqliteJobs:
@@ -52,11 +53,13 @@ class SqliteJobs:
 
     async def add(self, job: Job, most: int) -> Job | None:
         def add(db: Connection) -> Job | None:
-            live = "session_id = ? AND maker != '' AND next_at IS NOT NULL"
-            others = list(rows.read_jobs(db, live, job.session_id))
+            others = list(rows.read_jobs(db, _LIVE_IN_CHAT, job.session_id))
             for other in others:
                 if job.repeats(other):
                     return other
+                if job.task.snoozes and job.task.snoozes == other.task.snoozes:
+                    rows.write_job(db, moved := replace(job, id=other.id))
+                    return moved
             if 0 < most <= len(others):
                 return None
             db.execute(
@@ -72,6 +75,23 @@ class SqliteJobs:
             return new
 
         return await self.change(add)
+
+    async def update(self, job: Job, most: int, *, timing: bool) -> Job | None:
+        def update(db: Connection) -> Job | None:
+            if not (old := rows.read_job(db, job.id)):
+                return None
+            others = list(rows.read_jobs(db, _LIVE_IN_CHAT, job.session_id))
+            if timing and old.next_at is None and 0 < most <= len(others):
+                return None
+            if job.task.prompts != old.task.prompts or not job.task.persistent:
+                db.execute("DELETE FROM job_history WHERE job = ?", (job.id,))
+            new = replace(old, task=job.task)
+            if timing:
+                new = replace(new, when=job.when, since=job.since, next_at=job.next_at)
+            rows.write_job(db, new)
+            return new
+
+        return await self.change(update)
 
     async def get(self, job_id: str) -> Job | None:
         return await self._database.submit(lambda db: rows.read_job(db, job_id))
@@ -169,6 +189,21 @@ class SqliteJobs:
             " OVER (PARTITION BY job ORDER BY id DESC) AS place FROM job_runs) WHERE place <= ?)"
         )
         return await self._database.submit(lambda db: rows.read_runs(db, where, newest))
+
+    async def runs_in(self, session_id: str) -> list[tuple[Job, JobRun]]:
+        def runs_in(db: Connection) -> list[tuple[Job, JobRun]]:
+            posted = [
+                (job, run)
+                for job in list(rows.read_jobs(db, "session_id = ? AND maker != ''", session_id))
+                for run in rows.read_runs(db, "job = ? AND outbox_id IS NOT NULL", job.id)
+            ]
+            return sorted(posted, key=lambda pair: (pair[1].ended, pair[1].id), reverse=True)
+
+        return await self._database.submit(runs_in)
+
+    async def does_more_than_remind(self, job_id: str) -> bool:
+        query = "SELECT 1 FROM job_runs WHERE job = ? AND (used_tools = 1 OR state = 'silent')"
+        return bool(await self._database.rows(query, job_id))
 
     async def history(self, job_id: str) -> list[Entry]:
         query = f"SELECT {codec.ENTRY_COLUMNS} FROM job_history WHERE job = ? ORDER BY place"

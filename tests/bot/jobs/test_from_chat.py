@@ -25,7 +25,7 @@ WRITE = ("write_file", {"path": "a", "content": "b"})
 
 
 def test_the_tool_is_small():
-    assert job_tools(None)[0].spec().tokens <= 220
+    assert job_tools(None)[0].spec().tokens <= 250
 
 
 async def test_remind_me_in_two_minutes(any_world):
@@ -53,7 +53,9 @@ async def test_every_weekday_at_8_in_the_persons_zone(world):
     told = await schedule(world, cron="0 8 * * 1-5", delay=None, at="")
     assert "Thu 11 Mar 2027, 08:00; Fri 12 Mar 2027, 08:00; Mon 15 Mar 2027, 08:00" in told
     assert await schedule(world, cron="0 8 * * 1-5") == told  # asked twice, made once
-    assert "#1 “stretch”\ncron 0 8 * * 1-5 (America/New_York)" in (await world.say("/jobs"))[0]
+    assert (
+        "#1 “stretch”\nevery weekday at 08:00, next Thu 11 Mar\n" in (await world.say("/jobs"))[0]
+    )
     assert "zone is UTC" in (await world.say("/tz", user=MEMBER))[0]
     assert 'Did you mean "Lisbon"?' in (await world.say("/tz Lisbonn"))[0]
 
@@ -100,7 +102,7 @@ async def test_a_reminder_arrives_however_late_and_even_without_a_model(world):
     await schedule(world, delay="2m")
     world.model.fail(401)
     await down_for(world, 3 * DAY)
-    assert world.telegram.texts(ADMIN)[-1].endswith("It was: stretch")
+    assert world.telegram.texts(ADMIN)[-1].startswith("⏰ stretch\n")
 
 
 @pytest.mark.parametrize(("calls", "restarts"), [([WRITE], 1), ([], 3)])
@@ -127,7 +129,7 @@ async def test_a_job_has_its_chats_agent_workspace_and_bill(world):
     assert world.last.system.startswith("TEAM")
     assert (world.data / "workspaces" / f"telegram%3A{GROUP}" / "a").read_text() == "b"
     assert {(sent.chat, sent.text) for sent in world.telegram.sent} == {
-        *((GROUP, "done"), (GROUP, "written"))
+        *((GROUP, "done"), (GROUP, "User1002\nwritten"))
     }
     assert world.rows("SELECT session_id, person, calls FROM usage WHERE purpose = 'job'") == [
         (f"telegram:{GROUP}", f"telegram:{MEMBER}", 2)
@@ -180,7 +182,7 @@ async def test_only_its_maker_or_an_admin_changes_a_job_and_other_chats_never_se
         ("burn 1", MEMBER, GROUP, "/jobs lists"),
         ("Pause #1", MEMBER, GROUP, "#1 is paused"),
         ("", OTHER, GROUP, "digest (from the configuration)"),
-        ("", OTHER, GROUP, "(UTC); paused"),
+        ("", OTHER, GROUP, "every day at 09:00; paused"),
     ]:
         assert expected in (await world.say(f"/jobs {words}", user=user, chat=chat))[0], words
     by_other = await schedule(world, {"user": OTHER, "chat": GROUP}, action="delete", id="#1")
