@@ -23,7 +23,7 @@ from runtime.agents.spend import CapReached
 from runtime.chats.services import Services
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
 from runtime.messages import Entry
-from runtime.providers.base import Fault, ProviderError
+from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.store.base import retry_until_stored
 from runtime.store.jobs import Job, JobRun, RunState
 from runtime.store.ledger import Payer, Purpose
