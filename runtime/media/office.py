@@ -19,8 +19,11 @@ def office_text(data: bytes, most_chars: int, *, named: bool) -> str:
         raise ConversionRefused(Reason.ENCRYPTED)
     if (kind := anydoc.format_from_bytes(data)) is None:
         raise ConversionRefused(Reason.DAMAGED if named else Reason.UNSUPPORTED)
+    if kind == "rtf" and not data.rstrip(b"\0\x1a \r\n").endswith(b"}"):
+        raise ConversionRefused(Reason.DAMAGED)  # it is cut off, and would pass for a whole one
+    source = _edited(parts) if parts else omissions.unhidden(data) if kind == "xlsx" else data
     try:
-        text = anydoc.to_markdown_bytes(_edited(parts) if parts else data, kind, ocr="reject")
+        text = anydoc.to_markdown_bytes(source, kind, ocr="reject")
     except anydoc.EncryptedError:
         raise ConversionRefused(Reason.ENCRYPTED) from None
     except anydoc.ResourceLimitError as error:

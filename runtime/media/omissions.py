@@ -15,6 +15,9 @@ SLIDE = "[Slide 0]"
 _SLIDE_SHAPE = f"<p:sp><p:txBody><a:p><a:r><a:t>{SLIDE}</a:t></a:r></a:p></p:txBody></p:sp>"
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _HIDDEN = re.compile(rb"""(<(?:row|col) [^<>]*?)\bhidden=["'](?:1|true)["']""")
+# The ROW and COLINFO records of an .xls file, up to the byte that has the flag "hidden".
+_XLS_ROW = re.compile(rb"(\x08\x02\x10\0.{12})(.)(?=\x01)", re.DOTALL)
+_XLS_COLUMNS = re.compile(rb"(\x7d\0\x0c\0.\0.[\0\x01].{4})[\x01\x03\x05\x07]", re.DOTALL)
 # A formula's result that is the empty text has the type "str".
 _FORMULA = rb'<c\b(?![^<>]* t="str")([^<>]*)><f\b[^<>]*?(?:/>|>([^<]*)</f>)'
 _NO_RESULT = re.compile(_FORMULA + rb"(?:<v ?/>|<v></v>)?</c>")
@@ -37,6 +40,12 @@ def edited(parts: Parts) -> Iterator[tuple[str, bytes]]:
             xml = _ODS_DATE.sub(rb"\1\2", xml)  # as shown, 4/3/27 may be either of two days
             xml = _ODF_COMMENT.sub(_comment_as_text, xml)
         yield name, xml
+
+
+def unhidden(xls: bytes) -> bytes:
+    """A workbook of Excel before 2007, with its hidden or filtered rows and columns shown."""
+    xls = _XLS_ROW.sub(lambda row: row[1] + bytes([row[2][0] & ~0x20]), xls)
+    return _XLS_COLUMNS.sub(lambda columns: columns[1] + b"\0", xls)
 
 
 def _formula_as_text(cell: re.Match[bytes]) -> bytes:

@@ -106,11 +106,11 @@ def xlsx(hidden_row=0, **sheets):
         for row in rows:
             sheet.append(row)
         if hidden_row:
-            sheet.row_dimensions[hidden_row].hidden = True
+            sheet.row_dimensions[hidden_row].hidden = sheet.column_dimensions["B"].hidden = True
     return _saved(book)
 
 
-def xls(**sheets):
+def xls(hidden_row=0, **sheets):
     import xlwt
 
     book, day = xlwt.Workbook(), xlwt.easyxf(num_format_str="D/M/YY")
@@ -119,6 +119,8 @@ def xls(**sheets):
         for y, row in enumerate(rows):
             for x, value in enumerate(row):
                 sheet.write(y, x, value, *[day] * isinstance(value, date))
+        if hidden_row:
+            sheet.row(hidden_row - 1).hidden = sheet.col(1).hidden = True
     return _saved(book)
 
 

@@ -64,6 +64,7 @@ async def test_a_formula_gives_its_value_or_says_that_none_is_stored():
 async def test_filtered_rows_are_read_and_hidden_sheets_are_named():
     text = await text_of(samples.xlsx(hidden_row=2, Shop=samples.ROWS, Secret=[["pin"]]))
     assert rows_in(text) == samples.ROWS and text.endswith("[Hidden sheets: Secret]")
+    assert rows_in(await text_of(samples.xls(hidden_row=2, Shop=samples.ROWS))) == samples.ROWS
 
 
 async def test_slides_are_numbered():
@@ -111,6 +112,7 @@ async def test_files_as_other_programs_export_them():
         (samples.locked_docx, "", Reason.ENCRYPTED),
         (lambda: samples.docx(RENT)[:9000], "", Reason.DAMAGED),
         (lambda: samples.xls(A=[[1]])[:1500], "a.xls", Reason.DAMAGED),
+        (lambda: samples.rtf(RENT)[:40], "", Reason.DAMAGED),
         (lambda: bytes(500), "a.docx", Reason.DAMAGED),
         (samples.zip_bomb, "", Reason.OVERSIZED),
         (lambda: b"a" * 10_000_001, "", Reason.OVERSIZED),
