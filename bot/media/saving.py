@@ -13,6 +13,7 @@ from runtime.tools.workspace import ATTACHMENTS, Workspace, footprint
 
 FOLDER = ATTACHMENTS
 PHOTO_SHARE = 0.8  # of the quota, so that photos never leave a chat without room for other files
+_NAMELESS = re.compile(r"(image\d*\.\w+)?")  # Discord calls every pasted picture image.png
 
 
 def safe_name(name: str, default: str) -> str:
@@ -44,7 +45,7 @@ def save(workspace: Workspace, name: str, contents: Mapping[str, bytes]) -> str:
 def save_photo(workspace: Workspace, name: str, data: bytes, kind: str, at: datetime) -> str:
     """Like `save`. The name gets the real format's suffix; a photo without one is named by `at`."""
     suffixes = {"jpeg": (".jpg", ".jpeg"), "tiff": (".tiff", ".tif")}.get(kind, (f".{kind}",))
-    if not (name := safe_name(name, "")):
+    if _NAMELESS.fullmatch(name := safe_name(name, "")):
         # A reply to a photo brings it again, at another time.
         earlier = workspace.locate(FOLDER).glob("photo-*")
         copy = next((file.name for file in earlier if _holds(file, data)), None)

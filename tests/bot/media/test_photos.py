@@ -2,32 +2,48 @@
 
 import re
 
+import pytest
+
 from bot.texts import media as texts
 from tests.bot.media.test_media import file, images, on_discord, saved
 from tests.fakes.model import Answer
 from tests.fakes.samples import picture
+from tests.fakes.waiting import until
 from tests.world import calling, everything, said
 
 RECEIPT = picture("JPEG")
 
 
-async def test_a_receipt_is_found_looked_at_and_sent_again_after_a_summary(world):
-    await world.start()
-    await world.say("the plumber's receipt", photo=RECEIPT)
-    await world.talk(8)
-    await world.say("/compact")
+@pytest.mark.parametrize("platform", ["telegram", "discord"])
+async def test_a_receipt_is_found_looked_at_and_sent_again_after_a_summary(world, platform):
+    service = getattr(world, platform)
+
+    async def say(text, photo=None):
+        if platform == "telegram":
+            return await world.say(text, **{"photo": photo} if photo else {})
+        before = len(service.sent)
+        await service.say(text, files=[("image.jpg", photo, "image/jpeg")] if photo else [])
+        await until(lambda: service.sent[before:])
+        await world.daemon.settled()
+        return [sent.text for sent in service.sent[before:]]
+
+    await world.start(platforms=[platform])
+    await say("the plumber's receipt", RECEIPT)
+    for n in range(8):
+        await say(f"turn {n}")
+    await say("/compact")
     await world.restart()
-    await world.say("hello")
+    await say("hello")
     assert "saved as" not in everything(world.last) and images(world) == []
     world.model.respond = calling(("search_history", {"query": "receipt"}))
-    await world.say("find it")
+    await say("find it")
     where = {"path": re.search(r"attachments/photo-\S+\.jpg", world.last.messages[-1].text)[0]}
     world.model.respond = lambda _: "ok" if images(world) else Answer(calls=[("read_file", where)])
-    assert await world.say("what was the total?") == ["ok"]
+    assert await say("what was the total?") == ["ok"]
     assert images(world) == [("jpeg", RECEIPT)]
     world.model.respond = calling(("send_file", where))
-    await world.say("send it again")
-    assert [sent.file[1] for sent in world.telegram.sent if sent.file] == [RECEIPT]
+    await say("send it again")
+    assert [sent.file[1] for sent in service.sent if sent.file] == [RECEIPT]
 
 
 async def test_each_photo_of_an_album_is_kept_once_and_named_in_order(world):
