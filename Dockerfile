@@ -5,12 +5,12 @@ COPY bot bot
 COPY channels channels
 COPY runtime runtime
 RUN python -m venv /opt/longthread \
- && /opt/longthread/bin/pip install --no-cache-dir --constraint constraints.txt ".[local,documents,mcp]"
+ && /opt/longthread/bin/pip install --no-cache-dir --constraint constraints.txt ".[local,charts,documents,mcp]"
 
 FROM python:3.12-slim
 # llama.cpp, which runs the embedded model, is linked against OpenMP.
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends libgomp1 \
+ && apt-get install --yes --no-install-recommends libgomp1 fonts-noto-core fonts-noto-cjk \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --home-dir /data --no-create-home longthread \
  && install --directory --owner longthread --group longthread --mode 700 /data

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from bot.auth.access import is_admin
 from bot.auth.languages import ChatLanguages
+from bot.auth.parents import MEMBERSHIP, ChatParents
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from bot.texts.language import speaking
@@ -32,7 +33,7 @@ def _person_mark(session_id: str) -> str:
 
 
 def _membership_mark(session_id: str, person: str) -> str:
-    return f"{_SEEN}membership:{session_id} {person}"
+    return f"{MEMBERSHIP}{session_id} {person}"
 
 
 class People(Configured):
@@ -46,16 +47,19 @@ class People(Configured):
         self._channels = channels
         self._zones: dict[str, ZoneInfo] = {}
         self._seen: dict[str, str] = {}
+        self.parents = ChatParents(self._config, store)
         self.languages = ChatLanguages(self._config, store, channels, self._owner_of)
 
     async def load(self) -> None:
         marks = await self._store.marks(_ZONE)
         self._zones = {mark.removeprefix(_ZONE): ZoneInfo(name) for mark, name in marks.items()}
         self._seen = await self._store.marks(_SEEN)
+        await self.parents.load()
         await self.languages.load()
 
     async def note(self, incoming: Incoming) -> None:
         """Keep what an admitted message shows of its sender."""
+        await self.parents.note(incoming.message.session_id, incoming.places)
         await self._note_place(incoming)
         await self.languages.note(incoming)
 

@@ -7,11 +7,13 @@ import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from unicodedata import normalize
+from zoneinfo import ZoneInfo
 
 import click
 from pydantic import TypeAdapter, ValidationError
 
 from bot.app.data import has_database, opened_store
+from bot.auth.parents import stored_parents
 from bot.cli import session_text as text
 from bot.cli.base import configured
 from bot.cli.session_files import STANDARD, read, say, standard_output, writing
@@ -72,7 +74,7 @@ def show(settings: Settings, session_id: str, last: int | None, as_json: bool) -
             sys.stdout.buffer.write(json_line(whole | {"entries": marked}))
             return
         say(text.view_lines((await store.load(session_id, record)).view))
-        count, zone = snapshot.entries.count, settings.zone_of(session_id)
+        count, zone = snapshot.entries.count, await _zone(settings, store, session_id)
         part = f"the last {last} of " if last is not None and last < count else ""
         say(["", f"Transcript: {part}{count} entries, times in {zone}"])
         async for entry in entries:
@@ -94,7 +96,7 @@ def events(settings: Settings, session_id: str, last: int | None, as_json: bool)
         if as_json:
             sys.stdout.buffer.write(json_line([event async for event in found]))
             return
-        zone = settings.zone_of(session_id)
+        zone = await _zone(settings, store, session_id)
         async for event in found:
             say([text.event_line(event, zone)])
 
@@ -141,6 +143,10 @@ def import_(settings: Settings, file: Path, session: str | None) -> None:
     except OSError as error:
         raise StartError(f"Cannot create data_dir {settings.data_dir}: {error.strerror}.") from None
     _with_store(settings, work, writes=True)
+
+
+async def _zone(settings: Settings, store: Store, session_id: str) -> ZoneInfo:
+    return settings.with_parents(await stored_parents(store)).zone_of(session_id)
 
 
 def _checked(session_id: str) -> str:

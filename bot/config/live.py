@@ -1,5 +1,7 @@
 """The settings that are in force."""
 
+from collections.abc import Mapping, Sequence
+
 from bot.config.settings import Settings
 
 
@@ -8,6 +10,7 @@ class Config:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._parents: Mapping[str, Sequence[str]] = {}
 
     @classmethod
     def of(cls, settings: "Settings | Config") -> "Config":
@@ -20,7 +23,12 @@ class Config:
 
     def swap(self, settings: Settings) -> None:
         """Replace the settings. A reload calls this once all that they need has been built."""
-        self._settings = settings
+        self._settings = settings.with_parents(self._parents)
+
+    def inherit(self, parents: Mapping[str, Sequence[str]]) -> None:
+        """Have these and all later settings know the chats' parents. The mapping may grow."""
+        self._parents = parents
+        self.swap(self._settings)
 
 
 class Configured:

@@ -1,11 +1,12 @@
 """The whole configuration, composed of each part's own model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, PrivateAttr, SecretStr
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from bot.config.fields import Language, People, SessionId, Zone
@@ -90,6 +91,7 @@ class Settings(BaseSettings):
     limits: LimitSettings = LimitSettings()
     logging: LogSettings = LogSettings()
     gateway: GatewaySettings = GatewaySettings()
+    _parents: Mapping[str, Sequence[str]] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def settings_customise_sources(
@@ -120,12 +122,18 @@ class Settings(BaseSettings):
         return (*self.jobs, beat.as_job(3600 if on_token else 1800))
 
     def chat(self, session_id: str) -> ChatSettings:
-        """A chat's overrides. A Telegram topic takes its group's where it sets none."""
-        group = Address.parse(session_id).whole_chat
+        """A chat's overrides, each from the nearest table that sets it: its own, or one above."""
+        above = self._parents.get(session_id) or (Address.parse(session_id).whole_chat,)
         overrides: dict[str, object] = {}
-        for chat in filter(None, map(self.chats.get, (group, session_id))):
+        for chat in filter(None, map(self.chats.get, (*reversed(above), session_id))):
             overrides |= {key: getattr(chat, key) for key in chat.model_fields_set}
         return ChatSettings().model_copy(update=overrides)
+
+    def with_parents(self, parents: Mapping[str, Sequence[str]]) -> Self:
+        """A copy whose `chat` looks up what a Discord chat lies beneath, the nearest first."""
+        copy = self.model_copy()
+        copy._parents = parents
+        return copy
 
     def agent_of(self, session_id: str) -> str:
         channel = self.channels.configured().get(Address.parse(session_id).platform)

@@ -55,6 +55,8 @@ class MessageReceiver(Configured):
                     with self._people.in_language_of(incoming.message.session_id):
                         verdicts += self._screen(incoming)
                 else:
+                    if (message := incoming.message).addressed:  # for the refusal's language
+                        await self._people.parents.note(message.session_id, incoming.places)
                     with speaking(self._language_for_stranger(incoming)):
                         verdicts += await self._refuse_stranger(incoming)
         messages = [verdict for verdict in verdicts if isinstance(verdict, Inbound)]

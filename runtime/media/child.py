@@ -8,6 +8,7 @@ import base64
 import io
 import json
 import logging
+import os
 import resource
 import signal
 import sys
@@ -64,6 +65,15 @@ def _jpeg(flat: Any, most_bytes: int) -> bytes:
         flat = ImageOps.scale(flat, 0.75)
 
 
+def chart(data: bytes) -> bytes:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # a buffer for each core would pass the memory limit
+    from runtime.charts.chart import Chart
+    from runtime.charts.drawing import draw
+
+    png, key = draw(Chart(**json.loads(data)))
+    return json.dumps([base64.b64encode(png).decode(), key]).encode()
+
+
 def speech(
     data: bytes, model: str, folder: str, language: str | None, seconds: float, threads: int
 ) -> bytes:
@@ -118,7 +128,8 @@ def main() -> None:
         sys.addaudithook(_refuse_network)
         if sys.platform == "linux":
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
-    jobs: dict[str, Any] = {job.__name__: job for job in (pdf, scans, office, html, image, speech)}
+    functions = pdf, scans, office, html, image, chart, speech
+    jobs: dict[str, Any] = {job.__name__: job for job in functions}
     try:
         sys.stdout.buffer.write(jobs[name](sys.stdin.buffer.read(), **options))
     except ConversionRefused as refusal:

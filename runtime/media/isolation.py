@@ -31,6 +31,7 @@ _JOBS = {
     "office": _Job(2, ("anydoc", "python_calamine")),
     "html": _Job(MOST_PARSERS),
     "image": _Job(2, ("PIL",)),
+    "chart": _Job(2, ("matplotlib",)),
     "speech": _Job(1, ("faster_whisper",)),
 }
 _CHILD = Path(__file__).with_name("child.py")

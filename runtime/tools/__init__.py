@@ -4,6 +4,7 @@ from typing import Any
 
 from runtime.tools.base import Tool
 from runtime.tools.box import Toolbox
+from runtime.tools.builtin.chart import CHART
 from runtime.tools.builtin.fetch import Fetcher
 from runtime.tools.builtin.files import FILE_TOOLS
 from runtime.tools.builtin.history import HISTORY_TOOLS
@@ -17,7 +18,7 @@ from runtime.tools.settings import ToolSettings
 
 def default_tools(settings: ToolSettings | None = None) -> Toolbox:
     settings = settings or ToolSettings()
-    tools: list[Tool[Any]] = [*FILE_TOOLS, *HISTORY_TOOLS, REMEMBER, SUBAGENT]
+    tools: list[Tool[Any]] = [*FILE_TOOLS, *HISTORY_TOOLS, REMEMBER, SUBAGENT, CHART]
     tools.append(Fetcher(settings.web_fetch).tool())
     if settings.web_search:
         tools.append(search_tool(settings.web_search))

@@ -24,7 +24,7 @@ USEFULNESS = (
     *("schedule", "search_history", "remember", "search_knowledge", "load_skill"),
     *("web_search", "web_fetch"),
     *("read_file", "write_file", "exec", "list_files", "send_file", "read_history"),
-    *("edit_file", "delete_file", "subagent"),
+    *("edit_file", "chart", "delete_file", "subagent"),
 )
 _FOUND = "Found: "
 _HINT_CHARS = 200

@@ -39,6 +39,7 @@ async def test_the_default_prompt_and_tools_stay_under_1500_tokens(world, compac
     await world.start(agents=persona, profile={"compact_context": compact})
     await world.say("hi")
     assert set(world.last.tools) == {
+        "chart",
         *("read_file", "write_file", "edit_file", "list_files", "send_file", "search_history"),
         *("read_history", "remember", "schedule", "web_fetch", "load_skill", "subagent"),
         "delete_file",
