@@ -12,12 +12,14 @@ from bot.commands import (
     info,
     jobs,
     language,
+    link,
     memory,
     model,
     pins,
     records,
     usage,
     voice,
+    why,
 )
 from bot.commands.base import Command, CommandCall
 from bot.texts.language import ENGLISH
@@ -37,6 +39,7 @@ COMMANDS = {
     "usage": Command(usage.usage, at_once=True),
     "context": Command(info.context, at_once=True, takes_words=True),
     "search": Command(records.search, at_once=True, takes_words=True),
+    "why": Command(why.why),
     "stop": Command(control.stop, at_once=True),
     "retry": Command(control.retry),
     "undo": Command(history.undo, shared=True),
@@ -49,6 +52,8 @@ COMMANDS = {
     "rewind": Command(history.rewind, shared=True, takes_words=True),
     "new": Command(history.new, shared=True),
     "memory": Command(memory.memory, takes_words=True),
+    "link": Command(link.link, takes_words=True),
+    "unlink": Command(link.unlink),
     "jobs": Command(jobs.jobs, at_once=True, takes_words=True),
     "tz": Command(jobs.tz, takes_words=True),
     "language": Command(language.language, takes_words=True),

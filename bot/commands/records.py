@@ -2,12 +2,13 @@
 
 import zlib
 from collections.abc import Sequence
+from functools import partial
 
 from bot import texts
 from bot.commands.base import CommandCall
-from bot.texts import erasures
+from bot.commands.link import forget_and_unlink
+from bot.texts import erasures, links
 from channels.base import MAX_FILE_BYTES
-from runtime.chats.chat import Chat
 from runtime.chats.member_erasure import erase_member
 from runtime.exchange import export_lines
 from runtime.messages import File, Outbound
@@ -60,8 +61,10 @@ async def forget(call: CommandCall) -> str | Outbound | None:
     if not call.may_act_for_all:
         return texts.admins_only("forget", call.message.sender)
     if words not in (["confirm"], ["yes"]):
-        return Outbound(call.session.id, str(texts.CONFIRM_FORGET), buttons=texts.FORGET_CHOICES)
-    await call.session.edit(_erase, done=None)
+        is_linked = call.app.services.links.others(call.session.id)
+        question = f"{texts.CONFIRM_FORGET}" + (f"\n\n{links.COPIES_STAY}" if is_linked else "")
+        return Outbound(call.session.id, question, buttons=texts.FORGET_CHOICES)
+    await call.session.edit(partial(forget_and_unlink, call), done=None)
     await call.app.erasures.finish(call.message)
     return None
 
@@ -80,11 +83,6 @@ async def _forget_member(call: CommandCall, words: list[str]) -> str | Outbound 
     if lost_summary:
         await call.session.summarise_gap()
     return None
-
-
-async def _erase(chat: Chat) -> str:
-    await chat.forget()
-    return ""
 
 
 async def note_authors(call: CommandCall, text: str, people: Sequence[str]) -> None:

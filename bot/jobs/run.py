@@ -20,6 +20,7 @@ from runtime.agents.loop import EXPECTED_FAILURES
 from runtime.agents.one_shot import OneShot
 from runtime.agents.retries import PATIENCE
 from runtime.agents.spend import CapReached
+from runtime.chats.notes import with_notes
 from runtime.chats.services import Services
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
 from runtime.messages import Entry
@@ -152,7 +153,8 @@ class JobRunner:
         services, chat = self.services, job.session_id
         if job.maker and services.refresh:  # with the provider that /model chose
             stored = await retry_until_stored(lambda: services.store.load(chat), services.clock)
-            return (await services.refresh(chat, stored.state.provider)).agent
+            setup = await services.refresh(chat, stored.state.provider)
+            return await with_notes(setup, services, chat, job.maker)
         return self.agents[job.task.agent or self.people.settings.agent_of(chat)]
 
 

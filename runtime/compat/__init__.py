@@ -90,6 +90,10 @@ NAMES = {
     "runtime.chats.writer": {"Writer": "ChangeWriter"},
     "runtime.context.compaction": {"State": "CompactionState"},
     "runtime.context.fit": {"relieve": "shrink_after_overflow"},
+    "runtime.context.notes": {
+        "added": "runtime.compat.notes:added",
+        "split_facts": "runtime.context.facts:split_facts",
+    },
     "runtime.context.rewind": {"afresh": "after_reset"},
     "runtime.events": {"Outcome": "TurnOutcome"},
     "runtime.exchange.log_shapes": {
