@@ -177,4 +177,6 @@ async def _jobs(registry: JobRegistry) -> Check:
             when = datetime.fromtimestamp(job.next_run, ZoneInfo(job.timezone))
             yield ok(f"{job.id} next runs on {when:%a %Y-%m-%d %H:%M} {job.timezone}.")
         elif not job.maker:
-            yield warning(f"{job.id} will not run again.", "Change its `at`, or remove the job.")
+            yield warning(
+                f"{job.id} will not run again.", "Change its schedule, or remove the job."
+            )

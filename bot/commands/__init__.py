@@ -55,6 +55,7 @@ COMMANDS = {
     "link": Command(link.link, takes_words=True),
     "unlink": Command(link.unlink),
     "jobs": Command(jobs.jobs, at_once=True, takes_words=True),
+    "snooze": Command(jobs.snooze, at_once=True, takes_words=True),
     "tz": Command(jobs.tz, takes_words=True),
     "language": Command(language.language, takes_words=True),
     "model": Command(model.model, takes_words=True),

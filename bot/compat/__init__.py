@@ -81,7 +81,7 @@ NAMES = {
     },
     "bot.jobs.schedule": {"Schedule": "JobSchedule"},
     "bot.jobs.scheduler": {"Jobs": "bot.compat.adapters:Jobs", "SILENT": "bot.jobs.silence:SILENT"},
-    "bot.jobs.tool": {"Order": "ScheduleArguments"},
+    "bot.jobs.tool": {"Order": "ScheduleArguments", "FURTHEST": "bot.jobs.timing:FURTHEST"},
     "bot.media.attachments": {"Intake": "AttachmentReader"},
     "bot.media.budget": {"Room": "AttachmentBudget"},
     "bot.media.isolation": {

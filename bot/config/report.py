@@ -47,6 +47,7 @@ def report(settings: Settings) -> Iterator[str]:
         yield "channel: none, so `longthread run` opens a console chat"
     for job in settings.all_jobs:
         when = f"every {job.every:g} s" if job.every else job.cron or job.at
+        when = when or " ".join(str(job.rrule).split())
         yield f"job {job.name}: {when}, to {job.deliver_to}"
 
 

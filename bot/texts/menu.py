@@ -29,6 +29,7 @@ COMMAND_HELP = {
     "link": lazy("share my notes and our history with your direct chat on another platform"),
     "unlink": lazy("stop sharing with your other direct chats"),
     "jobs": lazy("list this chat's schedules; add pause, resume or delete and an id"),
+    "snooze": lazy("repeat the last reminder later, as in /snooze 30m"),
     "tz": lazy("show or set your time zone"),
     "language": lazy("show or set the language of my notices and commands"),
     "model": lazy("show the models, or switch to one"),

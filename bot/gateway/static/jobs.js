@@ -18,7 +18,7 @@ export default function jobs() {
       job.paused && badge("paused", "warn"),
       job.failures > 0 && badge(`${counted(job.failures, "failure")} in a row`, "bad"),
       button("Run now", () => run(job), { class: "end", "aria-label": `Run ${job.id} now` })),
-    muted(`${job.schedule} · to `, sessionLink(job.chat),
+    muted(`${job.description} · to `, sessionLink(job.chat),
       job.maker && ` · made by ${job.maker}`, job.next_run && ` · next ${moment(job.next_run)}`),
     el("blockquote", {}, text(job.prompt)),
     el("div", { class: "runs" }, table(["Due", "Run", "Delivery", "Result"],
