@@ -55,6 +55,7 @@ async def _erasure(chat: Chat, command: Inbound) -> tuple[TranscriptErasure, Mem
         command.speaker,
         jobs={f"job:{job.id}" for job in jobs},
         pins=[pin for pin in pins if command.sender in authors[pin]],
+        notes=[*{n for each in records for n in each.note_details if n.person == command.sender}],
     )
 
     def work_out() -> tuple[TranscriptErasure, MemberErasure]:
@@ -98,5 +99,5 @@ def _erase_files(workspace: Workspace, transcript: TranscriptErasure) -> None:
         with suppress(*_NO_FILE):
             if os.path.isfile(file := workspace.locate(path)):  # noqa: PTH113
                 text = file.read_bytes().decode()
-                if (blanked := transcript.wording.blanked(text)) != text:
+                if (blanked := transcript.blanked_file(path, text)) != text:
                     workspace.write(file, blanked.encode(), file.stat().st_mode & 0o777)

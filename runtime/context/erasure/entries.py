@@ -1,11 +1,19 @@
 """A transcript without one member's words."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from runtime.address import JOB, PersonId
-from runtime.context.erasure.files import FROM_THE_QUOTE, own_files, readings, written
+from runtime.context.erasure.files import (
+    FROM_THE_QUOTE,
+    own_files,
+    own_images,
+    readings,
+    written_lines,
+)
 from runtime.context.erasure.wording import BLANK, Wording, words
+from runtime.context.notes import TOOL, Note
 from runtime.context.parts import MessagePart, parts_of, without
 from runtime.context.preamble import AFTER_STOP, context_block
 from runtime.context.view import ViewRecord
@@ -18,6 +26,7 @@ HISTORY_TOOLS = ("search_history", "read_history")
 _TYPED = (Kind.USER, Kind.CONTEXT)
 _ANSWERS = (Kind.ASSISTANT, Kind.TOOL_RESULT)
 _MARKERS = (Kind.RESET, Kind.REWIND)
+_SCHEDULED = re.compile(r"Scheduled as (#\d+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +37,7 @@ class Member:
     name: str = ""
     jobs: Set[str] = frozenset()  # as the sources of their deliveries: `job:#3`
     pins: Sequence[str] = ()
+    notes: Sequence[Note] = ()
 
 
 class TranscriptErasure:
@@ -48,13 +58,17 @@ class TranscriptErasure:
         others = [entry for entry in entries if entry.id not in self.erased]
 
         self.files = own_files(member.person, self.theirs, others)
+        # The files that stay, with the lines that a tool may have put the member's words in.
+        lines = written_lines(entry for entry in entries if entry.id >= self._since)
+        self.shared_files = {path: lines[path] for path in lines.keys() - self.files}
         self._readings = {entry.id for entry in readings(others, self.files)}
         self.wording = Wording(self._their_texts(entries))
         kept = [self._without_copies(entry) for entry in others]
         for entry in kept:
             self.wording.discount(entry.text, 0 if _is_typed(entry) else entry.id)
         kept = [self._blanked(entry) for entry in kept]
-        self._said = " ".join(word for entry in kept for word in words(entry.text))
+        self._messages = {words(entry.text) for entry in kept}
+        self._said = "\n".join(map(" ".join, self._messages))
 
         # A copy in a later entry is out of date if its original is gone or reads differently.
         self._outdated = self.erased | {
@@ -64,19 +78,20 @@ class TranscriptErasure:
         self.kept = list(_overhearing_again(kept, record, self._since, overheard_room))
         self.changed = [new for old, new in zip(others, self.kept, strict=True) if old != new]
 
-    @property
-    def shared_files(self) -> set[str]:
-        """The paths of files that stay, but that a tool may have written their words into."""
-        return set(written([*self.theirs, *self.changed])) - self.files
+    def blanked_file(self, path: str, text: str) -> str:
+        """Only what a tool wrote is blanked. The rest of the file is someone else's."""
+        for line in sorted(self.shared_files[path], key=len, reverse=True):
+            if (blanked := self.wording.blanked(line)) != line:
+                text = text.replace(line, blanked)
+        return text
 
     def repeats_them(self, text: str) -> bool:
         """Whether a text by an unknown author has the member's wording, or one of their lines."""
         return bool(self.wording.share(text)) or any(
-            self.wording.is_their_line(line) and " ".join(words(line)) not in self._said
-            for line in text.splitlines()
+            self.wording.is_their_line(line) and not self._stays(line) for line in text.splitlines()
         )
 
-    def _their_texts(self, entries: Iterable[Entry]) -> Iterator[tuple[int, str]]:
+    def _their_texts(self, entries: Sequence[Entry]) -> Iterator[tuple[int, str]]:
         person = self.member.person
         for entry in entries:
             if (entry.source == person and entry.kind in _TYPED) or entry.id in self._readings:
@@ -86,6 +101,9 @@ class TranscriptErasure:
                 yield entry.id, entry.text.partition(FROM_THE_QUOTE)[2]
         for pin in self.member.pins:
             yield 1, pin
+        for note in self.member.notes:
+            if note.own:  # /memory edit leaves no entry
+                yield _position(note, entries), note.text
 
     def _without_copies(self, entry: Entry) -> Entry:
         """Without what is the member's in another's message: a forward, or a replied-to file."""
@@ -93,11 +111,9 @@ class TranscriptErasure:
             return replace(entry, text="", source="", speaker="", trace_id="")
         if not _is_typed(entry) or entry.id < self._since:
             return entry
-        own, marker, borrowed = entry.text.partition(FROM_THE_QUOTE)
+        own, marker, _ = entry.text.partition(FROM_THE_QUOTE)
         if marker and entry.quoted_from in (self.member.person, ""):
-            photos = (marker + borrowed).count(f"{FROM_THE_QUOTE}the photo")
-            images = entry.images[: max(0, len(entry.images) - photos)]
-            entry = replace(entry, text=own.rstrip() or BLANK, images=images)
+            entry = replace(entry, text=own.rstrip() or BLANK, images=own_images(entry))
         lines = (
             f"> {BLANK}"
             if line.startswith(">") and self.wording.is_their_line(line, entry.id)
@@ -110,7 +126,8 @@ class TranscriptErasure:
         """What a model, a tool, a job or a hook wrote, without the member's wording."""
         if _is_typed(entry) or entry.id < self._since:
             return entry
-        if entry.tool_name in HISTORY_TOOLS or entry.id in self._readings:
+        lists_notes = entry.tool_name == TOOL and entry.is_error
+        if entry.tool_name in HISTORY_TOOLS or lists_notes or entry.id in self._readings:
             return replace(entry, text=RESULT_ERASED, images=())
         calls = (
             replace(call, arguments=self.wording.blanked_json(call.arguments))
@@ -133,18 +150,24 @@ class TranscriptErasure:
         quotation = _quotation(entry)
         if entry.quoted_from:  # who may have forwarded it
             return self.wording.share(quotation) >= MOSTLY
-        return " ".join(words(quotation)) not in self._said
+        return not self._stays(quotation)
+
+    def _stays(self, text: str) -> bool:
+        """Most quotations are of a whole message, which spares a search through all of them."""
+        return (found := words(text)) in self._messages or " ".join(found) in self._said
 
 
 def _belonging_to(member: Member, entries: Iterable[Entry]) -> Iterator[Entry]:
-    in_their_turn = False
+    in_their_turn, sources = False, {member.person, *member.jobs}
     for entry in entries:
         if entry.kind is Kind.USER:
             in_their_turn = entry.source == member.person
         if entry.kind in _TYPED:
-            if entry.source == member.person or entry.source in member.jobs:
+            if entry.source in sources:
                 yield entry
         elif entry.kind in _ANSWERS and in_their_turn:
+            if entry.tool_name == "schedule" and (made := _SCHEDULED.match(entry.text)):
+                sources.add(f"{JOB}:{made[1]}")  # the job itself may be long gone
             yield entry
 
 
@@ -152,7 +175,14 @@ def _first_trace(member: Member, entries: Sequence[Entry], record: ViewRecord) -
     if record.expired_through or member.pins:  # neither tells when the member's words came
         return 0
     traces = (e.id for e in entries if member.person in (e.source, e.quoted_from))
-    return next(traces, entries[-1].id + 1 if entries else 0)
+    first = next(traces, entries[-1].id + 1 if entries else 0)
+    return min([first, *(_position(note, entries) for note in member.notes)])
+
+
+def _position(note: Note, entries: Sequence[Entry]) -> int:
+    """The id of the first entry that is no older. Platforms give times in whole seconds."""
+    later = (entry.id for entry in entries if entry.at >= int(note.at))
+    return next(later, entries[-1].id + 1 if entries else 0)
 
 
 def _is_typed(entry: Entry) -> bool:

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 
-from runtime.messages import Entry, Kind, ToolCall
+from runtime.messages import Entry, Image, Kind, ToolCall
 
 # In a stored message, what follows this came with the message that it replies to.
 FROM_THE_QUOTE = "[Not from this message, but from the one that it replies to: "
@@ -16,19 +16,34 @@ _WRITERS = ("write_file", "edit_file")
 
 def own_files(person: str, theirs: Sequence[Entry], others: Sequence[Entry]) -> frozenset[str]:
     """The paths of what the person sent or had written, unless another member did so too."""
-    sent, shared = set[str](), set(written(others))
+    sent, shared = set[str](), set(written_lines(others))
     for entry in (*theirs, *others):
         if entry.kind is Kind.USER:
             own, _, borrowed = entry.text.partition(FROM_THE_QUOTE)
             (sent if entry.source == person else shared).update(_saved(own))
             if entry.quoted_from:
                 (sent if entry.quoted_from == person else shared).update(_saved(borrowed))
-    return frozenset({*sent, *written(theirs, ("write_file",))} - shared)
+    created = (_path(c) for entry in theirs for c in entry.tool_calls if c.name == "write_file")
+    return frozenset({*sent, *created} - shared - {""})
 
 
-def written(entries: Iterable[Entry], tools: Sequence[str] = _WRITERS) -> Iterator[str]:
-    calls = (call for entry in entries for call in entry.tool_calls if call.name in tools)
-    return filter(None, map(_path, calls))
+def written_lines(entries: Iterable[Entry]) -> dict[str, set[str]]:
+    """By path, the lines that the entries' calls wrote."""
+    lines: dict[str, set[str]] = {}
+    for call in (call for entry in entries for call in entry.tool_calls):
+        if call.name in _WRITERS and (path := _path(call)):
+            text = _argument(call, "content") or _argument(call, "new_text")
+            lines.setdefault(path, set()).update(text.splitlines())
+    return lines
+
+
+def own_images(entry: Entry) -> tuple[Image, ...]:
+    """Those that did not come with the quotation. They are the first."""
+    own, marker, borrowed = entry.text.partition(FROM_THE_QUOTE)
+    files = (marker + borrowed).split(FROM_THE_QUOTE)[1:]
+    if all(file.startswith("the photo") for file in files):
+        return entry.images[: max(0, len(entry.images) - len(files))]
+    return entry.images[: own.count("[Attached: the photo")]  # a document may give any number
 
 
 def readings(entries: Iterable[Entry], paths: Set[str]) -> Iterator[Entry]:
@@ -49,7 +64,11 @@ def _saved(text: str) -> Iterator[str]:
 
 
 def _path(call: ToolCall) -> str:
+    return posixpath.normpath(path) if (path := _argument(call, "path")) else ""
+
+
+def _argument(call: ToolCall, name: str) -> str:
     try:
-        return posixpath.normpath(str(json.loads(call.arguments)["path"]))
+        return str(json.loads(call.arguments)[name])
     except (ValueError, LookupError, TypeError, RecursionError):
         return ""

@@ -61,7 +61,7 @@ class RecordErasure:
     def _cleaned(self, record: ViewRecord) -> ViewRecord:
         erased, blanked = self._transcript.erased, self._transcript.wording.blanked
         notes = (note for note in record.own_notes if not self._is_their_note(note))
-        notes = (replace(n, text=blanked(n.text), words=blanked(n.words)) for n in notes)
+        notes = (note if note.own else replace(note, text=blanked(note.text)) for note in notes)
         record = replace(
             record.with_notes(notes).showing_notes(),
             shown={n: text for n, text in record.shown.items() if n not in self._changed},
@@ -91,10 +91,14 @@ class RecordErasure:
         return self._transcript.repeats_them(pin)
 
     def _is_their_note(self, note: Note) -> bool:
-        """Without a source, it is theirs if they asked for it, or it has their name or words."""
+        """Without a source, it is theirs if they asked for it, or it has their name or words.
+
+        One that another member had saved is theirs if it only passes on what they said.
+        """
         member, wording = self._transcript.member, self._transcript.wording
         if note.person:
-            return note.person == member.person
+            passed_on = not note.followed and wording.share(note.text) >= MOSTLY
+            return note.person == member.person or passed_on
         names_them = not set(words(member.name)[:1]).isdisjoint(words(note.text))
         return (
             has(self._asked_for, note.text)

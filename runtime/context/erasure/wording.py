@@ -6,29 +6,30 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from runtime.search.terms import UNSPACED
+from runtime.search.languages import SPACED
+from runtime.search.terms import UNSPACED, fold
 
 BLANK = "[…]"
 PHRASE_WORDS = 4
-SHORTEST_WORD = 4
-SHORTEST_NUMBER = 3
+SHORTEST_WORD = 3
 
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0970-\u0dff"  # `\w` lacks them
 _WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[{_MARKS}])+")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+_STOP_WORDS = frozenset[str]().union(*(language.stop_words for language in SPACED))
 
 Phrase = tuple[str, ...]
 
 
 def words(text: str) -> Phrase:
     """In a script without spaces, each character counts as a word."""
-    return tuple(map(str.casefold, _WORD.findall(text)))
+    return tuple(map(fold, _WORD.findall(text)))
 
 
 def _phrases(found: Phrase) -> Iterator[tuple[int, Phrase]]:
-    """What can give a text's author away, by position: longer words, and runs of any words."""
+    """What can give a text's author away, by position: telling words, and runs of any words."""
     for start, word in enumerate(found):
-        if len(word) >= (SHORTEST_WORD if word.isalpha() else SHORTEST_NUMBER):
+        if len(word) >= SHORTEST_WORD and word not in _STOP_WORDS:
             yield start, (word,)
         elif _UNSPACED.match(word) and start + 1 < len(found):
             yield start, found[start : start + 2]
@@ -40,10 +41,10 @@ class Wording:
     """The words and phrases that a member brought into a chat, and that nobody else has typed."""
 
     def __init__(self, theirs: Iterable[tuple[int, str]]) -> None:
-        """`theirs` are the member's texts in order, each with its position in the transcript."""
+        """`theirs` are the member's texts, each with its position in the transcript."""
         self._first_use: dict[Phrase, int] = {}
         self._lines: dict[Phrase, int] = {}
-        for position, text in theirs:
+        for position, text in sorted(theirs):
             for _, phrase in _phrases(words(text)):
                 self._first_use.setdefault(phrase, position)
             for line in filter(None, map(words, text.splitlines())):

@@ -18,6 +18,7 @@ from runtime.chats.postponing import RETRY_EVERY
 from runtime.store.sql.archive import SqliteArchive
 from tests.bot.commands.test_erasure import reading
 from tests.fakes import samples
+from tests.fakes.embeddings_api import FakeEmbeddings
 from tests.fakes.model import Answer, Refusal
 from tests.fakes.waiting import until
 from tests.process import longthread
@@ -404,3 +405,118 @@ async def test_on_discord(world):
     await say("/forget me confirm", 2001)
     await until(lambda: MEMBER_FORGOTTEN in dc.texts(dc.channel))
     assert not Group(world).holders()
+
+
+async def test_small_words_of_theirs_stay_in_answers_and_a_short_secret_goes(group):
+    await group.start()
+    await group.say(ANN, "What about this: I have HIV")
+    group.model.respond = lambda seen: "What about HIV? This would have to wait."
+    await group.ask(BOB, "news?")
+    assert "What about […]? This would have to wait." in await group.forget(word="have hiv")
+
+
+async def test_another_members_file_loses_only_what_a_tool_wrote_of_their_words(group):
+    await group.start()
+    group.world.put_file("band.txt", "We meet on Tuesday.\ntuba\n", GROUP)
+    edit = {"path": "band.txt", "old_text": "tuba", "new_text": f"tuba, {WORD}"}
+    group.model.respond = calling(("edit_file", edit))
+    await group.ask(ANN, f"add my {WORD} for Tuesday")
+    await group.forget()
+    assert (group.folder / "band.txt").read_text() == "We meet on Tuesday.\ntuba, […]\n"
+
+
+async def test_their_photos_go_from_the_workspace_and_from_replies(group):
+    await group.start()
+    await group.ask(ANN, WORD, photo=samples.picture())
+    await group.say(ANN, None, document=("scan.png", samples.picture(size=(5, 5)), "image/png"))
+    bobs = samples.picture(size=(3, 3))
+    await group.ask(BOB, "like mine?", photo=bobs, reply_to=group.telegram.said[-1])
+    assert sum(message.images for message in group.world.last.messages) == 3
+    await group.forget()
+    assert [file.read_bytes() for file in group.folder.rglob("*.*")] == [bobs]
+    assert sum(message.images for message in group.world.last.messages) == 1
+
+
+async def test_a_note_goes_that_they_edited_or_that_another_saved_from_them(group):
+    await group.start()
+    await group.say(ADMIN, "The banjo hides upstairs")
+    for text, note in (("I own a tuba", "Bob owns a tuba"), ("note it", "Banjo hides upstairs")):
+        group.model.respond = calling(("remember", {"note": note}))
+        await group.ask(BOB, text)
+    group.model.respond = calling(("remember", {"note": "Something"}))
+    await group.ask(BOB, "one more")
+    await group.say(ADMIN, f"/memory edit 3 Bring the {WORD}")
+    await group.say(ADMIN, "Who owns that?")
+    group.model.respond = calling(("remember", {"note": "x", "replaces": "9"}), then=f"A {WORD}.")
+    await group.ask(BOB, "and what to take?")
+    await group.forget(ADMIN)
+    assert not group.holders("upstairs")
+    [notes] = await group.say(BOB, "/memory")
+    assert "Bob owns a tuba" in notes
+    assert "[…]" not in notes
+
+
+async def test_what_a_deleted_job_of_theirs_delivered_goes(group):
+    await group.start()
+    job = {"action": "add", "prompt": f"tune the {WORD}", "cron": "0 * * * *"}
+    group.model.respond = calling(("schedule", job))
+    await group.ask(ANN, "remind me of my chore")
+    group.model.respond = said
+    group.world.clock.advance(3600)
+    await until(lambda: "context" in group.world.kinds())
+    await group.say(ANN, "/jobs delete 1")
+    assert not group.world.rows("SELECT 1 FROM jobs")
+    await group.forget()
+
+
+async def test_their_job_that_is_running_delivers_nothing(group):
+    await group.start()
+    job = {"action": "add", "prompt": f"tune the {WORD}", "cron": "0 * * * *"}
+    group.model.respond = calling(("schedule", job))
+    await group.ask(ANN, "remind me")
+    gate = group.model.respond = Gate(lambda seen: True, said)
+    group.world.clock.advance(3600)
+    await gate.reached()
+    await group.world.post("/forget me confirm", user=ANN, chat=GROUP)
+    await until(lambda: MEMBER_FORGOTTEN in group.telegram.texts(GROUP))
+    gate.opened.set()
+    await group.world.daemon.settled()
+    assert group.telegram.texts(GROUP)[-1] == MEMBER_FORGOTTEN
+    assert not group.holders()
+
+
+async def test_it_waits_for_a_turn_under_way_and_covers_its_answer(group):
+    await group.start()
+    await group.say(ANN, f"my {WORD}")
+    anns = group.telegram.said[-1]
+    gate = group.model.respond = Gate(lambda seen: "what?" in said(seen), lambda _: f"A {WORD}.")
+    await group.world.post(f"{group.telegram.mention} what?", user=BOB, chat=GROUP)
+    await gate.reached()
+    await group.world.post(f"{WORD} again", user=ANN, chat=GROUP)
+    await group.world.post("/forget me confirm", user=ANN, chat=GROUP)
+    await group.world.post("a banjo", user=ADMIN, chat=GROUP, reply_to=anns)
+    gate.opened.set()
+    await until(lambda: MEMBER_FORGOTTEN in group.telegram.texts(GROUP))
+    await group.world.daemon.settled()
+    assert not group.holders()
+    assert group.holders("a banjo")
+    assert WORD not in (await group.say(BOB, "/why"))[0]
+
+
+async def test_their_overheard_talk_is_neither_recalled_nor_found_nor_embedded_again(group):
+    async with FakeEmbeddings() as embeddings:
+        await group.start(embeddings=embeddings.settings, profile={"max_context_tokens": 4000})
+        for user, text in ((ANN, "my instrument"), (ANN, f"a {WORD}"), (BOB, "instrument: tuba")):
+            await group.say(user, text)
+        for number in range(40):
+            await group.say(ADMIN, f"filler {number} " + "and so on " * 10)
+        await group.ask(BOB, "which instrument do people play?")
+        assert WORD in everything(group.world.last)
+        await until(lambda: WORD in repr(embeddings.inputs))
+        await group.forget()
+        embeddings.inputs.clear()
+        group.model.respond = calling(("search_history", {"query": "instrument"}))
+        await group.ask(BOB, "what was that instrument?")
+        assert "tuba" in group.world.last.messages[-1].text
+        assert "Ann" not in everything(group.world.last)
+        assert WORD not in everything(group.world.last) + repr(embeddings.inputs)
