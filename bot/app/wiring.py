@@ -43,6 +43,7 @@ from runtime.chats.links import Links
 from runtime.chats.services import Services
 from runtime.chats.sessions import Sessions
 from runtime.providers.embeddings import EmbeddingModel
+from runtime.search.indexer import VectorIndexer
 from runtime.store.base import Store
 from runtime.store.lock import exclusive
 from runtime.store.runs import RunMarker
@@ -88,6 +89,8 @@ async def open_app(
         if embedder:
             stack.push_async_callback(embedder.close)
             supervisor.start("embeddings", embedder.watch)
+            if serving:
+                supervisor.start("indexing", VectorIndexer(store.vectors, embedder, clock).run)
         stack.push_async_callback(supervisor.close)
 
         sources: list[Channel] = []

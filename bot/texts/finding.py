@@ -12,7 +12,7 @@ from bot.texts.language import gettext, lazy, pgettext
 from runtime.chats.chat import Chat
 from runtime.context.location import Place, mentions
 from runtime.messages import Entry, Kind
-from runtime.search.recall import Hit
+from runtime.search.lookup import Hit
 from runtime.store.transcript import PhraseLocation
 
 SEARCH_USAGE = lazy("Send /search with the words to look for.")

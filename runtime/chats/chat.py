@@ -77,10 +77,10 @@ class Chat(ChatNotes):
         self._learn_from(message)
         self.waiting.append(self.note(Kind.CONTEXT, message, self.heading(message)))
 
-    def add_message(self, message: Inbound, recalled: Recalled) -> None:
+    def add_message(self, message: Inbound, recalled: Recalled, *, overheard: str = "") -> None:
         """Begin a turn."""
         self._learn_from(message)
-        overheard = context_block(self.waiting, self.limits.unscaled(self.limits.budget // 4))
+        overheard = overheard or context_block(self.waiting, self.limits.overheard_room)
         self.history.add_user(
             f"{message.text}\n{UNOPENED}".lstrip() if message.attachments else message.text,
             speaker=message.speaker,

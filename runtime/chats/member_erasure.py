@@ -59,7 +59,7 @@ async def _erasure(chat: Chat, command: Inbound) -> tuple[TranscriptErasure, Mem
     )
 
     def work_out() -> tuple[TranscriptErasure, MemberErasure]:
-        transcript = TranscriptErasure(entries, record, member, limits.unscaled(limits.budget // 4))
+        transcript = TranscriptErasure(entries, record, member, limits.overheard_room)
         views = RecordErasure(transcript, records, authors)
         return transcript, MemberErasure(
             command,

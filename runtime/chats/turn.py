@@ -41,14 +41,18 @@ async def begin(chat: Chat, message: Inbound) -> None:
         hooks = chat.services.hooks
         output = await run_hooks(hooks, "session_start", session_id=chat.id, source="new")
         chat.start(output)
-    settings, limits, recalled = chat.limits.profile.recall, chat.limits, Recalled()
-    if settings.auto:
-        room = limits.unscaled(min(settings.max_tokens, limits.budget // 4))
-        try:
-            recalled = await chat.transcript.recall(message.text, message.speaker, room)
-        except StoreError as error:
-            log.warning("%s: answering without recall: %s", chat.id, error)
-    chat.add_message(message, recalled)
+    settings, limits, transcript = chat.limits.profile.recall, chat.limits, chat.transcript
+    recalled, overheard = Recalled(), ""
+    try:
+        overheard = await transcript.overheard(chat.waiting, limits.overheard_room)
+        if settings.auto:
+            room = limits.unscaled(min(settings.max_tokens, limits.budget // 4))
+            recalled = await transcript.recall(
+                message.text, message.speaker, room, now=message.at, overheard=overheard
+            )
+    except StoreError as error:
+        log.warning("%s: answering without recall: %s", chat.id, error)
+    chat.add_message(message, recalled, overheard=overheard)
 
 
 class ChatTurn(Conversation):

@@ -111,7 +111,23 @@ NAMES = {
     },
     "runtime.providers.openai": {"Calls": "Completer"},
     "runtime.providers.wire.replay": {"Message": "WireMessage"},
-    "runtime.search.recall": {"Scope": "SearchScope"},
+    "runtime.search.passages": {
+        "SMALLEST_PASSAGE": "runtime.search.quoting:SMALLEST_PASSAGE",
+        **{name: f"runtime.compat.recall:{name}" for name in ("PASSAGE_BYTES", "block")},
+    },
+    "runtime.search.ranking": {
+        name: f"runtime.compat.recall:{name}"
+        for name in (
+            *("NAMED_SPEAKER", "OWN_WORDS", "NAMED_MONTH", "ASKING", "BYTES_FOR_THE_BEST"),
+            "rerank",
+        )
+    },
+    "runtime.search.recall": {
+        "Scope": "SearchScope",
+        "QUERY_CHARS": "runtime.search.query:QUERY_CHARS",
+        "CANDIDATES": "runtime.search.candidates:CANDIDATES",
+        **{name: f"runtime.search.lookup:{name}" for name in ("EXCERPT_BYTES", "Hit", "search")},
+    },
     "runtime.store.archive": {"Listed": "SessionListing"},
     "runtime.store.base": {"insist": "retry_until_stored"},
     "runtime.store.engines.sqlite": {"flush": "runtime.system.files:flush"},

@@ -25,6 +25,11 @@ class Limits:
     floor: int  # the estimate for the system prompt and the tool definitions
     scale: float = 1.0  # real tokens per estimated token
 
+    @property
+    def overheard_room(self) -> int:
+        """For the group talk that one turn quotes, in estimated tokens."""
+        return self.unscaled(self.budget // 4)
+
     def scaled(self, estimate: int) -> int:
         return math.ceil(estimate * self.scale)
 

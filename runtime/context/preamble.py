@@ -3,7 +3,9 @@
 Time and speaker go here because the system prompt must not change from turn to turn.
 """
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
 from runtime.context.parts import OVERHEARD_HEADING, REPLY_HEADING
@@ -18,6 +20,22 @@ QUOTED_CHARS = 2000
 UNOPENED = "[An attachment was not opened. If you need it, ask for it again.]"
 AFTER_STOP = "[The previous request was cancelled. Do not go on with it unless asked.]\n"
 
+_LEFT_OUT = (
+    "[Earlier lines that are left out here{cut}: {count}. Read them with "
+    "read_history(start={first}, end={last}), or find some with search_history.]"
+)
+_NOTE_TOKENS = 40
+# Whatever a member wrote is quoted, so only the note can start a line like this.
+_UNQUOTED = re.compile(r"^\[Earlier lines .*\(start=(\d+), end=(\d+)\)", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Unquoted:
+    """Context entries that no turn has quoted, and that are too many to hold in memory."""
+
+    count: int
+    first_id: int
+
 
 def stamp(at: float, speaker: str, zone: tzinfo) -> str:
     """A sentence, because small models copy a bracketed stamp into every answer."""
@@ -29,16 +47,36 @@ def reply_block(quoted: str) -> str:
     return f"{REPLY_HEADING}{quote(cut_to_chars(quoted, QUOTED_CHARS))}\n" if quoted else ""
 
 
-def context_block(waiting: Sequence[Entry], room: int) -> str:
-    """The newest context entries, quoted, within `room` and `CONTEXT_TOKENS`."""
-    room = min(room, CONTEXT_TOKENS)
-    lines: list[str] = []
-    for entry in reversed(waiting):
-        line = quote(entry.content)
-        if lines and estimate_tokens(line) > room:
-            break
-        lines.append(cut_to_tokens(line, room))
-        room -= estimate_tokens(line)
+def context_block(waiting: Sequence[Entry], room: int, *, before: Unquoted | None = None) -> str:
+    """The newest context entries, quoted, within `room` and `CONTEXT_TOKENS`.
+
+    The block says how many are left out, counting those `before` the ones that are `waiting`.
+    """
+    room, waiting = min(room, CONTEXT_TOKENS), list(waiting)
+    lines = [quote(entry.content) for entry in waiting[-CONTEXT_ENTRIES:]]
     if not lines:
         return ""
-    return OVERHEARD_HEADING + "\n".join([*lines[::-1], ""])
+    if not before and len(lines) == len(waiting) and sum(map(estimate_tokens, lines)) <= room:
+        return OVERHEARD_HEADING + "\n".join([*lines, ""])
+    room -= min(_NOTE_TOKENS, room // 2)
+    shown: list[str] = []
+    for line in reversed(lines):
+        if estimate_tokens(line) > room:
+            break
+        shown.append(line)
+        room -= estimate_tokens(line)
+    left_out = waiting[: len(waiting) - len(shown)]
+    first = before.first_id if before else waiting[0].id
+    note = _LEFT_OUT.format(
+        count=(before.count if before else 0) + len(left_out),
+        cut="" if shown else " or cut short",
+        first=first,
+        last=left_out[-1].id if left_out else waiting[0].id - 1,
+    )
+    shown = shown or [cut_to_tokens(lines[-1], room)]
+    return OVERHEARD_HEADING + "\n".join([note, *shown[::-1], ""])
+
+
+def unquoted_spans(preamble: str) -> list[tuple[int, int]]:
+    """The first and last id of the talk that a `context_block` had no room for, if there is any."""
+    return [(int(first), int(last)) for first, last in _UNQUOTED.findall(preamble)]

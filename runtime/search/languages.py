@@ -8,18 +8,22 @@ from runtime.search.terms import fold
 
 @dataclass(frozen=True, slots=True)
 class Language:
-    """One language's question words, stop words and months, all normalised by `fold`."""
+    """One language's question words, stop words and dates, all normalised by `fold`."""
 
     openers: frozenset[str]  # words that make a question of a sentence that they begin
     cues: frozenset[str]  # words that make a question wherever they stand
     own: frozenset[str]  # first-person words
     stop_words: frozenset[str]  # all of the above, and other words that name no subject
     months: tuple[str, ...]
+    weekdays: tuple[str, ...] = ()  # from Monday
 
 
-def _language(openers: str, cues: str, own: str, others: str, months: str = "") -> Language:
+def _language(
+    openers: str, cues: str, own: str, others: str, months: str = "", weekdays: str = ""
+) -> Language:
     first, second, third, rest = (frozenset(fold(x).split()) for x in (openers, cues, own, others))
-    return Language(first, second, third, first | second | third | rest, (*fold(months).split(),))
+    names = (tuple(fold(x).split()) for x in (months, weekdays))
+    return Language(first, second, third, first | second | third | rest, *names)
 
 
 SPACED = (
@@ -33,6 +37,7 @@ SPACED = (
         "any some anything something kind type again please tell say said mention mentioned hey "
         "hi ok okay thanks up just also too very both",
         "january february march april may june july august september october november december",
+        "monday tuesday wednesday thursday friday saturday sunday",
     ),
     _language(
         "qué cuándo dónde cuál cuáles quién quiénes cómo cuánto cuánta cuántos cuántas adónde",
@@ -41,6 +46,7 @@ SPACED = (
         "el la los las un una y o pero si de del a al en con por para es son era fue está se su "
         "sus tu te lo le nos no hay ha he este esta eso dije dijo dijiste hola",
         "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+        "lunes martes miércoles jueves viernes sábado domingo",
     ),
     _language(
         "que quando onde qual quais quem como quanto quanta quantos quantas cadê",
@@ -49,6 +55,7 @@ SPACED = (
         "o a os as um uma e ou mas se de do da dos das em no na com por para foi era está seu sua "
         "você ele ela não tem isso disse olá",
         "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+        "segunda terça quarta quinta sexta sábado domingo",
     ),
     _language(
         "qu quand quel quelle quels quelles qui comment combien pourquoi où est",
@@ -57,6 +64,7 @@ SPACED = (
         "le la les l un une des du de d et mais si à au aux en dans sur avec pour par que ce c "
         "cette il elle on nous vous tu te se son sa ses ne pas ai as sont était t dit déjà salut",
         "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+        "lundi mardi mercredi jeudi vendredi samedi dimanche",
     ),
     _language(
         "cosa quando dove quale quali qual chi come quanto quanti quanta perché",
@@ -66,6 +74,7 @@ SPACED = (
         "ho hai ha sono era suo sua detto ciao",
         "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre "
         "dicembre",
+        "lunedì martedì mercoledì giovedì venerdì sabato domenica",
     ),
     _language(
         "was wann wo wohin woher welche welcher welches welchen wer wen wem wie warum wieso hast",
@@ -75,6 +84,7 @@ SPACED = (
         "mit für über ist sind war hat habe haben du er sie es wir ihr nicht noch mal nochmal "
         "gesagt bitte hallo",
         "januar februar märz april mai juni juli august september oktober november dezember",
+        "montag dienstag mittwoch donnerstag freitag samstag sonntag",
     ),
     _language(
         "wat wanneer waar welk welke wie hoe hoeveel waarom",
@@ -83,6 +93,7 @@ SPACED = (
         "de het een en of maar van naar in op aan met voor is zijn was heb heeft je hij ze we niet "
         "dat die ook alweer nog",
         "januari februari maart april mei juni juli augustus september oktober november december",
+        "maandag dinsdag woensdag donderdag vrijdag zaterdag zondag",
     ),
     _language(
         "co kiedy gdzie który która które kto jak jaki jaka jakie ile dlaczego czy",
@@ -97,6 +108,8 @@ SPACED = (
         "я мой моя моё мои мою моего моей мне меня мій мене",
         "и а но или в во на с со к у о об от до по за для из это был была было не ты он она мы вы "
         "они же бы там говорил говорила привет і та це",
+        "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",
+        "понедельник вторник среду четверг пятницу субботу воскресенье",
     ),
     _language(
         "ne kim",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from runtime.search.languages import UNSPACED, language_of
 from runtime.search.terms import fold, forms, grams, identifiers, is_unspaced, words
 
+QUERY_CHARS = 2000
 MOST_TERMS = 96
 LOOSE = 0.35  # the weight of a word's first letters, or of one character, beside a stem's 1
 SURROUNDING = 0.5
@@ -19,7 +20,7 @@ _NUMBERED_MONTH = re.compile(r"(?<!\d)(\d\d?) ?[月월]|\b\d{4}-(\d\d)\b")
 
 @dataclass(frozen=True, slots=True)
 class Query:
-    """The weighted terms to search for, and the hints about people and months for `rerank`."""
+    """The weighted terms to search for, and the hints about people and months."""
 
     weights: Mapping[str, float]
     text: str  # folded

@@ -1,4 +1,4 @@
-"""Whether a message asks something. Only then is it worth paying for recalled passages."""
+"""Whether a message asks a question."""
 
 import re
 
@@ -30,10 +30,14 @@ def wants_advice(question: str) -> bool:
     return bool(_ADVICE.search(question)) and not _LOOKS_BACK.search(question)
 
 
+def sentences(message: str) -> list[str]:
+    """The message's sentences, folded."""
+    return _SENTENCE.findall(_LINK.sub(lambda link: link[0].replace("?", "/"), fold(message)))
+
+
 def questions(message: str) -> list[str]:
     """The message's questions, folded."""
-    sentences = _SENTENCE.findall(_LINK.sub(lambda link: link[0].replace("?", "/"), fold(message)))
-    return [sentence for sentence in sentences if _asks(sentence)]
+    return [sentence for sentence in sentences(message) if _asks(sentence)]
 
 
 def _asks(sentence: str) -> bool:

@@ -1,17 +1,12 @@
-"""Which entries answer a query best: BM25, then what is peculiar to conversations."""
+"""Which entries have a query's words: BM25, spread to the entries around a match."""
 
 import heapq
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
 
-from runtime.messages import Entry
-from runtime.search.passages import PASSAGE_BYTES
 from runtime.search.query import Query
-from runtime.search.questions import questions
-from runtime.tokens import byte_length
 
 SATURATION = 1.5  # BM25's k1
 LENGTH_EFFECT = 0.6  # BM25's b
@@ -22,13 +17,6 @@ NEARBY = (  # how many entries after the match, and the share of its score that 
     *enumerate((0.15, 0.2, 0.3, 0.4, 0.55, 0.7), -6),
 )
 SEEDS = 200
-NAMED_SPEAKER = 1.6
-OWN_WORDS = 1.2
-NAMED_MONTH = 2.5
-ASKING = 0.6  # the share of its score that an entry loses if it holds only questions
-# Every byte of a passage is paid for on many calls. An entry with the best score may take this many
-# bytes, and other entries fewer, in proportion to their scores.
-BYTES_FOR_THE_BEST = 700
 
 Posting = tuple[int, int, int]  # an entry's id, how often it has the term, and its length in terms
 
@@ -42,6 +30,11 @@ class Matches:
     postings: Mapping[str, Sequence[Posting]] = field(default_factory=dict)
     frequencies: Mapping[str, float] = field(default_factory=dict)  # entries that have the term
 
+    def rarity(self, term: str) -> float:
+        """BM25's inverse document frequency."""
+        frequency = min(self.frequencies.get(term, 0), self.entries)
+        return math.log(1 + (self.entries - frequency + 0.5) / (frequency + 0.5))
+
 
 TermScores = dict[str, dict[int, float]]
 
@@ -50,9 +43,7 @@ def term_scores(query: Query, matches: Matches, allowed: Callable[[int], bool]) 
     """What each term is worth to each entry that has it."""
     scores: TermScores = {}
     for term, postings in matches.postings.items():
-        frequency = min(matches.frequencies[term], matches.entries)
-        rarity = math.log(1 + (matches.entries - frequency + 0.5) / (frequency + 0.5))
-        worth = query.weights[term] * rarity * (SATURATION + 1)
+        worth = query.weights[term] * matches.rarity(term) * (SATURATION + 1)
         fixed = SATURATION * (1 - LENGTH_EFFECT)
         per_term = SATURATION * LENGTH_EFFECT * matches.entries / matches.length
         scores[term] = {
@@ -88,30 +79,14 @@ def with_neighbours(scores: TermScores, allowed: Callable[[int], bool]) -> dict[
     return {entry_id: score for entry_id, score in totals(spread).items() if allowed(entry_id)}
 
 
-def rerank(
-    entries: Sequence[Entry], scores: Mapping[int, float], query: Query, asker: str, zone: tzinfo
-) -> list[Entry]:
-    """Best first, favouring the people and the month that the query names.
-
-    A long entry that scores far below the best is left out.
-    """
-    named = set(filter(query.names, {entry.speaker for entry in entries}))
-
-    def worth(entry: Entry) -> tuple[float, int]:
-        opening = entry.text[:PASSAGE_BYTES]
-        asking = min(1.0, sum(map(len, questions(opening))) / len(opening))
-        score = scores[entry.id] * (1 - ASKING * asking)
-        if entry.speaker in named:
-            score *= NAMED_SPEAKER
-        elif query.first_person and asker and entry.speaker == asker:
-            score *= OWN_WORDS
-        if query.months and datetime.fromtimestamp(entry.at, zone).month in query.months:
-            score *= NAMED_MONTH
-        return score, entry.id
-
-    worths = {entry.id: worth(entry) for entry in entries}
-    price = max((score for score, _ in worths.values()), default=0.0) / BYTES_FOR_THE_BEST
-    paying = (
-        e for e in entries if worths[e.id][0] >= price * min(byte_length(e.text), PASSAGE_BYTES)
-    )
-    return sorted(paying, key=lambda entry: worths[entry.id], reverse=True)
+def spread(scores: Mapping[int, float], ids: Sequence[int], decay: float) -> list[float]:
+    """For each of the sorted `ids`, the best score near it, less `decay` for each id between."""
+    found = [0.0] * len(ids)
+    for places in (range(len(ids)), range(len(ids) - 1, -1, -1)):
+        carried, last = 0.0, 0
+        for place in places:
+            here = ids[place]
+            carried, last = max(carried * decay ** abs(here - last), scores.get(here, 0.0)), here
+            if carried > found[place]:
+                found[place] = carried
+    return found

@@ -1,6 +1,6 @@
 """Cutting a text into passages, the unit that is ranked, embedded and quoted.
 
-Stored vectors are numbered by passage, so a change here must change `FORMAT` in `vectors.py`.
+Stored vectors are numbered by passage, so a change here needs a migration that deletes them.
 """
 
 import re

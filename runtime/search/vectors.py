@@ -56,8 +56,12 @@ class Embedder(Protocol):
 def nearest(query: Vector, signs: Iterable[tuple[K, bytes]], count: int) -> list[K]:
     """The keys whose signs agree most with the query's: a rough choice for `closeness` to order."""
     wanted = int.from_bytes(query.signs)
-    found = heapq.nsmallest(count, signs, lambda x: (wanted ^ int.from_bytes(x[1])).bit_count())
-    return [key for key, _ in found]
+
+    def agreement(item: tuple[K, bytes]) -> float:
+        bits = int.from_bytes(item[1])
+        return (wanted & bits).bit_count() / math.sqrt(bits.bit_count() or 1)
+
+    return [key for key, _ in heapq.nlargest(count, signs, agreement)]
 
 
 def sample(keys: Sequence[K]) -> Sequence[K]:

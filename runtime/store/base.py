@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.events import Occurrence
 from runtime.messages import Entry, Inbound, Outbound
-from runtime.search.index import Index
+from runtime.search.index import Index, VectorIndex
 from runtime.store.archive import Archive
 from runtime.store.jobs import JobStore
 from runtime.store.ledger import Ledger
@@ -73,6 +73,9 @@ class Store(Protocol):
     def index(self) -> Index: ...
 
     @property
+    def vectors(self) -> VectorIndex: ...
+
+    @property
     def archive(self) -> Archive: ...
 
     @property
@@ -100,6 +103,9 @@ class Store(Protocol):
 
     async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
         """Read a session's live view, or the one that `record` describes, and nothing older."""
+
+    async def outline(self, session_id: str) -> tuple[ViewRecord, int]:
+        """A session's view record and its last entry's id, without reading any entry."""
 
     async def entries(self, session_id: str, after: int, through: int) -> list[Entry]:
         """A stretch of a transcript, of every kind."""

@@ -176,15 +176,18 @@ _2_JOBS_AND_PAIRING = (
 )
 
 _3_MEMORY_AND_REMINDERS = (
-    # What each passage means, as one embedding model sees it. See `store.sql.vectors`.
+    # The embedding model that made a chat's vectors, and the last entry that has them.
+    "ALTER TABLE indexed_chats ADD COLUMN model TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE indexed_chats ADD COLUMN embedded INTEGER NOT NULL DEFAULT 0",
     """CREATE TABLE vectors (
-        session_id TEXT NOT NULL,
-        last_id INTEGER NOT NULL,
-        model TEXT NOT NULL,
-        passages BLOB NOT NULL,
+        chat INTEGER NOT NULL,
+        entry INTEGER NOT NULL,
+        passage INTEGER NOT NULL,
+        signs BLOB NOT NULL,
         packed BLOB NOT NULL,
-        PRIMARY KEY (session_id, last_id)
+        PRIMARY KEY (chat, entry, passage)
     )""",
+    "CREATE INDEX vectors_signs ON vectors (chat, entry, passage, signs)",
 )
 
 MIGRATIONS = (_1_FIRST_TABLES, _2_JOBS_AND_PAIRING, _3_MEMORY_AND_REMINDERS)

@@ -1,14 +1,21 @@
-"""Reading one chat's past. Nothing here can name another chat."""
+"""Reading one chat's past. No argument can name another chat; only /link adds one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from itertools import pairwise
 
 from runtime import events
+from runtime.address import Address
 from runtime.context.location import Place, mentions, place_of
 from runtime.context.parts import MessagePart
-from runtime.context.view import View, merged
+from runtime.context.preamble import CONTEXT_ENTRIES, Unquoted, context_block, unquoted_spans
+from runtime.context.view import Span, View, ViewRecord, merged
 from runtime.messages import Entry, Kind
-from runtime.search.recall import Hit, Recalled, SearchScope, recall, search
+from runtime.search.lookup import Hit, Results, Wanted, all_bylines, look_up, search
+from runtime.search.meaning import Embeddings
+from runtime.search.recall import Recalled, recall
+from runtime.search.scope import SearchScope
 from runtime.search.vectors import Embedder
 from runtime.store.base import Store
 
@@ -45,25 +52,63 @@ class Transcript:
     embedder: Embedder | None = None
 
     async def search(self, query: str, limit: int) -> list[Hit]:
-        record = self.view.record
-        scope = SearchScope(self.session_id, record.expired_through, self.through, record.rewound)
-        return await search(self.store.index, scope, query, limit)
+        return (await self.look_up(Wanted(query), 0, limit)).hits if query.strip() else []
+
+    async def look_up(self, wanted: Wanted, offset: int, limit: int) -> Results:
+        """In this chat and the linked ones, before /new too."""
+        chats = [(self.session_id, self.view.record, self.through, ""), *await self._linked()]
+        scopes = [
+            SearchScope(chat, record.expired_through, through, record.rewound, place=place)
+            for chat, record, through, place in chats
+        ]
+        return await look_up(self.store.index, scopes, wanted, offset, limit, self._embeddings)
 
     async def read(self, first: int, last: int) -> list[Entry]:
         entries = await self.store.entries(self.session_id, first - 1, min(last, self.through))
         return [e for e in entries if e.kind in _SAID and not self.view.record.is_rewound(e.id)]
 
-    async def recall(self, message: str, speaker: str, max_tokens: int) -> Recalled:
-        """Passages for a new message, from what has left the view since the last /new."""
+    async def overheard(self, waiting: Sequence[Entry], room: int) -> str:
+        """The block that quotes the talk to the next turn. Only the newest is `waiting`."""
+        if len(waiting) < CONTEXT_ENTRIES:
+            return context_block(waiting, room)
         record = self.view.record
-        after = max(record.reset_at, record.expired_through)
-        if record.starts_after <= after or not max_tokens:
+        after = max(self.view.ends_before(waiting[0]), _since(record))
+        scope = SearchScope(self.session_id, after, waiting[0].id - 1, _unwanted(record))
+        bylines = await all_bylines(self.store.index, scope)
+        ids = [line.id for line in bylines if line.kind is Kind.CONTEXT]
+        return context_block(waiting, room, before=Unquoted(len(ids), min(ids)) if ids else None)
+
+    async def recall(
+        self,
+        message: str,
+        speaker: str,
+        max_tokens: int,
+        *,
+        now: float | None = None,
+        overheard: str = "",
+    ) -> Recalled:
+        """Passages for a new message, from what the model does not see of the talk since /new.
+
+        `overheard` is the block that the message will get.
+        """
+        if not max_tokens:
             return Recalled()
-        attached = frozenset(n for entry in self.view.entries for n in entry.recalled_ids)
-        results = [(n, n) for n, parts in record.withheld.items() if MessagePart.TEXT in parts]
-        unwanted = merged([*record.rewound, *record.refused, *results])
-        scope = SearchScope(self.session_id, after, record.starts_after, unwanted, attached)
-        return await recall(self.store.index, scope, message, speaker, max_tokens, self.zone)
+        linked = [
+            SearchScope(chat, _since(record), through, _unwanted(record), place=place)
+            for chat, record, through, place in await self._linked()
+        ]
+        return await recall(
+            self.store.index,
+            self._unseen(overheard),
+            message,
+            speaker,
+            max_tokens,
+            self.zone,
+            now=now,
+            linked=linked,
+            in_view=[Recalled(e.recalled, e.recalled_ids) for e in self.view.entries if e.recalled],
+            embeddings=self._embeddings,
+        )
 
     async def locate(self, phrase: str) -> PhraseLocation | None:
         """The phrase's occurrence that is most visible to the model. Rewound entries count too."""
@@ -79,3 +124,38 @@ class Transcript:
         causes = [event.type for event in _CAUSES.get(place, ())]
         since = await self.store.departure(self.session_id, hit.entry.id, causes)
         return PhraseLocation(hit, place, since)
+
+    @property
+    def _embeddings(self) -> Embeddings | None:
+        return Embeddings(self.embedder, self.store.vectors) if self.embedder else None
+
+    async def _linked(self) -> list[tuple[str, ViewRecord, int, str]]:
+        """Each linked chat's id, record and last entry, and what a model is to call the chat."""
+        return [
+            (
+                chat,
+                *await self.store.outline(chat),
+                f"the linked {Address.parse(chat).platform} chat",
+            )
+            for chat in self.linked
+        ]
+
+    def _unseen(self, overheard: str) -> SearchScope:
+        """What has left the view, and the overheard talk that the turns in it had no room for."""
+        record = self.view.record
+        blocks = [*(entry.preamble for entry in self.view.entries), overheard]
+        unseen = merged([(0, record.starts_after), *(s for b in blocks for s in unquoted_spans(b))])
+        seen = [(one[1] + 1, following[0] - 1) for one, following in pairwise(unseen)]
+        seen += [(n, n) for n in record.left_out if n > record.starts_after]
+        unwanted = merged([*_unwanted(record), *seen])
+        return SearchScope(self.session_id, _since(record), unseen[-1][1], unwanted)
+
+
+def _since(record: ViewRecord) -> int:
+    return max(record.reset_at, record.expired_through)
+
+
+def _unwanted(record: ViewRecord) -> tuple[Span, ...]:
+    """What was taken back, or refused by a provider."""
+    results = [(n, n) for n, parts in record.withheld.items() if MessagePart.TEXT in parts]
+    return merged([*record.rewound, *record.refused, *results])

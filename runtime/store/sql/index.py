@@ -23,6 +23,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from runtime.messages import Entry, Kind
+from runtime.search.index import Byline
 from runtime.search.passages import indexed_part, is_searchable
 from runtime.search.ranking import Matches, Posting
 from runtime.search.terms import terms
@@ -33,8 +34,10 @@ BATCH = 64  # entries
 SHELF = 2048  # entry ids; part of the stored format
 LARGE_CHARS = 4000  # a commit with this much text is indexed at once, so that little ever waits
 MOST_POSTINGS = 40_000  # read by one search
+STEP_ENTRIES = 512  # indexed in one transaction, when the index is rebuilt
 PAGE_ENTRIES = 1000
 PAGE_CHARS = 200_000
+BYLINE_IDS = 10_000  # looked at by one call
 
 _POSTING = struct.Struct("<IHH")
 _SELECT = (
@@ -44,14 +47,16 @@ _SELECT = (
 
 
 @dataclass(frozen=True, slots=True)
-class _IndexedChat:
+class IndexedChat:
     """A row of `indexed_chats`: the chat's salt, its last indexed id, and its totals for BM25."""
 
     id: int
     salt: bytes
-    through: int
-    entries: int
-    length: int
+    through: int = 0
+    entries: int = 0
+    length: int = 0
+    model: str = ""  # that made the vectors of the entries up to `embedded`
+    embedded: int = 0
 
     def key(self, term: str) -> int:
         digest = hashlib.blake2b(term.encode(), digest_size=6, salt=self.salt).digest()
@@ -62,25 +67,31 @@ def index_entries(db: Connection, session_id: str, entries: Sequence[Entry]) -> 
     """Called in the transaction that appends the entries, once they are in the transcript."""
     if not entries:
         return
-    chat = _chat(db, session_id)
+    chat = indexed_chat(db, session_id)
     through = chat.through if chat else 0
+    if chat and chat.embedded >= (first := min(entry.id for entry in entries)):
+        db.execute("UPDATE indexed_chats SET embedded = ? WHERE id = ?", (first - 1, chat.id))
     if chat and (late := [entry for entry in entries if entry.id <= through]):
         _add(db, chat, sorted(late, key=lambda entry: entry.id))
     large = sum(len(entry.text) for entry in entries) >= LARGE_CHARS
     if large or max(entry.id for entry in entries) - through >= BATCH:
-        _catch_up(db, session_id)
+        owed = len(entries) + BATCH  # any more are left from a rebuild, which goes step by step
+        while owed > 0 and (done := _index_more(db, session_id)):
+            owed -= done
 
 
 def unindex_session(db: Connection, session_id: str) -> None:
     """Called before the session's transcript is deleted."""
-    if chat := _chat(db, session_id):
+    if chat := indexed_chat(db, session_id):
         db.execute("DELETE FROM postings WHERE chat = ?", (chat.id,))
+        db.execute("DELETE FROM vectors WHERE chat = ?", (chat.id,))
         db.execute("DELETE FROM indexed_chats WHERE id = ?", (chat.id,))
 
 
 def unindex_through(db: Connection, session_id: str, through: int) -> None:
     """Drop the lists that name only entries up to `through`. Searches skip such entries anyway."""
-    if chat := _chat(db, session_id):
+    if chat := indexed_chat(db, session_id):
+        db.execute("DELETE FROM vectors WHERE chat = ? AND entry <= ?", (chat.id, through))
         query = (
             "SELECT shelf, term, first_id, substr(packed, ?) FROM postings"
             " WHERE chat = ? AND shelf <= ? AND first_id <= ?"
@@ -99,9 +110,12 @@ class SqliteIndex:
     async def matches(
         self, session_id: str, terms: Collection[str], after: int, through: int
     ) -> Matches:
-        return await self._database.submit(
-            lambda db: _matches(db, session_id, terms, after, through)
-        )
+        found = None
+        while found is None:  # other chats' operations get their turn between the steps
+            found = await self._database.submit(
+                lambda db: _matches(db, session_id, terms, after, through)
+            )
+        return found
 
     async def entries(self, session_id: str, ids: Collection[int]) -> list[Entry]:
         query = _SELECT + "id IN (SELECT value FROM json_each(?))"
@@ -111,6 +125,18 @@ class SqliteIndex:
     async def page(self, session_id: str, after: int, through: int) -> tuple[list[Entry], int]:
         rows = await self._database.submit(lambda db: _page(db, session_id, after, through))
         return list(filter(_searchable, map(_entry, rows))), rows[-1][0] - 1 if rows else after
+
+    async def bylines(
+        self, session_id: str, after: int, through: int, times: tuple[float, float]
+    ) -> tuple[list[Byline], int]:
+        query = (
+            "SELECT id, at, kind, json_extract(details, '$.speaker') FROM transcript"
+            " WHERE session_id = ? AND id > ? AND id <= ? AND at >= ? AND at < ?"
+            " AND kind IN ('user', 'assistant', 'context') AND trim(text) != '' ORDER BY id DESC"
+        )
+        after = max(after, through - BYLINE_IDS)
+        rows = await self._database.rows(query, session_id, after, through, *times)
+        return [Byline(n, at, Kind(kind), name or "") for n, at, kind, name in rows], after
 
 
 def _entry(row: Sequence[Any]) -> Entry:
@@ -123,30 +149,46 @@ def _searchable(entry: Entry) -> bool:
     return is_searchable(entry.kind, entry.tool_name) and bool(entry.text.strip())
 
 
-def _chat(db: Connection, session_id: str) -> _IndexedChat | None:
-    query = "SELECT id, salt, through, entries, length FROM indexed_chats WHERE session_id = ?"
+def indexed_chat(db: Connection, session_id: str) -> IndexedChat | None:
+    query = (
+        "SELECT id, salt, through, entries, length, model, embedded FROM indexed_chats"
+        " WHERE session_id = ?"
+    )
     row = db.execute(query, (session_id,)).fetchone()
-    return _IndexedChat(*row) if row else None
+    return IndexedChat(*row) if row else None
 
 
-def _catch_up(db: Connection, session_id: str) -> None:
-    while True:
-        chat = _chat(db, session_id)
-        values = session_id, chat.through if chat else 0, PAGE_ENTRIES
-        rows = db.execute(_SELECT + "id > ? ORDER BY id LIMIT ?", values).fetchall()
-        if not rows:
-            return
-        if chat is None:
-            salt = secrets.token_bytes(16)
-            insert = "INSERT INTO indexed_chats (session_id, salt) VALUES (?, ?)"
-            chat = _IndexedChat(
-                db.execute(insert, (session_id, salt)).lastrowid or 0, salt, 0, 0, 0
-            )
-        _add(db, chat, map(_entry, rows))
-        db.execute("UPDATE indexed_chats SET through = ? WHERE id = ?", (rows[-1][0], chat.id))
+def add_chat(db: Connection, session_id: str) -> IndexedChat:
+    salt = secrets.token_bytes(16)
+    insert = "INSERT INTO indexed_chats (session_id, salt) VALUES (?, ?) RETURNING id"
+    [(chat_id,)] = db.execute(insert, (session_id, salt)).fetchall()
+    return IndexedChat(chat_id, salt)
 
 
-def _add(db: Connection, chat: _IndexedChat, entries: Iterable[Entry]) -> None:
+def entries_after(
+    db: Connection, session_id: str, after: int, most: int, chars: int
+) -> tuple[list[Entry], int]:
+    """The next searchable entries, and the last id that was read for them."""
+    with closing(
+        db.execute(_SELECT + "id > ? ORDER BY id LIMIT ?", (session_id, after, most))
+    ) as c:
+        rows = first_rows(c, chars, lambda row: len(indexed_part(row[5])))
+    return list(filter(_searchable, map(_entry, rows))), rows[-1][0] if rows else after
+
+
+def _index_more(db: Connection, session_id: str) -> int:
+    """One step of catching up. Returns how many ids it covered."""
+    chat = indexed_chat(db, session_id)
+    after = chat.through if chat else 0
+    entries, through = entries_after(db, session_id, after, STEP_ENTRIES, PAGE_CHARS)
+    if through > after:
+        chat = chat or add_chat(db, session_id)
+        _add(db, chat, entries)
+        db.execute("UPDATE indexed_chats SET through = ? WHERE id = ?", (through, chat.id))
+    return through - after
+
+
+def _add(db: Connection, chat: IndexedChat, entries: Iterable[Entry]) -> None:
     """The entries are in order, and none has been indexed."""
     packed: dict[tuple[int, str], bytearray] = defaultdict(bytearray)
     count = length = 0
@@ -170,11 +212,11 @@ def _add(db: Connection, chat: _IndexedChat, entries: Iterable[Entry]) -> None:
 
 def _matches(
     db: Connection, session_id: str, wanted: Collection[str], after: int, through: int
-) -> Matches:
-    chat = _chat(db, session_id)
-    if chat is None or chat.through < through:
-        _catch_up(db, session_id)
-        chat = _chat(db, session_id)
+) -> Matches | None:
+    """None if the call went into indexing, and must be made again."""
+    chat = indexed_chat(db, session_id)
+    if (chat is None or chat.through < through) and _index_more(db, session_id):
+        return None
     if chat is None:
         return Matches()
     postings, frequencies = {}, {}
@@ -191,7 +233,7 @@ def _matches(
 
 
 def _postings(
-    db: Connection, chat: _IndexedChat, term: str, after: int, through: int, most: int
+    db: Connection, chat: IndexedChat, term: str, after: int, through: int, most: int
 ) -> tuple[list[Posting], int]:
     """A term's newest postings, and the id after which they are complete."""
     query = (

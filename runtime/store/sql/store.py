@@ -17,7 +17,15 @@ from runtime.store.sql.job_rows import expire_jobs
 from runtime.store.sql.jobs import SqliteJobs
 from runtime.store.sql.ledger import SqliteLedger
 from runtime.store.sql.pairings import SqlitePairings
-from runtime.store.sql.session import apply, finish, load, read_checkpoints, read_entries
+from runtime.store.sql.session import (
+    apply,
+    finish,
+    load,
+    read_checkpoints,
+    read_entries,
+    read_record,
+)
+from runtime.store.sql.vectors import SqliteVectors
 from runtime.system.clock import Clock
 
 REDELIVERY = 2 * 86_400  # Telegram may send an update again for a day
@@ -28,6 +36,7 @@ class SqliteStore:
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self.index = SqliteIndex(database)
+        self.vectors = SqliteVectors(database)
         self.archive = SqliteArchive(database)
         self.ledger = SqliteLedger(database)
         self.pairings = SqlitePairings(database)
@@ -84,6 +93,12 @@ class SqliteStore:
     async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
         return await self._database.submit(lambda db: load(db, session_id, record))
 
+    async def outline(self, session_id: str) -> tuple[ViewRecord, int]:
+        query = "SELECT coalesce(max(id), 0) FROM transcript WHERE session_id = ?"
+        return await self._database.submit(
+            lambda db: (read_record(db, session_id), db.execute(query, (session_id,)).fetchone()[0])
+        )
+
     async def entries(self, session_id: str, after: int, through: int) -> list[Entry]:
         where = "id > ? AND id <= ? ORDER BY id"
         return await self._database.submit(
@@ -112,6 +127,8 @@ class SqliteStore:
             return apply(db, change)
 
         await self._outbox.write(commit)
+        if change.entries:
+            self.vectors.announce(change.session_id)
         self._expired |= bool(change.expire_through)
         if change.erase:
             await self._database.scrub()

@@ -63,7 +63,7 @@ async def test_after_new_the_past_is_found_by_the_tools_but_not_attached(world):
     asked, _, found, _, stretch = world.last.messages[-5:]
     assert "4711" not in asked.text
     assert found.text.startswith("#1 ")
-    assert found.text.endswith(f"Ana: {FACT}")
+    assert found.text.endswith(f"Ana: {FACT}\n(1 to 1 of 1, best first.)")
     assert stretch.text.splitlines()[1].endswith("assistant: Noted.")
 
 

@@ -1,0 +1,1 @@
+"""The data sets and the chat that `benchmarks/recall.py` measures with."""

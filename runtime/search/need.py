@@ -1,0 +1,46 @@
+"""What a new message needs from the chat's past, as far as its words tell."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from runtime.search.periods import NamedDay, named_day, named_month
+from runtime.search.query import QUERY_CHARS, Query, parse
+from runtime.search.questions import questions, wants_advice
+from runtime.search.requests import is_small_talk, requests
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    text: str  # the message, or both ends of a long one
+    asker: str
+    query: Query
+    asked: frozenset[str]  # the terms of its questions
+    requested: frozenset[str]  # the whole words of its requests
+    day: NamedDay | None
+    month: date | None  # the first day of a month that it names
+    is_advice: bool  # it wants know-how, and hints at no earlier talk
+
+
+def need_of(message: str, asker: str, today: date | None) -> Need | None:
+    """None for thanks, small talk and statements: passages for those would not earn their cost."""
+    if len(message) > QUERY_CHARS:  # a question comes before or after what was pasted
+        message = f"{message[: QUERY_CHARS // 2]}\n{message[-QUERY_CHARS // 2 :]}"
+    all_questions = questions(message)
+    asking = [sentence for sentence in all_questions if not is_small_talk(sentence)]
+    asking_for = [sentence for sentence in requests(message) if sentence not in all_questions]
+    if not asking and not asking_for:
+        return None
+    text = "\n".join([*asking, *asking_for])
+    if not (wanted := parse(text)).weights:
+        return None
+    requested = parse("\n".join(asking_for)).weights
+    return Need(
+        message,
+        asker,
+        wanted.within(parse(message)),
+        frozenset(parse("\n".join(asking)).weights),
+        frozenset(term for term, weight in requested.items() if weight == 1 and not term.isdigit()),
+        named_day(text, today) if today else None,
+        named_month(wanted, today) if today else None,
+        all(map(wants_advice, [*asking, *asking_for])),
+    )
