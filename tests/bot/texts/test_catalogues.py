@@ -12,6 +12,7 @@ from bot.commands import menu
 from bot.texts import catalogues, language
 from bot.texts.catalogues import KEYWORDS, SOURCE, TRANSLATED, forms, problems, read
 from bot.texts.language import LOCALES, catalogue_path, speaking
+from bot.texts.ordinals import nth_weekday
 from channels.outbox.splitting import units
 from tests.bot.texts.test_texts import RESULT
 
@@ -121,3 +122,25 @@ def test_dates_and_numbers_take_the_languages_form(code, start):
 def test_russian_has_three_plurals(count, words):
     with speaking("ru"):
         assert words in texts.notes_deleted(["x"] * count)
+
+
+@pytest.mark.parametrize(
+    ("code", "place", "weekday", "words"),
+    [
+        ("en", 1, 6, "the 1st Sunday"),
+        ("en", -2, 1, "the 2nd to last Tuesday"),
+        ("pt", -1, 4, "na última sexta-feira"),
+        ("pt", 2, 5, "no 2º sábado"),
+        ("ru", 2, 1, "2-й вторник"),
+        ("ru", -1, 4, "последняя пятница"),
+        ("ru", 1, 6, "первое воскресенье"),
+    ],
+)
+def test_a_place_agrees_with_its_weekday(code, place, weekday, words):
+    with speaking(code):
+        assert nth_weekday(place, weekday) == words
+
+
+@each_language
+def test_each_weekday_has_a_gender(code):
+    assert re.fullmatch("[mfn]{7}", read(code).get("mmmmmmm", "genders").string)
