@@ -5,7 +5,6 @@ from functools import partial
 
 from bot.commands.base import CommandCall, editing
 from bot.texts import links as texts
-from bot.texts.language import speaking
 from runtime.address import CONSOLE
 from runtime.chats.chat import Chat
 from runtime.chats.links import DirectChat
@@ -60,5 +59,5 @@ def _tell(
 ) -> None:
     """In each chat's own language, and in the commit that holds the change."""
     for other in others:
-        with speaking(call.app.people.language_of(other.session_id)):
+        with call.app.people.in_language_of(other.session_id):
             chat.tell_other_chat(Outbound(other.session_id, text()))

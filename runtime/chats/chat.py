@@ -40,7 +40,7 @@ from runtime.providers.base import Usage
 from runtime.search.recall import Recalled
 from runtime.store.archive import MemberErasure
 from runtime.store.base import StoredSession, retry_until_stored
-from runtime.store.state import LastAnswer, SessionState
+from runtime.store.state import LastAnswer
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,19 +227,15 @@ class Chat(ChatNotes):
     # Going back
 
     def reset(self, command: Inbound) -> None:
-        now, state = self.view.record, self.state
+        now = self.view.record
         if self.last_id > now.reset_at:  # or a second /new would hide the first one's checkpoint
             self.checkpoint("new")
         marker = self.note(Kind.RESET, command)
         self.history.reset()
         self.view = View(rewind.after_reset(now, marker.id))
         self.waiting.clear()
-        notices = replace(state.notices, trims=replace(state.notices.trims, untold=0))
-        self.state = SessionState(scale=state.scale, provider=state.provider, notices=notices)
-        self.update(in_group=state.in_group, bot_name=state.bot_name)
-        self.update(linked_notes=state.linked_notes)
+        self.state = self.state.after_reset()
         self.pending.events.append(SessionReset(now.reset_at + 1, marker.id))
-        self.want_voice(state.voice)
 
     async def undo(self, command: Inbound) -> Entry | None:
         """Take back the last turn, and return the message that began it."""

@@ -45,15 +45,14 @@ class ChatNotes(ChatState):
 
     def edit_note(self, old: Note, text: str, command: Inbound) -> int:
         """Put the sender's words in the note's place. Returns its number; raises `NotesFull`."""
-        note = Note(notes.one_line(text), command.at, in_group=command.in_group, own=True)
+        note = replace(self._new_note(notes.one_line(text)), in_group=command.in_group, own=True)
         note = replace(note, person=command.sender, name=short_name(command.speaker))
         return self._save_note(note, [old])[0]
 
     def remember(self, note: str, replaces: str) -> str:
         """Add, replace or merge notes for the `remember` tool. Returns the tool's result."""
-        before, now = self.notes, self.services.clock.now()
-        new = Note(notes.without_label(note), now, in_group=self.state.in_group)
-        new = noting.from_turn(self.view, new)
+        before = self.notes
+        new = noting.from_turn(self.view, self._new_note(notes.without_label(note)))
         try:
             # The calls of one round all mean the numbers that the model saw.
             outdated = notes.named(self._as_last_read or before, replaces)
@@ -93,7 +92,8 @@ class ChatNotes(ChatState):
         # A group from a release is not known as one until its next message.
         people = {e.source for e in covered if e.kind is Kind.USER}
         in_group = self.state.in_group or len(people) > 1
-        blank = Note("", covered[-1].at, in_group=in_group, summary_id=summary_id)
+        last = covered[-1]
+        blank = Note("", last.at, in_group=in_group, summary_id=summary_id, entry_id=last.id)
         read = replace(plan.view, entries=tuple(covered))
         new = [
             (noting.dated(fact, self.setup.zone), old)
@@ -101,6 +101,10 @@ class ChatNotes(ChatState):
             if not notes.has(once, fact.text)
         ]
         self.set_notes(noting.with_facts(self.notes, new, notes.room(self.limits)))
+
+    def _new_note(self, text: str) -> Note:
+        now = self.services.clock.now()
+        return Note(text, now, in_group=self.state.in_group, entry_id=self.last_id)
 
     def _save_note(self, note: Note, outdated: Sequence[Note]) -> tuple[int, Note]:
         note = noting.dated(note, self.caller(note.person, note.in_group).zone)

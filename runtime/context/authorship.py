@@ -72,7 +72,8 @@ def reads_outside_text(turn: Iterable[Entry]) -> bool:
 class _Sentence:
     text: str
     subjects: set[str]
-    at: float = 0.0
+    at: float
+    entry_id: int
     exposed: bool = False  # its turn read outside text
 
 
@@ -91,7 +92,10 @@ class Sources:
         retold = [part.text for part in view.standing if part.kind is not Kind.NOTES]
         for note in view.notes:
             is_theirs = note.person == person or not in_group
-            self._own += self._sentences(note.followed if is_theirs else "", note.at)
+            if is_theirs:
+                self._own += self._sentences(
+                    note.followed, note.at, 0 if note.chat else note.entry_id
+                )
             retold += [] if is_theirs and note.own else [note.text]
             self._names.update([] if is_theirs else [note.name])
         for turn in split_turns(view.entries):
@@ -103,9 +107,11 @@ class Sources:
         answers = (entry.text for entry in view.entries if entry.kind is Kind.ASSISTANT)
         self._elsewhere = [*self._others, *retold, *answers]
 
-    def _sentences(self, text: str, at: float = 0.0, *, exposed: bool = False) -> list[_Sentence]:
+    def _sentences(
+        self, text: str, at: float = 0.0, entry_id: int = 0, *, exposed: bool = False
+    ) -> list[_Sentence]:
         parts = filter(None, map(one_line, _SENTENCE_END.split(text)))
-        return [_Sentence(part, self._subjects(part), at, exposed) for part in parts]
+        return [_Sentence(part, self._subjects(part), at, entry_id, exposed) for part in parts]
 
     def _sort(self, entry: Entry, person: str, exposed: bool) -> None:
         self._opaque |= bool(entry.images)
@@ -113,7 +119,7 @@ class Sources:
             self._others.append(entry.text)
         elif entry.kind is Kind.USER:
             own, rest = split_message(entry.text) if entry.source == person else ("", entry.text)
-            self._own += self._sentences(own, entry.at, exposed=exposed)
+            self._own += self._sentences(own, entry.at, entry.id, exposed=exposed)
             quoted = (line for line in entry.preamble.splitlines() if line.startswith(">"))
             self._others += [rest, *quoted]
 
@@ -130,7 +136,8 @@ class Sources:
         wanted = self._wanted(note)
         if not (best := self._closest(wanted)):
             return 0, note
-        judged = self._judge(replace(note, at=best.at), wanted, best, best.exposed)
+        note = replace(note, at=best.at, entry_id=best.entry_id)
+        judged = self._judge(note, wanted, best, best.exposed)
         return len(wanted & best.subjects) if judged.followed else 0, judged
 
     def _wanted(self, note: Note) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from runtime.context.notes import MARKER, MOST_FACTS, NOTE_CHARS, one_line, without_label
 
-_MARKER = re.compile(rf"[\s*#`_]*{re.escape(MARKER)}[\s*#:`_]*", re.IGNORECASE)
+_MARKER = re.compile(rf"[\s*#`_]*{re.escape(MARKER)}(?!\()[\s*#:`_]*", re.IGNORECASE)
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)]) ")
 _REPLACING = re.compile(r"[(\[]?replaces (?:note )?#?(\d{1,9})[)\]]?[:.]? ", re.IGNORECASE)
 

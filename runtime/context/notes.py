@@ -40,6 +40,7 @@ class Note:
     summary_id: int = 0  # of the compaction that saved it
     supersedes: str = ""  # the key of the note that this compaction replaced
     chat: str = ""  # in a linked chat's view, the session that it belongs to
+    entry_id: int = 0  # where its chat stood. It orders notes, as a platform's clock may be off.
 
     @property
     def key(self) -> str:
@@ -126,7 +127,7 @@ def keys(notes: Iterable[Note]) -> str:
 
 
 def size(notes: Iterable[Note]) -> int:
-    return sum(estimate_tokens(note.day, note.name, note.text, note.words) for note in notes)
+    return sum(estimate_tokens(note.text, note.words) for note in notes)
 
 
 def listing(notes: Sequence[Note]) -> str:

@@ -77,8 +77,8 @@ def with_facts(
     for fact, old in facts:
         if notes.has((note.text for note in kept), fact.text):
             continue
-        if old and (old not in kept or old.at > fact.at):  # the note is newer than the fact
-            continue
+        if old and (old not in kept or (not old.chat and old.entry_id > fact.entry_id)):
+            continue  # the note is newer than the fact
         may_replace = old and not old.chat and _outranks(fact, old)
         outdated = [old] if old and may_replace else []
         fact = replace(fact, supersedes=outdated[0].key) if outdated else fact
@@ -91,7 +91,7 @@ def _outranks(fact: Note, old: Note) -> bool:
     if not old.followed:
         return True
     # A fact that only matches the old note's own words is no news from their person.
-    is_news = fact.followed not in old.followed and fact.at >= old.at
+    is_news = fact.followed not in old.followed
     return bool(fact.followed) and is_news and fact.is_by_author_of(old)
 
 

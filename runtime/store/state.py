@@ -1,6 +1,6 @@
 """What a session remembers beside its view."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,6 @@ class SessionState:
     last_call_at: float | None = None  # or the last pruning, which also renews the prefix
     started: bool = False  # the `session_start` hooks have run
     stopped: bool = False  # the last turn was cancelled
-    voice: bool = False  # as /voice set it
     compactions: int = 0
     last_compaction: int = 0  # the newest entry's id at the last compaction
     unmeasured: bool = False  # no call has reported the view's size since the last compaction
@@ -59,3 +58,17 @@ class SessionState:
     bot_name: str = ""  # as last known, for the turns that come before the platform's login
     linked_notes: str = ""  # the keys of the linked chats' notes that are in the prompt
     last_answer: LastAnswer = field(default_factory=LastAnswer)
+    voice: bool = False  # as /voice set it
+
+    def after_reset(self) -> "SessionState":
+        """What /new keeps: the chat's choices, and what is known of the chat and its model."""
+        return SessionState(
+            scale=self.scale,
+            notices=replace(self.notices, trims=replace(self.notices.trims, untold=0)),
+            provider=self.provider,
+            language=self.language,
+            in_group=self.in_group,
+            bot_name=self.bot_name,
+            linked_notes=self.linked_notes,
+            voice=self.voice,
+        )
