@@ -166,7 +166,9 @@ class JobRegistry(Configured):
     ) -> str:
         """Change what is given of a `changeable` job, and confirm it. Raises `JobRefused`."""
         now, most = self.clock.now(), self.settings.limits.jobs_per_chat
-        job = replace(old, task=replace(old.task, prompts=(prompt,))) if prompt else old
+        # An edited job is no longer a snooze, which its reminder's buttons would replace.
+        prompts = (prompt,) if prompt else old.task.prompts
+        job = replace(old, task=replace(old.task, prompts=prompts, snoozes=None))
         if when:
             job = replace(job, when=when, since=now)
             job, slots = await asyncio.to_thread(_planned, job, caller.zone)

@@ -114,6 +114,8 @@ def _recurring(
         zone = ZoneInfo(rule.zone) if rule.zone else zone
         if isinstance(start, time) and isinstance(rule.start, date):
             start = datetime.combine(rule.start, start)
+        if isinstance(start, datetime) and rule.byhour and start.hour not in rule.byhour:
+            start = start.replace(minute=0, second=0)  # "from 14:37, daily at 9" is not at 09:37
         rule = replace(rule, start=start or rule.start)
         if old and old.rrule:
             rule = continued(rule, read_anchored(old.rrule, zone, now), zone, now)

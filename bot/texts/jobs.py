@@ -122,9 +122,10 @@ def updated(old: Job, job: Job, slots: Sequence[float], zone: tzinfo) -> str:
 def _coming(job: Job, slots: Sequence[float], zone: tzinfo) -> str:
     times = "; ".join(local(slot, zone) for slot in slots[:3])
     times += f" ({zone}; /tz sets the time zone)."
+    plain = " Its prompt is posted word for word." if job.task.plain else ""
     if job.runs_once:
-        return f"It runs once: {times}"
-    return f"Next runs: {times} It repeats {described(job, zone)}."
+        return f"It runs once: {times}{plain}"
+    return f"Next runs: {times} It repeats {described(job, zone)}.{plain}"
 
 
 def ends(slots: Sequence[float], zone: tzinfo) -> str:

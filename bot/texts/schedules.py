@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from bot.texts.forms import amount, day, listed, moment, month_name, time_of_day, weekday_name
 from bot.texts.language import ENGLISH, current_language, gettext, ngettext, pgettext
+from bot.texts.ordinals import nth, nth_weekday, ordinal
 from runtime.store.jobs import JobTiming
 from runtime.system.recurrence.cron import cron_rules
 from runtime.system.recurrence.rule import WORKING_DAYS, Frequency, Rule
@@ -54,12 +55,10 @@ def english_duration(words: str) -> str:
 def _of_rules(rules: Sequence[Rule]) -> str | None:
     """For rules that share their times of day. None if no sentence would be true to them."""
     first, times = rules[0], times_of_day(rules[0])
-    rules = [_choosing_days(completed(rule), len(times)) for rule in rules]
-    if any(rule.bysetpos and rule.freq >= Frequency.DAILY for rule in rules) or not times:
+    by_day = [_choosing_days(completed(rule), len(times)) for rule in rules]
+    if None in by_day:
         return None
-    if any(0 in rule.bysetpos for rule in rules):
-        return None
-    days = listed(map(_days, rules))
+    days = listed(map(_days, filter(None, by_day)))
     step = first.interval * SECONDS[first.freq] if first.freq > Frequency.DAILY else _DAY
     if _DAY % step:  # the times differ from day to day
         if first.names_times and not _is_always_alike(first):
@@ -83,16 +82,15 @@ def _is_always_alike(rule: Rule) -> bool:
     return not any(parts[:coarse]) and all(len(part) <= 1 for part in parts[coarse:])
 
 
-def _choosing_days(rule: Rule, each_day: int) -> Rule:
-    """The rule with a BYSETPOS that counts days, and holds a 0 if it takes only part of one."""
-    days = {
-        (p + each_day - 1) // each_day if p > 0 else p // each_day
-        for p in rule.bysetpos
-        if each_day
-    }
-    return replace(
-        rule, bysetpos=tuple(days) if len(days) * each_day == len(rule.bysetpos) else (0,)
-    )
+def _choosing_days(rule: Rule, each_day: int) -> Rule | None:
+    """The rule with a BYSETPOS that counts days. None if it chooses among a day's times."""
+    if not rule.bysetpos:
+        return rule
+    if rule.freq >= Frequency.DAILY:
+        return None
+    days = {(p + each_day - 1) // each_day if p > 0 else p // each_day for p in rule.bysetpos}
+    whole_days = len(days) * each_day == len(rule.bysetpos)
+    return replace(rule, bysetpos=tuple(days)) if whole_days else None
 
 
 def _with_end(words: str, rule: Rule, zone: tzinfo) -> str:
@@ -179,17 +177,15 @@ def _named_days(rule: Rule) -> str:
         )
     if rule.bysetpos and not dates and rule.byday in (WORKING_DAYS, _WHOLE_WEEK):
         noun = gettext("weekday") if rule.byday == WORKING_DAYS else pgettext("the last day", "day")
-        return listed(_nth(place, noun) for place in _in_order(rule.bysetpos))
+        return listed(nth(place, noun) for place in _in_order(rule.bysetpos))
     if rule.bysetpos and not dates and len(rule.byday) == 1 and not rule.byday[0][1]:
-        return listed(_nth(place, _weekdays(rule)) for place in _in_order(rule.bysetpos))
+        return listed(nth_weekday(place, rule.byday[0][0]) for place in _in_order(rule.bysetpos))
     words, *conditions = [*dates, _weekdays(rule)] if rule.byday else dates
     for condition in conditions:
         # Translators: "the 13th, if it falls on Friday"
         words = gettext("{days}, if it falls on {others}").format(days=words, others=condition)
     if rule.bysetpos:
-        chosen = (
-            _nth(place, pgettext("the last day", "day")) for place in _in_order(rule.bysetpos)
-        )
+        chosen = (nth(place, pgettext("the last day", "day")) for place in _in_order(rule.bysetpos))
         # Translators: "the last day among Saturday and Sunday"
         words = gettext("{chosen} among {days}").format(chosen=listed(chosen), days=words)
     return words
@@ -197,7 +193,7 @@ def _named_days(rule: Rule) -> str:
 
 def _weekdays(rule: Rule) -> str:
     days = sorted(rule.byday, key=lambda each: (each[1] < 0, each[1], each[0]))
-    return listed(_nth(which, weekday_name(d)) if which else weekday_name(d) for d, which in days)
+    return listed(nth_weekday(which, d) if which else weekday_name(d) for d, which in days)
 
 
 def _in_order(places: Iterable[int]) -> list[int]:
@@ -207,25 +203,9 @@ def _in_order(places: Iterable[int]) -> list[int]:
 
 def _date(number: int) -> str:
     if number < 0:
-        return _nth(number, pgettext("the last day", "day"))
+        return nth(number, pgettext("the last day", "day"))
     # Translators: a day of the month, "the 15th"
-    return gettext("the {ordinal}").format(ordinal=_ordinal(number))
-
-
-def _nth(place: int, noun: str) -> str:
-    if place == -1:
-        # Translators: {day} is a weekday's name in its dictionary form, "day" or "weekday".
-        return gettext("the last {day}").format(day=noun)
-    # Translators: "the 2nd Tuesday", "the 2nd to last day"
-    words = gettext("the {ordinal} {day}") if place > 0 else gettext("the {ordinal} to last {day}")
-    return words.format(ordinal=_ordinal(abs(place)), day=noun)
-
-
-def _ordinal(number: int) -> str:
-    # Translators: ordinals. English has four endings; most languages need the same form for all.
-    endings = {1: gettext("{number}st"), 2: gettext("{number}nd"), 3: gettext("{number}rd")}
-    last = 0 if number % 100 in (11, 12, 13) else number % 10
-    return endings.get(last, gettext("{number}th")).format(number=number)
+    return gettext("the {ordinal}").format(ordinal=ordinal(number))
 
 
 def _many_times(times: Sequence[int]) -> str:
