@@ -123,10 +123,11 @@ def _recurring(
             if old and rule.is_once_a_day and not rule.byhour:
                 rule = replace(rule, start=rule.start or _time_of(old))
             rule = anchored(rule, zone, now)
-        check_fires(rule, zone)
+        stored = write_rule(rule)
+        check_fires(parse_rule(stored), zone)  # with its start, it may be past a limit
     except ValueError as error:
         raise BadTiming(f"The rrule {error}.") from None
-    return JobTiming(str(zone), rrule=write_rule(rule))
+    return JobTiming(str(zone), rrule=stored)
 
 
 def _time_of(when: JobTiming) -> time | None:
