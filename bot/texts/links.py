@@ -61,7 +61,8 @@ def unlinked(others: Sequence[DirectChat]) -> str:
 
 def erased(chat: DirectChat) -> str:
     return gettext(
-        "The chat with {chat} was erased with its notes, so this one is no longer linked to it."
+        "The chat with {chat} was erased with its notes, so this one is no longer linked to it. "
+        "What I have quoted from it here stays until you send /forget here too."
     ).format(chat=_named([chat]))
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 
 from bot.texts.forms import day, glimpse, moment
 from bot.texts.language import gettext, lazy, ngettext
@@ -19,8 +19,11 @@ LINE_CHARS = 300
 ARGUMENT_CHARS = 120
 
 _HISTORY_TOOLS = ("search_history", "read_history")
-_FOUND = re.compile(r"^.*#\d+ (\d{4}-\d\d-\d\d .*)$", re.MULTILINE)
-_DAY = re.compile(r"\w{3} \d\d \w{3} \d{4}")
+# The transcript keeps a recalled block and a tool's result only as the text that the model read.
+_HEADING = re.compile(r"(\w{3} \d\d \w{3} \d{4})(?:, in the linked (\S+) chat)?:")
+_FOUND = re.compile(
+    r"^(?:#\d+|\(In the linked (\S+) chat\)) (\d{4}-\d\d-\d\d) \d\d:\d\d (.*)$", re.MULTILINE
+)
 
 
 def why(grounds: Grounds, documents: Sequence[str], zone: tzinfo) -> str:
@@ -30,7 +33,7 @@ def why(grounds: Grounds, documents: Sequence[str], zone: tzinfo) -> str:
     )
     calls = [_call(call, result, zone) for call, result in grounds.calls]
     lists = [
-        _list(gettext("Recalled passages:"), [*_passages(asked.recalled)]),
+        _list(gettext("Recalled passages:"), [*_recalled(asked.recalled)]),
         _notes(grounds),
         _list(gettext("Documents:"), documents),
         _list(gettext("Tool calls:"), calls),
@@ -52,18 +55,24 @@ def _shortened(text: str, most: int = LINE_CHARS) -> str:
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
-def _passages(block: str) -> Iterator[str]:
-    """The block is stored as the model read it: a heading, and quoted lines under their dates."""
-    when = ""
-    for line in block.splitlines()[1:]:
-        if line.startswith(">"):
-            yield f"{when}, {_shortened(line[1:])}".removeprefix(", ")
-        else:
-            when = _DAY.sub(_in_language, line.removesuffix(":"))
+def _passage(when: date, platform: str | None, quoted: str) -> str:
+    where = f" ({platform.title()})" if platform else ""
+    return f"{day(when, year=True)}{where}, {_shortened(quoted)}"
 
 
-def _in_language(found: re.Match[str]) -> str:
-    return day(datetime.strptime(f"{found[0]} Z", "%a %d %b %Y %z"), year=True)
+def _recalled(block: str) -> Iterator[str]:
+    """The quoted lines, each of which is under the heading of its day."""
+    heading = None
+    for line in block.splitlines():
+        heading = _HEADING.fullmatch(line) or heading
+        if heading and line.startswith(">"):
+            when = datetime.strptime(f"{heading[1]} Z", "%a %d %b %Y %z")
+            yield _passage(when, heading[2], line[1:])
+
+
+def _found(result: str) -> Iterator[str]:
+    for platform, when, quoted in _FOUND.findall(result)[:FOUND_LINES]:
+        yield _passage(date.fromisoformat(when), platform, quoted)
 
 
 def _notes(grounds: Grounds) -> str:
@@ -81,9 +90,9 @@ def _notes(grounds: Grounds) -> str:
 def _call(call: ToolCall, result: Entry, zone: tzinfo) -> str:
     what = _shortened(f"{call.name}({_arguments(call)})")
     line = gettext("{when}: {call}, which failed") if result.is_error else "{when}: {call}"
-    found = _FOUND.findall(result.text)[:FOUND_LINES] if call.name in _HISTORY_TOOLS else []
+    found = _found(result.text) if call.name in _HISTORY_TOOLS else ()
     head = line.format(when=moment(result.at, zone), call=what)
-    return "\n   – ".join([head, *map(_shortened, found)])
+    return "\n   – ".join([head, *found])
 
 
 def _arguments(call: ToolCall) -> str:

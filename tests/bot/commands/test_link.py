@@ -15,6 +15,7 @@ from runtime.chats.links import (
     Links,
 )
 from tests.bot.app.test_retention import WEEK, wait
+from tests.bot.jobs.harness import passing
 from tests.fakes.waiting import until
 from tests.runtime.chats.test_memory import CAT, listed, remember
 from tests.world import ADMIN, GROUP, MEMBER, STRANGER, calling, chatty, everything
@@ -62,6 +63,30 @@ async def test_both_sides_are_told_and_share_their_notes_across_restarts(world):
     await world.say("hi")
     assert "vegan" in world.last.system
     assert "vegan. (3 Mar 2027, said by Ana, Discord)" in (await world.say("/memory"))[0]
+
+
+async def test_the_other_chats_history_is_recalled_and_searched_until_unlink(linked):
+    await linked.say("My locker code is 4711.", name="Ana", date=int(linked.clock.now()))
+    linked.model.respond = calling(("search_history", {"query": "locker"}))
+    await on_discord(linked, "What is my locker code?")
+    asked, _, result = linked.last.messages[-3:]
+    assert "4711" in asked.text
+    assert "4711" in result.text
+    shown = await on_discord(linked, "/why")
+    for mark in "•–":
+        assert f"{mark} 3 Mar 2027 (Telegram), Ana: My locker code is 4711." in shown
+    for text in ("/unlink", "/new", "What is my locker code?"):
+        await on_discord(linked, text)
+    assert "4711" not in linked.last.messages[-3].text
+
+
+async def test_a_job_sees_the_linked_chats_notes(linked):
+    linked.model.respond = calling(("schedule", {"action": "add", "prompt": "go", "delay": "1h"}))
+    await on_discord(linked, "later")
+    linked.model.respond = chatty
+    await passing(linked, 3600)
+    assert "schedule" not in linked.last.tools
+    assert CAT in linked.last.system
 
 
 async def test_nothing_reaches_a_group_or_another_person(linked):

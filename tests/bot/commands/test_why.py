@@ -33,7 +33,7 @@ async def test_it_lists_passages_notes_documents_and_calls_after_a_restart(world
     assert "• 3 Mar 2027, Ana: My locker code is 4711." in shown
     assert f"• #1 {CAT} (3 Mar 2027, " in shown
     assert "Documents:\n• keys.md" in shown
-    assert "search_history(query: 4711)\n   – 2027-03-03 " in shown
+    assert "search_history(query: 4711)\n   – 3 Mar 2027, " in shown
     assert "read_file(path: none.txt), which failed" in shown
     assert "• 1 pin" in shown
     assert len(world.model.requests) == calls
