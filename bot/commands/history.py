@@ -2,7 +2,6 @@
 
 from bot import texts
 from bot.commands.base import CommandCall, editing
-from bot.commands.records import note_authors
 from runtime.chats.chat import Chat
 from runtime.context.rewind import choose
 from runtime.context.summary import summary_text
@@ -29,9 +28,8 @@ async def undo(call: CommandCall, chat: Chat) -> str:
 
 @editing
 async def checkpoint(call: CommandCall, chat: Chat) -> str:
-    if name := _name(call):
-        await note_authors(call, name, [call.message.sender])
-    return texts.checkpoint_made(chat.checkpoint("command", name).name)
+    member = call.message.sender if call.message.in_group else ""
+    return texts.checkpoint_made(chat.checkpoint("command", _name(call), named_by=member).name)
 
 
 @editing

@@ -2,7 +2,6 @@
 
 from bot import texts
 from bot.commands.base import CommandCall, editing
-from bot.commands.records import note_authors
 from runtime.chats.chat import Chat
 
 
@@ -12,11 +11,17 @@ async def pin(call: CommandCall, chat: Chat) -> str:
     pinned = chat.view.record.pins
     if not text:
         return texts.PIN_USAGE
-    if text not in pinned and not chat.set_pins((*pinned, text)):
+    if text not in pinned and not chat.set_pins((*pinned, text), authors=_authors(call)):
         return texts.pins_full(chat.pin_room)
-    authors = [call.message.quoted_from] if call.message.quoted.strip() else []
-    await note_authors(call, text, [*authors, call.message.sender] if call.words else authors)
     return texts.pinned(chat.view.record.pins.index(text) + 1)
+
+
+def _authors(call: CommandCall) -> list[str]:
+    """Empty if one of them is unknown, so that /forget me goes by the pin's wording."""
+    message = call.message
+    people = [message.quoted_from] if message.quoted.strip() else []
+    people += [message.sender] if call.words else []
+    return people if message.in_group and all(people) else []
 
 
 async def pins(call: CommandCall) -> str:

@@ -1,7 +1,6 @@
 """Commands on the whole transcript: search it, take it away, erase it."""
 
 import zlib
-from collections.abc import Sequence
 from functools import partial
 
 from bot import texts
@@ -12,7 +11,6 @@ from channels.base import MAX_FILE_BYTES
 from runtime.chats.member_erasure import erase_member
 from runtime.exchange import export_lines
 from runtime.messages import File, Outbound
-from runtime.store.authors import Authors
 
 HITS = 5
 _GZIP = 31  # zlib's way to ask for that container
@@ -83,9 +81,3 @@ async def _forget_member(call: CommandCall, words: list[str]) -> str | Outbound 
     if lost_summary:
         await call.session.summarise_gap()
     return None
-
-
-async def note_authors(call: CommandCall, text: str, people: Sequence[str]) -> None:
-    """Record for /forget me who wrote a text that is kept outside the transcript."""
-    if call.message.in_group:
-        await Authors(call.app.store, call.app.clock, call.session.id).note(text, people)

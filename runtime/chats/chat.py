@@ -279,12 +279,12 @@ class Chat(ChatNotes):
 
     # Pins, hook context and the chat's own settings
 
-    def set_pins(self, pins: tuple[str, ...]) -> bool:
+    def set_pins(self, pins: tuple[str, ...], *, authors: Sequence[str] = ()) -> bool:
         """False, with no change, if a pin is added and the pins would then exceed `pin_room`."""
         entry, grows = pins_entry(pins), len(pins) > len(self.view.record.pins)
         if entry and grows and self.limits.scaled(entry.tokens) > self.pin_room:
             return False
-        self.view = self.view.with_pins(pins)
+        self.view = self.view.with_pins(pins, authors=authors)
         self.pending.events.append(PinsChanged(len(pins)))
         return True
 

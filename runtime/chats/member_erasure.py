@@ -12,7 +12,6 @@ from runtime.context.erasure.entries import Member, TranscriptErasure
 from runtime.context.erasure.records import RecordErasure
 from runtime.messages import Entry, Image, Inbound
 from runtime.store.archive import MemberErasure
-from runtime.store.authors import Authors
 from runtime.store.base import retry_until_stored
 from runtime.tools.workspace import OutsideWorkspace, Workspace
 
@@ -46,21 +45,20 @@ async def _erasure(chat: Chat, command: Inbound) -> tuple[TranscriptErasure, Mem
     entries = [_without_image_data(entry) async for entry in store.archive.entries(snapshot)]
     checkpoints = snapshot.checkpoints
     records = [record, *(checkpoint.record for checkpoint in checkpoints)]
-    pins = {pin for each in records for pin in each.pins}
-    names = (checkpoint.name for checkpoint in checkpoints)
-    authors = await Authors(store, chat.services.clock, chat.id).of([*pins, *names])
     jobs = (job for job in await store.jobs.all(chat.id) if job.maker == command.sender)
     member = Member(
         command.sender,
         command.speaker,
         jobs={f"job:{job.id}" for job in jobs},
-        pins=[pin for pin in pins if command.sender in authors[pin]],
+        pins=[
+            p for each in records for p in each.pins if command.sender in each.authors.get(p, ())
+        ],
         notes=[*{n for each in records for n in each.note_details if n.person == command.sender}],
     )
 
     def work_out() -> tuple[TranscriptErasure, MemberErasure]:
         transcript = TranscriptErasure(entries, record, member, limits.overheard_room)
-        views = RecordErasure(transcript, records, authors)
+        views = RecordErasure(transcript, records)
         return transcript, MemberErasure(
             command,
             transcript.erased,

@@ -171,9 +171,12 @@ class ChatState:
         entry = Entry(kind, message.text, speaker=message.speaker, preamble=preamble, **fields)
         return self.append(entry)
 
-    def checkpoint(self, cause: str, name: str = "") -> Checkpoint:
+    def checkpoint(self, cause: str, name: str = "", *, named_by: str = "") -> Checkpoint:
+        record = self._frame.record
+        if name and named_by:
+            record = replace(record, authors={name: [named_by], **record.authors})
         name = name or f"{'checkpoint' if cause == 'command' else f'before-{cause}'}-{self.last_id}"
-        made = Checkpoint(name, self.services.clock.now(), self.last_id, self._frame.record, cause)
+        made = Checkpoint(name, self.services.clock.now(), self.last_id, record, cause)
         self.pending.checkpoints.append(made)
         self.pending.events.append(CheckpointCreated(name, cause))
         return made

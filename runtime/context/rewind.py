@@ -19,6 +19,7 @@ def after_reset(now: ViewRecord, marker: int) -> ViewRecord:
         summarised_through=marker,
         rewound=now.rewound,
         pins=now.pins,
+        authors=now.authors,
         notes=now.notes,
         note_details=now.note_details,
     ).showing_notes()
@@ -47,6 +48,7 @@ def back_at(now: ViewRecord, checkpoint: Checkpoint, marker: int) -> ViewRecord:
         rewound=merged([*then.rewound, (checkpoint.last_id + 1, marker)]),
         reasoning_after=then.reasoning_after if same_prefix else marker,
         pins=now.pins,
+        authors=now.authors,
         notes=now.notes,
         note_details=now.note_details,
     ).showing_notes()

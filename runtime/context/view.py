@@ -94,6 +94,8 @@ class ViewRecord:
     # By entry id, the parts that a provider refused.
     withheld: Mapping[int, frozenset[MessagePart]] = field(default_factory=dict)
     note_details: tuple[Note, ...] = ()  # for the texts in `notes` and `notes_shown`
+    # For /forget me, the ids of who wrote each pin in a group, and a checkpoint's own name.
+    authors: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def own_notes(self) -> tuple[Note, ...]:
@@ -246,8 +248,12 @@ class View:
         record = replace(self.record, hook_id=hook.id if hook else 0)
         return replace(self, hook=hook).edited(self.entries, record)
 
-    def with_pins(self, pins: Iterable[str]) -> "View":
-        return self.edited(self.entries, replace(self.record, pins=tuple(pins)))
+    def with_pins(self, pins: Iterable[str], *, authors: Sequence[str] = ()) -> "View":
+        """`authors` wrote the pins that are new."""
+        pins, record = tuple(pins), self.record
+        known = {pin: record.authors.get(pin) if pin in record.pins else authors for pin in pins}
+        by_pin = {pin: list(people) for pin, people in known.items() if people}
+        return self.edited(self.entries, replace(record, pins=pins, authors=by_pin))
 
     def with_notes(self, notes: Iterable[str | Note]) -> "View":
         """Store the notes without showing them, so that the request and its cache stay the same."""

@@ -1,6 +1,6 @@
 """A view's record, and the checkpoints, once a member's entries are gone."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from runtime.context.compaction import Thresholds
@@ -18,15 +18,8 @@ _IN_TURNS = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT)
 class RecordErasure:
     """Rewrites the records of one chat to match a `TranscriptErasure`."""
 
-    def __init__(
-        self,
-        transcript: TranscriptErasure,
-        records: Iterable[ViewRecord],
-        authors: Mapping[str, Set[str]],
-    ) -> None:
-        """`authors` has who wrote each pin and each checkpoint's name, where that is known."""
+    def __init__(self, transcript: TranscriptErasure, records: Iterable[ViewRecord]) -> None:
         self._transcript = transcript
-        self._authors = authors
         self._changed = transcript.erased | {entry.id for entry in transcript.changed}
         self._last_id = transcript.kept[-1].id if transcript.kept else 0
         self._asked_for = remembered(transcript.theirs)
@@ -54,12 +47,14 @@ class RecordErasure:
         return replace(after, trimmed_through=0, trimming_turn=0)
 
     def checkpoint(self, checkpoint: Checkpoint) -> Checkpoint:
-        named_by_them = self._transcript.member.person in self._authors.get(checkpoint.name, ())
+        authors = checkpoint.record.authors.get(checkpoint.name, ())
+        named_by_them = self._transcript.member.person in authors
         name = f"checkpoint-{checkpoint.last_id}" if named_by_them else checkpoint.name
         return replace(checkpoint, name=name, record=self._cleaned(checkpoint.record))
 
     def _cleaned(self, record: ViewRecord) -> ViewRecord:
         erased, blanked = self._transcript.erased, self._transcript.wording.blanked
+        person, authors = self._transcript.member.person, record.authors
         notes = (note for note in record.own_notes if not self._is_their_note(note))
         notes = (note if note.own else replace(note, text=blanked(note.text)) for note in notes)
         record = replace(
@@ -67,7 +62,8 @@ class RecordErasure:
             shown={n: text for n, text in record.shown.items() if n not in self._changed},
             left_out=record.left_out - erased,
             withheld={n: parts for n, parts in record.withheld.items() if n not in erased},
-            pins=tuple(pin for pin in record.pins if not self._is_their_pin(pin)),
+            pins=tuple(p for p in record.pins if not self._is_their_pin(p, authors.get(p, ()))),
+            authors={text: people for text, people in authors.items() if person not in people},
             reasoning_after=self._last_id,  # it may be signed over pins or notes that are gone
         )
         return self._without_summary(record) if record.summary_id in erased else record
@@ -85,8 +81,8 @@ class RecordErasure:
             trimmed_before=max(record.trimmed_before, record.summarised_through),
         )
 
-    def _is_their_pin(self, pin: str) -> bool:
-        if authors := self._authors.get(pin):
+    def _is_their_pin(self, pin: str, authors: Sequence[str]) -> bool:
+        if authors:
             return self._transcript.member.person in authors
         return self._transcript.repeats_them(pin)
 

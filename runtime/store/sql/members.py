@@ -7,7 +7,6 @@ from sqlite3 import Connection
 from runtime.messages import Inbound
 from runtime.store import codec
 from runtime.store.archive import MemberErasure
-from runtime.store.authors import marks_of
 from runtime.store.sql.index import unindex_session
 from runtime.store.sql.job_rows import read_jobs, write_job
 from runtime.store.sql.rows import insert
@@ -23,7 +22,6 @@ def erase_member(db: Connection, erasure: MemberErasure) -> None:
     db.execute("DELETE FROM checkpoints WHERE session_id = ?", (session_id,))
     checkpoints = map(codec.checkpoint_to_row, erasure.checkpoints)
     insert(db, session_id, "checkpoints", codec.CHECKPOINT_COLUMNS, checkpoints)
-    _delete_authorship(db, session_id, erasure.command.sender)
     _clean_inbox(db, erasure.command)
     _clean_jobs(db, session_id, erasure)
 
@@ -50,14 +48,6 @@ def _delete_events(db: Connection, session_id: str, erasure: MemberErasure) -> N
         # A provider's error may quote the request.
         if trace_id in erasure.traces or kind == "compact_failed" or texts & names:
             db.execute("DELETE FROM events WHERE id = ?", (event_id,))
-
-
-def _delete_authorship(db: Connection, session_id: str, person: str) -> None:
-    prefix = marks_of(session_id)
-    query = "SELECT name, value FROM marks WHERE substr(name, 1, ?) = ?"
-    for name, people in db.execute(query, (len(prefix), prefix)).fetchall():
-        if person in people.split():
-            db.execute("DELETE FROM marks WHERE name = ?", (name,))
 
 
 def _clean_inbox(db: Connection, command: Inbound) -> None:

@@ -7,7 +7,6 @@ from runtime.context.preamble import CONTEXT_ENTRIES
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.messages import Entry, Inbound, Outbound
 from runtime.store import codec
-from runtime.store.authors import marks_of
 from runtime.store.base import Change, StoredSession
 from runtime.store.sql.index import index_entries, unindex_session, unindex_through
 from runtime.store.sql.job_rows import erase_jobs
@@ -24,8 +23,6 @@ def _erase(db: Connection, session_id: str) -> None:
     for table in ("transcript", "views", "sessions", "checkpoints", "events"):
         db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
     db.execute("DELETE FROM outbox WHERE session_id = ? AND refused IS NOT NULL", (session_id,))
-    prefix = marks_of(session_id)
-    db.execute("DELETE FROM marks WHERE substr(name, 1, ?) = ?", (len(prefix), prefix))
     # Of the finished messages, only those that were set aside still hold their text.
     db.execute("DELETE FROM inbox WHERE session_id = ? AND done = 2", (session_id,))
 

@@ -390,6 +390,20 @@ async def test_the_export_can_be_imported(group):
     assert (await longthread(*arguments, stdin=export.decode())).code == 0
 
 
+async def test_an_imported_chat_still_knows_who_wrote_what(group):
+    await group.start()
+    await group.ask(BOB, "tuba")
+    for command in (f"/pin a {WORD}", f"/checkpoint {WORD}", "/new", "/rewind", "/export"):
+        await group.say(ADMIN, command)
+    _, export = group.telegram.sent[-1].file
+    await group.say(ADMIN, "/forget confirm")
+    await group.world.stop()
+    arguments = "sessions", "import", "-", "--config", group.world.config_file()
+    assert (await longthread(*arguments, stdin=export.decode())).code == 0
+    await group.start()
+    assert "tuba" in await group.forget(ADMIN)
+
+
 async def test_on_discord(world):
     dc = world.discord
     await world.start(platforms=["discord"])
