@@ -60,7 +60,7 @@ class ChatLanguages(Configured):
         self._localise_menu(message.session_id, of_app)
 
     def _set_for(self, session_id: str) -> str | None:
-        holders = session_id, Address.parse(session_id).whole_chat
+        holders = self.settings.levels(session_id)
         choices = (language_of_tag(self._choices.get(holder, "")) for holder in holders)
         return next(filter(None, choices), self.settings.chat(session_id).language)
 

@@ -123,11 +123,15 @@ class Settings(BaseSettings):
 
     def chat(self, session_id: str) -> ChatSettings:
         """A chat's overrides, each from the nearest table that sets it: its own, or one above."""
-        above = self._parents.get(session_id) or (Address.parse(session_id).whole_chat,)
         overrides: dict[str, object] = {}
-        for chat in filter(None, map(self.chats.get, (*reversed(above), session_id))):
+        for chat in filter(None, map(self.chats.get, reversed(self.levels(session_id)))):
             overrides |= {key: getattr(chat, key) for key in chat.model_fields_set}
         return ChatSettings().model_copy(update=overrides)
+
+    def levels(self, session_id: str) -> tuple[str, ...]:
+        """The chat, and those that it lies beneath, the nearest first."""
+        above = self._parents.get(session_id) or (Address.parse(session_id).whole_chat,)
+        return session_id, *above
 
     def with_parents(self, parents: Mapping[str, Sequence[str]]) -> Self:
         """A copy whose `chat` looks up what a Discord chat lies beneath, the nearest first."""

@@ -133,3 +133,14 @@ async def test_discord_gets_every_menu_and_tells_the_apps_language_with_a_comman
     assert "it" not in described
     await dc.slash("stop", channel=dc.channel)
     assert IDLE[await until(lambda: dc.sent[1:] and dc.sent[1].text)] == "en"
+
+
+async def test_a_discord_thread_follows_its_channels_choice(world):
+    dc = world.discord
+    dc.now = world.clock.now
+    await world.start(platforms=["discord"], admins=["discord:2001"])
+    world.clock.advance(1)
+    await dc.say(f"{dc.mention} /language fr", channel=dc.channel)
+    await until(lambda: dc.sent)
+    await dc.say(f"{dc.mention} /stop", channel=dc.thread)
+    assert IDLE[await until(lambda: dc.texts(dc.thread) and dc.sent[-1].text)] == "fr"
