@@ -54,6 +54,8 @@ async def test_the_command_then_the_chats_setting_then_the_app_then_the_default(
     assert await spoken(world, user=MEMBER, chat=GROUP) == "fr"
     assert await spoken(world) == "de"
     assert "模型翻译" in (await world.say("/language zh"))[0]
+    for text in ("你好", "/new", "/rewind"):
+        await world.say(text)
     await world.restart()
     assert await spoken(world) == "zh"
     assert "Zurzeit: Deutsch" in (await world.say("/language auto"))[0]
