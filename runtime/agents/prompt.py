@@ -51,8 +51,9 @@ def introduced(agent: Agent, identity: Identity, *, in_group: bool) -> Agent:
         else f"This is a direct chat with one person {place}.",
         SEARCH_FIRST if _can_search(agent) else "",
     ]
-    opening = " ".join([SHORT, *filter(None, lines)])
-    return replace(agent, system_prompt=agent.system_prompt.replace(SHORT, opening, 1))
+    built_in = LONG if agent.system_prompt.startswith(LONG) else SHORT
+    opening = f"{built_in}\n\n{' '.join(filter(None, lines))}"
+    return replace(agent, system_prompt=agent.system_prompt.replace(built_in, opening, 1))
 
 
 def _can_search(agent: Agent) -> bool:
