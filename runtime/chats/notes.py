@@ -17,6 +17,7 @@ from runtime.messages import Entry, Inbound, Kind
 from runtime.store.base import retry_until_stored
 from runtime.tools.base import ToolError
 
+LISTED_CHARS = 80
 _MERGE = (
     "Merge some first: call again with one shorter note, and all their numbers in `replaces`. "
     "Leave preferences as they are. Or replace a note that no longer matters."
@@ -131,9 +132,13 @@ class ChatNotes(ChatState):
         self.view = view.edited(entries, view.record.showing_notes())
 
     def _own_notes(self) -> str:
-        """For a tool result, which is stored, and so must not hold a linked chat's notes."""
+        """For a tool result, which is stored, and so must not hold a linked chat's notes.
+
+        The model has the whole texts in view already, so their starts tell which number is which.
+        """
+        own = ((number, note.text) for number, note in enumerate(self.notes, 1) if not note.chat)
         return "\n".join(
-            f"{n}. {note.text}" for n, note in enumerate(self.notes, 1) if not note.chat
+            f"{n}. {text[:LISTED_CHARS]}{'…' if text[LISTED_CHARS:] else ''}" for n, text in own
         )
 
 

@@ -32,7 +32,13 @@ async def remember(world, note, where=None, **more):
     world.model.respond = calling(("remember", {"note": note, **more}))
     await world.say(f"{world.telegram.mention} keep that", **where or {})
     world.model.respond = chatty
-    return world.last.messages[-1].text
+    return last_result(world)
+
+
+def last_result(world):
+    """A summary may have been asked for since."""
+    ends = (seen.messages[-1] for seen in reversed(world.model.requests))
+    return next(message.text for message in ends if message.role == "tool")
 
 
 async def listed(world, **where):

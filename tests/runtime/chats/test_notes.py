@@ -9,7 +9,7 @@ from bot.texts import pins_and_notes
 from tests.bot.jobs.harness import passing
 from tests.fakes.model import Answer
 from tests.process import longthread
-from tests.runtime.chats.test_memory import CAT, listed, remember
+from tests.runtime.chats.test_memory import CAT, last_result, listed, remember
 from tests.world import ADMIN, GROUP, MEMBER, SUMMARY, calling, chatty, wants_summary
 
 KEEP_TWO = {"compaction": {"recent_keep": 2}}
@@ -20,7 +20,7 @@ async def state(world, said, note, *before, replaces="", **where):
     world.model.respond = calling(*before, ("remember", {"note": note, "replaces": replaces}))
     await world.say(f"{world.telegram.mention} {said}" if "chat" in where else said, **where)
     world.model.respond = chatty
-    return world.last.messages[-1].text
+    return last_result(world)
 
 
 def parts(system):
