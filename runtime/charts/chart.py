@@ -6,6 +6,7 @@ from typing import Literal
 ChartKind = Literal["line", "bar", "pie"]
 
 MOST_NAMED_BARS = 60  # more have no room for a name each
+MOST_BARS = 400  # more would be thinner than two pixels
 MOST_SLICES = 9
 
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 from runtime.charts import dates
-from runtime.charts.chart import MOST_NAMED_BARS, MOST_SLICES, BadRows, Chart, ChartKind
+from runtime.charts.chart import MOST_BARS, MOST_NAMED_BARS, MOST_SLICES, BadRows, Chart, ChartKind
 from runtime.charts.numbers import Cell, amount, decimal_mark, is_gap, is_number
 
 MOST_ROWS = 2000
@@ -115,13 +115,22 @@ def _with_header(columns: list[str], rows: list[Row]) -> tuple[list[str], list[R
     if len(rows[0]) == 1 and len(rows) > 1 and _is_text(rows[1][1:]):  # a title over the header
         del rows[0]
     names = [one_line(column) for column in columns]
-    if len(rows) > 1 and (_is_text(rows[0]) or list(map(one_line, rows[0])) == names):
+    if len(rows) > 1 and _is_header(rows[0], rows[1], names):
         first = [one_line(cell) for cell in rows.pop(0)]
         names = names or first
     if names and len(names) not in (width, width - 1):
         raise BadRows(f"`columns` has {len(names)} names, but a row has {width} cells. {_SHAPE}")
     names = [""] * (width - len(names)) + names  # the labels' column may have been left unnamed
     return names, [row + [None] * (width - len(row)) for row in rows]
+
+
+def _is_header(row: Row, below: Row, names: list[str]) -> bool:
+    def has_years(cells: Row) -> bool:
+        return all(re.fullmatch(r"(19|20)\d\d", one_line(cell)) for cell in cells[1:])
+
+    if names:
+        return one_line(row[-1]).casefold() == names[-1].casefold()
+    return _is_text(row) or (len(row) > 2 and has_years(row) and not has_years(below))
 
 
 def _label_first(header: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
@@ -200,12 +209,9 @@ def _ordered(chart: Chart) -> Chart:
     positions = dates.moments(chart.labels) or _rising_numbers(chart.labels)
     chart = replace(chart, labels=dates.shortened(chart.labels))
     bars = len(chart.labels) * len(chart.series) if chart.kind == "bar" else 0
+    if bars > (most := MOST_BARS if positions else MOST_NAMED_BARS):
+        raise BadRows(f"That is {bars} bars, and {most} fit. Send fewer, or draw a line.")
     if not positions:
-        if bars > MOST_NAMED_BARS:
-            raise BadRows(
-                f"That is {bars} bars, and {MOST_NAMED_BARS} fit unless the labels are dates. "
-                "Send the largest, or draw a line."
-            )
         return chart
     order = sorted(range(len(positions)), key=positions.__getitem__)
     if 0 < bars <= MOST_NAMED_BARS and order != sorted(order):

@@ -96,6 +96,12 @@ def test_other_labels_stay_in_their_order(labels):
     assert (chart.labels, chart.positions) == (labels, None)
 
 
+def test_a_header_may_name_years_and_a_bad_first_row_is_no_header():
+    assert read([["Month", 2025, 2026], *ROWS]).names == ["2025", "2026"]
+    with pytest.raises(BadRows, match="'lots' is not a number"):
+        read([["Jan", "lots"], ["Feb", 1]], ["Month", "Food"])
+
+
 def test_bars_keep_a_ranking_and_timestamps_lose_what_says_nothing():
     chart = read([["2026-03-01T00:00:00Z", 9], ["2026-01-01T00:00:00Z", 5]], kind="bar")
     assert chart.labels == ["2026-03-01", "2026-01-01"]
@@ -121,6 +127,7 @@ def test_a_list_of_expenses_is_added_up_and_the_model_is_told():
         ("bar", [["a", "5 kg"], ["b", "300 g"]], "mixes kg and g"),
         ("bar", [["a", "1.200"], ["b", "950"]], "decimals or thousands"),
         ("bar", [[f"n{n}", n] for n in range(61)], "61 bars"),
+        ("bar", [[n, n] for n in range(401)], "401 bars"),
         ("line", [["a", *range(9)]], "9 series"),
         ("line", [{"m": "a"} | {f"s{n}": n for n in range(30)}], "30 series"),
         ("line", [["a", 1]] * (MOST_ROWS + 2), f"up to {MOST_ROWS}"),
