@@ -45,15 +45,14 @@ async def _erasure(chat: Chat, command: Inbound) -> tuple[TranscriptErasure, Mem
     entries = [_without_image_data(entry) async for entry in store.archive.entries(snapshot)]
     checkpoints = snapshot.checkpoints
     records = [record, *(checkpoint.record for checkpoint in checkpoints)]
-    jobs = (job for job in await store.jobs.all(chat.id) if job.maker == command.sender)
+    person = command.sender
     member = Member(
-        command.sender,
+        person,
         command.speaker,
-        jobs={f"job:{job.id}" for job in jobs},
-        pins=[
-            p for each in records for p in each.pins if command.sender in each.authors.get(p, ())
-        ],
-        notes=[*{n for each in records for n in each.note_details if n.person == command.sender}],
+        jobs={f"job:{job.id}" for job in await store.jobs.all(chat.id) if job.maker == person},
+        pins=[pin for r in records for pin in r.pins if person in r.authors.get(pin, ())],
+        notes=[*{note for r in records for note in r.note_details if note.person == person}],
+        checkpoints=[c for c in checkpoints if person in c.record.authors.get(c.name, ())],
     )
 
     def work_out() -> tuple[TranscriptErasure, MemberErasure]:

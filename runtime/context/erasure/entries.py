@@ -16,7 +16,7 @@ from runtime.context.erasure.wording import BLANK, Wording, words
 from runtime.context.notes import TOOL, Note
 from runtime.context.parts import MessagePart, parts_of, without
 from runtime.context.preamble import AFTER_STOP, context_block
-from runtime.context.view import ViewRecord
+from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import Entry, Kind
 
 RESULT_ERASED = "[This result was erased, as it may have held the words of a member who asked so.]"
@@ -38,6 +38,7 @@ class Member:
     jobs: Set[str] = frozenset()  # as the sources of their deliveries: `job:#3`
     pins: Sequence[str] = ()
     notes: Sequence[Note] = ()
+    checkpoints: Sequence[Checkpoint] = ()  # those that they named
 
 
 class TranscriptErasure:
@@ -91,19 +92,21 @@ class TranscriptErasure:
             self.wording.is_their_line(line) and not self._stays(line) for line in text.splitlines()
         )
 
-    def _their_texts(self, entries: Sequence[Entry]) -> Iterator[tuple[int, str]]:
+    def _their_texts(self, entries: Iterable[Entry]) -> Iterator[tuple[int, str]]:
         person = self.member.person
         for entry in entries:
             if (entry.source == person and entry.kind in _TYPED) or entry.id in self._readings:
                 yield entry.id, entry.text
-            elif entry.quoted_from == person:  # maybe of a message that the bot never got
+            if entry.quoted_from == person:  # maybe of a message that the bot never got
                 yield entry.id, _quotation(entry)
                 yield entry.id, entry.text.partition(FROM_THE_QUOTE)[2]
         for pin in self.member.pins:
             yield 1, pin
+        for checkpoint in self.member.checkpoints:
+            yield checkpoint.last_id + 1, checkpoint.name
         for note in self.member.notes:
             if note.own:  # /memory edit leaves no entry
-                yield _position(note, entries), note.text
+                yield note.entry_id + 1, note.text
 
     def _without_copies(self, entry: Entry) -> Entry:
         """Without what is the member's in another's message: a forward, or a replied-to file."""
@@ -176,13 +179,8 @@ def _first_trace(member: Member, entries: Sequence[Entry], record: ViewRecord) -
         return 0
     traces = (e.id for e in entries if member.person in (e.source, e.quoted_from))
     first = next(traces, entries[-1].id + 1 if entries else 0)
-    return min([first, *(_position(note, entries) for note in member.notes)])
-
-
-def _position(note: Note, entries: Sequence[Entry]) -> int:
-    """The id of the first entry that is no older. Platforms give times in whole seconds."""
-    later = (entry.id for entry in entries if entry.at >= int(note.at))
-    return next(later, entries[-1].id + 1 if entries else 0)
+    notes = (note.entry_id + 1 for note in member.notes)
+    return min([first, *notes, *(each.last_id + 1 for each in member.checkpoints)])
 
 
 def _is_typed(entry: Entry) -> bool:

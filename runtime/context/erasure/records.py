@@ -47,14 +47,17 @@ class RecordErasure:
         return replace(after, trimmed_through=0, trimming_turn=0)
 
     def checkpoint(self, checkpoint: Checkpoint) -> Checkpoint:
-        authors = checkpoint.record.authors.get(checkpoint.name, ())
-        named_by_them = self._transcript.member.person in authors
+        named_by_them = checkpoint in self._transcript.member.checkpoints
         name = f"checkpoint-{checkpoint.last_id}" if named_by_them else checkpoint.name
         return replace(checkpoint, name=name, record=self._cleaned(checkpoint.record))
 
     def _cleaned(self, record: ViewRecord) -> ViewRecord:
         erased, blanked = self._transcript.erased, self._transcript.wording.blanked
-        person, authors = self._transcript.member.person, record.authors
+        authors = record.authors
+        theirs = {
+            text for text, people in authors.items() if self._transcript.member.person in people
+        }
+        theirs |= {pin for pin in record.pins if self._may_be_theirs(pin, authors.get(pin, ()))}
         notes = (note for note in record.own_notes if not self._is_their_note(note))
         notes = (note if note.own else replace(note, text=blanked(note.text)) for note in notes)
         record = replace(
@@ -62,8 +65,8 @@ class RecordErasure:
             shown={n: text for n, text in record.shown.items() if n not in self._changed},
             left_out=record.left_out - erased,
             withheld={n: parts for n, parts in record.withheld.items() if n not in erased},
-            pins=tuple(p for p in record.pins if not self._is_their_pin(p, authors.get(p, ()))),
-            authors={text: people for text, people in authors.items() if person not in people},
+            pins=tuple(pin for pin in record.pins if pin not in theirs),
+            authors={text: people for text, people in authors.items() if text not in theirs},
             reasoning_after=self._last_id,  # it may be signed over pins or notes that are gone
         )
         return self._without_summary(record) if record.summary_id in erased else record
@@ -81,10 +84,9 @@ class RecordErasure:
             trimmed_before=max(record.trimmed_before, record.summarised_through),
         )
 
-    def _is_their_pin(self, pin: str, authors: Sequence[str]) -> bool:
-        if authors:
-            return self._transcript.member.person in authors
-        return self._transcript.repeats_them(pin)
+    def _may_be_theirs(self, pin: str, authors: Sequence[str]) -> bool:
+        """Where an author is the bot or is not known, the wording decides."""
+        return not (authors and all(authors)) and self._transcript.repeats_them(pin)
 
     def _is_their_note(self, note: Note) -> bool:
         """Without a source, it is theirs if they asked for it, or it has their name or words.
