@@ -17,11 +17,11 @@ async def pin(call: CommandCall, chat: Chat) -> str:
 
 
 def _authors(call: CommandCall) -> list[str]:
-    """Empty if one of them is unknown, so that /forget me goes by the pin's wording."""
+    """An empty id stands for the bot, or for an author who is not known."""
     message = call.message
     people = [message.quoted_from] if message.quoted.strip() else []
     people += [message.sender] if call.words else []
-    return people if message.in_group and all(people) else []
+    return people if message.in_group else []
 
 
 async def pins(call: CommandCall) -> str:
