@@ -1,14 +1,16 @@
 // Shows the page that the address names, and keeps it fresh.
 //
-// A page is a function that returns { title, nodes, refresh }, and perhaps `follows` (a session id
-// or "*", whose events make it refresh) and `onUpdate`.
+// A page is a function of the address's id and query. It returns { title, nodes, refresh }, and
+// perhaps `follows` (a session id or "*", whose events make it refresh), `onUpdate` and `onState`.
 
+import { address, keepScroll, restoreScroll } from "./address.js";
 import chat from "./chat.js";
 import { report } from "./dom.js";
+import { noteFresh, noteLate, noteState } from "./freshness.js";
 import health from "./health.js";
 import jobs from "./jobs.js";
 import pairing from "./pairing.js";
-import { Offline, call, connect } from "./rpc.js";
+import { LIVE, Offline, PATIENCE_MS, call, connect } from "./rpc.js";
 import session from "./session.js";
 import sessions from "./sessions.js";
 import spend from "./spend.js";
@@ -22,14 +24,34 @@ function complain(error) {
   if (!(error instanceof Offline)) report(error); // the header shows that already
 }
 
+async function load(target) {
+  const late = () => target === page && noteLate();
+  const deadline = setTimeout(late, PATIENCE_MS);
+  try {
+    await target.refresh();
+    if (target !== page) return;
+    if (target.failed) report(null);
+    if (!target.loaded) restoreScroll();
+    Object.assign(target, { loaded: true, failed: false });
+    noteFresh();
+  } catch (error) {
+    if (target !== page || error instanceof Offline) return;
+    target.failed = true;
+    report(error);
+    if (target.loaded) late();
+  } finally {
+    clearTimeout(deadline);
+  }
+}
+
 // One at a time and with a rest after it, however fast events come.
 async function refresh(target = page) {
-  target.stale = true;
+  target.due = true;
   if (target.refreshing) return;
   target.refreshing = true;
-  while (target.stale && target === page) {
-    target.stale = false;
-    await target.refresh().catch(complain);
+  while (target.due && target === page) {
+    target.due = false;
+    await load(target);
     await new Promise((resume) => setTimeout(resume, target.follows === "*" ? 2000 : 200));
   }
   target.refreshing = false;
@@ -41,13 +63,12 @@ function follow() {
 }
 
 function show() {
-  const [, name = "", encoded = ""] = location.hash.split("/");
-  const id = new URLSearchParams(`id=${encoded}`).get("id"); // it forgives a bad escape
+  const { name, id, query } = address();
   if (page?.follows) call("session/unsubscribe", { session_id: page.follows }).catch(complain);
-  page = (name === "sessions" && id ? session : (PAGES.get(name) ?? health))(id);
+  page = (name === "sessions" && id ? session : (PAGES.get(name) ?? health))(id, query);
   document.title = `${page.title} · Longthread`;
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+    link.ariaCurrent = link.hash === `#/${PAGES.has(name) ? name : ""}` ? "page" : null;
   }
   report(null);
   main.replaceChildren(...page.nodes);
@@ -57,10 +78,9 @@ function show() {
 }
 
 function onState(state) {
-  const link = document.getElementById("link");
-  link.textContent = state;
-  link.className = `badge ${state === "Live" ? "good" : "warn"}`;
-  if (state !== "Live") return;
+  noteState(state);
+  page.onState?.(state);
+  if (state !== LIVE) return;
   report(null);
   follow();
 }
@@ -70,7 +90,12 @@ function onUpdate(update) {
   if (update.type !== "preview" && !document.hidden) refresh();
 }
 
+const saveScroll = () => page.loaded && keepScroll();
+
 addEventListener("hashchange", show);
+addEventListener("scrollend", saveScroll);
+addEventListener("click", saveScroll, { capture: true }); // a link may leave before a scroll has ended
+addEventListener("beforeunload", saveScroll);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 setInterval(() => document.hidden || refresh(), POLL_MS);
 show();

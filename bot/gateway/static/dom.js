@@ -1,5 +1,9 @@
 // Building the page. A string only ever becomes a text node, and the CSP forbids any other way.
 
+import { acting, redraw } from "./controls.js";
+
+export { report } from "./controls.js";
+
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
@@ -18,44 +22,26 @@ export const el = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// A part that `show(data)` redraws only if the data changed, keeping the keyboard's place.
+// A part that `show(data)` redraws only if the data changed. Give each of its rows a `data-key`.
 export function region(draw, attributes = {}) {
   const node = el("div", attributes);
-  const stops = () => [...node.querySelectorAll("a, button, summary")];
   let shown;
   node.show = (data) => {
-    if (shown === (shown = JSON.stringify(data))) return;
-    const focused = stops().indexOf(document.activeElement);
-    node.replaceChildren(...present(draw(data)));
-    stops()[focused]?.focus({ preventScroll: true });
+    if (shown !== (shown = JSON.stringify(data))) redraw(node, present(draw(data)));
   };
   return node;
 }
 
-export function report(error) {
-  const problem = document.getElementById("problem");
-  problem.textContent = error?.message ?? "";
-  problem.hidden = !error;
-}
-
-export function button(label, act, attributes = {}) {
-  async function onclick() {
-    if (node.ariaBusy) return;
-    node.ariaBusy = "true";
-    report(null);
-    await Promise.resolve().then(act).catch(report);
-    node.ariaBusy = null;
-  }
-  const node = el("button", { type: "button", onclick, ...attributes }, label);
-  return node;
-}
+export const button = (label, act, attributes = {}) =>
+  acting(el("button", { type: "button", ...attributes }, label), act);
 
 export const card = (title, ...children) =>
   el("section", { class: "card" }, title && el("h2", {}, title), children);
 export const muted = (...children) => el("p", { class: "muted" }, children);
 export const badge = (text, tone = "") => el("span", { class: `badge ${tone}` }, text);
 export const text = (words) => el("div", { class: "text", dir: "auto" }, words);
-export const sessionLink = (id) => el("a", { href: `#/sessions/${encodeURIComponent(id)}` }, id);
+export const sessionLink = (id, name) =>
+  el("a", { href: `#/sessions/${encodeURIComponent(id)}`, title: name && id }, el("bdi", {}, name || id));
 
 export const figures = (named) =>
   el("dl", { class: "figures" }, Object.entries(named).map(([name, value]) =>
@@ -96,5 +82,21 @@ export const counted = (number, noun) => `${count(number)} ${noun}${number === 1
 export const money = (amount) => amount.toFixed(amount && amount < 1 ? 4 : 2);
 export const share = (part, whole) => (whole ? `${Math.round((100 * part) / whole)}%` : "–");
 
-const MOMENT = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
-export const moment = (at) => (at == null ? "–" : MOMENT.format(at * 1000));
+const MOMENT = {
+  year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short",
+};
+const formats = new Map();
+
+function formatIn(timeZone) {
+  try {
+    return new Intl.DateTimeFormat([], { ...MOMENT, timeZone });
+  } catch {
+    return formatIn("UTC"); // the daemon may know a zone that the browser does not
+  }
+}
+
+// A time with its zone's name: in `zone`, else in the browser's.
+export function moment(at, zone) {
+  if (!formats.has(zone)) formats.set(zone, formatIn(zone));
+  return at == null ? "–" : formats.get(zone).format(at * 1000);
+}
