@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import logging
 import re
+import secrets
 from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.gateway.rpc import UNEXPECTED, RpcError
+from bot.gateway.signouts import SignOuts
 from runtime.system.clock import Clock
 
 log = logging.getLogger(__name__)
@@ -20,12 +22,12 @@ STATIC = Path(__file__).parent / "static"
 SIGNED_IN_FOR = 30 * 86_400
 _PAGES = "/", "/sign-in", "/sign-out"
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src {}; img-src 'self'; connect-src 'self'; "
+    "default-src 'none'; script-src {}; style-src {}; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'"
 )
 _HEADERS = {
-    "Content-Security-Policy": _POLICY.format("'self'"),
+    "Content-Security-Policy": _POLICY.format("'self'", "'self'"),
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -42,21 +44,30 @@ def _constant_time_equal(given: str, wanted: str) -> bool:
     return hmac.compare_digest(*(hashlib.sha256(_bytes(text)).digest() for text in (given, wanted)))
 
 
+def _bearer(request: web.Request) -> str | None:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
 def _error(status: int, message: str) -> web.Response:
     return web.json_response({"error": {"code": status, "message": message}}, status=status)
 
 
+def _inline(page: str, tag: str) -> str:
+    """The policy's name for the text of the page's one such element."""
+    digest = hashlib.sha256(re.split(f"</?{tag}>", page)[1].encode()).digest()
+    return f"'sha256-{b64encode(digest).decode()}'"
+
+
 def _sign_in_form(wrong: bool) -> web.Response:
-    """The page's style is inline, because the static files need the token too."""
+    """The page's style and script are inline, because the static files need the token too."""
     page = (STATIC / "sign-in.html").read_text()
-    digest = hashlib.sha256(re.split("</?style>", page)[1].encode()).digest()
+    policy = _POLICY.format(_inline(page, "script"), _inline(page, "style"))
     return web.Response(
         status=401,
         text=page.replace('"alert" hidden', '"alert"') if wrong else page,
         content_type="text/html",
-        headers={
-            "Content-Security-Policy": _POLICY.format(f"'sha256-{b64encode(digest).decode()}'")
-        },
+        headers={"Content-Security-Policy": policy},
     )
 
 
@@ -70,7 +81,10 @@ async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
 class Authenticator:
     """The gateway's middleware for the origin, token and cookie, and its sign-in handlers."""
 
-    def __init__(self, token: str, origins: Sequence[str], clock: Clock) -> None:
+    def __init__(
+        self, token: str, origins: Sequence[str], clock: Clock, *, sign_outs: SignOuts | None = None
+    ) -> None:
+        self._sign_outs = sign_outs or SignOuts()
         self._token = token
         self._origins = {origin.lower() for origin in origins}
         self._clock = clock
@@ -96,12 +110,14 @@ class Authenticator:
             return _error(500, UNEXPECTED)
 
     async def sign_in(self, request: web.Request) -> web.Response:
-        """The cookie is an expiry date signed with the token, so a new token signs everyone out."""
-        until = str(int(self._clock.now()) + SIGNED_IN_FOR)
+        """The cookie is an expiry date and an id, signed with the token."""
+        # A browser that signs in again keeps its id, so that one sign-out ends all its tabs.
+        sign_in = self._sign_in_of(request) or secrets.token_hex(16)
+        claim = f"{int(self._clock.now()) + SIGNED_IN_FOR}.{sign_in}"
         response = web.Response(status=303, headers={"Location": "/"})
         response.set_cookie(
             self._cookie,
-            f"{until}.{self._signature(until)}",
+            f"{claim}.{self._signature(claim)}",
             max_age=SIGNED_IN_FOR,
             httponly=True,
             samesite="Strict",
@@ -110,9 +126,18 @@ class Authenticator:
         return response
 
     async def sign_out(self, _: web.Request) -> web.Response:
+        """End the sign-in itself, so that a copy of its cookie is void too."""
+        request = _  # the parameter's name is released
+        if sign_in := self._sign_in_of(request):
+            now = self._clock.now()
+            self._sign_outs.add(sign_in, now, now + SIGNED_IN_FOR)
         response = web.Response(status=303, headers={"Location": "/"})
         response.del_cookie(self._cookie)
         return response
+
+    def still_admits(self, request: web.Request) -> bool:
+        """Whether a request that was let in, such as a socket's, would still be."""
+        return _bearer(request) is not None or bool(self._sign_in_of(request))
 
     async def _admits(self, request: web.Request) -> bool:
         origin = request.headers.get("Origin", "").lower()
@@ -121,9 +146,8 @@ class Authenticator:
             raise RpcError(
                 403, "This comes from another site. Behind a proxy, set gateway.origins."
             )
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return _constant_time_equal(token.strip(), self._token)
+        if (token := _bearer(request)) is not None:
+            return _constant_time_equal(token, self._token)
         if request.path == "/sign-in":
             is_form = request.content_type == "application/x-www-form-urlencoded"
             try:
@@ -137,10 +161,17 @@ class Authenticator:
         # reading.
         if not origin and (request.method not in ("GET", "HEAD") or "Upgrade" in request.headers):
             return False
-        until, _, signature = request.cookies.get(self._cookie, "").partition(".")
+        return bool(self._sign_in_of(request))
+
+    def _sign_in_of(self, request: web.Request) -> str | None:
+        """The id in the request's cookie, if that is ours and has neither run out nor been ended."""
+        claim, _, signature = request.cookies.get(self._cookie, "").rpartition(".")
+        if not _constant_time_equal(signature, self._signature(claim)):
+            return None
+        until, _, sign_in = claim.partition(".")
+        sign_in = sign_in or until  # a released version's cookie has no id
         return (
-            _constant_time_equal(signature, self._signature(until))
-            and int(until) > self._clock.now()
+            sign_in if int(until) > self._clock.now() and sign_in not in self._sign_outs else None
         )
 
     def _signature(self, text: str) -> str:

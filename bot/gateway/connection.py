@@ -1,7 +1,7 @@
 """One WebSocket: its calls, its subscriptions, and what waits to be written to it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from aiohttp import WSCloseCode, WSMsgType, web
@@ -15,17 +15,32 @@ MOST_CALLS = 128  # under way; beyond that the socket is not read
 MOST_SUBSCRIPTIONS = 1000
 
 
+async def _ping() -> object:
+    """A page cannot see the WebSocket's own pings, so it asks this to learn that we are alive."""
+    return {}
+
+
 class Connection:
     """Serves JSON-RPC on one WebSocket. `Gateway` makes one for each client of /rpc."""
 
     def __init__(
-        self, request: web.Request, methods: Mapping[str, rpc.Method], updates: UpdateFeed
+        self,
+        request: web.Request,
+        methods: Mapping[str, rpc.Method],
+        updates: UpdateFeed,
+        *,
+        admitted: Callable[[], bool] = lambda: True,
     ) -> None:
+        self.admitted = admitted
         self._request = request
         self._socket = web.WebSocketResponse(
             timeout=1, heartbeat=30, compress=False, max_msg_size=LARGEST_REQUEST
         )
-        own = {"session/subscribe": self._subscribe, "session/unsubscribe": self._unsubscribe}
+        own: dict[str, rpc.Method] = {
+            "session/subscribe": self._subscribe,
+            "session/unsubscribe": self._unsubscribe,
+            "daemon/ping": _ping,
+        }
         self._methods = {**methods, **own}
         self._updates = updates
         self._subscribed: set[str] = set()
@@ -40,7 +55,9 @@ class Connection:
             async with asyncio.TaskGroup() as tasks:
                 writer = tasks.create_task(self._write())
                 async for frame in self._socket:
-                    if frame.type in (WSMsgType.TEXT, WSMsgType.BINARY):
+                    if not self.admitted():
+                        await self.close()
+                    elif frame.type in (WSMsgType.TEXT, WSMsgType.BINARY):
                         await self._call_slots.acquire()
                         tasks.create_task(self._answer(frame.data))
                 writer.cancel()
@@ -88,4 +105,4 @@ class Connection:
             while True:
                 text = await self._outgoing.get()
                 self._backlog -= len(text)
-                await self._socket.send_str(text)
+                await (self._socket.send_str(text) if self.admitted() else self.close())

@@ -19,6 +19,7 @@ from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Prompts, api_session
 from bot.gateway.connection import LARGEST_REQUEST, Connection
 from bot.gateway.metrics import CONTENT_TYPE, Metrics
+from bot.gateway.signouts import SignOuts
 from bot.gateway.updates import UpdateFeed
 from bot.texts.gateway import NOT_READY
 from channels.base import Channel
@@ -71,15 +72,19 @@ class Gateway:
     async def listening(self) -> AsyncIterator[None]:
         """Serve HTTP, even before the models are ready. The API answers 503 until `attach`."""
         settings, app = self._settings, self.app
-        auth = Authenticator(token_of(settings, create=True), settings.gateway.origins, self._clock)
+        token, sign_outs = (
+            token_of(settings, create=True),
+            SignOuts(settings.data_dir / "gateway.signed-out"),
+        )
+        auth = Authenticator(token, settings.gateway.origins, self._clock, sign_outs=sign_outs)
         app.middlewares.append(auth.check)
         app.on_response_prepare.append(add_headers)
         app.router.add_get("/", _static)
-        app.router.add_get(r"/static/{name:[a-z]+\.(css|js|svg)}", _static)
+        app.router.add_get(r"/static/{name:[a-z-]+\.(css|js|svg)}", _static)
         app.router.add_post("/sign-in", auth.sign_in)
-        app.router.add_post("/sign-out", auth.sign_out)
+        app.router.add_post("/sign-out", partial(self._sign_out, auth))
         app.router.add_get("/metrics", self._scrape)
-        app.router.add_get("/rpc", self._rpc)
+        app.router.add_get("/rpc", partial(self._rpc, auth))
         app.router.add_post("/v1/chat", self._chat)
         app.router.add_get("/v1/files/{session_id}/{name}", self._file)
         async with serving(settings.gateway, self._health, app) as address:
@@ -106,7 +111,12 @@ class Gateway:
             raise rpc.RpcError(503, NOT_READY)
         return self._running
 
-    async def _rpc(self, request: web.Request) -> web.StreamResponse:
+    async def _sign_out(self, auth: Authenticator, request: web.Request) -> web.Response:
+        response = await auth.sign_out(request)
+        await asyncio.gather(*(one.close() for one in self._connections if not one.admitted()))
+        return response
+
+    async def _rpc(self, auth: Authenticator, request: web.Request) -> web.StreamResponse:
         backend, prompts = self._ready()
         methods: dict[str, rpc.Method] = {
             "session/prompt": prompts.prompt,
@@ -114,7 +124,9 @@ class Gateway:
             **{name: partial(method, backend) for name, method in _METHODS.items()},
             "daemon/status": self._status,
         }
-        self._connections.add(connection := Connection(request, methods, self._updates))
+        admitted = partial(auth.still_admits, request)
+        connection = Connection(request, methods, self._updates, admitted=admitted)
+        self._connections.add(connection)
         try:
             return await connection.serve()
         finally:
