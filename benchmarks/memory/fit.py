@@ -3,7 +3,8 @@
     python -m benchmarks.memory.fit LOCOMO BEAM
 
 The model is a softmax over each question's candidate passages, and each labelled entry should get
-as much of it as possible. Signals that these data sets cannot tell about keep their weights.
+as much of it as possible. Signals that these data sets cannot tell about keep their weights: they have
+two speakers, few dates, and labels for whole entries only.
 """
 
 import argparse
@@ -29,7 +30,14 @@ from runtime.search.vectors import Embedder
 from runtime.store.base import Change
 from runtime.store.state import SessionState
 
-SET_BY_JUDGEMENT = ("about_named", "by_asker", "asked_of_model", "named_day", "days_after")
+SET_BY_JUDGEMENT = (
+    "best_of_entry",
+    "about_named",
+    "by_asker",
+    "asked_of_model",
+    "named_day",
+    "days_after",
+)
 SHRINKAGE = 0.002
 STEPS = 300
 

@@ -79,7 +79,7 @@ class RememberingEmbedder:
 
     def __init__(self) -> None:
         self.known: dict[str, Vector | None] = {}
-        self._model = EmbeddingModel(EmbeddingSettings(timeout=60), SystemClock())
+        self._model = EmbeddingModel(EmbeddingSettings(timeout="1m"), SystemClock())
 
     @property
     def name(self) -> str:

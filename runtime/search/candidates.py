@@ -10,10 +10,9 @@ from runtime.search.index import Index
 from runtime.search.meaning import Meaning, Nearness
 from runtime.search.need import Need
 from runtime.search.periods import span
-from runtime.search.query import Query
 from runtime.search.ranking import Matches, TermScores, best, term_scores, with_neighbours
 from runtime.search.scope import SearchScope
-from runtime.search.terms import terms
+from runtime.search.speakers import named_speakers
 from runtime.search.typos import corrected, misspellings
 
 CANDIDATES = 200  # entries, by their words and those around them
@@ -46,15 +45,14 @@ async def collect(
     scores = term_scores(query, matches, scope.covers)
 
     # A name is indexed with all that its owner said, so as a term it would only favour short lines.
-    named = await _named_speakers(index, chat, query, scores)
-    names = {term for name in named for term in terms(name)}
-    subject = [term for term in query.weights if term not in names] or query.weights
+    named = await named_speakers(index, chat, query, scores)
+    subject = [term for term in query.weights if term not in named.terms] or query.weights
     by_word: TermScores = defaultdict(lambda: defaultdict(float))
     for term in subject:
         for entry_id, score in scores.get(term, {}).items():
             by_word[term[:4]][entry_id] += score
 
-    theirs = {entry_id for term in names for entry_id in scores.get(term, ())}
+    theirs = {entry_id for term in named.indexed for entry_id in scores.get(term, ())}
     of_then = await _of_the_time(index, scope, need, zone)
     chances = with_neighbours(by_word, scope.holds)  # a skipped match still lifts those near it
     for favoured, factor in ((theirs, NAMED_SPEAKER), (of_then, NAMED_TIME)):
@@ -75,14 +73,7 @@ async def collect(
     read = {entry.id: entry for entry in await index.entries(chat, in_order)}
     entries = [read[entry_id] for entry_id in in_order if entry_id in read]
     worths = {term: query.weights[term] * matches.rarity(term) for term in subject}
-    return Candidates(entries, named, worths, dict(by_word), matches, slips, nearness)
-
-
-async def _named_speakers(index: Index, chat: str, query: Query, scores: TermScores) -> set[str]:
-    """If a word is a speaker's name, the entries that match it best are mostly theirs."""
-    stems = [term for term, weight in query.weights.items() if weight == 1 and term in scores]
-    ids = {entry_id for stem in stems[:12] for entry_id in best(scores[stem], 4)}
-    return set(filter(query.names, {entry.speaker for entry in await index.entries(chat, ids)}))
+    return Candidates(entries, named.speakers, worths, dict(by_word), matches, slips, nearness)
 
 
 def _is_mentioned(need: Need, matches: Matches, scores: TermScores) -> bool:

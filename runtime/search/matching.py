@@ -8,7 +8,7 @@ from runtime.messages import Entry, Kind
 from runtime.search.candidates import Candidates
 from runtime.search.passages import Passage, indexed_part, passages_of
 from runtime.search.splitting import WHOLE_BYTES
-from runtime.search.terms import fold, identifiers, terms, words
+from runtime.search.terms import fold, identifiers, regular, terms, words
 from runtime.tokens import byte_length
 
 # BM25 for passages. Their usual length is fixed, so that scores compare between chats.
@@ -17,7 +17,7 @@ LENGTH_EFFECT = 0.4
 USUAL_WORDS = 28
 # Long entries are read again to rank their passages. These bound the time that takes.
 PEOPLES_CHARS = 60_000
-OUTPUT_CHARS = 30_000
+OUTPUT_CHARS = 15_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +32,7 @@ def matched(candidates: Candidates, place: str) -> Iterator[list[Matched]]:
     worths = candidates.worths
     indexed = _indexed_counts(candidates, worths.keys())
     terms_of = _WantedTerms(worths.keys(), candidates.misspellings)
+    has_digits = not all(term.rstrip("*").isalpha() for term in worths)
     for entry in _affordable(candidates):
         texts, found = passages_of(entry), []
         for number, text in enumerate(texts):
@@ -40,7 +41,7 @@ def matched(candidates: Candidates, place: str) -> Iterator[list[Matched]]:
             counts: Mapping[str, int] = indexed.get(entry.id, {})
             if len(texts) > 1:
                 counts = Counter(term for word in said for term in terms_of[word])
-                counts.update(worths.keys() & identifiers(folded))
+                counts.update(worths.keys() & identifiers(folded) if has_digits else ())
             length = 1 - LENGTH_EFFECT + LENGTH_EFFECT * len(said) / USUAL_WORDS
             score = sum(
                 worths[term] * count * (SATURATION + 1) / (count + SATURATION * length)
@@ -82,8 +83,10 @@ class _WantedTerms(dict[str, list[str]]):
     def __init__(self, wanted: Set[str], misspellings: Mapping[str, str]) -> None:
         self._stands_for = {**misspellings, **{term: term for term in wanted}}
         self._wanted = wanted
+        self._starts = {term[:2] for term in self._stands_for}
 
     def __missing__(self, word: str) -> list[str]:
-        found = (self._stands_for.get(term, "") for term in terms(word))
+        may_match = not word.isascii() or regular(word)[:2] in self._starts  # stemming is slow
+        found = (self._stands_for.get(term, "") for term in (terms(word) if may_match else ()))
         self[word] = [term for term in found if term in self._wanted]
         return self[word]

@@ -5,7 +5,7 @@ from datetime import date
 
 from runtime.search.periods import NamedDay, named_day, named_month
 from runtime.search.query import QUERY_CHARS, Query, parse
-from runtime.search.questions import questions, wants_advice
+from runtime.search.questions import is_personal, questions, wants_advice
 from runtime.search.requests import is_small_talk, requests
 
 
@@ -33,14 +33,15 @@ def need_of(message: str, asker: str, today: date | None) -> Need | None:
     text = "\n".join([*asking, *asking_for])
     if not (wanted := parse(text)).weights:
         return None
+    whole = parse(message)
     requested = parse("\n".join(asking_for)).weights
     return Need(
         message,
         asker,
-        wanted.within(parse(message)),
+        wanted.within(whole),
         frozenset(parse("\n".join(asking)).weights),
         frozenset(term for term, weight in requested.items() if weight == 1 and not term.isdigit()),
         named_day(text, today) if today else None,
         named_month(wanted, today) if today else None,
-        all(map(wants_advice, [*asking, *asking_for])),
+        all(map(wants_advice, [*asking, *asking_for])) and not is_personal(whole.text),
     )

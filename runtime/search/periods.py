@@ -47,6 +47,8 @@ def named_day(question: str, today: date) -> NamedDay | None:
         return _dated(match, int(match["month"]), today)
     if _YESTERDAY.search(question) or (fold("février") in language.months and "hier" in found):
         return NamedDay(today - timedelta(1))
+    if "today" in found and _PAST.search(question):
+        return NamedDay(today)
     for number, weekday in enumerate(language.weekdays):
         if weekday in found:
             day = today - timedelta((today.weekday() - number - 1) % 7 + 1)

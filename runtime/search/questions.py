@@ -19,15 +19,22 @@ _OPENERS = frozenset(word for language in SPACED for word in language.openers)
 _ADVICE = re.compile(
     r"\bhow (?:to|(?:would|should|could|can|do) (?:i|we|you|one))\b"
     r"|\b(?:can|could|would) you (?:please )?(?:write|explain|make|help|suggest|translate)\b"
+    r"|^\W*(?:please )?(?:explain|translate)\b"
 )
 _LOOKS_BACK = re.compile(
     r"\b(?:again|earlier|before|last|remember|remind|said|told|mentioned|my|our|was|were|did)\b"
 )
+_PERSONAL = re.compile(r"\b(?:my|our|i'm|i am|we're|we are)\b")
 
 
 def wants_advice(question: str) -> bool:
     """Whether the question asks for know-how, with no hint at earlier talk. English only."""
     return bool(_ADVICE.search(question)) and not _LOOKS_BACK.search(question)
+
+
+def is_personal(message: str) -> bool:
+    """Whether a folded message speaks of its writer's own affairs, which advice should fit."""
+    return bool(_PERSONAL.search(message))
 
 
 def sentences(message: str) -> list[str]:

@@ -86,7 +86,10 @@ def spread(scores: Mapping[int, float], ids: Sequence[int], decay: float) -> lis
         carried, last = 0.0, 0
         for place in places:
             here = ids[place]
-            carried, last = max(carried * decay ** abs(here - last), scores.get(here, 0.0)), here
+            carried *= decay ** abs(here - last)
+            if here in scores and scores[here] > carried:
+                carried = scores[here]
+            last = here
             if carried > found[place]:
                 found[place] = carried
     return found

@@ -21,7 +21,7 @@ ADVICE_TOKENS = 200
 # These are in the units of `scoring`.
 PRICE_OF_SIZE = 1.0  # for being e times as long
 PRICE_OF_MORE = 2.0  # for each further passage of one entry
-MOST_BEHIND = 9.0  # a passage that is further behind the best one is not worth its tokens
+MOST_BEHIND = 7.5  # a passage that is further behind the best one is not worth its tokens
 _LABEL_BYTES = 12
 
 

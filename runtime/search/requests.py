@@ -1,12 +1,13 @@
 """Telling a request ("plan dinner for Friday") from a statement and from small talk."""
 
 import re
+from itertools import dropwhile, filterfalse
 
 from runtime.search.languages import SPACED, Language, language_of
 from runtime.search.questions import sentences
 from runtime.search.terms import fold, forms, is_unspaced, words
 
-LONGEST_REQUEST = 40  # words
+LONGEST_REQUEST = 25  # words, if its verb is not a known one
 _SUBJECT_WORDS = 4  # how far into a statement its verb is looked for
 
 
@@ -32,55 +33,76 @@ _UNSPACED_PLEASANTRY = re.compile(
 )
 # What small talk asks after, in English: "how is your day going?"
 _CHITCHAT = _set(
-    "going goes doing new day today things life lately recently everything else think feel feeling "
-    "there all been since last talked chatted spoke else on happening"
+    "go going goes doing doin new day today things life lately recently everything else think feel "
+    "feeling there all been since last talked chatted spoke happen happening guess ya fun ever now "
+    "thoughts like make get got tried try know believe isn right"
+)
+# What people have an assistant do. A message of one sentence may open with any other verb too.
+_TASKS = _set(
+    "add analyse analyze arrange book brainstorm buy calculate cancel catch check choose compare "
+    "compile compose convert count create describe design draft draw edit email estimate explain "
+    "fill find fix generate give help invite list look make move note order organise organize "
+    "outline pack pick plan plot prepare propose put rank recap recommend rephrase reply "
+    "reschedule reserve review revise rewrite schedule search send set shorten show sort suggest "
+    "sum summarise summarize teach tell text translate update use walk write"
 )
 _ASKS_FOR = re.compile(
-    r"\b(?:please|pls|plz|(?:can|could|would|will) (?:you|u)|help me|let'?s (?!keep|make it|hope)"
-    r"|i (?:need|want|would like|'d like) (?:you|an?|some|help|ideas)|i'd like (?:you|an?|some)"
-    r"|por favor|s'il (?:te|vous) plait|stp|per favore|bitte|alsjeblieft|prosze|пожалуиста"
-    r"|пожалуйста|lutfen|tolong)\b|请|請|帮|幫|して|ください|お願い|줘|주세요|ช่วย"
+    r"\b(?:please|pls|plz|(?:can|could|would) (?:you|u)|i'm looking for"
+    r"|i(?: need| want| would like|'d like) (?:you|an?|some|help|ideas)"
+    r"|por favor|s'il (?:te|vous) plait|stp|per favore|bitte|alsjeblieft|prosze|пожалуйста|lutfen"
+    r"|tolong)\b|请|請|帮|幫|して|ください|お願い|줘|주세요|ช่วย"
 )
-# Imperatives that wish someone well.
+# Imperatives that wish someone well, or point at a picture.
 _WISH = re.compile(
-    r"\W*(?:keep (?!track|a |an )|take (?:care|it easy|it slow)|have (?:fun|a )|see (?:you|ya)"
-    r"|talk (?:to you|soon|later)|stay |enjoy|good luck|hope|wish|love |can'?t |never |hang in"
-    r"|don'?t (?:worry|give)|let me know|way to|feel |look at|check (?:out|it|this)|take a look)"
+    r"(?:keep (?!track|a |an )|take (?:care|it)|have (?:fun|a )|see (?:you|ya)|talk (?:to|soon|later)"
+    r"|catch (?:you|ya)|stay |enjoy|hope|wish|love |can t |never |hang in|don t |let me know|way to"
+    r"|feel |look (?!up|for|through)|check (?:out|it|this)|make (?:sure|it happen|the most)|will do)"
 )
 _VERBS = _set("is are was were am has have had s re m ll will would can could should")
-_LEAD_INS = _set("and also now then so just")
+_LEAD_INS = _set("and also now then so just ok okay hey hi let lets s")
 _CLAUSE = re.compile(r"[,;:，、]| - ")
 _INFLECTED = re.compile(r"(?:ing|ed|s|ly)$")
 
 
 def is_small_talk(question: str) -> bool:
-    """Whether a folded question asks only how someone is."""
+    """Whether a folded question only exclaims, or asks how someone is."""
     found = words(question)
     english = SPACED[0]
-    if not {"i", "we", "my", "our", "did"}.isdisjoint(found):
+    if found[:2] in (["what", "a"], ["what", "an"]):
+        return True
+    if not {"i", "we", "my", "our", "me", "us"}.isdisjoint(found):
         return False
     return all(w in english.stop_words or w in _PLEASANTRIES or w in _CHITCHAT for w in found)
 
 
 def requests(message: str) -> list[str]:
     """The sentences that ask for something to be done, folded."""
-    return [sentence for sentence in sentences(message) if _requests(sentence)]
+    parts = [(sentence, _main_clause(sentence)) for sentence in sentences(message)]
+    is_alone = sum(bool(clause) for _, clause in parts) == 1
+    return [
+        sentence
+        for sentence, clause in parts
+        if _ASKS_FOR.search(sentence) or (clause and _is_imperative(sentence, clause, is_alone))
+    ]
 
 
-def _requests(sentence: str) -> bool:
-    if _ASKS_FOR.search(sentence):
-        return True
-    if len(found := words(sentence)) > LONGEST_REQUEST:
-        return False
-    language = language_of(found)
+def _main_clause(sentence: str) -> list[str]:
+    """The words of the first clause that is more than a name or a pleasantry."""
     for clause in _CLAUSE.split(sentence):
-        opening = [word for word in words(clause) if not word.isdigit()]
-        while opening and opening[0] in _LEAD_INS | {"ok", "okay", "hey", "hi"}:
-            del opening[0]
-        is_interjection = len(opening) < 2 and not any(map(is_unspaced, opening))
-        if not is_interjection and not _is_pleasantry(opening[0]):
-            return not _WISH.match(clause) and _opens_with_a_verb(opening, language)
-    return False
+        found = [*dropwhile(_LEAD_INS.__contains__, filterfalse(str.isdigit, words(clause)))]
+        if (len(found) > 1 or any(map(is_unspaced, found))) and not _is_pleasantry(found[0]):
+            return found
+    return []
+
+
+def _is_imperative(sentence: str, clause: list[str], is_alone: bool) -> bool:
+    if _WISH.match(" ".join(clause)) or (sentence.endswith("!") and not is_alone):
+        return False
+    if clause[0] in _TASKS and clause[1] not in _VERBS:
+        return True
+    found = words(sentence)
+    is_short = is_alone and len(found) <= LONGEST_REQUEST and not sentence.endswith("!")
+    return is_short and _opens_with_a_verb(clause, language_of(found))
 
 
 def _is_pleasantry(word: str) -> bool:
@@ -92,7 +114,7 @@ def _opens_with_a_verb(clause: list[str], language: Language) -> bool:
     first = clause[0]
     if is_unspaced(first):
         return not first.startswith(("我", "私", "僕")) and not first.endswith(("です", "た", "了"))
-    if first in language.stop_words and first not in ("tell", "say", "do"):
+    if first in language.stop_words:
         return False
     if language is not SPACED[0] and language.stop_words:
         return True

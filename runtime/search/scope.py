@@ -16,9 +16,8 @@ class SearchScope:
 
     def covers(self, entry_id: int) -> bool:
         """Whether the entry is in range and not rewound. Unlike `holds`, this ignores `skip`."""
-        return self.after < entry_id <= self.through and not any(
-            first <= entry_id <= last for first, last in self.rewound
-        )
+        is_rewound = self.rewound and any(a <= entry_id <= b for a, b in self.rewound)
+        return self.after < entry_id <= self.through and not is_rewound
 
     def holds(self, entry_id: int) -> bool:
         return entry_id not in self.skip and self.covers(entry_id)

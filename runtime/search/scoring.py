@@ -39,37 +39,48 @@ class Signals(NamedTuple):
     first_person: float = 0
     short_question: float = 0
     substance: float = 0  # its length, up to a line
-    depth: float = 0  # how far into its entry it is
+    depth: float = 0  # whether it is its entry's first, second or a later one
     tells_when: float = 0  # and the message asks when
     digits: float = 0
 
 
 BY_WORDS = Signals(
-    own_words=2.1,
-    best_of_entry=3.45,
-    word_pair=0.87,
-    words_near=3.8,
-    words_around=2.8,
-    answers=1.3,
-    in_next=0.66,
-    in_second_last=0.68,
+    own_words=2.5,
+    best_of_entry=3.0,
+    word_pair=0.9,
+    words_near=2.6,
+    words_around=3.2,
+    answers=1.5,
+    in_next=0.5,
+    in_second_last=0.4,
     by_named=2.1,
-    about_named=1,
+    about_named=1.0,
     by_asker=0.5,
-    long_output=-2.9,
-    asked_of_model=3,
-    named_month=3.5,
+    long_output=-2.0,
+    asked_of_model=3.0,
+    named_month=2.5,
     named_day=2.9,
     days_after=2.0,
-    after_a_pause=0.45,
-    first_person=0.55,
-    short_question=-1,
-    substance=1.45,
-    depth=-1.3,
-    tells_when=1.9,
-    digits=0.5,
+    after_a_pause=0.2,
+    first_person=0.2,
+    short_question=-1.1,
+    substance=1.5,
+    depth=-2.5,
+    tells_when=1.6,
+    digits=0.7,
 )
-BY_WORDS_AND_MEANING = BY_WORDS._replace(meaning=1, meaning_unlike=3, meaning_near=1.7)
+BY_WORDS_AND_MEANING = BY_WORDS._replace(
+    own_words=1.3,
+    word_pair=0.5,
+    words_near=2.2,
+    words_around=2.8,
+    meaning=1.1,
+    meaning_unlike=1.5,
+    meaning_near=1.0,
+    by_named=2.4,
+    substance=1.7,
+    depth=-2.2,
+)
 
 
 def score(signals: Signals, weights: Signals) -> float:

@@ -11,7 +11,7 @@ from runtime.search.candidates import DAYS_AFTER, Candidates
 from runtime.search.languages import SPACED, language_of
 from runtime.search.matching import Matched, is_output, matched
 from runtime.search.need import Need
-from runtime.search.passages import Passage
+from runtime.search.passages import Passage, author
 from runtime.search.ranking import SEEDS, best, spread, totals
 from runtime.search.scoring import Signals
 from runtime.tokens import byte_length
@@ -143,7 +143,8 @@ class _Clues:
         said_on = datetime.fromtimestamp(entry.at, self._zone).date()
         days = (said_on - need.day.day).days if need.day else -1
         certainty = need.day.certainty if need.day else 0.0
-        by_named, is_long = entry.speaker in self._named, passage.number or not passage.is_last
+        by_named = author(entry.kind, entry.speaker, entry.tool_name) in self._named
+        is_long = passage.number or not passage.is_last
         return {
             "word_pair": not self._pairs.isdisjoint(pairwise(found.words)),
             "by_named": by_named,
@@ -157,7 +158,7 @@ class _Clues:
             "first_person": not self._first_person.isdisjoint(found.words),
             "short_question": size < 150 and text.endswith(("?", "？", "؟")),
             "substance": math.log(min(size, LINE_BYTES)) / 2,
-            "depth": math.log1p(passage.number),
+            "depth": math.log1p(min(passage.number, 2)),
             "tells_when": self._asks_when and not _TIME_WORDS.isdisjoint(found.words),
             "digits": bool(_DIGIT.search(text)),
         }

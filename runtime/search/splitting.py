@@ -18,6 +18,8 @@ _BREAKS = tuple(
 
 def split(text: str) -> list[str]:
     """The text's passages in order, each as one line."""
+    if len(text) <= WHOLE_BYTES and text.isascii():  # most are, and recall splits hundreds
+        return [" ".join(found)] if (found := text.split()) else []
     passages, start = [], 0
     while start < len(text):
         end = start + _first_length(text[start : start + WHOLE_BYTES + 1])

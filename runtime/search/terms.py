@@ -112,9 +112,14 @@ def grams(run: str) -> Iterator[tuple[int, str]]:
             yield place, run[place : place + 2]
 
 
+def regular(word: str) -> str:
+    """The base form of an irregular English word; any other word as it is."""
+    return _IRREGULAR.get(word, word)
+
+
 def forms(word: str) -> list[str]:
     """The terms of a word in a spaced script: its stem first, then its prefixes."""
-    word = _IRREGULAR.get(word, word)[:LONGEST_WORD]
+    word = regular(word)[:LONGEST_WORD]
     if word.isdigit():
         return [word]
     language = next((name for last, name in _STEMMERS if word[0] <= last), None)
