@@ -1,6 +1,6 @@
 """The typed events of a chat: its turns' endings, and each change to its view."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import ClassVar
 
@@ -184,11 +184,13 @@ class CheckpointCreated(Event):
 class RewindTriggered(Departure):
     type = "rewind_triggered"
     to: str  # a checkpoint's name, "last turn" or "before the summary"
+    view_tokens: int | None = field(default=None, compare=False)  # afterwards
 
 
 @dataclass(frozen=True, slots=True)
 class SessionReset(Departure):
     type = "session_reset"
+    view_tokens: int | None = field(default=None, compare=False)  # afterwards
 
 
 @dataclass(frozen=True, slots=True)
@@ -209,6 +211,7 @@ class HookContextAdded(Event):
 class PinsChanged(Event):
     type = "pins_changed"
     pins: int
+    view_tokens: int | None = field(default=None, compare=False)  # afterwards
 
 
 @dataclass(frozen=True, slots=True)

@@ -176,6 +176,8 @@ class Inbound:
     # Not stored: the keys of other messages, which the commit that finishes this one finishes too.
     also_done: tuple[str, ...] = field(default=(), compare=False)
     quoted_from: str = field(default="", compare=False)  # who wrote `quoted`, if a person did
+    chat_title: str = field(default="", compare=False)  # what the platform calls the group
+    pressed: bool = field(default=False, compare=False)  # the text is a button's command
 
     @property
     def address(self) -> Address:
@@ -187,8 +189,12 @@ class Inbound:
 
     @property
     def trace_id(self) -> str:
-        """Derived from the key, so that a restart recognises a turn that had begun."""
-        return hashlib.blake2b(self.key.encode(), digest_size=8).hexdigest()
+        return trace_of(self.key)
+
+
+def trace_of(key: str) -> str:
+    """Derived from a message's key, so that a restart recognises a turn that had begun."""
+    return hashlib.blake2b(key.encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)

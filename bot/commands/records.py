@@ -6,7 +6,9 @@ from functools import partial
 from bot import texts
 from bot.commands.base import CommandCall
 from bot.commands.link import forget_and_unlink
+from bot.commands.questions import Question, split_tag
 from bot.texts import erasures, links
+from bot.texts.questions import ANSWERED
 from channels.base import MAX_FILE_BYTES
 from runtime.chats.member_erasure import erase_member
 from runtime.exchange import export_lines
@@ -49,32 +51,39 @@ async def export(call: CommandCall) -> str | Outbound:
 
 async def forget(call: CommandCall) -> str | Outbound | None:
     """The command stays in the inbox until its reply, so after a crash it is run again."""
-    words = call.words.lower().split()
+    words = split_tag(call.words)[0].lower().split()
     if is_own := words[:1] == ["me"]:
         del words[0]
-    if words in (["cancel"], ["no"]):
-        return texts.NOT_FORGOTTEN
     if is_own and call.message.in_group:  # a direct chat has nobody else's words
         return await _forget_member(call, words)
+    asked = Question(call, "forget")
+    if words in (["cancel"], ["no"]):
+        return texts.NOT_FORGOTTEN if await asked.answer() else ANSWERED
     if not call.may_act_for_all:
         return texts.admins_only("forget", call.message.sender)
     if words not in (["confirm"], ["yes"]):
         is_linked = call.app.services.links.others(call.session.id)
         question = f"{texts.CONFIRM_FORGET}" + (f"\n\n{links.COPIES_STAY}" if is_linked else "")
-        return Outbound(call.session.id, question, buttons=texts.FORGET_CHOICES)
+        return Outbound(call.session.id, question, buttons=await asked.ask(texts.FORGET_CHOICES))
+    if not await asked.answer():
+        return ANSWERED
     await call.session.edit(partial(forget_and_unlink, call), done=None)
     await call.app.erasures.finish(call.message)
     return None
 
 
 async def _forget_member(call: CommandCall, words: list[str]) -> str | Outbound | None:
-    message = call.message
-    if words[:1] not in (["confirm"], ["yes"]):
-        choices = erasures.member_choices(message.sender)
+    message, asked = call.message, Question(call, f"forget {call.message.sender}")
+    if words[:1] not in (["confirm"], ["yes"], ["cancel"], ["no"]):
+        choices = await asked.ask(erasures.member_choices(message.sender))
         question = str(erasures.CONFIRM_MEMBER)
         return Outbound(message.session_id, question, buttons=choices, reply_to=message.ref)
     if words[1:] not in ([], [message.sender.lower()]):
         return erasures.NOT_YOUR_BUTTON
+    if not await asked.answer():
+        return ANSWERED
+    if words[0] in ("cancel", "no"):
+        return texts.NOT_FORGOTTEN
     lost_summary = await erase_member(call.session, message)
     await call.app.inbox.reread(message.session_id)
     await call.app.erasures.finish(message, member=message.sender)

@@ -35,5 +35,5 @@ def member_choices(person: str) -> tuple[Button, ...]:
     """The person's id is in the command, so that nobody erases their words by another's button."""
     return (
         Button(gettext("Erase my words"), f"/forget me confirm {person}"),
-        Button(gettext("Keep them"), "/forget me cancel"),
+        Button(gettext("Keep them"), f"/forget me cancel {person}"),
     )

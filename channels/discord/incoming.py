@@ -60,6 +60,7 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
             *of_replied_to(attachments_of(quoted) if quoted else ()),
         ),
         ref=str(message.id),
+        chat_title=_title(message),
     )
     return Incoming(
         inbound,
@@ -95,6 +96,12 @@ def _places(message: discord.Message) -> tuple[str, ...]:
     parent = channel.parent_id if isinstance(channel, discord.Thread) else None
     server = message.guild.id if message.guild else None
     return tuple(str(place) for place in (channel.id, parent, server) if place)
+
+
+def _title(message: discord.Message) -> str:
+    """Empty for a direct chat, and for a channel that is not in the library's cache."""
+    name, guild = getattr(message.channel, "name", None), message.guild
+    return well_formed(f"#{name} ({guild.name})") if name and guild else ""
 
 
 def _replied_to(message: discord.Message) -> discord.Message | None:

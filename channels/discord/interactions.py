@@ -61,7 +61,7 @@ def read_interaction(client: Client, raw: Any) -> Incoming | None:
     places, channel = incoming.places, raw.get("channel", {})
     if channel.get("type") in _THREADS:  # an archived thread is not in the library's cache
         places = (channel["id"], channel["parent_id"], raw["guild_id"])
-    message = replace(incoming.message, addressed=True)
+    message = replace(incoming.message, addressed=True, pressed=raw["type"] == _PRESS)
     return replace(incoming, message=message, places=places, language=str(raw.get("locale") or ""))
 
 

@@ -139,6 +139,10 @@ class Previews:
             if turn.calling or turn.handles:
                 self._tasks.start(self._withdraw_after_turn(turn, follower), traced=True)
 
+    def text_so_far(self, session_id: str) -> str:
+        """What the running turn's preview says, for a reader who comes in the middle."""
+        return self._text(turn) if (turn := self._turns.get(session_id)) else ""
+
     def displaced(self, session_id: str) -> None:
         """A real message in mid-turn ends the typing status, and a draft on Telegram."""
         if turn := self._turns.get(session_id):

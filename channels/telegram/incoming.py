@@ -74,6 +74,7 @@ def read_update(
         attachments=files + of_replied_to(content.attachments(replied_to) if replied_to else ()),
         continued=bool(message.media_group_id) or long,
         ref=f"{message.chat.id}:{message.message_id}",
+        chat_title=well_formed(str(message.chat.title or "")) if in_group else "",
     )
     incoming = Incoming(
         inbound,
@@ -115,6 +116,7 @@ def _read_press(
         text=command,
         at=now,
         in_group=not _is_direct(under, user.id),
+        pressed=True,
     )
     return Incoming(inbound, places, language=_language(user))
 

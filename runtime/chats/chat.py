@@ -98,6 +98,8 @@ class Chat(ChatNotes):
     def _learn_from(self, message: Inbound) -> None:
         if message.in_group:
             self.services.links.void_codes_in(message.text)
+        if message.chat_title:
+            self.update(title=message.chat_title)
         if message.in_group != self.state.in_group and message.sender_id.platform != JOB:
             self.update(in_group=message.in_group)
             self._change_setup(self.given_setup)
@@ -235,7 +237,7 @@ class Chat(ChatNotes):
         self.view = View(rewind.after_reset(now, marker.id))
         self.waiting.clear()
         self.state = self.state.after_reset()
-        self.pending.events.append(SessionReset(now.reset_at + 1, marker.id))
+        self.pending.events.append(SessionReset(now.reset_at + 1, marker.id, self.view_tokens))
 
     async def undo(self, command: Inbound) -> Entry | None:
         """Take back the last turn, and return the message that began it."""
@@ -275,7 +277,7 @@ class Chat(ChatNotes):
     def _mark_rewind(self, command: Inbound, event: RewindTriggered) -> None:
         self.note(Kind.REWIND, command)
         self.update(unmeasured=False)
-        self.pending.events.append(event)
+        self.pending.events.append(replace(event, view_tokens=self.view_tokens))
 
     # Pins, hook context and the chat's own settings
 
@@ -285,7 +287,7 @@ class Chat(ChatNotes):
         if entry and grows and self.limits.scaled(entry.tokens) > self.pin_room:
             return False
         self.view = self.view.with_pins(pins, authors=authors)
-        self.pending.events.append(PinsChanged(len(pins)))
+        self.pending.events.append(PinsChanged(len(pins), self.view_tokens))
         return True
 
     def set_hook_context(self, output: str) -> None:

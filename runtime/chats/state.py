@@ -85,6 +85,10 @@ class ChatState:
         return self.setup.agent.limits(self.state.scale)
 
     @property
+    def view_tokens(self) -> int:
+        return self.limits.size(self.view.messages)
+
+    @property
     def workspace(self) -> Workspace:
         return self.services.workspace(self.id)
 

@@ -18,6 +18,8 @@ class SessionListing:
     session_id: str
     entries: int
     last_at: float | None
+    name: str = field(default="", compare=False)  # as `Archive.names_of_chats` gives it
+    member: str = field(default="", compare=False)  # the speaker by whose name a search found it
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +91,22 @@ class Archive(Protocol):
         """The most recently active first."""
 
     async def browse(self, holding: str, skip: int, most: int) -> tuple[list[SessionListing], int]:
-        """A page of the sessions whose id holds this text, and how many of them there are."""
+        """A page of the sessions with these words in their id or a name, and how many they are."""
+
+    async def holds(self, session_id: str) -> bool:
+        """Whether `browse` lists the session."""
+
+    async def names_of_people(self, people: Sequence[str]) -> dict[str, str]:
+        """The newest name of each who has words in a transcript."""
+
+    async def names_of_chats(self, session_ids: Sequence[str]) -> dict[str, str]:
+        """A group's title, or else the last speakers' names. A chat with neither is left out."""
+
+    async def entries_before(self, session_id: str, before: int | None, most: int) -> list[Entry]:
+        """The nearest entries below an id, or the last ones. Oldest first."""
+
+    async def entries_after(self, session_id: str, after: int, most: int) -> list[Entry]:
+        """The nearest entries above an id. Oldest first."""
 
     async def latest_events(
         self, session_id: str, types: Sequence[str], before: int | None, most: int

@@ -188,6 +188,21 @@ _3_MEMORY_AND_REMINDERS = (
         PRIMARY KEY (chat, entry, passage)
     )""",
     "CREATE INDEX vectors_signs ON vectors (chat, entry, passage, signs)",
+    """CREATE TABLE speakers (
+        session_id TEXT NOT NULL,
+        person TEXT NOT NULL,
+        name TEXT NOT NULL,
+        entry INTEGER NOT NULL,
+        at REAL NOT NULL,
+        PRIMARY KEY (session_id, person)
+    ) WITHOUT ROWID""",
+    """INSERT INTO speakers
+        SELECT session_id, source, json_extract(details, '$.speaker'), id, at FROM transcript
+        WHERE (session_id, id) IN (
+            SELECT session_id, max(id) FROM transcript
+            WHERE kind IN ('user', 'context') AND source NOT LIKE 'job:%'
+            GROUP BY session_id, source
+        ) AND json_extract(details, '$.speaker') != '' """,
 )
 
 MIGRATIONS = (_1_FIRST_TABLES, _2_JOBS_AND_PAIRING, _3_MEMORY_AND_REMINDERS)

@@ -59,6 +59,7 @@ class SessionState:
     linked_notes: str = ""  # the keys of the linked chats' notes that are in the prompt
     last_answer: LastAnswer = field(default_factory=LastAnswer)
     voice: bool = False  # as /voice set it
+    title: str = ""  # a group's, as of its last message
 
     def after_reset(self) -> "SessionState":
         """What /new keeps: the chat's choices, and what is known of the chat and its model."""
@@ -71,4 +72,5 @@ class SessionState:
             bot_name=self.bot_name,
             linked_notes=self.linked_notes,
             voice=self.voice,
+            title=self.title,
         )

@@ -282,7 +282,8 @@ class FakeTelegram:
     def _chat(self, chat):
         kinds = {"is_forum": self.forums, "is_direct_messages": self.direct_chats}
         flags = {flag: True for flag, chats in kinds.items() if chat in chats}
-        return {"id": chat, "type": "private" if chat > 0 else "supergroup"} | flags
+        kind = {"type": "private"} if chat > 0 else {"type": "supergroup", "title": "Book Club"}
+        return {"id": chat} | kind | flags
 
     def _in_topic(self, chat, topic):
         if chat in self.direct_chats:

@@ -21,8 +21,9 @@ from runtime.store.engines.sqlite import Database
 from runtime.store.engines.sqlite_scrub import SqliteScrub
 from runtime.store.sql.index import index_entries
 from runtime.store.sql.members import erase_member
+from runtime.store.sql.names import chats_named, names_of_chats, names_of_people, note_speakers
 from runtime.store.sql.rows import Row, first_rows, insert
-from runtime.store.sql.session import read_checkpoints, read_record, read_state
+from runtime.store.sql.session import read_checkpoints, read_entries, read_record, read_state
 from runtime.store.state import SessionState
 
 PAGE_ROWS = 200
@@ -78,6 +79,28 @@ class SqliteArchive:
     async def browse(self, holding: str, skip: int, most: int) -> tuple[list[SessionListing], int]:
         return await self._database.submit(lambda db: _browse(db, holding, skip, most))
 
+    async def holds(self, session_id: str) -> bool:
+        query = "SELECT 1 FROM sessions WHERE session_id = ?"
+        return bool(await self._database.rows(query, session_id))
+
+    async def names_of_people(self, people: Sequence[str]) -> dict[str, str]:
+        return await self._database.submit(lambda db: names_of_people(db, people))
+
+    async def names_of_chats(self, session_ids: Sequence[str]) -> dict[str, str]:
+        return await self._database.submit(lambda db: names_of_chats(db, session_ids))
+
+    async def entries_before(self, session_id: str, before: int | None, most: int) -> list[Entry]:
+        where, below = "id < ? ORDER BY id DESC LIMIT ?", 2**62 if before is None else before
+        return await self._database.submit(
+            lambda db: read_entries(db, session_id, where, below, most)[::-1]
+        )
+
+    async def entries_after(self, session_id: str, after: int, most: int) -> list[Entry]:
+        where = "id > ? ORDER BY id LIMIT ?"
+        return await self._database.submit(
+            lambda db: read_entries(db, session_id, where, after, most)
+        )
+
     async def latest_events(
         self, session_id: str, types: Sequence[str], before: int | None, most: int
     ) -> dict[int, PastEvent]:
@@ -128,6 +151,7 @@ class SqliteArchive:
             _clear_if_unused(db, session_id)
             insert(db, session_id, "transcript", codec.ENTRY_COLUMNS, entries)
             index_entries(db, session_id, session.entries)
+            note_speakers(db, session_id, session.entries)
             insert(db, session_id, "views", "record", [(codec.to_json(session.record),)])
             insert(db, session_id, "sessions", "state", [(codec.to_json(session.state),)])
             insert(db, session_id, "checkpoints", codec.CHECKPOINT_COLUMNS, checkpoints)
@@ -174,16 +198,24 @@ def _sessions(db: Connection) -> list[SessionListing]:
 
 def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[SessionListing], int]:
     """Only the transcripts on the page are counted. Any other session costs one look-up."""
-    found = "FROM sessions s WHERE instr(lower(session_id), lower(?))"
+    members = chats_named(db, holding) if holding else {}
+    found, among = "FROM sessions s", []
+    if holding:
+        found += " WHERE session_id IN (SELECT value FROM json_each(?))"
+        among.append(codec.to_json([*members]))
     of_it = "FROM transcript WHERE session_id = s.session_id"
     rows = db.execute(
         f"SELECT session_id, (SELECT count(*) {of_it}),"
         f" last_at FROM (SELECT session_id, (SELECT at {of_it} ORDER BY id DESC) AS last_at {found}"
         " ORDER BY last_at DESC, session_id LIMIT ? OFFSET ?) s ORDER BY last_at DESC, session_id",
-        (holding, most, skip),
+        (*among, most, skip),
     ).fetchall()
-    (count,) = db.execute(f"SELECT count(*) {found}", (holding,)).fetchone()
-    return [SessionListing(*row) for row in rows], count
+    (count,) = db.execute(f"SELECT count(*) {found}", among).fetchone()
+    names = names_of_chats(db, [session_id for session_id, *_ in rows])
+    return [
+        SessionListing(chat, entries, at, names.get(chat, ""), members.get(chat, ""))
+        for chat, entries, at in rows
+    ], count
 
 
 def _snapshot(db: Connection, session_id: str) -> Snapshot:

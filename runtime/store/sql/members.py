@@ -9,6 +9,7 @@ from runtime.store import codec
 from runtime.store.archive import MemberErasure
 from runtime.store.sql.index import unindex_session
 from runtime.store.sql.job_rows import read_jobs, write_job
+from runtime.store.sql.names import drop_speakers
 from runtime.store.sql.rows import insert
 from runtime.store.sql.session import finish, read_checkpoints
 
@@ -16,6 +17,7 @@ from runtime.store.sql.session import finish, read_checkpoints
 def erase_member(db: Connection, erasure: MemberErasure) -> None:
     session_id = erasure.command.session_id
     _rewrite_transcript(db, session_id, erasure)
+    drop_speakers(db, session_id)
     _delete_events(db, session_id, erasure)
     db.execute("DELETE FROM views WHERE session_id = ?", (session_id,))
     insert(db, session_id, "views", "record", [(codec.to_json(erasure.record),)])

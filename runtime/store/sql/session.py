@@ -5,11 +5,12 @@ from sqlite3 import Connection
 
 from runtime.context.preamble import CONTEXT_ENTRIES
 from runtime.context.view import Checkpoint, View, ViewRecord
-from runtime.messages import Entry, Inbound, Outbound
+from runtime.messages import Entry, Inbound, Outbound, trace_of
 from runtime.store import codec
 from runtime.store.base import Change, StoredSession
 from runtime.store.sql.index import index_entries, unindex_session, unindex_through
 from runtime.store.sql.job_rows import erase_jobs
+from runtime.store.sql.names import drop_speakers, note_speakers
 from runtime.store.sql.rows import insert
 from runtime.store.state import SessionState
 
@@ -20,11 +21,22 @@ AUTOMATIC_CHECKPOINTS = 20  # per session; older ones are deleted
 def _erase(db: Connection, session_id: str) -> None:
     unindex_session(db, session_id)
     erase_jobs(db, session_id)
-    for table in ("transcript", "views", "sessions", "checkpoints", "events"):
+    for table in ("transcript", "views", "sessions", "checkpoints", "speakers"):
         db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
+    db.execute(
+        "DELETE FROM events WHERE session_id = ?"
+        " AND trace_id NOT IN (SELECT value FROM json_each(?))",
+        (session_id, codec.to_json(_queued_traces(db, session_id))),
+    )
     db.execute("DELETE FROM outbox WHERE session_id = ? AND refused IS NOT NULL", (session_id,))
     # Of the finished messages, only those that were set aside still hold their text.
     db.execute("DELETE FROM inbox WHERE session_id = ? AND done = 2", (session_id,))
+
+
+def _queued_traces(db: Connection, session_id: str) -> list[str]:
+    """Of the messages that wait behind the one being handled. They are no part of the past."""
+    query = "SELECT key FROM inbox WHERE session_id = ? AND done = 0 ORDER BY id"
+    return [trace_of(key) for (key,) in db.execute(query, (session_id,))][1:]
 
 
 def apply(db: Connection, change: Change) -> Sequence[Outbound]:
@@ -45,6 +57,7 @@ def apply(db: Connection, change: Change) -> Sequence[Outbound]:
         db, session_id, "transcript", codec.ENTRY_COLUMNS, map(codec.entry_to_row, change.entries)
     )
     index_entries(db, session_id, change.entries)
+    note_speakers(db, session_id, change.entries)
     for checkpoint in change.checkpoints:
         _add_checkpoint(db, session_id, checkpoint)
     events = [(o.at, o.trace_id, o.event.type, codec.to_json(o.event)) for o in change.events]
@@ -76,6 +89,7 @@ def finish(db: Connection, message: Inbound) -> None:
 def _expire(db: Connection, session_id: str, through: int) -> None:
     unindex_through(db, session_id, through)
     db.execute("DELETE FROM transcript WHERE session_id = ? AND id <= ?", (session_id, through))
+    drop_speakers(db, session_id)
     db.execute(  # the one change that retention makes to an entry that stays
         "REPLACE INTO transcript SELECT session_id, id, kind, at, source, trace_id, text,"
         " json_remove(details, '$.recalled', '$.recalled_ids') FROM transcript"
