@@ -3,8 +3,8 @@
     python -m benchmarks.memory.fit LOCOMO BEAM
 
 The model is a softmax over each question's candidate passages, and each labelled entry should get
-as much of it as possible. Signals that these data sets cannot tell about keep their weights: they have
-two speakers, few dates, and labels for whole entries only.
+as much of it as possible. Signals that these data sets cannot tell about keep their weights: they
+have two speakers, few dates, and labels for whole entries only.
 """
 
 import argparse

@@ -49,7 +49,10 @@ _HOLDERS = {
 
 
 def hits(found: Sequence[Hit], zone: tzinfo) -> str:
-    lines = (f"{moment(h.entry.at, zone)}, {_author(h.entry)}: {h.excerpt}" for h in found)
+    def when(hit: Hit) -> str:
+        return moment(hit.entry.at, zone) + (f" ({hit.place.title()})" if hit.place else "")
+
+    lines = (f"{when(hit)}, {_author(hit.entry)}: {hit.excerpt}" for hit in found)
     return "\n\n".join(lines) or gettext("I found nothing with those words.")
 
 

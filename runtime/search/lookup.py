@@ -27,7 +27,7 @@ ANY_TIME = (-math.inf, math.inf)
 class Hit:
     entry: Entry
     excerpt: str
-    place: str = ""  # names the linked chat that it is from
+    place: str = ""  # the platform of the linked chat that it is from
 
 
 @dataclass(frozen=True, slots=True)

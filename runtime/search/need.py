@@ -8,6 +8,8 @@ from runtime.search.query import QUERY_CHARS, Query, parse
 from runtime.search.questions import is_personal, questions, wants_advice
 from runtime.search.requests import is_small_talk, requests
 
+SHORT_CHARS = 300  # a date anywhere in such a message belongs to its question
+
 
 @dataclass(frozen=True, slots=True)
 class Need:
@@ -41,7 +43,7 @@ def need_of(message: str, asker: str, today: date | None) -> Need | None:
         wanted.within(whole),
         frozenset(parse("\n".join(asking)).weights),
         frozenset(term for term, weight in requested.items() if weight == 1 and not term.isdigit()),
-        named_day(text, today) if today else None,
+        named_day(whole.text if len(message) <= SHORT_CHARS else text, today) if today else None,
         named_month(wanted, today) if today else None,
         all(map(wants_advice, [*asking, *asking_for])) and not is_personal(whole.text),
     )

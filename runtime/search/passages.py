@@ -24,7 +24,7 @@ class Passage:
     number: int
     text: str
     is_last: bool = True
-    place: str = ""  # names the linked chat that it is from
+    place: str = ""  # the platform of the linked chat that it is from
 
 
 def passages_of(entry: Entry) -> list[str]:

@@ -47,7 +47,7 @@ def quote_passages(
 
 
 def _day(passage: Passage, zone: tzinfo) -> str:
-    place = f", in {passage.place}" if passage.place else ""
+    place = f", in the linked {passage.place} chat" if passage.place else ""
     return f"{datetime.fromtimestamp(passage.entry.at, zone):%a %d %b %Y}{place}:\n"
 
 

@@ -14,14 +14,14 @@ from runtime.search.passages import Passage
 from runtime.search.quoting import quote_passages
 from runtime.search.scope import SearchScope
 from runtime.search.scoring import BY_WORDS, BY_WORDS_AND_MEANING, score
-from runtime.search.signals import judge
+from runtime.search.signals import LINE_BYTES, judge
 from runtime.tokens import byte_length
 
 ADVICE_TOKENS = 200
 # These are in the units of `scoring`.
 PRICE_OF_SIZE = 1.0  # for being e times as long
 PRICE_OF_MORE = 2.0  # for each further passage of one entry
-MOST_BEHIND = 7.5  # a passage that is further behind the best one is not worth its tokens
+MOST_BEHIND = 7.5  # a line that is further behind the best passage is not worth its tokens
 _LABEL_BYTES = 12
 
 
@@ -76,4 +76,7 @@ def by_value(scored: Sequence[tuple[float, Passage]]) -> Iterator[Passage]:
         values.append((points - size - PRICE_OF_MORE * math.log2(1 + taken[entry]), passage))
         taken[entry] += 1
     values.sort(key=lambda pair: (pair[0], pair[1].entry.id), reverse=True)  # ties: the newest
-    return (passage for value, passage in values if value >= values[0][0] - MOST_BEHIND)
+    for value, passage in values:
+        lines = max(1.0, byte_length(passage.text) / LINE_BYTES)
+        if value >= values[0][0] - MOST_BEHIND + math.log(lines):
+            yield passage

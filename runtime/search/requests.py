@@ -5,7 +5,7 @@ from itertools import dropwhile, filterfalse
 
 from runtime.search.languages import SPACED, Language, language_of
 from runtime.search.questions import sentences
-from runtime.search.terms import fold, forms, is_unspaced, words
+from runtime.search.terms import fold, forms, is_unspaced, regular, words
 
 LONGEST_REQUEST = 25  # words, if its verb is not a known one
 _SUBJECT_WORDS = 4  # how far into a statement its verb is looked for
@@ -22,7 +22,7 @@ _PLEASANTRIES = _set(
     "brilliant excellent wow whoa oh ah aw aww hmm lol haha hahaha omg sorry congrats "
     "congratulations welcome morning evening night goodnight glad happy true agreed exactly "
     "absolutely definitely totally indeed alright well anyway btw gotcha "
-    "hola gracias vale genial bueno buenos buenas perfecto adiós jaja olá oi obrigado obrigada "
+    "hola muchas gracias vale genial bueno buenos buenas perfecto adiós olá oi obrigado obrigada "
     "valeu tchau ótimo bom boa salut bonjour bonsoir merci super parfait ouais oui ciao grazie "
     "perfetto buongiorno hallo danke vielen tschüss guten gute prima ja nein bedankt dank "
     "cześć dzięki dziękuję привет спасибо пока отлично хорошо ладно да нет ага доброе добрый "
@@ -54,11 +54,12 @@ _ASKS_FOR = re.compile(
 )
 # Imperatives that wish someone well, or point at a picture.
 _WISH = re.compile(
-    r"(?:keep (?!track|a |an )|take (?:care|it)|have (?:fun|a )|see (?:you|ya)|talk (?:to|soon|later)"
+    r"keep (?!track|a |an )|take (?:care|it)|have (?:fun|a )|see (?:you|ya)|talk (?:to|soon|later)"
     r"|catch (?:you|ya)|stay |enjoy|hope|wish|love |can t |never |hang in|don t |let me know|way to"
-    r"|feel |look (?!up|for|through)|check (?:out|it|this)|make (?:sure|it happen|the most)|will do)"
+    r"|feel |look (?!up|for|through)|check (?:out|it|this)|make (?:sure|the most)|will do|got it"
 )
 _VERBS = _set("is are was were am has have had s re m ll will would can could should")
+_SUBJECTS = _set("i we you he she they")
 _LEAD_INS = _set("and also now then so just ok okay hey hi let lets s")
 _CLAUSE = re.compile(r"[,;:，、]| - ")
 _INFLECTED = re.compile(r"(?:ing|ed|s|ly)$")
@@ -66,7 +67,7 @@ _INFLECTED = re.compile(r"(?:ing|ed|s|ly)$")
 
 def is_small_talk(question: str) -> bool:
     """Whether a folded question only exclaims, or asks how someone is."""
-    found = words(question)
+    found = [*dropwhile(_PLEASANTRIES.__contains__, words(question))]
     english = SPACED[0]
     if found[:2] in (["what", "a"], ["what", "an"]):
         return True
@@ -110,7 +111,7 @@ def _is_pleasantry(word: str) -> bool:
 
 
 def _opens_with_a_verb(clause: list[str], language: Language) -> bool:
-    """A guess: a statement opens with its subject, or has a form of "be" right after it."""
+    """A guess: a statement opens with its subject, and a verb such as "is" follows soon."""
     first = clause[0]
     if is_unspaced(first):
         return not first.startswith(("我", "私", "僕")) and not first.endswith(("です", "た", "了"))
@@ -120,5 +121,6 @@ def _opens_with_a_verb(clause: list[str], language: Language) -> bool:
         return True
     stem = forms(first)[0]
     is_inflected = stem[:2] != first[:2] or (len(stem) < len(first) and _INFLECTED.search(first))
-    has_subject = clause[1] in ("i", "we", "you", "he", "she", "they")
-    return not is_inflected and not has_subject and _VERBS.isdisjoint(clause[1:_SUBJECT_WORDS])
+    second = clause[1]
+    tells = second in _SUBJECTS or second.endswith("ed") or regular(second) != second
+    return not is_inflected and not tells and _VERBS.isdisjoint(clause[1:_SUBJECT_WORDS])

@@ -12,7 +12,7 @@ class SearchScope:
     through: int
     rewound: tuple[tuple[int, int], ...] = ()  # first and last ids
     skip: frozenset[int] = frozenset()
-    place: str = ""  # names a linked chat; empty for the chat that searches
+    place: str = ""  # a linked chat's platform; empty for the chat that searches
 
     def covers(self, entry_id: int) -> bool:
         """Whether the entry is in range and not rewound. Unlike `holds`, this ignores `skip`."""

@@ -130,12 +130,12 @@ class Transcript:
         return Embeddings(self.embedder, self.store.vectors) if self.embedder else None
 
     async def _linked(self) -> list[tuple[str, ViewRecord, int, str]]:
-        """Each linked chat's id, record and last entry, and what a model is to call the chat."""
+        """Each linked chat's id, record, last entry and platform."""
         return [
             (
                 chat,
                 *await self.store.outline(chat),
-                f"the linked {Address.parse(chat).platform} chat",
+                Address.parse(chat).platform,
             )
             for chat in self.linked
         ]

@@ -1,5 +1,6 @@
 """An emulator of OpenAI's `POST /v1/embeddings`, whose model knows just the given synonyms."""
 
+import asyncio
 import random
 import re
 
@@ -19,6 +20,10 @@ class FakeEmbeddings:
         self.synonyms = synonyms
         self.inputs = []
         self.failure = None  # a status, for every request while it is set
+        self.refused = None  # a word that makes a request fail
+        self.answering = asyncio.Event()
+        self.answering.set()
+        self.held = 0
 
     async def __aenter__(self):
         app = web.Application()
@@ -30,6 +35,7 @@ class FakeEmbeddings:
         return self
 
     async def __aexit__(self, *exception):
+        self.answering.set()
         await self._runner.cleanup()
 
     @property
@@ -52,6 +58,10 @@ class FakeEmbeddings:
         model, texts = body.get("model"), body.get("input")
         if not (model and isinstance(texts, list) and texts and all(texts)):
             return _error(400, "A model and a list of texts are required, and none may be empty.")
+        if self.refused and any(self.refused in text for text in texts):
+            return _error(400, "The input is too long.")
+        self.held += not self.answering.is_set()
+        await self.answering.wait()
         self.inputs += texts
         data = [{"index": n, "embedding": self._vector(model, t)} for n, t in enumerate(texts)]
         return web.json_response({"object": "list", "model": model, "data": data})

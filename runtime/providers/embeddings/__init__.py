@@ -8,7 +8,8 @@ from runtime.providers.embeddings.local import LocalEmbeddings
 from runtime.providers.embeddings.remote import RemoteEmbeddings, TextRefused
 from runtime.providers.embeddings.settings import EmbeddingSettings
 from runtime.search.vectors import EmbeddingError, Vector
-from runtime.system.clock import Backoff, Clock
+from runtime.system.clock import Clock
+from runtime.system.tasks import FIRST_PAUSE, LONGEST_PAUSE
 from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class EmbeddingModel:
         self._failure: asyncio.Queue[EmbeddingError] = asyncio.Queue()
 
     async def watch(self) -> None:
-        backoff, reported = Backoff(self._clock), ""
+        pause, reported = FIRST_PAUSE, ""
         while True:
             try:
                 await self.check()
@@ -48,11 +49,12 @@ class EmbeddingModel:
                 log.info("Embeddings by %s are in use", self._settings.model_name)
                 self._fit.set()
                 reported, problem = "", str(await self._failure.get())
-                backoff.reset()
+                pause = FIRST_PAUSE
             if problem != reported:
                 log.warning("Searching by words alone until embeddings work: %s", problem)
             reported = problem
-            await backoff.pause()
+            await self._clock.sleep_until(self._clock.now() + pause)
+            pause = min(LONGEST_PAUSE, pause * 2)
 
     async def check(self) -> None:
         """Load the model, and see that it then answers in time. Raises `EmbeddingError`."""
@@ -80,6 +82,8 @@ class EmbeddingModel:
             return None
         try:
             return await self._promptly(text[:QUERY_CHARS])
+        except TextRefused:
+            return None
         except EmbeddingError as error:
             self._failed(error)
             return None

@@ -47,7 +47,9 @@ def _transcript(context: ToolContext) -> Transcript:
 
 def _line(entry: Entry, text: str, zone: tzinfo, place: str = "") -> str:
     who = entry.tool_name or author(entry.kind, entry.speaker)
-    where = f"(In {place})" if place else f"#{entry.id}"  # read_history reads this chat alone
+    where = (
+        f"(In the linked {place} chat)" if place else f"#{entry.id}"
+    )  # read_history cannot go there
     when = datetime.fromtimestamp(entry.at, zone)
     # Indented, so that no text can pass for another entry.
     return f"{where} {when:%Y-%m-%d %H:%M} {who}: " + "\n  ".join(text.splitlines())

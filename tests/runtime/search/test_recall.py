@@ -1,13 +1,23 @@
+import asyncio
 from dataclasses import replace
 from datetime import UTC
 
 import pytest
 
 from runtime.messages import Entry, Kind
+from runtime.search.lookup import search
 from runtime.search.passages import HEADING
-from runtime.search.recall import Recalled, SearchScope, recall, search
+from runtime.search.recall import Recalled, recall
+from runtime.search.scope import SearchScope
 from runtime.store.base import Change
-from runtime.store.sql.index import BATCH, MOST_POSTINGS, PAGE_ENTRIES, SHELF
+from runtime.store.sql.index import (
+    BATCH,
+    MOST_POSTINGS,
+    PAGE_ENTRIES,
+    SHELF,
+    STEP_ENTRIES,
+    unindex_session,
+)
 from runtime.store.sql.store import SqliteStore
 from runtime.tokens import estimate_tokens
 from tests.fakes.clock import START, FakeClock
@@ -208,3 +218,80 @@ async def test_a_long_entry_far_from_the_match_is_not_worth_its_tokens(store):
     await add(store, "The locker code is 4711", "Noted", "Fine", "Good", long)
     recalled = await recall(store.index, ALL, "What is the locker code?", "Ana", 800, UTC)
     assert recalled.ids == (1, 2, 3, 4)
+
+
+def overheard(speaker, text, day=0):
+    return Entry(Kind.CONTEXT, text, at=START + day * 86400, source=speaker, speaker=speaker)
+
+
+FILLER = [f"Nothing much to report on item {n}" for n in range(40)]
+
+
+async def test_a_request_gets_what_is_relevant_unless_its_words_are_everywhere(store):
+    await add(store, "No peanuts at dinner, Bo is allergic", *FILLER)
+    assert 1 in (await recalled(store, "plan dinner for Friday")).ids
+    assert await recalled(store, "list each item") == Recalled()
+
+
+async def test_the_passage_that_matches_is_found_deep_in_a_long_entry(store):
+    clauses = [f"Clause {n} is about matters of no interest to anybody." for n in range(200)]
+    clauses[150] = "The deposit is 2,400 euros."
+    await add(store, " ".join(clauses))
+    assert "2,400 euros" in (await recalled(store, "How much is the deposit?", max_tokens=150)).text
+
+
+async def test_another_passage_of_an_entry_in_view_is_still_recalled(store):
+    await add(store, "The deposit is 900. " + "And so on. " * 200 + "Pets are allowed.")
+    first = await recalled(store, "How much is the deposit?", max_tokens=120)
+    question = "Are pets allowed, and what of the deposit?"
+    second = await recall(store.index, ALL, question, "Ana", 800, UTC, in_view=[first])
+    assert ("900" in first.text, "900" in second.text, "Pets" in second.text) == (True, False, True)
+
+
+@pytest.mark.parametrize("kind", [Kind.ASSISTANT, Kind.TOOL_RESULT])
+async def test_what_a_person_said_comes_before_long_output(store, kind):
+    output = Entry(kind, "A budget helps, and a wedding needs a budget most of all. " * 30)
+    await add(store, output, *FILLER, "Our wedding budget is 9,000", *FILLER, output)
+    assert "9,000" in (await recalled(store, "What is the wedding budget?", max_tokens=130)).text
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [("psasport", "passport"), ("pasport", "passport"), ("passport", "psasport")],
+)
+async def test_a_slip_of_the_finger_still_matches(store, said, asked):
+    await add(store, *FILLER, f"{said} is in the blue drawer", *FILLER)
+    assert "blue drawer" in (await recalled(store, f"where is the {asked}", max_tokens=60)).text
+
+
+async def test_a_thought_over_several_lines_comes_as_one(store):
+    lines = [overheard("Bo", text) for text in ("so the plumber", "he can do thursday", "at 8")]
+    await add(store, *FILLER, *lines, *FILLER)
+    block = (await recalled(store, "when is the plumber coming?", max_tokens=200)).text
+    assert "> Bo: so the plumber / he can do thursday / at 8\n" in block
+
+
+async def test_a_speaker_is_known_by_what_the_others_call_them(store):
+    thanks = [overheard("k8_92", "here you go"), overheard("Bo", "thanks, Kate!")] * 3
+    cars = [overheard(who, f"my car is {hue}") for who, hue in (("k8_92", "red"), ("Bo", "tan"))]
+    await add(store, *thanks, *FILLER, cars[0], *FILLER, cars[1], *FILLER)
+    assert "red" in (await recalled(store, "What colour is Kate's car?", max_tokens=34)).text
+
+
+async def test_a_day_is_recalled_though_no_word_matches(store):
+    await add(
+        store, *FILLER, overheard("Bo", "Lisbon it is, then", day=6), overheard("Bo", "hm", 12)
+    )
+    question, now = "what did we decide on Tuesday?", START + 12 * 86400
+    scope = SearchScope("s", 0, len(FILLER) + 2)
+    assert "Lisbon" in (await recall(store.index, scope, question, "Ana", 60, UTC, now=now)).text
+
+
+async def test_a_rebuild_of_the_index_lets_other_chats_go_on(store):
+    await add(store, *["kayak"] * (3 * STEP_ENTRIES))
+    await store._database.submit(lambda db: unindex_session(db, "s"))
+    searching = asyncio.create_task(store.index.matches("s", ["kayak"], 0, ALL.through))
+    await asyncio.sleep(0)
+    await add(store, "canoe", chat="other")
+    assert not searching.done()
+    assert len((await searching).postings["kayak"]) == 3 * STEP_ENTRIES
