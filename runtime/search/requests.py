@@ -60,6 +60,8 @@ _WISH = re.compile(
 )
 _VERBS = _set("is are was were am has have had s re m ll will would can could should")
 _SUBJECTS = _set("i we you he she they")
+_OBJECTS = _set("us this his its")
+_AFTER_A_NOUN = _set("for from of and") | {""}  # "gift ideas for mum", but "Kim likes jazz"
 _LEAD_INS = _set("and also now then so just ok okay hey hi let lets s")
 _CLAUSE = re.compile(r"[,;:，、]| - ")
 _INFLECTED = re.compile(r"(?:ing|ed|s|ly)$")
@@ -121,6 +123,8 @@ def _opens_with_a_verb(clause: list[str], language: Language) -> bool:
         return True
     stem = forms(first)[0]
     is_inflected = stem[:2] != first[:2] or (len(stem) < len(first) and _INFLECTED.search(first))
-    second = clause[1]
-    tells = second in _SUBJECTS or second.endswith("ed") or regular(second) != second
+    second, third = clause[1], "".join(clause[2:3])
+    is_past = second.endswith("ed") or regular(second) != second
+    is_present = second.endswith("s") and second not in _OBJECTS and third not in _AFTER_A_NOUN
+    tells = second in _SUBJECTS or is_past or is_present
     return not is_inflected and not tells and _VERBS.isdisjoint(clause[1:_SUBJECT_WORDS])
