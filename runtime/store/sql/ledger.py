@@ -87,7 +87,7 @@ def _add(db: Connection, charge: Charge) -> None:
     )
     tokens = usage.input_tokens + usage.output_tokens
     db.executemany(
-        "INSERT INTO spend VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        "INSERT INTO spend (day, account, tokens, cost) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
         " SET tokens = tokens + excluded.tokens, cost = cost + excluded.cost",
         [(day, account, tokens, charge.cost) for account in _accounts(payer)],
     )
