@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 def no_real_credentials(monkeypatch, tmp_path):
     """A developer's own tokens and configuration must never reach a test."""
     for name in list(os.environ):
-        if re.fullmatch(r"LONGTHREAD_.*|\w+_BOT_TOKEN|(ANTHROPIC|OPENAI)_API_KEY", name, re.I):
+        if re.fullmatch(r"LONGTHREAD_.*|\w+_BOT_TOKEN|\w+_API_(KEY|TOKEN)", name, re.I):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LONGTHREAD_CONFIG", os.devnull)
 

@@ -1,6 +1,6 @@
 """The ways in which a request can be made plainer, for a server that refuses the usual one."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum
 
 
 class Plain(StrEnum):
@@ -22,6 +22,15 @@ class Plain(StrEnum):
     NO_OUTPUT_LIMIT = "no_output_limit"
     TOOLS_IN_PROMPT = "tools_in_prompt"
     NO_SYSTEM_ROLE = "no_system_role"
+
+
+class Quirk(Enum):
+    """A demand of some servers that others would refuse, by the error text that reveals it."""
+
+    TOOLS_WITHOUT_REASONING = "function tools with reasoning_effort are not supported"  # gpt-5.6
+    REASONING_ON_EVERY_ANSWER = "must be passed back"  # DeepSeek
+    SIGNATURE_ON_EVERY_CALL = "missing a thought_signature"  # Gemini
+    ALTERNATING_ROLES = "roles must alternate"  # some chat templates
 
 
 Form = frozenset[Plain]

@@ -176,6 +176,17 @@ _2_JOBS_AND_PAIRING = (
 )
 
 _3_MEMORY_AND_REMINDERS = (
+    # Calls whose price is unknown. Until this step, they were stored with a cost of 0.
+    "ALTER TABLE usage ADD COLUMN unpriced_calls INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE spend ADD COLUMN unpriced_calls INTEGER NOT NULL DEFAULT 0",
+    "UPDATE usage SET unpriced_calls = calls WHERE cost = 0 AND input_tokens > 0",
+    """UPDATE spend SET unpriced_calls = sums.calls FROM (
+        SELECT day, account, sum(unpriced_calls) AS calls FROM (
+            SELECT day, 'person ' || person AS account, unpriced_calls FROM usage
+            UNION ALL SELECT day, 'chat ' || session_id, unpriced_calls FROM usage
+            UNION ALL SELECT day, 'everyone', unpriced_calls FROM usage
+        ) AS charges GROUP BY day, account
+    ) AS sums WHERE spend.day = sums.day AND spend.account = sums.account""",
     # The embedding model that made a chat's vectors, and the last entry that has them.
     "ALTER TABLE indexed_chats ADD COLUMN model TEXT NOT NULL DEFAULT ''",
     "ALTER TABLE indexed_chats ADD COLUMN embedded INTEGER NOT NULL DEFAULT 0",

@@ -12,14 +12,14 @@ from runtime.providers.wire.endpoint import count
 from runtime.providers.wire.remote import RemoteProvider
 from runtime.providers.wire.replay import Author
 
-_VERSION = "2023-06-01"  # the API version that compatible servers know too
+API_VERSION = "2023-06-01"  # the API version that compatible servers know too
 
 
 class AnthropicProvider(RemoteProvider):
     """The provider of `kind = "anthropic"`: Anthropic itself, or a compatible server."""
 
     def __init__(self, name: str, settings: ProviderSettings) -> None:
-        headers = {"anthropic-version": _VERSION}
+        headers = {"anthropic-version": API_VERSION}
         if settings.api_key:
             headers["x-api-key"] = settings.api_key.get_secret_value()
         if settings.auth_token:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import Enum
 from itertools import groupby
 
 from runtime.messages import Role, ToolCall
 from runtime.providers.base import Request
-from runtime.providers.form import Form, Plain
+from runtime.providers.form import Form, Plain, Quirk
 from runtime.providers.settings import CacheTtl, Effort
 from runtime.providers.wire.endpoint import Json
 from runtime.providers.wire.replay import (
@@ -18,15 +17,6 @@ from runtime.providers.wire.replay import (
     data_url,
     replay,
 )
-
-
-class Quirk(Enum):
-    """A demand of some servers that others would refuse, by the error text that reveals it."""
-
-    TOOLS_WITHOUT_REASONING = "function tools with reasoning_effort are not supported"  # gpt-5.6
-    REASONING_ON_EVERY_ANSWER = "must be passed back"  # DeepSeek
-    SIGNATURE_ON_EVERY_CALL = "missing a thought_signature"  # Gemini
-    ALTERNATING_ROLES = "roles must alternate"  # some chat templates
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,7 @@ def _window(model: object) -> int:
         case (
             {"max_model_len": int(window)}  # vLLM
             | {"context_length": int(window)}  # OpenRouter
+            | {"max_context_length": int(window)}  # Mistral
             | {"context_window": int(window)}
         ):
             return count(window)
