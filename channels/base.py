@@ -26,6 +26,7 @@ class Incoming:
     forwarded_from: str = ""  # the original author, if the message is a forward
     edited_after: float | None = None  # for an edit: seconds since the original message
     language: str = ""  # of the sender's app, as a tag such as "pt-BR", if the platform tells
+    mentions: tuple[tuple[str, str], ...] = ()  # each as the text shows it, with its person's id
 
     def as_edit(self, key: str, at: float) -> "Incoming":
         """This message as an edit that was made `at` that time. No edit is part of an album."""

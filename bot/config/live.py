@@ -1,6 +1,6 @@
 """The settings that are in force."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from bot.config.settings import Settings
 
@@ -9,7 +9,8 @@ class Config:
     """The one live copy of the settings. Parts keep this, and read `settings` at each use."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings = self.as_read = settings  # `as_read`: without the claimed admins
+        self._claimed = frozenset[str]()
         self._parents: Mapping[str, Sequence[str]] = {}
 
     @classmethod
@@ -23,12 +24,18 @@ class Config:
 
     def swap(self, settings: Settings) -> None:
         """Replace the settings. A reload calls this once all that they need has been built."""
-        self._settings = settings.with_parents(self._parents)
+        self.as_read, admins = settings, settings.admins | self._claimed
+        self._settings = settings.model_copy(update={"admins": admins}).with_parents(self._parents)
 
     def inherit(self, parents: Mapping[str, Sequence[str]]) -> None:
         """Have these and all later settings know the chats' parents. The mapping may grow."""
         self._parents = parents
-        self.swap(self._settings)
+        self.swap(self.as_read)
+
+    def appoint(self, claimed: Iterable[str]) -> None:
+        """Have these and all later settings count these people among `admins`."""
+        self._claimed = frozenset(claimed)
+        self.swap(self.as_read)
 
 
 class Configured:

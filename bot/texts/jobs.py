@@ -9,6 +9,8 @@ from cronsim import CronSimError
 from bot.texts.forms import day, glimpse, moment, time_of_day
 from bot.texts.language import gettext, lazy, ngettext
 from bot.texts.schedules import in_words
+from bot.texts.spend import cap_reached, job_capped
+from runtime.agents.spend import Gauge
 from runtime.messages import Button
 from runtime.store.jobs import Job, JobTiming
 
@@ -240,6 +242,11 @@ def unschedulable(job: Job) -> str:
 def not_run(job: Job, reason: str, pause: bool) -> str:
     told = gettext("⚠️ The job {id}, for {chat}, was not run. {reason}")
     return _pausing(told.format(id=job.id, chat=job.session_id, reason=reason), job, pause)
+
+
+def capped(job: Job, cap: Gauge) -> str:
+    """A one-off has no later run to wait for."""
+    return failed(job, cap_reached(cap), False) if job.runs_once else job_capped(job.id, cap)
 
 
 def failed(job: Job, reason: str, pause: bool) -> str:

@@ -39,6 +39,10 @@ COMMAND_HELP = {
     "forget": lazy("erase this chat; /forget me erases only your own words"),
     "approve": lazy("admins: accept a pairing request or a command, by its code"),
     "deny": lazy("admins: refuse a pairing request or a command, by its code"),
+    "allow": lazy("admins: let a person in, by their id or as a reply"),
+    "ban": lazy("admins: shut a person out, by their id or as a reply"),
+    "unban": lazy("admins: lift a ban, or list the bans"),
+    "claim": lazy("become my first admin, with the code from my log"),
 }
 
 

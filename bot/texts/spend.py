@@ -28,6 +28,12 @@ def cap_reached(gauge: Gauge) -> str:
     return _CAPPED[gauge.scope].format(reset=_reset(gauge))
 
 
+def job_capped(name: str, gauge: Gauge) -> str:
+    return gettext(
+        "⚠️ The job {id} is skipped until {reset}, because today's limit is reached (limits.{key})."
+    ).format(id=name, reset=_reset(gauge), key=gauge.key)
+
+
 def cap_warning(gauge: Gauge) -> str:
     # Translators: {account} is an id, or "everyone" for the total of all chats.
     return gettext(

@@ -69,6 +69,11 @@ def read_message(message: discord.Message, me: int) -> Incoming | None:
         attachment=unopened,
         quoted_attachment=_unopened_kind(quoted) if quoted else "",
         forwarded_from=forwarded,
+        mentions=tuple(
+            (_readable(found, message), f"discord:{found[2]}")
+            for found in _MENTION.finditer(message.content)
+            if found[1] == "@" and int(found[2]) != me
+        ),
     )
 
 

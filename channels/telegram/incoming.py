@@ -83,6 +83,11 @@ def read_update(
         quoted_attachment=content.unopened(replied_to) if replied_to else "",
         forwarded_from=origin,
         language=_language(message.from_user),
+        mentions=tuple(
+            (label_of(message.text or "", entity), f"telegram:{entity.user.id}")
+            for entity in message.entities
+            if entity.user and entity.user.id != me.id
+        ),
     )
     return _as_edit(incoming, message, me) if update.edited_message else incoming
 

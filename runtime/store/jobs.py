@@ -101,6 +101,7 @@ class JobRun:
     delivery: str  # "none", "pending", "delivered" or "refused"
     used_tools: bool
     restarts: int
+    reason: str = ""  # the platform's words for refusing its message, or why the run failed
 
 
 @dataclass(frozen=True, slots=True)

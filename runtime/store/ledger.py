@@ -66,6 +66,9 @@ class Ledger(Protocol):
     async def spent(self, day: date, payer: Payer) -> tuple[Spent, Spent, Spent]:
         """The day's spending by the payer's person, by the payer's chat, and by everyone."""
 
+    async def accounts(self, day: date) -> tuple[dict[str, Spent], ...]:
+        """Like `spent`, for every person and every chat that has spent something that day."""
+
     async def report(self, first: date, last: date) -> dict[str, list[UsageLine]]:
         """The days' sums, split in several ways, largest first."""
 

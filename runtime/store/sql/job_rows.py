@@ -46,7 +46,8 @@ def write_job(db: Connection, job: Job) -> None:
 
 def read_runs(db: Connection, where: str, *values: object) -> list[JobRun]:
     rows = db.execute(
-        f"SELECT id, job, slot, started, ended, state, text, {_DELIVERY}, used_tools, restarts"
+        f"SELECT id, job, slot, started, ended, state, text, {_DELIVERY}, used_tools, restarts,"
+        " coalesce(refused, CASE WHEN state = 'failed' THEN text ELSE '' END)"
         f" FROM job_runs WHERE {where} ORDER BY id DESC",
         values,
     )

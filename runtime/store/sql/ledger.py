@@ -40,6 +40,13 @@ class SqliteLedger:
 
         return await self._database.submit(read)
 
+    async def accounts(self, day: date) -> tuple[dict[str, Spent], ...]:
+        kinds: dict[str, dict[str, Spent]] = {"person": {}, "chat": {}, EVERYONE: {}}
+        query = "SELECT account, tokens, cost FROM spend WHERE day = ? ORDER BY account"
+        for account, tokens, cost in await self._database.rows(query, str(day)):
+            kinds[account.partition(" ")[0]][account.split(" ", 1)[-1]] = Spent(tokens, cost)
+        return tuple(kinds.values())
+
     async def report(self, first: date, last: date) -> dict[str, list[UsageLine]]:
         return await self._database.submit(
             lambda db: {title: _split(db, first, last, *how) for title, how in _SPLITS.items()}
