@@ -60,7 +60,7 @@ class _Document:
         match token.type:
             case "inline":
                 style = Style(bool(self._quotes), self._heading)
-                runs = list(_inline(token, style, self._longest_url))
+                runs = list(inline_runs(token, style, self._longest_url))
                 self._text(runs or [TextRun("#" * self._heading, self._plain)])
             case "fence" | "code_block":
                 code, info = token.content.rstrip().lstrip("\n"), token.info.strip()
@@ -133,7 +133,7 @@ class _Document:
             indent.first = None
 
 
-def _inline(parent: Token, base: Style, longest_url: int) -> Iterator[TextRun]:
+def inline_runs(parent: Token, base: Style, longest_url: int) -> Iterator[TextRun]:
     tokens = iter(unmark_accidents(parent.children or []))
     styles = [base]
     for token in tokens:
@@ -177,4 +177,4 @@ def _link(token: Token, label: str, url: str, style: Style, longest_url: int) ->
 
 
 def _cell(cell: str) -> str:
-    return "".join(run.text for run in _inline(parser().parseInline(cell)[0], Style(), 0))
+    return "".join(run.text for run in inline_runs(parser().parseInline(cell)[0], Style(), 0))

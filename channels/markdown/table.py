@@ -11,7 +11,7 @@ _BAR = re.compile(r"(?<!\\)\|")
 
 def aligned(source: str, plain: Callable[[str], str]) -> str:
     """`plain` takes the markup out of a cell."""
-    head, rules, *body = map(_cells, source.split("\n"))
+    head, rules, *body = map(cells_of, source.split("\n"))
     rows = [[plain(cell) for cell in row] for row in (head, *body)]
     widths: dict[int, int] = {}
     for row in rows:
@@ -28,7 +28,7 @@ def aligned(source: str, plain: Callable[[str], str]) -> str:
     return "\n".join(lines)
 
 
-def _cells(line: str) -> list[str]:
+def cells_of(line: str) -> list[str]:
     cells = _BAR.split(line.strip().removeprefix("|"))
     return [cell.strip().replace("\\|", "|") for cell in (cells if cells[-1] else cells[:-1])]
 
