@@ -50,6 +50,7 @@ async def test_words_serve_while_the_server_is_down_and_meaning_catches_up(shelf
     await shelf.start(embeddings=server.settings)
     assert await shelf.sources("espresso printer") == ["printer.txt"]
     server.failure = None
+    await until(lambda: shelf.world.clock.advance(1) or server.inputs)
     await embedded(shelf)
     assert (await shelf.sources("espresso"))[0] == "coffee.txt"
 
