@@ -21,6 +21,7 @@ BY_TIME = 80  # entries of the days that a question names
 DAYS_AFTER = 3
 NAMED_SPEAKER = 2.0  # these multiply an entry's chance to be a candidate
 NAMED_TIME = 2.5
+RELATED = 0.27  # a passage that near in meaning is reason enough to recall; see `Nearness.best`
 DISTINCTIVE = 0.1  # a term that more of a chat's entries have says little of what a request needs
 
 
@@ -64,7 +65,7 @@ async def collect(
     ids += sorted(theirs, reverse=True)[: max(0, CANDIDATES // 2 - len(ids))]
 
     nearness = await meaning.nearness(scope, set(ids)) if meaning else None
-    is_near = nearness is not None and nearness.is_striking
+    is_near = nearness and nearness.best(1, RELATED)
     if not (_is_mentioned(need, matches, scores) or (need.day and of_then) or is_near):
         return None
     near = [entry_id for entry_id, _ in nearness.best(BY_MEANING)] if nearness else []

@@ -18,7 +18,7 @@ from runtime.search.typos import corrected, misspellings
 EXCERPT_BYTES = 240
 LISTED_BYTES = 600  # of an entry that no query points into, or that is in a linked chat
 BY_MEANING = 10  # passages that are added to those with the query's words
-NEAR_ENOUGH = 2.0  # standard deviations
+NEAR_ENOUGH = 0.2  # see `Nearness.best`
 FUSION = 10  # each ranking gives an entry 1 / (FUSION + its place)
 ANY_TIME = (-math.inf, math.inf)
 
@@ -146,7 +146,7 @@ async def _worths(
         hits = await _scan(index, scope, fold_phrase(query.text), 1000)
         rankings = [[hit.entry.id for hit in hits]]
     if meaning and (nearness := await meaning.nearness(scope)):
-        near = (key for key in nearness.best(BY_MEANING) if nearness.of[key] >= NEAR_ENOUGH)
+        near = nearness.best(BY_MEANING, NEAR_ENOUGH)
         rankings.append([*dict.fromkeys(n for n, _ in near if scope.holds(n))])
     worths: dict[int, float] = defaultdict(float)
     for ranking in rankings:

@@ -9,8 +9,7 @@ from runtime.search.scope import SearchScope
 from runtime.search.vectors import Embedder, Vector, closeness, nearest, sample
 
 NEAREST = 60
-# The nearest of n unrelated passages is about sqrt(2 ln n) deviations nearer than the usual one.
-BEYOND_CHANCE = 0.5
+_ITSELF = (0, 0)  # stands for the query among the passages; no entry has this id
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,15 +17,16 @@ class Nearness:
     """By how many standard deviations some passages are nearer a query than a usual passage is."""
 
     of: Mapping[PassageId, float]
-    among: int  # passages
+    of_itself: float  # the same measure for a passage that is the query
 
-    def best(self, count: int) -> list[PassageId]:
-        return sorted(self.of, key=self.of.__getitem__, reverse=True)[:count]
+    def best(self, count: int, least_share: float = -math.inf) -> list[PassageId]:
+        """With `least_share`, only those that are so much of the way to being the query itself.
 
-    @property
-    def is_striking(self) -> bool:
-        """Whether any passage is too near for that to be chance."""
-        return max(self.of.values()) >= math.sqrt(2 * math.log(self.among)) + BEYOND_CHANCE
+        The nearest of many passages stands out by several deviations even if none is related.
+        This share tells related from unrelated, on about the same scale for every model.
+        """
+        near = (key for key in self.of if self.of[key] >= least_share * self.of_itself)
+        return sorted(near, key=self.of.__getitem__, reverse=True)[:count]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +44,9 @@ class Meaning:
         usual = sample([key for key, _ in signs])
         wanted = {*nearest(self.vector, signs, NEAREST), *(k for k, _ in signs if k[0] in ids)}
         values = await self.index.values(scope.session_id, wanted.union(usual))
-        found = closeness(self.vector, values, usual)
+        found = closeness(self.vector, values | {_ITSELF: self.vector.values}, usual)
         near = {key: found[key] for key in sorted(wanted) if key in found}
-        return Nearness(near, len(signs)) if near else None
+        return Nearness(near, found[_ITSELF]) if near and found[_ITSELF] > 0 else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,9 +78,10 @@ def closeness(query: Vector, values: Mapping[K, bytes], usual: Iterable[K]) -> d
     if len(typical := [cosines[key] for key in usual if key in cosines]) < 2:
         return {}
     mean = statistics.fmean(typical)
-    spread = math.sqrt(statistics.fmean((cosine - mean) ** 2 for cosine in typical)) or 1.0
-    return {key: (cosine - mean) / spread for key, cosine in cosines.items()}
+    spread = math.sqrt(statistics.fmean((cosine - mean) ** 2 for cosine in typical))
+    return {key: (cosine - mean) / (spread or 1.0) for key, cosine in cosines.items()}
 
 
 def _along(wanted: Sequence[int], other: Sequence[int]) -> float:
+    """The cosine, times the length of `wanted`."""
     return float(sum(map(operator.mul, wanted, other)) / (math.hypot(*other) or 1))

@@ -19,7 +19,7 @@ FACT = "Our beagle: Biscuit"
 QUESTION = "which dog?"
 OTHERS = [
     f"{who} {what}"
-    for who in ("Kim", "Lee", "Sam", "Max")
+    for who in ("Joe", "Lee", "Sam", "Max")
     for what in ("paid the rent", "missed a train", "likes jazz", "works late", "has flu")
 ]
 

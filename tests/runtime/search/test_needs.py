@@ -51,7 +51,7 @@ def test_a_request_needs_the_past(message):
         "Dinner was great.",
         "went hiking with the dog",
         "I love this restaurant",
-        "Kim likes jazz",
+        "Sam likes jazz",
         "turn 3",
         "muchas gracias por la cena",
         "danke für den Plan",
