@@ -112,8 +112,9 @@ async def test_it_asks_first_and_the_button_is_only_for_who_asked(group):
     await group.say(ANN, WORD)
     await group.say(BOB, "tuba")
     assert await group.say(ANN, "/Forget  ME") == [CONFIRM_MEMBER]
-    question = group.telegram.sent[-1]
     assert await group.say(ANN, "/forget me cancel") == [texts.NOT_FORGOTTEN]
+    await group.say(ANN, "/forget me")
+    question = group.telegram.sent[-1]
     for user, answer in ((BOB, NOT_YOUR_BUTTON), (ANN, MEMBER_FORGOTTEN)):
         assert group.holders()
         group.telegram.press("Erase my words", user, under=question)
