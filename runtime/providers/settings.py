@@ -1,11 +1,12 @@
 """`[providers.<name>]`."""
 
+import ipaddress
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -21,6 +22,7 @@ from pydantic_core import PydanticKnownError
 
 from runtime.providers.extras import ExtraBody, Headers
 from runtime.providers.plugins import BUILT_IN_KINDS, PROVIDER_PLUGINS
+from runtime.providers.presets import PRESETS, Preset, preset_named
 from runtime.providers.prices import Prices
 from runtime.system.section import Duration, Positive, Proxy, Secret, Section, Url, as_one_of
 
@@ -53,9 +55,16 @@ _VENDORS = {
     "openai": _OPENAI,
 }
 _REMOTE = tuple(_VENDORS)
+_HOSTED = (
+    *(vendor.address for vendor in _VENDORS.values()),
+    *(preset.base_url for preset in PRESETS.values() if preset.hosted),
+    "https://ollama.com",
+)
+_PRIVATE_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
 _LONG_WORD = 12  # masking a shorter word of letters alone would garble a server's errors
 
 _ONLY_FOR = {
+    "preset": _REMOTE,
     "api_key": _REMOTE,
     "auth_token": _REMOTE,
     "base_url": _REMOTE,
@@ -76,6 +85,28 @@ def _kind(value: object) -> str:
         return kind
     *others, last = map(repr, kinds)
     raise PydanticKnownError("literal_error", {"expected": f"{', '.join(others)} or {last}"})
+
+
+def _preset(value: object) -> str:
+    if name := preset_named(value):
+        return name
+    *others, last = map(repr, PRESETS)
+    raise PydanticKnownError("literal_error", {"expected": f"{', '.join(others)} or {last}"})
+
+
+def origin(address: str) -> tuple[str, str | None, int]:
+    """The part of an address that says who receives a key."""
+    parts = urlsplit(address)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def _is_private(address: str) -> bool:
+    """Whether the host is this machine or on its network, going by its name alone."""
+    host = urlsplit(address).hostname or ""
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith(_PRIVATE_DOMAINS)
 
 
 class ProviderSettings(Section):
@@ -100,6 +131,11 @@ class ProviderSettings(Section):
     threads: Positive | None = None
     headers: Headers | None = None
     extra_body: ExtraBody | None = None
+    preset: Annotated[str, BeforeValidator(_preset)] | None = None
+
+    @property
+    def server(self) -> Preset | None:
+        return PRESETS[self.preset] if self.preset else None
 
     @property
     def address(self) -> str:
@@ -108,10 +144,28 @@ class ProviderSettings(Section):
 
     @property
     def talks_to_vendor(self) -> bool:
-        if self.kind not in _VENDORS:
-            return False
-        ours, theirs = urlsplit(self.address), urlsplit(_VENDORS[self.kind].address)
-        return (ours.scheme, ours.hostname, ours.port or 443) == ("https", theirs.hostname, 443)
+        return self.kind in _VENDORS and origin(self.address) == origin(_VENDORS[self.kind].address)
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether the address is that of a known company's service, which needs a key."""
+        return origin(self.address) in map(origin, _HOSTED)
+
+    @property
+    def is_self_hosted(self) -> bool:
+        """Whether the preset names a server that the admin runs."""
+        return self.server is not None and not self.server.hosted and not self.is_hosted
+
+    @property
+    def key_variable(self) -> str | None:
+        """The environment variable whose key is meant for this address."""
+        if self.talks_to_vendor:
+            return _VENDORS[self.kind].variable
+        if not (preset := self.server):
+            return None
+        if preset.hosted:
+            return preset.variable if origin(self.address) == origin(preset.base_url) else None
+        return preset.variable if _is_private(self.address) else None
 
     @property
     def serves_claude(self) -> bool:
@@ -141,13 +195,28 @@ class ProviderSettings(Section):
 
     def with_environment(self, environ: Mapping[str, str]) -> "ProviderSettings":
         """Fill a missing key from the vendor's variable, if it would go to that vendor."""
-        if self.credential or not self.talks_to_vendor:
+        if self.credential or not (variable := self.key_variable):
             return self
-        variable = _VENDORS[self.kind].variable
         key = _read_key(environ, variable)
-        if key is None:
+        if key is None and self.is_hosted:
             raise ValueError(f"api_key is missing; set it, or api_key_file, or {variable}")
         return self.model_copy(update={"api_key": key})._with_default_ttl()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, table: Any) -> Any:
+        if not isinstance(table, dict) or table.get("preset") is None:
+            return table
+        if not (name := preset_named(table["preset"])):
+            return {"kind": "openai"} | table  # so that the wrong name is the only fault
+        preset = PRESETS[name]
+        kind = as_one_of(BUILT_IN_KINDS, str(table.get("kind", preset.kind)))
+        if kind == "anthropic" and not table.get("base_url"):
+            raise ValueError(f'preset "{name}" is for kind = "{preset.kind}"; remove kind')
+        usual = {"kind": preset.kind, "base_url": preset.base_url}
+        if kind == "openai":
+            usual["max_tokens_field"] = preset.max_tokens_field
+        return usual | table
 
     @field_validator("base_url")
     @classmethod
@@ -189,6 +258,8 @@ class ProviderSettings(Section):
         return None
 
     def _check_remote(self) -> None:
+        if self.model is None and self.server:
+            raise ValueError(f"model is missing; name one that {self.server.title} serves")
         if self.model is None:
             example = _VENDORS[self.kind].default_model
             raise ValueError(f'model is missing; name one, such as "{example}"')
