@@ -84,6 +84,7 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
         budgets = {
             f"agent {n}": models.check_budget(n, settings, infos, tools) for n in settings.agents
         }
+        budgets["prices"] = models.check_prices(settings, infos)
         found = first + second + await run(budgets, PATIENCE)
     return [
         (

@@ -12,6 +12,7 @@ from typing import Any
 from bot.app.agents import prompt_and_tools
 from bot.checks import CheckFailed, Finding, failure, ok, warning
 from bot.checks.trial import CHAT, send_trial_turn
+from bot.config.report import usual_price
 from bot.config.settings import Settings
 from runtime.agents.agent import Agent, AgentSettings
 from runtime.agents.model import Model
@@ -133,6 +134,7 @@ async def check_provider(
         info = replace(info, form=info.form | learnt.form, window=window)
     infos[name] = info
     chosen = {Plain.TOOLS_IN_PROMPT} if keys.tool_mode == "prompt" else set()
+    chosen |= keys.server.form if keys.server else set()
     if form := info.form - chosen:
         yield warning(
             f"It takes only plainer requests, and gets them: {described(form)}.",
@@ -150,6 +152,24 @@ async def check_provider(
             f"{info.model} answers, but its window is unknown, so context_tokens is assumed.",
             f"Set context_window in [providers.{name}]. Some servers silently drop the excess.",
         )
+
+
+async def check_prices(
+    settings: Settings, infos: Mapping[str, ModelInfo]
+) -> AsyncIterator[Finding]:
+    """A cost cap with an unknown price is a fault of the configuration, and never gets here."""
+    own = [name for name, keys in settings.providers.items() if keys.prices]
+    for name, keys in settings.providers.items():
+        if name in own:
+            yield ok(f"{name}: as its `prices` say.")
+            continue
+        price = usual_price(keys, self_hosted=name in infos and infos[name].self_hosted)
+        text = f"{name}: {price}."
+        if price == "unknown":
+            text += " Set its `prices` to see what it costs, or to use a cost cap."
+        elif own and price != "free":
+            text += f" Totals add it to the `prices` of {', '.join(own)}, so give those in dollars."
+        yield ok(text)
 
 
 async def check_budget(

@@ -10,7 +10,7 @@ import click
 from bot.app.data import has_database, opened_store
 from bot.cli.base import configured
 from bot.config.settings import Settings
-from runtime.store.ledger import UsageLine
+from runtime.store.ledger import SMALLEST_COST, UsageLine
 
 _HEADINGS = ("calls", "input", "output", "cached", "misses", "missed", "cost")
 
@@ -34,14 +34,28 @@ def usage(settings: Settings, days: int, as_json: bool) -> None:
         width = max(len(name) for name in [*report, *(x.name for v in report.values() for x in v)])
         for title, lines in report.items():
             rows = [(title.upper(), *_HEADINGS), *map(_cells, lines)] if lines else []
-            table = (f"{name:<{width}}" + "".join(f"{c:>13}" for c in row) for name, *row in rows)
+            table = (f"{name:<{width}}" + "".join(f" {c:>12}" for c in row) for name, *row in rows)
             click.echo("".join(f"\n{row}" for row in table), nl=bool(rows))
+        if unpriced := [line.name for line in report["providers"] if line.unpriced_calls]:
+            click.echo(
+                f"\nSome calls to {', '.join(unpriced)} had no known price. "
+                "A provider's `prices` gives one to its later calls."
+            )
 
 
 def _cells(line: UsageLine) -> tuple[str, ...]:
     tokens = line.input_tokens, line.output_tokens, line.cache_read_tokens
     counts = line.calls, *tokens, line.cache_misses, line.cache_miss_tokens
-    return line.name, *(f"{count:,}" for count in counts), f"{line.cost:.4f}"
+    return line.name, *(f"{count:,}" for count in counts), _cost(line)
+
+
+def _cost(line: UsageLine) -> str:
+    if line.cost:
+        known = f"{max(line.cost, SMALLEST_COST):.4f}"
+        return f"{known} + unknown" if line.unpriced_calls else known
+    if line.unpriced_calls:
+        return "unknown"
+    return "free" if line.input_tokens else "0"
 
 
 async def _report(settings: Settings, first: date, last: date) -> dict[str, list[UsageLine]]:

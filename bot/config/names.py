@@ -8,6 +8,7 @@ from bot.config.jobs import HEARTBEAT, HeartbeatSettings, JobSettings
 from bot.config.keys import Location, dotted
 from bot.config.settings import Settings
 from runtime.address import Address
+from runtime.providers.list_prices import find_tariff
 
 
 def dangling_names(settings: Settings) -> Iterator[str]:
@@ -39,10 +40,11 @@ def dangling_names(settings: Settings) -> Iterator[str]:
     limits = settings.limits
     if limits.daily_cost or limits.daily_cost_per_chat or limits.daily_cost_per_user:
         for name, provider in settings.providers.items():
-            if provider.prices is None and provider.kind != "local":
+            if not find_tariff(provider):
                 yield (
-                    f"{dotted(('providers', name))}.prices: is required by a cost cap."
-                    " Give them per million tokens, as prices = { input = 3, output = 15 }."
+                    f"{dotted(('providers', name))}.prices: is required by a cost cap, since this"
+                    " model's price is unknown. Give them per million tokens, as"
+                    " prices = { input = 3, output = 15 }, or 0 for a server of your own."
                 )
     senders: dict[Location, JobSettings | HeartbeatSettings] = {}
     taken = {HEARTBEAT} if settings.heartbeat else set()

@@ -1,6 +1,7 @@
 """What a valid configuration amounts to, for `config check`."""
 
 import sys
+import time
 from collections.abc import Iterator
 
 from bot.config.persona import persona_warnings
@@ -10,7 +11,8 @@ from runtime.context.compaction import Thresholds
 from runtime.context.limits import Limits
 from runtime.context.profile import Profile
 from runtime.context.view import View
-from runtime.providers.settings import DEFAULT_LOCAL_MODEL
+from runtime.providers.list_prices import find_tariff, is_free
+from runtime.providers.settings import DEFAULT_LOCAL_MODEL, ProviderSettings
 
 
 def report(settings: Settings) -> Iterator[str]:
@@ -21,9 +23,15 @@ def report(settings: Settings) -> Iterator[str]:
     for name, provider in settings.providers.items():
         usual = DEFAULT_LOCAL_MODEL if provider.kind == "local" else "no model named"
         yield f"provider {name}: {provider.kind}, {provider.model or usual}"
+        if preset := provider.server:
+            yield f"  preset {provider.preset}: {provider.address}"
+            if preset.variable and not (provider.credential or provider.key_variable):
+                yield f"  no key is sent: {preset.variable} is not for this address; set api_key"
         if (given := provider.prices) and (full := provider.full_prices):
             for key in (key for key, price in given if price is None):
                 yield f"  prices.{key} is unset, so {getattr(full, key):g} is assumed"
+        else:
+            yield f"  price: {usual_price(provider)}"
     for name, agent in settings.agents.items():
         yield f"agent {name}: provider {agent.provider}, profile {agent.runtime_profile}"
         yield from (f"  {warning}" for warning in persona_warnings(settings, name))
@@ -49,6 +57,16 @@ def report(settings: Settings) -> Iterator[str]:
         when = f"every {job.every:g} s" if job.every else job.cron or job.at
         when = when or " ".join(str(job.rrule).split())
         yield f"job {job.name}: {when}, to {job.deliver_to}"
+
+
+def usual_price(provider: ProviderSettings, *, self_hosted: bool = False) -> str:
+    """What a provider without `prices` is taken to cost, in words."""
+    if is_free(provider, self_hosted=self_hosted):
+        return "free"
+    if not (tariff := find_tariff(provider)):
+        return "unknown"
+    prices = tariff(time.time(), 0)
+    return f"${prices.input:g} in and ${prices.output:g} out per million tokens, by the price list"
 
 
 def _limits(profile: Profile) -> Iterator[str]:

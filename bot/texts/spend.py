@@ -11,6 +11,7 @@ from bot.texts.forms import (
 )
 from bot.texts.language import gettext, lazy
 from runtime.agents.spend import CapScope, Gauge
+from runtime.store.ledger import SMALLEST_COST
 
 _CAPPED = {
     CapScope.PERSON: lazy("You have reached today's limit. It resets at {reset}."),
@@ -50,7 +51,7 @@ def cap_warning(gauge: Gauge) -> str:
 def usage(gauges: Sequence[Gauge]) -> str:
     readings: dict[CapScope, list[str]] = {}
     for gauge in gauges:
-        if gauge.unit == "tokens" or gauge.spent or gauge.cap:
+        if gauge.unit == "tokens" or gauge.spent or gauge.cap or gauge.unpriced_calls:
             readings.setdefault(gauge.scope, []).append(_reading(gauge))
     lines = (_ACCOUNTS[scope].format(spent=", ".join(parts)) for scope, parts in readings.items())
     return "\n".join([gettext("Today, until {reset}:").format(reset=_reset(gauges[0])), *lines])
@@ -66,8 +67,21 @@ def _reset(gauge: Gauge) -> str:
 
 def _reading(gauge: Gauge) -> str:
     if gauge.unit == "cost":
-        words = gettext("cost {spent} of {cap}") if gauge.cap else gettext("cost {spent}")
-        spent = amount(gauge.spent, ".2f" if gauge.spent >= 1 else ".4f")
-        return words.format(spent=spent, cap=amount(gauge.cap, "g"))
+        return _cost(gauge)
     words = gettext("{spent} of {cap} tokens") if gauge.cap else gettext("{spent} tokens")
     return words.format(spent=rounded(int(gauge.spent)), cap=rounded(int(gauge.cap)))
+
+
+def _cost(gauge: Gauge) -> str:
+    cap = amount(gauge.cap, "g")
+    if gauge.unpriced_calls and not gauge.spent:
+        words = gettext("cost unknown (the cap is {cap})") if gauge.cap else gettext("cost unknown")
+        return words.format(cap=cap)
+    shown = gauge.spent and max(gauge.spent, SMALLEST_COST)
+    spent = amount(shown, ".2f" if shown >= 1 else ".4f" if shown else "g")
+    words = gettext("cost {spent} of {cap}") if gauge.cap else gettext("cost {spent}")
+    known = words.format(spent=spent, cap=cap)
+    if not gauge.unpriced_calls:
+        return known
+    # Translators: {cost} is "cost 1.25" or "cost 1.25 of 20".
+    return gettext("{cost}, plus calls whose price is unknown").format(cost=known)

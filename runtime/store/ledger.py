@@ -8,6 +8,7 @@ from typing import Protocol
 from runtime.providers.base import Usage
 
 EVERYONE = "everyone"
+SMALLEST_COST = 0.0001  # a smaller one is shown as this, since 0.0000 would read as free
 
 
 class Purpose(StrEnum):
@@ -33,13 +34,14 @@ class Charge:
     payer: Payer
     provider: str
     usage: Usage
-    cost: float
+    cost: float | None  # None: the price is unknown
 
 
 @dataclass(frozen=True, slots=True)
 class Spent:
     tokens: int = 0
-    cost: float = 0.0
+    cost: float = 0.0  # of the calls whose price is known
+    unpriced_calls: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +54,10 @@ class UsageLine:
     output_tokens: int
     cache_read_tokens: int
     cache_write_tokens: int
-    cost: float
+    cost: float  # of the calls whose price is known
     cache_misses: int
     cache_miss_tokens: int
+    unpriced_calls: int = 0
 
 
 class Ledger(Protocol):

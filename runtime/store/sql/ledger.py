@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 _SUMS = (
     *("calls", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"),
-    *("cost", "cache_misses", "cache_miss_tokens"),
+    *("cost", "cache_misses", "cache_miss_tokens", "unpriced_calls"),
 )
 _SPLITS = {  # what to group by, and which rows
     "total": ("'total'", "1"),
@@ -33,7 +33,7 @@ class SqliteLedger:
 
     async def spent(self, day: date, payer: Payer) -> tuple[Spent, Spent, Spent]:
         def read(db: Connection) -> tuple[Spent, Spent, Spent]:
-            query = "SELECT tokens, cost FROM spend WHERE day = ? AND account = ?"
+            query = "SELECT tokens, cost, unpriced_calls FROM spend WHERE day = ? AND account = ?"
             rows = (db.execute(query, (str(day), name)).fetchone() for name in _accounts(payer))
             person, chat, everyone = (Spent(*row or ()) for row in rows)
             return person, chat, everyone
@@ -81,22 +81,24 @@ def _accounts(payer: Payer) -> tuple[str, str, str]:
 def _add(db: Connection, charge: Charge) -> None:
     day, payer, usage = str(charge.day), charge.payer, charge.usage
     missed = bool(usage.input_tokens) and not usage.cache_read_tokens  # a refusal has no input
+    cost, unpriced = charge.cost or 0.0, int(charge.cost is None)
     db.execute(
         f"INSERT INTO usage (day, session_id, person, purpose, provider, {', '.join(_SUMS)})"
-        " VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
+        " VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
         + ", ".join(f"{column} = {column} + excluded.{column}" for column in _SUMS),
         (
             *(day, payer.session_id, payer.person, payer.purpose.value, charge.provider),
             *(usage.input_tokens, usage.output_tokens),
-            *(usage.cache_read_tokens, usage.cache_write_tokens, charge.cost),
-            *(missed, missed * usage.input_tokens),
+            *(usage.cache_read_tokens, usage.cache_write_tokens, cost),
+            *(missed, missed * usage.input_tokens, unpriced),
         ),
     )
     tokens = usage.input_tokens + usage.output_tokens
     db.executemany(
-        "INSERT INTO spend (day, account, tokens, cost) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET tokens = tokens + excluded.tokens, cost = cost + excluded.cost",
-        [(day, account, tokens, charge.cost) for account in _accounts(payer)],
+        "INSERT INTO spend VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET tokens = tokens + excluded.tokens, cost = cost + excluded.cost,"
+        " unpriced_calls = unpriced_calls + excluded.unpriced_calls",
+        [(day, account, tokens, cost, unpriced) for account in _accounts(payer)],
     )
 
 
