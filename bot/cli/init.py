@@ -9,22 +9,25 @@ from typing import Any
 import click
 
 from bot.auth.token import token_file
-from bot.cli.base import KINDS
+from bot.cli.model_choice import PROVIDERS
 from bot.config.files import ConfigError
 from bot.config.keys import expanded
 from bot.config.load import CONFIG_VARIABLE, USUAL_FILE
 from bot.config.starter import render, write
 from channels.console import printable
 
+_HISTORIES = click.Choice(["standard", "roomy"], case_sensitive=False)
+
 
 @click.command()
 @click.option("--config", metavar="FILE", envvar=CONFIG_VARIABLE, help=f"Default: {USUAL_FILE}")
 @click.option("--telegram-token", envvar="TELEGRAM_BOT_TOKEN", show_envvar=True)
 @click.option("--discord-token", envvar="DISCORD_BOT_TOKEN", show_envvar=True)
-@click.option("--provider", type=KINDS, help="openai is any compatible server.")
-@click.option("--model", help="Default: the vendor's usual one.")
-@click.option("--api-key", help="Default: ANTHROPIC_API_KEY or OPENAI_API_KEY, for that vendor.")
+@click.option("--provider", "--preset", type=PROVIDERS, help="openai is any compatible server.")
+@click.option("--model", help="Default: the vendor's usual one, or the server's only one.")
+@click.option("--api-key", help="Default: the vendor's own variable, such as OPENAI_API_KEY.")
 @click.option("--base-url", metavar="URL", help="The provider's address, if not the vendor's.")
+@click.option("--history", type=_HISTORIES, help="roomy keeps more messages in view.")
 @click.option("--timezone", metavar="ZONE", help="As in Europe/Lisbon.")
 @click.option("--admin", multiple=True, metavar="PERSON", help="As in telegram:1001. Repeatable.")
 @click.option("--data-dir", metavar="FOLDER", help="Where chats are kept.")

@@ -10,13 +10,18 @@ import click
 from pydantic import BaseModel, ValidationError
 
 from bot.checks import MODEL_PATIENCE, PATIENCE, CheckFailed, discord, models, showable, telegram
-from bot.cli.base import KINDS
+from bot.cli.model_choice import MOST_SHOWN, PROVIDERS, choose_model
 from bot.config.files import ConfigError
 from bot.config.keys import expanded
+from bot.config.report import usual_price
 from bot.config.settings import Settings
 from bot.config.starter import Table
 from channels.settings import DiscordSettings, TelegramSettings
+from runtime.context.profile import DEFAULT_CAP
+from runtime.providers.listing import list_models
+from runtime.providers.presets import PRESETS
 from runtime.providers.settings import ProviderSettings, default_provider, is_gguf
+from runtime.providers.windows import known_window
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -26,11 +31,16 @@ _KEYS = {
     "openai-responses": "OPENAI_API_KEY",
     "openai": "OPENAI_API_KEY",
 }
-_PROVIDERS = """Which provider?
-  anthropic         Claude
-  openai-responses  OpenAI
-  openai            a compatible server, such as Ollama, vLLM or OpenRouter
-  local             an embedded model, a download of 2.5 GB"""
+_TITLES = {
+    "anthropic": "Claude",
+    "openai-responses": "OpenAI",
+    **{name: p.title + ("" if p.hosted else ", which you run") for name, p in PRESETS.items()},
+    "openai": "any other compatible server",
+    "local": "an embedded model, a download of 2.5 GB",
+}
+_PROVIDERS = "\n  ".join(["Which provider?", *(f"{k:<18}{title}" for k, title in _TITLES.items())])
+LARGE_WINDOW = 100_000
+ROOMY = {"max_history_messages": 200, "max_context_tokens": 100_000}
 
 
 class SetupWizard:
@@ -43,6 +53,7 @@ class SetupWizard:
         self._asks = asks
         self._checks = checks
         self._secrets: list[str] = []
+        self._window: int | None = None  # the chosen model's
 
     def tables(self) -> dict[str, Table]:
         """Raises `ConfigError` for an answer of the wrong form, if it cannot ask again."""
@@ -56,6 +67,7 @@ class SetupWizard:
             "channels.telegram": self._ask_until_valid(self._telegram),
             "channels.discord": self._ask_until_valid(self._discord),
             "providers.main": self._ask_until_valid(self._provider),
+            "runtime_profiles.default": self._history(),
             "gateway": _filled(port=given["port"]),
         }
         return {"": top | self._ask_until_valid(self._timezone), **parts}
@@ -127,33 +139,78 @@ class SetupWizard:
         given, again = self._given, "provider" not in self._given
         # The key is removed now, so that a second try cannot send it to another vendor.
         key, url = given.pop("api_key", None), given["base_url"]
+        self._window = None
         if not given.get("provider"):
             if self._asks:
                 click.echo(_PROVIDERS)
             elif key or url:
                 raise ConfigError("--api-key and --base-url need --provider.")
-        usual = next((kind for kind, name in _KEYS.items() if os.environ.get(name)), "local")
-        kind = self._answer("provider", "Provider", usual, type=KINDS, show_choices=False)
-        if kind == "local":
+        usual = _usual_provider(with_presets=self._asks)
+        choice = self._answer("provider", "Provider", usual, type=PROVIDERS, show_choices=False)
+        if choice == "local":
             return self._local(given.pop("model", None))
-        vendors = default_provider({_KEYS[kind]: "unused"})
-        if given.setdefault("kind", kind) != kind:  # --base-url is for the first try's kind only
+        if given.setdefault("kind", choice) != choice:  # --base-url is for the first try's only
             url = None
-        if self._asks and (again if url else kind == "openai"):
-            url = click.prompt("Its address", url or vendors.address).strip()
-        table = _filled(kind=kind, model=vendors.model, base_url=url, proxy=given["proxy"])
-        is_vendor = _valid(ProviderSettings, table, "The provider's ").talks_to_vendor
-        table["model"] = self._answer("model", "Model", (is_vendor and vendors.model) or "") or None
-        given["api_key"] = key or (is_vendor and not again and os.environ.get(_KEYS[kind])) or None
-        key = self._secret("api_key", f"API key (unseen{'' if is_vendor else '; Enter for none'})")
-        if is_vendor and not key:
-            raise ConfigError(f"The provider needs a key: give --api-key, or set {_KEYS[kind]}.")
+        table = self._server(choice, url, again=again)
+        server = _valid(ProviderSettings, table | {"model": "unknown"}, "The provider's ")
+        variable = server.key_variable
+        given["api_key"] = key or (variable and not again and os.environ.get(variable)) or None
+        needs_key = variable and server.is_hosted
+        key = self._secret("api_key", f"API key (unseen{'' if needs_key else '; Enter for none'})")
+        if needs_key and not key:
+            raise ConfigError(f"The provider needs a key: give --api-key, or set {variable}.")
         table |= _filled(api_key=key)
+        table["model"] = self._model(table) or None
         keys = _valid(ProviderSettings, table, "The provider's ")
+        self._window = known_window(keys.model or "")
         if self._checks:
-            _run_with_timeout(models.try_out("main", keys, Path()), "The provider", MODEL_PATIENCE)
-            self._say(f"{keys.model} answers.")
+            trial = models.try_out("main", keys, Path())
+            info = _run_with_timeout(trial, "The provider", MODEL_PATIENCE)
+            self._window, price = info.window, usual_price(keys, self_hosted=info.self_hosted)
+            self._say(f"{keys.model} answers. Its price: {price}.")
         return table
+
+    def _server(self, choice: str, url: str | None, *, again: bool) -> Table:
+        """The keys that say where a kind's or a preset's requests go."""
+        preset = PRESETS.get(choice)
+        usual = preset.base_url if preset else default_provider({_KEYS[choice]: "unused"}).address
+        may_be_anywhere = not preset.hosted if preset else choice == "openai"
+        if self._asks and (again if url else may_be_anywhere):
+            url = click.prompt("Its address", url or usual).strip()
+        named = {"preset" if preset else "kind": choice}
+        return _filled(**named, base_url=url != usual and url, proxy=self._given["proxy"])
+
+    def _model(self, table: Table) -> str:
+        if (named := self._given.pop("model", None)) is not None:
+            return str(named).strip()
+        server = _valid(ProviderSettings, table | {"model": "unknown"}, "The provider's ")
+        default = ""
+        if server.talks_to_vendor:
+            default = default_provider({_KEYS[server.kind]: "unused"}).model or ""
+        lists = self._checks and (self._asks or not default)
+        listed = _run_with_timeout(list_models(server), "The provider") if lists else []
+        default = default or (listed[0] if len(listed) == 1 else "")
+        if self._asks:
+            if lists:
+                self._say("The server has:" if listed else f"{server.address} lists no models.")
+            return choose_model(listed, default)
+        if listed and not default:
+            names = ", ".join(listed[:MOST_SHOWN]) + ", and more" * (len(listed) > MOST_SHOWN)
+            raise ConfigError(showable(f"Give --model. The server has: {names}.", self._secrets))
+        return default
+
+    def _history(self) -> Table:
+        """The default profile's table, which is empty unless more history is wanted."""
+        choice, window = self._given.get("history"), self._window or 0
+        if choice is None and window >= LARGE_WINDOW:
+            offer = (
+                f"The model's window holds {window:,} tokens. A roomier history keeps up to "
+                f"{ROOMY['max_history_messages']} messages in view, not {DEFAULT_CAP}, "
+                "and each reply costs more."
+            )
+            self._say(offer if self._asks else f"{offer} --history roomy chooses it.")
+            choice = "roomy" if self._asks and click.confirm("Use it?") else None
+        return dict(ROOMY) if choice == "roomy" else {}
 
     def _local(self, model: str | None) -> Table:
         if model and is_gguf(model):
@@ -170,6 +227,12 @@ class SetupWizard:
 
     def _say(self, text: str) -> None:
         click.echo(showable(text, self._secrets))
+
+
+def _usual_provider(*, with_presets: bool) -> str:
+    """The first whose key is in the environment."""
+    presets = {name: p.variable for name, p in PRESETS.items() if with_presets and p.variable}
+    return next((name for name, key in (_KEYS | presets).items() if os.environ.get(key)), "local")
 
 
 def _filled(**keys: object) -> Table:

@@ -19,6 +19,8 @@ _COMMENTS = {
     "timezone": "For times in chats and schedules.",
     "allow_from": "User ids that need no pairing code.",
     "allow_chats": "Groups or servers whose members may all talk there.",
+    "preset": "A known server. It fills in the address, and what the server demands.",
+    "max_history_messages": "How much of a chat the model sees at once. The default is 50.",
     "kind": '"anthropic", "openai-responses", "openai" (any compatible server) or "local".',
 }
 

@@ -18,6 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.cli import main
+from bot.cli.model_choice import choose_model
 from bot.cli.wizard import SetupWizard
 from bot.config.files import ConfigError
 from bot.config.load import load_settings
@@ -152,12 +153,54 @@ def test_an_option_that_no_question_could_mend_is_refused_before_the_first(monke
 
 
 def test_a_second_try_can_mend_the_address_and_sends_no_other_vendors_key_to_it(monkeypatch):
-    typed = ["", "", "anthropic", "http://127.0.0.1:1", "m", "k", ""]
+    typed = ["", "", "anthropic", "http://127.0.0.1:1", "k", "m", ""]
     tables = interview(monkeypatch, typed, provider="anthropic", base_url="localhost:1")
     assert tables["providers.main"]["base_url"] == "http://127.0.0.1:1"
-    typed = ["", "", "", "", "anthropic", "", "sk-for-anthropic", ""]  # at first, with no model
+    typed = ["", "", "", "", "anthropic", "sk-for-anthropic", "", "", ""]  # at first, with no model
     tables = interview(monkeypatch, typed, provider="openai", base_url="http://127.0.0.1:1/v1")
     assert tables["providers.main"].keys() == {"kind", "model", "api_key"}
+
+
+def test_a_preset_is_offered_when_its_key_is_at_hand_and_takes_no_other(monkeypatch):
+    monkeypatch.setenv("GROQ_API_KEY", "for-groq")
+    tables = interview(monkeypatch, ["", "", "", "m", ""])
+    assert tables["providers.main"] == {"preset": "groq", "api_key": "for-groq", "model": "m"}
+    tables = interview(monkeypatch, ["", "", "LM Studio", "", "", "m", ""])
+    assert tables["providers.main"] == {"preset": "lmstudio", "model": "m"}
+
+
+@pytest.mark.parametrize(("answer", "cap"), [("y", 200), ("", None)])
+def test_a_large_window_brings_the_offer_of_more_history(monkeypatch, answer, cap):
+    tables = interview(monkeypatch, ["", "", "anthropic", "k", "", answer, ""])
+    assert tables["runtime_profiles.default"].get("max_history_messages") == cap
+
+
+async def test_a_servers_only_model_is_taken_and_the_cap_stays_unless_asked(world):
+    world.model.window, path = 131_072, world.folder / "config.toml"
+    options = "--preset", "vLLM", "--base-url", world.model.base_url
+    options += "--api-key", world.model.api_key, "--force"
+    assert "--history roomy chooses it" in (await init(path, *options)).output
+    settings = load_settings(path)
+    assert settings.providers["main"].model == world.model.model
+    assert settings.runtime_profiles["default"].structured_cap == 50
+    await init(path, *options, "--history", "roomy")
+    assert load_settings(path).runtime_profiles["default"].structured_cap == 200
+
+
+@pytest.mark.parametrize(
+    ("typed", "chosen"),
+    [
+        (["2"], "maker/model-1"),
+        (["MODEL-29", "3"], "maker/model-291"),
+        (["model-299", ""], "maker/model-299"),
+        (["an-alias"], "an-alias"),
+        (["model", "model"], "model"),
+    ],
+)
+def test_one_of_hundreds_of_models_is_found_by_number_or_by_a_part(monkeypatch, typed, chosen):
+    lines = iter(typed)
+    monkeypatch.setattr(click.termui, "visible_prompt_func", lambda _: next(lines))
+    assert choose_model([f"maker/model-{n}" for n in range(300)], "") == chosen
 
 
 async def test_with_neither_terminal_nor_options_it_says_so(tmp_path):
@@ -188,12 +231,12 @@ async def test_on_a_terminal_it_asks_hides_secrets_and_gives_another_try(world):
         ("Telegram token", f' "{world.telegram.token}" '),
         ("Discord token", ""),
         ("Provider", "openai"),
-        ("Model", world.model.model),
         ("API key", "not-the-token"),
+        ("Model", world.model.model),
         ("Provider", "openai"),
         ("Its address", ""),
-        ("Model", world.model.model),
         ("API key", world.model.api_key),
+        (f"1  {world.model.model}", "1"),
         ("Time zone", "Lisbon"),
         ("Time zone", "Europe/Lisbon"),
     ]
