@@ -5,6 +5,7 @@ from functools import partial
 
 from bot.app.app import App
 from bot.app.wiring import TURN_GRACE, open_app
+from bot.config.reload import reloaded
 from bot.config.settings import Settings
 from runtime.system.clock import Clock
 
@@ -34,9 +35,14 @@ class Daemon:
             self._started.set()
             await self.app.listen()
 
-    async def reload(self, read: Settings) -> None:
+    async def started(self) -> None:
         await self._started.wait()
+
+    async def reload(self, read: Settings) -> list[str]:
+        """Returns the sections whose changes wait for a restart."""
+        await self.started()
         await self.app.reload(read)
+        return reloaded(self.app.settings, read)[1]
 
     async def settled(self) -> None:
         await self.app.idle()
