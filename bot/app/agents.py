@@ -31,6 +31,7 @@ from runtime.agents.model import Cache, Model
 from runtime.agents.prompt import system_prompt
 from runtime.agents.spend import Meter
 from runtime.providers import build_provider
+from runtime.providers.list_prices import find_tariff
 from runtime.providers.settings import ProviderSettings
 from runtime.system.clock import SystemClock
 from runtime.system.tasks import Supervisor
@@ -88,10 +89,15 @@ class Models(Configured):
                 provider = build_provider(name, keys, self.settings.data_dir)
                 try:
                     info, cache = await provider.start(), Cache.of(keys)
+                    tariff = await asyncio.to_thread(
+                        find_tariff, keys, self_hosted=info.self_hosted
+                    )
                 except BaseException:
                     await provider.close()
                     raise
-                model = Model(name, provider, info, meter.clock, cache, meter, keys.full_prices)
+                model = Model(
+                    name, provider, info, meter.clock, cache, meter, keys.full_prices, tariff
+                )
                 self._started[name] = model
                 self._uncommitted.add(name)
         return self._started[name]

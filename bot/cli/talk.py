@@ -1,29 +1,24 @@
 """The commands that talk to a model: `run`, `chat` and `ask`."""
 
-import asyncio
 import logging
 import re
-import signal
 import sys
-from pathlib import Path
 
 import click
 
 from bot import texts
 from bot.app.daemon import Daemon
-from bot.app.logs import set_up_logging
+from bot.app.reloading import Reloader
 from bot.app.wiring import DEFAULT_CONSOLE, open_app
 from bot.cli.base import configured, until_signalled
 from bot.config.fields import NAME, suggestion
-from bot.config.files import ConfigError
-from bot.config.load import find_config, load_settings
+from bot.config.load import find_config
 from bot.config.settings import DEFAULT, Settings
 from bot.texts.narrator import reply_text
 from channels.console import printable
 from runtime.agents.loop import EXPECTED_FAILURES
 from runtime.errors import StartError
 from runtime.system.clock import SystemClock
-from runtime.system.tasks import cancel
 from runtime.tools.base import Caller
 
 log = logging.getLogger(__name__)
@@ -45,32 +40,8 @@ def run(settings: Settings) -> None:
     path = find_config(click.get_current_context().params["config"])
     daemon = Daemon(settings, SystemClock())
     # To a console chat, SIGHUP still means that its terminal is gone.
-    until_signalled(
-        _reloading(daemon, settings, path) if settings.channels.configured() else daemon.run()
-    )
-
-
-async def _reloading(daemon: Daemon, settings: Settings, path: Path | None) -> None:
-    hung_up, secrets = asyncio.Event(), set(settings.secrets())
-
-    async def reload() -> None:
-        while await hung_up.wait():
-            hung_up.clear()
-            try:
-                read = load_settings(find_config(path))
-                secrets.update(read.secrets())
-                set_up_logging(settings.logging, secrets, console=False)
-                await daemon.reload(read)
-            except Exception as error:
-                unexpected = not isinstance(error, ConfigError | StartError)
-                log.error("Keeping the running configuration:\n%s", error, exc_info=unexpected)
-
-    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hung_up.set)
-    reloader = asyncio.create_task(reload())
-    try:
-        await daemon.run()
-    finally:
-        await cancel(reloader)
+    reloads = settings.channels.configured()
+    until_signalled(Reloader(daemon, settings, path).run() if reloads else daemon.run())
 
 
 def _chat_name(_context: click.Context, _option: click.Parameter, name: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -164,7 +165,7 @@ class Gateway:
                 }
                 today = datetime.fromtimestamp(self._clock.now(), zone).date()
                 *_, spent = await store.ledger.spent(today, Payer("", Purpose.TURN))
-                status["today"] = {"tokens": spent.tokens, "cost": spent.cost}
+                status["today"] = asdict(spent)
         return status
 
     async def _scrape(self, _: web.Request) -> web.Response:

@@ -16,6 +16,7 @@ from runtime.providers.base import (
     Usage,
 )
 from runtime.providers.form import USUAL, Form, Plain, described
+from runtime.providers.list_prices import Tariff
 from runtime.providers.prices import Prices
 from runtime.providers.settings import ProviderSettings
 from runtime.store.ledger import Payer
@@ -49,6 +50,7 @@ class Model:
     cache: Cache | None = None
     meter: Meter | None = None
     prices: Prices | None = None
+    tariff: Tariff | None = None  # for when `prices` is unset
 
     def __post_init__(self) -> None:
         self.window = self.info.window
@@ -129,6 +131,7 @@ class Model:
         if not usage.input_tokens:  # the server did not say
             written = estimate_tokens(answer.text, *(call.arguments for call in answer.tool_calls))
             usage = Usage(request.tokens, written)
-        cost = self.prices.cost(usage, self.cache.ttl if self.cache else None) if self.prices else 0
+        prices = self.prices or (self.tariff and self.tariff(self.clock.now(), usage.input_tokens))
+        cost = prices.cost(usage, self.cache.ttl if self.cache else None) if prices else None
         if self.meter:
             self.meter.charge(payer, self.name, usage, cost)

@@ -45,6 +45,7 @@ class Gauge:
     spent: float
     cap: float
     resets_at: datetime
+    unpriced_calls: int = 0  # the account's calls that a cost leaves out
 
     @property
     def key(self) -> str:
@@ -87,7 +88,13 @@ class Meter:
         midnight = datetime.combine(today + timedelta(days=1), time(), self.zone)
         return [
             Gauge(
-                scope, account, unit, amount, getattr(self.caps, f"daily_{unit}{scope}"), midnight
+                scope,
+                account,
+                unit,
+                amount,
+                getattr(self.caps, f"daily_{unit}{scope}"),
+                midnight,
+                totals.unpriced_calls,
             )
             for (scope, account), totals in zip(accounts.items(), spent, strict=True)
             for unit, amount in (("tokens", totals.tokens), ("cost", totals.cost))
@@ -111,5 +118,5 @@ class Meter:
                 await Outbox(self.store, self.clock).post_once(mark, str(self.today), posts)
         return near
 
-    def charge(self, payer: Payer, provider: str, usage: Usage, cost: float) -> None:
+    def charge(self, payer: Payer, provider: str, usage: Usage, cost: float | None) -> None:
         self.store.ledger.add(Charge(self.today, payer, provider, usage, cost))

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Protocol
 
 from runtime.providers.base import Completion, ModelInfo, Provider, ProviderError, Request
-from runtime.providers.openai.request import Dialect, Quirk, request_body
+from runtime.providers.form import Quirk
+from runtime.providers.openai.request import Dialect, request_body
 from runtime.providers.openai.servers import described
 from runtime.providers.openai.stream import ChunkReader
 from runtime.providers.settings import ProviderSettings
@@ -62,7 +63,7 @@ class OpenAIProvider(RemoteProvider):
         return await self._calls.complete(self._endpoint, self._path, request)
 
     async def _described(self, info: ModelInfo) -> ModelInfo:
-        return await described(self._endpoint, info, is_vendor=self._settings.talks_to_vendor)
+        return await described(self._endpoint, info, is_vendor=self._settings.is_hosted)
 
 
 def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
@@ -72,6 +73,7 @@ def build(name: str, settings: ProviderSettings, data_dir: Path) -> Provider:
         settings.max_tokens_field or usual_field,
         settings.cache_ttl,
         settings.reasoning_effort,
+        settings.server.quirks if settings.server else frozenset(),
         takes_cache_key=settings.talks_to_vendor,
     )
     calls = ChatCompletions(Author(name, settings.kind), dialect)
