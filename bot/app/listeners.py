@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from bot.config.settings import Settings
@@ -25,10 +25,15 @@ class Listeners:
         self._supervisor = supervisor
         self._only_chat = only_chat
         self._down = {channel.name: "starting" for channel in channels}
+        # `Delivery.problem_of`, once that is built: /healthz is served before it.
+        self.sending_problem: Callable[[str], str | None] = lambda _: None
 
     @property
     def problems(self) -> dict[str, str | None]:
-        return {c.name: self._down.get(c.name) or c.problem for c in self.channels}
+        return {
+            c.name: self._down.get(c.name) or c.problem or self.sending_problem(c.name)
+            for c in self.channels
+        }
 
     def agents_needed(self, settings: Settings) -> set[str]:
         if self._only_chat:

@@ -2,15 +2,22 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
+from typing import TypeVar
 
 from bot import texts
 from bot.auth.people import admin_chats
 from bot.config.settings import Settings
+from bot.texts import outages
 from channels.base import InLanguageOf
-from runtime.agents.spend import Gauge, Meter
+from runtime.agents.health import ProviderHealth
+from runtime.agents.spend import Meter
 from runtime.messages import Outbound
 from runtime.store.base import Store
 from runtime.system.clock import Clock
+from runtime.system.masking import mask
+
+T = TypeVar("T")
 
 
 def build_meter(
@@ -27,12 +34,15 @@ def build_meter(
     `admins` returns the admins' current chats, which a reload may change.
     """
 
-    def told(chat: str, gauge: Gauge) -> Outbound:
-        with in_language_of(chat):
-            return Outbound(chat, texts.cap_warning(gauge))
+    def to_admins(word: Callable[[T], str], subject: T) -> list[Outbound]:
+        posts = []
+        for chat in admins() if admins else admin_chats(settings):
+            with in_language_of(chat):
+                posts.append(Outbound(chat, word(subject)))
+        return posts
 
-    def warning(gauge: Gauge) -> list[Outbound]:
-        chats = admins() if admins else admin_chats(settings)
-        return [told(chat, gauge) for chat in chats]
-
-    return Meter(settings.limits, store, clock, settings.timezone, warning if warns else None)
+    masked = partial(mask, secrets=[*settings.secrets()])
+    outage = partial(to_admins, outages.changed) if warns else None
+    warning = partial(to_admins, texts.cap_warning) if warns else None
+    health = ProviderHealth(store, clock, masked, outage)
+    return Meter(settings.limits, store, clock, settings.timezone, warning, health)

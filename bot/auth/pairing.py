@@ -1,6 +1,7 @@
 """Letting a stranger in by a code that an admin approves."""
 
 import secrets
+import sys
 from contextlib import nullcontext
 
 from bot.texts import access
@@ -17,8 +18,8 @@ MOST_PENDING = 5
 _ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # no look-alikes, such as 0 and O
 
 
-def new_code() -> str:
-    return "".join(secrets.choice(_ALPHABET) for _ in range(6))
+def new_code(length: int = 6) -> str:
+    return "".join(secrets.choice(_ALPHABET) for _ in range(length))
 
 
 class PairingRequests:
@@ -55,6 +56,20 @@ class PairingRequests:
                 welcome = Outbound(paired.session_id, str(access.WELCOME))
             await Outbox(self._store, self._clock).post(welcome)
         return paired
+
+    async def admit(self, person: str, chat: str) -> bool:
+        """Pair someone whether or not they have asked. False if they were paired already."""
+        now = self._clock.now()
+        made = Pairing(person, "", chat, new_code(), now, approved_at=now)
+        stored = await self._store.pairings.ask(made, now - LIFETIME, sys.maxsize)
+        if stored and not stored.approved_at:  # only someone who has written can be told
+            return bool(await self.approve(stored.code))
+        return stored == made
+
+    async def withdraw(self, person: str) -> None:
+        """Drop the person's request, if one waits."""
+        if not await self.is_approved(person):
+            await self._store.pairings.remove(person)
 
     async def waiting(self, code: str) -> Pairing | None:
         code = code.strip().upper()

@@ -7,8 +7,10 @@ from contextlib import AbstractContextManager
 from zoneinfo import ZoneInfo
 
 from bot.auth.access import is_admin
+from bot.auth.claim import Claims
 from bot.auth.languages import ChatLanguages
 from bot.auth.parents import MEMBERSHIP, ChatParents
+from bot.auth.roster import Roster
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from bot.texts.language import speaking
@@ -18,6 +20,7 @@ from channels.settings import EVERYONE, BaseChannelSettings, DiscordSettings, Te
 from channels.telegram.migrations import ChatMigrations
 from runtime.address import Address, PersonId
 from runtime.store.base import Store
+from runtime.system.clock import Clock, SystemClock
 from runtime.tools.base import Caller
 
 log = logging.getLogger(__name__)
@@ -40,13 +43,20 @@ class People(Configured):
     """Answers who someone is for commands, tools and jobs, which may have no message in hand."""
 
     def __init__(
-        self, settings: Settings | Config, store: Store, channels: Sequence[Channel] = ()
+        self,
+        settings: Settings | Config,
+        store: Store,
+        channels: Sequence[Channel] = (),
+        *,
+        clock: Clock | None = None,
     ) -> None:
         super().__init__(settings)
         self._store = store
         self._channels = channels
         self._zones: dict[str, ZoneInfo] = {}
         self._seen: dict[str, str] = {}
+        self.roster = Roster(self._config, store)
+        self.claims = Claims(self._config, store, clock or SystemClock(), self.roster)
         self.parents = ChatParents(self._config, store)
         self.languages = ChatLanguages(self._config, store, channels, self._owner_of)
 
@@ -54,6 +64,7 @@ class People(Configured):
         marks = await self._store.marks(_ZONE)
         self._zones = {mark.removeprefix(_ZONE): ZoneInfo(name) for mark, name in marks.items()}
         self._seen = await self._store.marks(_SEEN)
+        await self.roster.load()
         await self.parents.load()
         await self.languages.load()
 
@@ -120,20 +131,30 @@ class People(Configured):
     def admin_chats(self) -> list[str]:
         return admin_chats(self.settings)
 
-    async def still_allowed(self, caller: Caller) -> bool:
-        """Whether a person who was once allowed still is, judged without a message from them."""
+    @property
+    def configured_admins(self) -> frozenset[str]:
+        return self._config.as_read.admins
+
+    async def still_allowed(self, caller: Caller, *, look_up: bool = True) -> bool:
+        """Whether a person who was once allowed still is, judged without a message from them.
+
+        Without `look_up` the platform is not asked, and their roles are those last seen.
+        """
         who = PersonId.parse(caller.person)
         if is_admin(caller.person, self.settings):
             return True
-        if not (channel := self.settings.channels.configured().get(who.platform)):
+        channel = self.settings.channels.configured().get(who.platform)
+        if not channel or self.roster.is_banned(caller.person):
             return False
         return (
             not channel.allow_from.isdisjoint((EVERYONE, who.user))
             or await self._store.pairings.is_approved(caller.person)
-            or await self._allowed_here(caller, channel)
+            or await self._allowed_here(caller, channel, look_up)
         )
 
-    async def _allowed_here(self, caller: Caller, channel: BaseChannelSettings) -> bool:
+    async def _allowed_here(
+        self, caller: Caller, channel: BaseChannelSettings, look_up: bool
+    ) -> bool:
         address = Address.parse(caller.session_id)
         if isinstance(channel, TelegramSettings):
             moves, chat = ChatMigrations(self._store), int(address.chat)
@@ -145,15 +166,15 @@ class People(Configured):
             return caller.in_group and _lists(channel.allow_chats, [address.chat])
         if not (caller.in_group and (channel.allow_chats or channel.allow_roles)):
             return False
-        if (member := await self._membership(caller)) is None:
+        if (member := await self._membership(caller, look_up)) is None:
             return True  # never seen and not reachable now: an outage must not cost a reminder
         by_place = _lists(channel.allow_chats, member.places)
         return by_place or _lists(channel.allow_roles, member.roles)
 
-    async def _membership(self, caller: Caller) -> Membership | None:
+    async def _membership(self, caller: Caller, look_up: bool) -> Membership | None:
         """The caller's membership from the platform, else as last seen. None if never seen."""
         mark = _membership_mark(caller.session_id, caller.person)
-        for channel in self._channels:
+        for channel in self._channels if look_up else ():
             if channel.owns(caller.session_id) and isinstance(channel, KnowsMembers):
                 try:
                     member = await channel.membership(caller.session_id, caller.person)

@@ -11,16 +11,24 @@ import click
 from bot.app.data import has_database, opened_store
 from bot.app.wiring import open_app
 from bot.auth import client
+from bot.auth.people import People
 from bot.cli.base import configured, until_signalled
 from bot.config.settings import Settings
 from bot.jobs.registry import RECENT_RUNS, JobListing, JobRegistry, configured_job, listed
 from bot.jobs.run import RunResult
+from bot.jobs.states import JobState
 from bot.texts.forms import glimpse
 from bot.texts.jobs import local
 from channels.console import printable
 from runtime.errors import StartError
 from runtime.store.jobs import RunState
 from runtime.system.clock import SystemClock
+
+_NO_NEXT_RUN = {
+    JobState.PAUSED: "paused",
+    JobState.FINISHED: "never (finished)",
+    JobState.ORPHANED: "never (orphaned).",
+}
 
 
 @click.group()
@@ -54,18 +62,23 @@ async def _overview(settings: Settings) -> list[JobListing]:
     if not has_database(settings):
         return [listed(configured_job(keys, settings, clock.now())) for keys in settings.all_jobs]
     async with opened_store(settings, checked=False, read_only=True) as store:
-        return await JobRegistry(settings, store, clock).overview()
+        people = People(settings, store)
+        await people.load()
+        return await JobRegistry(settings, store, clock).overview(people)
 
 
 def _described(job: JobListing) -> str:
     zone = job.timezone
-    coming = local(job.next_run, zone) if job.next_run else "paused" if job.paused else "never"
+    coming = local(job.next_run, zone) if job.next_run else _NO_NEXT_RUN[job.state]
+    coming = f"{coming} {job.state_reason}".rstrip()
     lines = [f"{job.id}: {job.schedule}, to {job.chat}", glimpse(job.prompt), f"next: {coming}"]
     if job.schedule.startswith(("cron", "rrule")):
         lines.insert(2, job.description)
     for run in job.runs[:1]:
         delivery = "" if run.delivery == "none" else f", {run.delivery}"
         lines.append(f"last: {local(run.slot or run.started, zone)}, {run.state}{delivery}")
+        if why := run.reason or (run.text if run.state is RunState.SKIPPED else ""):
+            lines.append(f"why: {why}")
     return "\n  ".join(lines)
 
 
@@ -77,7 +90,7 @@ async def _run(settings: Settings, name: str) -> None:
     else:
         result = await _recorded(settings, name)
     if result.state not in (RunState.OK, RunState.SILENT):
-        raise StartError(f"The job {name} did not succeed. {result.text}")
+        raise StartError(f"The job {name} did not succeed. {result.reason or result.text}")
     click.echo(printable(result.text))
 
 

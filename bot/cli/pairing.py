@@ -10,6 +10,7 @@ import click
 
 from bot.app.data import has_database, opened_store
 from bot.auth import client
+from bot.auth.claim import claim_code
 from bot.auth.pairing import PairingRequests
 from bot.auth.people import People
 from bot.cli.base import configured
@@ -66,11 +67,8 @@ def approve(settings: Settings, code: str) -> None:
             "`longthread pairing list` shows those that wait."
         )
     click.echo(f"Approved {asked.person}, {_name(asked)}. {told}")
-    if not settings.admins:
-        click.echo(
-            f'There is no admin yet. If this is you, set admins = ["{asked.person}"] in the '
-            "configuration, and restart the daemon or send it SIGHUP."
-        )
+    if claim := claim_code(settings):
+        click.echo(f"There is no admin yet. If this is you, send the bot /claim {claim}")
 
 
 @pairing.command()
@@ -95,6 +93,8 @@ def revoke(settings: Settings, person: str) -> None:
     keys = settings.channels.configured().get(who.platform)
     if gone.person in settings.admins or (keys and keys.allow_from & {who.user, "*"}):
         click.echo("The configuration still allows them, by admins or allow_from.")
+        if gone.person not in settings.admins:
+            click.echo(f"`longthread ban {gone.person}` shuts them out all the same.")
 
 
 def _with_requests(

@@ -2,7 +2,7 @@
 
 from bot.auth import client
 from bot.commands.base import CommandCall
-from bot.texts import access
+from bot.texts import access, bans
 from bot.texts import pairing as texts
 from runtime.address import CONSOLE
 from runtime.errors import StartError
@@ -42,6 +42,10 @@ async def deny(call: CommandCall) -> str:
     if call.app.approvals.decide(call.words, allow=False):
         return access.REFUSED
     if gone := await call.app.pairing.revoke(call.words):
-        return texts.revoked(gone) if gone.approved_at else access.REFUSED
+        if not gone.approved_at:
+            return access.REFUSED
+        if "allow_from" in await call.app.access.admitted_by(gone.person):
+            return f"{texts.revoked(gone)} {bans.still_admitted(gone.person)}"
+        return texts.revoked(gone)
     paired = await call.app.pairing.approved_under(call.words)
     return texts.already_approved(paired) if paired else access.NO_SUCH_CODE

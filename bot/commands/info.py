@@ -1,7 +1,12 @@
 """Commands that only report, and change nothing."""
 
+from collections.abc import Iterator
+
 from bot import texts
 from bot.commands.base import CommandCall
+from bot.texts import outages
+from bot.texts.forms import moment
+from runtime.chats.chat import Chat
 
 
 async def start(call: CommandCall) -> str:
@@ -14,7 +19,20 @@ async def whoami(call: CommandCall) -> str:
 
 async def status(call: CommandCall) -> str:
     chat, compactor = await call.session.chat(), call.session.compactor
-    return texts.status(chat, compactor.state if compactor else None)
+    own = texts.status(chat, compactor.state if compactor else None)
+    return "\n".join([own, *_providers(call, chat)])
+
+
+def _providers(call: CommandCall, chat: Chat) -> Iterator[str]:
+    """The chat's own. An admin gets all, and their errors, in a direct chat."""
+    if not (health := call.meter.health):
+        return
+    agent, in_full = chat.setup.agent, call.by_admin and not call.message.in_group
+    own = [model.name for model in (agent.model, *agent.fallbacks)]
+    for status in map(health.of, call.app.settings.providers if in_full else own):
+        yield outages.state(status)
+        if in_full and status.error_at:
+            yield outages.last_error(status, moment(status.error_at, chat.setup.zone))
 
 
 async def context(call: CommandCall) -> str:

@@ -1,10 +1,14 @@
 """The methods for jobs, pairing and spend."""
 
+from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from bot.gateway.reading import PAGE
 from bot.gateway.rpc import RpcError
+from bot.jobs.registry import JobRefused
+from bot.jobs.states import why_orphaned
+from runtime.tools.base import Caller
 
 if TYPE_CHECKING:
     from bot.app.app import App
@@ -14,7 +18,7 @@ CHATS_A_DAY = 10
 
 
 async def jobs(backend: "App", offset: int = 0) -> object:
-    listed = await backend.job_registry.overview()
+    listed = await backend.job_registry.overview(backend.people)
     return {"jobs": listed[offset : offset + PAGE], "total": len(listed)}
 
 
@@ -24,6 +28,28 @@ async def run_job(backend: "App", name: str) -> object:
         return await backend.scheduler.run_now(name)
     except LookupError as error:
         raise RpcError(404, str(error.args[0]) if error.args else "There is no such job.") from None
+
+
+async def pause_job(backend: "App", name: str) -> object:
+    return await _change_job(backend, "pause", name)
+
+
+async def resume_job(backend: "App", name: str) -> object:
+    return await _change_job(backend, "resume", name)
+
+
+async def _change_job(backend: "App", action: str, name: str) -> object:
+    registry = backend.job_registry
+    try:
+        job = await registry.find(name)
+        if action == "resume" and (why := await why_orphaned(job, backend.people)):
+            raise JobRefused(why)
+        await registry.change(Caller(job.session_id, admin=True), action, job.id, anywhere=True)
+    except LookupError as error:
+        raise RpcError(404, str(error.args[0])) from None
+    except JobRefused as refusal:
+        raise RpcError(409, str(refusal)) from None
+    return next((row for row in await registry.overview(backend.people) if row.id == job.id), None)
 
 
 async def pairings(backend: "App") -> object:
@@ -40,7 +66,7 @@ async def revoke(backend: "App", person: str) -> object:
     """Given a code in place of a person, it declines that request and revokes nobody."""
     requests = backend.pairing
     if pairing := await requests.revoke(person):
-        return pairing
+        return asdict(pairing) | {"admitted_by": await backend.access.admitted_by(pairing.person)}
     if paired := await requests.approved_under(person):
         raise RpcError(409, f"That request was already approved, and {paired.person} stays paired.")
     raise RpcError(404, "That person is not paired, and has no request waiting.")

@@ -17,6 +17,7 @@ _FAMILIES = {  # each with its one label, which is never a chat or a person
     "cache_turns_total": ("result", "Turns that read from the prompt cache, and that did not."),
     "events_total": ("type", "Events: trims, prunes, compactions and the rest."),
     "channel_up": ("channel", "Whether a channel is connected."),
+    "provider_up": ("provider", "0 from a provider's failure until its next answer."),
     "mcp_server_up": ("server", "Whether an MCP server is connected."),
     "store_up": ("store", "Whether the store can be written."),
     "queue_depth": ("queue", "Messages that wait to be answered, sent, or taken in."),

@@ -14,7 +14,7 @@ from aiohttp import web
 
 from bot.auth.token import announcing, token_file, token_of
 from bot.config.settings import Settings
-from bot.gateway import Health, control, reading, rpc, serving
+from bot.gateway import Health, access, conditions, control, reading, rpc, serving
 from bot.gateway.auth import STATIC, Authenticator, add_headers
 from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Prompts, api_session
@@ -47,6 +47,9 @@ _METHODS: dict[str, Callable[..., Awaitable[object]]] = {
     "session/messages": reading.messages,
     "jobs/list": control.jobs,
     "jobs/run": control.run_job,
+    "jobs/pause": control.pause_job,
+    "jobs/resume": control.resume_job,
+    **access.METHODS,
     "pairing/list": control.pairings,
     "pairing/approve": control.approve,
     "pairing/revoke": control.revoke,
@@ -151,12 +154,14 @@ class Gateway:
         """Each channel and server has its problem, or None. What cannot be read is left empty."""
         channels = await self._health()
         status: dict[str, Any] = {"store": channels.pop("store"), "channels": channels}
-        status |= {"mcp_servers": {}, "queues": {}, "today": {}}
+        status |= {"mcp_servers": {}, "queues": {}, "today": {}, "providers": [], "caps": []}
         if self._running:
             backend, prompts = self._running
             store, zone = backend.services.store, self._settings.timezone
             status["mcp_servers"] = backend.agents.servers.problems
+            status["providers"] = conditions.providers(backend)
             with suppress(StoreError):
+                status["caps"] = await conditions.caps(backend)
                 inbox, outbox = await store.archive.backlog()
                 status["queues"] = {
                     "inbox": inbox,
@@ -172,6 +177,7 @@ class Gateway:
         status = await self._status()
         gauges = {
             "channel_up": {name: not problem for name, problem in status["channels"].items()},
+            "provider_up": {each["name"]: each["state"] != "down" for each in status["providers"]},
             "mcp_server_up": {name: not problem for name, problem in status["mcp_servers"].items()},
             "store_up": {"sqlite": not status["store"]},
             "queue_depth": status["queues"],

@@ -43,6 +43,7 @@ class Inbox:
         self._sessions = sessions
         self._router = router
         self._serves = serves
+        self._at_work: dict[str, Session] = {}  # by the key of the message that each is handling
         self._last_tries = asyncio.Lock()
         self._in_order: KeyedWorkers[Inbound] = KeyedWorkers(self._handle_in_order)
         self._at_once: KeyedWorkers[Inbound] = KeyedWorkers(self._handle)
@@ -66,6 +67,14 @@ class Inbox:
     def asked(self, session_id: str, sender: str) -> int:
         """How many of this person's messages wait for an answer in this chat."""
         return self._backlog.asked(session_id, sender)
+
+    def stop_turns_of(self, person: str) -> None:
+        """End their running and postponed turns. What is queued is checked when it comes up."""
+        for session in self._at_work.values():
+            if session.answering and session.answering.sender == person:
+                session.stop()
+        for entry in self.postponed.of_sender(person):
+            self.postponed.stop(entry)
 
     async def reread(self, session_id: str) -> None:
         """Match a chat's queue to the store, after an erasure. For the chat's worker only."""
@@ -142,6 +151,7 @@ class Inbox:
 
     async def _process(self, message: Inbound) -> None:
         with self._sessions.use(message.session_id) as session:
+            self._at_work[key := message.key] = session
             try:
                 entry = self.postponed.take(message)
                 if entry and await self._finish_if_cancelled(entry, session):
@@ -169,6 +179,8 @@ class Inbox:
                 await self._services.outbox.reply(
                     message, texts.failure(error) if message.addressed else None
                 )
+            finally:
+                self._at_work.pop(key, None)
 
     async def _finish_if_cancelled(self, entry: PostponedMessage, session: Session) -> bool:
         """Finish a postponed message if a command has since stopped or removed its turn."""

@@ -71,6 +71,9 @@ class PostponedChats:
     def waiting(self, chat: str) -> PostponedMessage | None:
         return self._by_chat.get(chat)
 
+    def of_sender(self, person: str) -> list[PostponedMessage]:
+        return [entry for entry in self._by_chat.values() if entry.message.sender == person]
+
     def stop(self, entry: PostponedMessage) -> None:
         """Mark the message as stopped, and wake the chat's worker to end its turn."""
         entry.stopped = True

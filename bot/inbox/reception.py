@@ -7,14 +7,16 @@ from dataclasses import replace
 
 from bot import texts
 from bot.auth.access import is_admin, is_allowed, shared_place
+from bot.auth.claim import ClaimResult
 from bot.auth.pairing import PairingRequests
 from bot.auth.people import People
 from bot.commands import COMMANDS, parse_command
+from bot.commands.access import ACTIONS
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from bot.inbox.dispatch import Inbox
 from bot.inbox.throttle import Throttle
-from bot.texts import access
+from bot.texts import access, bans
 from bot.texts.language import speaking
 from channels.base import UNKNOWN_KIND, Incoming
 from runtime.context.view import quote
@@ -25,6 +27,15 @@ log = logging.getLogger(__name__)
 MOST_CHARS = 1_000_000
 MOST_WAITING = 1000  # of one person in one chat, for an answer
 QUICK_EDIT = 120.0  # seconds
+
+_CLAIM_ANSWERS = {
+    ClaimResult.CLAIMED: bans.CLAIMED,
+    ClaimResult.WRONG: bans.WRONG_CODE,
+    ClaimResult.TOO_MANY: bans.TOO_MANY_GUESSES,
+    ClaimResult.IN_GROUP: bans.CLAIM_IN_PRIVATE,
+    ClaimResult.CLOSED: bans.NOTHING_TO_CLAIM,
+    ClaimResult.ALREADY_ADMIN: bans.ALREADY_ADMIN,
+}
 
 
 class MessageReceiver(Configured):
@@ -47,6 +58,13 @@ class MessageReceiver(Configured):
         async with self._in_order:
             for incoming in _link_comments_to_forwards(batch):
                 sender = incoming.message.sender
+                if self._people.roster.is_banned(sender):
+                    log.debug("Ignored %s, who is banned", sender)
+                    continue
+                if _is_claim(incoming.message.text) and not incoming.message.address.is_local:
+                    verdicts += await self._claim(incoming)
+                    continue
+                incoming = self._without_claim_code(incoming)
                 listed = is_allowed(incoming, self.settings)
                 if not listed and sender not in paired:
                     paired[sender] = await self._pairing.is_approved(sender)
@@ -64,6 +82,24 @@ class MessageReceiver(Configured):
         if verdicts:
             await self._inbox.accept(messages, refusals)
 
+    async def _claim(self, incoming: Incoming) -> list[Inbound | Outbound]:
+        """Only the answer is stored, so the code reaches no transcript."""
+        message = incoming.message
+        result = await self._people.claims.attempt(message, parse_command(message.text)[1])
+        if result is ClaimResult.CLAIMED:
+            await self._people.note(incoming)
+            await self._pairing.withdraw(message.sender)
+        with speaking(self._language_for_stranger(incoming)):
+            text = str(_CLAIM_ANSWERS[result])
+        is_counted = result in (ClaimResult.CLAIMED, ClaimResult.WRONG)  # so these cannot flood
+        return [Outbound(message.session_id, text)] if is_counted else self._refuse(message, text)
+
+    def _without_claim_code(self, incoming: Incoming) -> Incoming:
+        message = self._people.claims.without_code(incoming.message)
+        if _is_claim(message.quoted):
+            message = replace(message, quoted="/claim")
+        return replace(incoming, message=message)
+
     def _language_for_stranger(self, incoming: Incoming) -> str:
         message = incoming.message
         app_tag = "" if message.in_group else incoming.language
@@ -75,6 +111,8 @@ class MessageReceiver(Configured):
             return []
         log.info("Refused %s in %s: not on an allow list", message.sender, message.session_id)
         text = texts.stranger(message.sender, shared_place(incoming))
+        if self._people.claims.is_open and not message.in_group:
+            text = f"{text} {bans.HOW_TO_CLAIM}"
         refusal = self._refuse(message, text)
         channel = self.settings.channels.configured()[message.sender_id.platform]
         if not refusal or message.in_group or not channel.pairing:
@@ -87,7 +125,9 @@ class MessageReceiver(Configured):
     def _screen(self, incoming: Incoming) -> list[Inbound | Outbound]:
         """What goes into the inbox for this message, and what into the outbox."""
         message = _labelled(incoming)
-        command, _ = parse_command(message.text)
+        command, words = parse_command(message.text)
+        if command in ACTIONS and (person := dict(incoming.mentions).get(words)):
+            message = replace(message, text=f"/{command} {person}")
         for_bot = message.addressed or command in COMMANDS
         answers_all = (
             not for_bot
@@ -146,6 +186,10 @@ class MessageReceiver(Configured):
     def _refuse(self, message: Inbound, text: str) -> list[Inbound | Outbound]:
         is_first = self._refusals.admits(f"{message.sender} {message.session_id} {text}", message)
         return [Outbound(message.session_id, text)] if is_first else []
+
+
+def _is_claim(text: str) -> bool:
+    return "/claim" in text[:100].lower() and parse_command(text)[0] == "claim"
 
 
 def _link_comments_to_forwards(batch: Sequence[Incoming]) -> Iterator[Incoming]:

@@ -54,6 +54,9 @@ class Router:
     async def admits(self, message: Inbound) -> bool:
         """Whether its sender may still write there, by the lists and pairings as they are now."""
         app, sender = self._app(), message.sender
+        if app.people.roster.is_banned(sender):
+            log.info("%s: dropped %s: %s is banned", message.session_id, message.key, sender)
+            return False
         incoming = Incoming(message, message.places, message.roles)
         if message.sender_id.platform == JOB or is_allowed(incoming, app.settings):
             return True

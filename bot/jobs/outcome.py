@@ -31,9 +31,11 @@ def outcome_of(
     *,
     language_of: Callable[[str], str] = lambda _: ENGLISH,
 ) -> RunOutcome:
-    state, text = result.state, result.text
+    state, text = result.state, result.reason or result.text
     for_admins: Callable[[], str] | None = None
-    if state is RunState.SKIPPED:  # its maker lost access, or the job was deleted meanwhile
+    if result.cap:  # it ends by itself, and the scheduler tells the chat once
+        failures, pause = job.failures, False
+    elif state is RunState.SKIPPED:  # its maker lost access, or the job was deleted meanwhile
         failures, pause = job.failures, not job.runs_once
         for_admins = partial(texts.not_run, job, text, pause)
     elif state in (RunState.FAILED, RunState.INTERRUPTED):

@@ -9,16 +9,19 @@ from datetime import tzinfo
 from itertools import islice, pairwise
 from unicodedata import normalize
 
+from bot.auth.people import People
 from bot.config.fields import suggestion
 from bot.config.jobs import CATCH_UP, TIMEOUT, JobSettings
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from bot.jobs.slots import Unschedulable, next_slot, slots_after
+from bot.jobs.states import JobState, state_of, why_orphaned
 from bot.jobs.timing import FURTHEST
 from bot.texts import jobs as texts
 from runtime.store.base import Store, retry_until_stored
 from runtime.store.jobs import Job, JobRun, JobTask, JobTiming
 from runtime.system.clock import Clock
+from runtime.system.masking import mask
 from runtime.system.recurrence.text import parse_rule
 from runtime.tools.base import Caller
 
@@ -50,9 +53,11 @@ class JobListing:
     next_run: float | None
     runs: tuple[JobRun, ...]  # newest first
     description: str = ""  # the schedule in words
+    state: JobState = JobState.ACTIVE
+    state_reason: str = ""  # why it is orphaned
 
 
-def listed(job: Job, runs: Sequence[JobRun] = ()) -> JobListing:
+def listed(job: Job, runs: Sequence[JobRun] = (), orphaned_by: str = "") -> JobListing:
     return JobListing(
         id=job.id,
         chat=job.session_id,
@@ -62,9 +67,11 @@ def listed(job: Job, runs: Sequence[JobRun] = ()) -> JobListing:
         prompt="\n".join(job.task.prompts),
         paused=job.paused,
         failures=job.failures,
-        next_run=None if job.paused else job.next_at,
+        next_run=None if job.paused or orphaned_by else job.next_at,
         runs=tuple(runs),
         description=texts.described(job),
+        state=state_of(job, orphaned=bool(orphaned_by)),
+        state_reason=orphaned_by,
     )
 
 
@@ -107,11 +114,15 @@ class JobRegistry(Configured):
         ]
         return [*configured, *(job for job in stored.values() if job.maker)]
 
-    async def overview(self) -> list[JobListing]:
-        runs = defaultdict[str, list[JobRun]](list)
+    async def overview(self, people: People | None = None) -> list[JobListing]:
+        """It takes `people` to tell which jobs are orphaned."""
+        runs, secrets = defaultdict[str, list[JobRun]](list), [*self.settings.secrets()]
         for run in await self._jobs.runs(RECENT_RUNS):
-            runs[run.job].append(run)
-        return [listed(job, runs[job.id]) for job in await self.all()]
+            runs[run.job].append(replace(run, reason=mask(run.reason, secrets)))
+        return [
+            listed(job, runs[job.id], await why_orphaned(job, people) if people else "")
+            for job in await self.all()
+        ]
 
     async def find(self, name: str) -> Job:
         """Raises `LookupError`. A chat's job is found with or without its "#"."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, runtime_checkable
 from zoneinfo import ZoneInfo
@@ -19,7 +19,7 @@ from runtime.agents.agent import Agent
 from runtime.agents.loop import EXPECTED_FAILURES
 from runtime.agents.one_shot import OneShot
 from runtime.agents.retries import PATIENCE
-from runtime.agents.spend import CapReached
+from runtime.agents.spend import CapReached, Gauge
 from runtime.chats.notes import with_notes
 from runtime.chats.services import Services
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
@@ -29,6 +29,7 @@ from runtime.store.base import retry_until_stored
 from runtime.store.jobs import Job, JobRun, RunState
 from runtime.store.ledger import Payer, Purpose
 from runtime.system.clock import Clock, deadline
+from runtime.system.masking import mask
 from runtime.system.tasks import cancel
 from runtime.tools.base import Caller, ToolError
 
@@ -64,6 +65,8 @@ class RunResult:
     history: Sequence[Entry] | None = None  # for the next run, if the job is persistent
     unanswered: bool = False  # a reminder for which the model failed; its prompt is posted instead
     passing: bool = False  # the failure ends by itself, as an outage or a day's spend cap does
+    reason: str = ""  # the provider's own words, without secrets; only admins get to see them
+    cap: Gauge | None = None  # the cap for which it was skipped
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +83,7 @@ class JobRunner:
         try:
             if job.task.plain:  # it waits for no model, tool server or turn slot
                 allowed = await self._caller(job)
-                return RunResult(RunState.OK, job.task.prompts[0]) if allowed else _shut_out(job)
+                return RunResult(RunState.OK, job.task.prompts[0]) if allowed else shut_out(job)
             if isinstance(self.agents, _HasToolServers):
                 await self.agents.ready()
             async with self.services.turn_slots, deadline(clock, clock.now() + job.task.timeout):
@@ -90,12 +93,19 @@ class JobRunner:
         except TimeoutError:
             log.error("job:%s: stopped after %g s", job.id, job.task.timeout)
             return await self._failed(job, texts.timed_out(job.task.timeout), passing=True)
+        except CapReached as error:
+            log.warning("job:%s: %s", job.id, error)
+            if await self._is_reminder(job):  # its own text costs nothing
+                return await self._failed(job, deferred(partial(failure, error)), passing=True)
+            return RunResult(RunState.SKIPPED, f"{error}.", cap=error.gauge)
         except Exception as error:
             expected = isinstance(error, EXPECTED_FAILURES)
             log.error("job:%s: failed: %r", job.id, error, exc_info=not expected)
             outage = isinstance(error, ProviderError) and error.fault is Fault.UNAVAILABLE
-            passing = outage or isinstance(error, CapReached)
-            return await self._failed(job, deferred(partial(failure, error)), passing=passing)
+            result = await self._failed(job, deferred(partial(failure, error)), passing=outage)
+            if isinstance(error, ProviderError):
+                return replace(result, reason=mask(str(error), self.people.settings.secrets()))
+            return result
 
     async def _failed(self, job: Job, reason: str, *, passing: bool) -> RunResult:
         unanswered = await self._is_reminder(job)
@@ -120,7 +130,7 @@ class JobRunner:
         services, task, zone = self.services, job.task, ZoneInfo(job.when.zone)
         store, name = services.store.jobs, f"job:{job.id}"
         if not (caller := await self._caller(job)):
-            return _shut_out(job)
+            return shut_out(job)
 
         async def before_tools() -> None:
             if run and not await retry_until_stored(
@@ -173,7 +183,7 @@ async def _ask_in_time(steps: OneShot, clock: Clock, prompt: str) -> Completion:
         await cancel(asking)
 
 
-def _shut_out(job: Job) -> RunResult:
+def shut_out(job: Job) -> RunResult:
     return RunResult(RunState.SKIPPED, texts.shut_out(job))
 
 

@@ -12,9 +12,10 @@ from typing import TypeVar
 from bot.config.jobs import JobSettings
 from bot.jobs.outcome import in_each_language, may_repeat, outcome_of
 from bot.jobs.registry import JobRefused, JobRegistry
-from bot.jobs.run import JobRunner, RunResult
+from bot.jobs.run import JobRunner, RunResult, shut_out
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts
+from runtime.agents.spend import Gauge
 from runtime.messages import Inbound
 from runtime.store.base import retry_until_stored
 from runtime.store.jobs import PAUSE_AT, Job, JobRun, RefusedDelivery, RunState
@@ -61,6 +62,7 @@ class JobScheduler:
         self._run_slots = asyncio.Semaphore(min(AT_ONCE, max(1, slots // 2)))
         self._preparing = asyncio.Lock()
         self._recovered = False
+        self._stop_scopes: dict[asyncio.Timeout, Job] = {}  # of the runs under way
         self._changed = asyncio.Event()
         self._store.watch(self._changed.set)
         self._runs = TaskSet("a job", expected=(LookupError,))  # `run_now` re-raises it
@@ -91,6 +93,12 @@ class JobScheduler:
             await self._store.configure([stored], only=False)
             await self._store.pause(job.name)
         await self._run_by_hand(stored)
+
+    def stop_runs_of(self, maker: str) -> None:
+        """End the runs under way of someone who has lost access."""
+        for scope, job in self._stop_scopes.items():
+            if job.maker == maker and not scope.expired():
+                scope.reschedule(0)
 
     def _runs_here(self, job: Job) -> bool:
         return self._serves(job.session_id) if job.maker else self._configured
@@ -176,9 +184,29 @@ class JobScheduler:
 
     async def _run(self, job: Job, run: JobRun) -> JobRun | None:
         with tracing(f"job:{job.id}", secrets.token_hex(8)):
-            async with nullcontext() if job.task.plain else self._run_slots:
-                result = await self.runner.perform(job, run)
+            result = await self._perform(job, run)
+            if result.cap:
+                await self._tell_of_cap(job, result.cap)
             return await self._finish(job, run, result)
+
+    async def _perform(self, job: Job, run: JobRun) -> RunResult:
+        scope = asyncio.timeout(None)  # `stop_runs_of` makes it expire
+        self._stop_scopes[scope] = job
+        try:
+            async with scope, nullcontext() if job.task.plain else self._run_slots:
+                return await self.runner.perform(job, run)
+        except TimeoutError:
+            return shut_out(job)
+        finally:
+            del self._stop_scopes[scope]
+
+    async def _tell_of_cap(self, job: Job, cap: Gauge) -> None:
+        """Once until the cap resets, however many runs it skips."""
+        posts = in_each_language(
+            [job.session_id], partial(texts.capped, job, cap), self._language_of
+        )
+        outbox = self.runner.services.outbox
+        await outbox.post_once(f"jobs:capped:{job.id}", str(cap.resets_at.date()), posts)
 
     async def _finish(self, job: Job, run: JobRun, result: RunResult) -> JobRun | None:
         log.info("job:%s: %s, for %s", job.id, result.state, job.session_id)

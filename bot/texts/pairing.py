@@ -15,6 +15,8 @@ def already_approved(pairing: Pairing) -> str:
 
 
 def revoked(pairing: Pairing) -> str:
+    if not pairing.name:  # let in by /allow
+        return gettext("{person} is no longer paired.").format(person=pairing.person)
     return gettext("{name} ({person}) is no longer paired.").format(
         name=glimpse(pairing.name), person=pairing.person
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from channels.base import Channel, InLanguageOf, SendRefused
+from channels.outbox.health import SendHealth
 from channels.outbox.previews import Previews
 from channels.outbox.sending import Sender
 from runtime.messages import Outbound
@@ -50,12 +51,17 @@ class Delivery:
         self._notices = notices
         self._in_language_of = in_language_of
         self._unreachable: set[str] = set()  # chats already reported to the admins
+        self._health = {channel.name: SendHealth(clock) for channel in channels}
         if previews:
             previews.outbox = self
 
     @property
     def workers(self) -> KeyedWorkers[tuple[Channel, Queued]]:
         return self._workers
+
+    def problem_of(self, channel: str) -> str | None:
+        """Why messages are not getting out, or None while they are."""
+        return self._health[channel].problem
 
     def sending(self, session_id: str) -> bool:
         return self._workers.is_busy(session_id)
@@ -92,7 +98,7 @@ class Delivery:
         notice = ""
         if self._notices:
             notice = str(self._notices.for_file if message.file else self._notices.for_reply)
-        sender = Sender(channel, queued, clock, notice)
+        sender = Sender(channel, queued, clock, notice, self._health[channel.name])
         try:
             posts = await sender.posts()
             for sent, post in enumerate(posts[queued.pieces_sent :], queued.pieces_sent + 1):

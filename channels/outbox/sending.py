@@ -17,6 +17,7 @@ from channels.base import (
     SendRefused,
     Span,
 )
+from channels.outbox.health import SendHealth
 from channels.outbox.previews import rendered
 from channels.outbox.splitting import with_link_targets
 from runtime.messages import Button, File
@@ -50,13 +51,21 @@ class Sender:
     before the platform has taken or refused that notice, so an outage loses nothing.
     """
 
-    def __init__(self, channel: Channel, queued: Queued, clock: Clock, notice: str = "") -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        queued: Queued,
+        clock: Clock,
+        notice: str = "",
+        health: SendHealth | None = None,
+    ) -> None:
         self.failure: str | None = None  # why a piece was given up
         self._channel = channel
         self._queued = queued
         self._session_id = queued.message.session_id
         self._clock = clock
         self._notice = notice
+        self._health = health or SendHealth(clock)
 
     async def posts(self) -> list[Post]:
         message, pieces = self._queued.message, await self._pieces()
@@ -148,6 +157,15 @@ class Sender:
         return None
 
     async def _call(self, post: Post) -> None:
+        try:
+            await self._hand_over(post)
+        except Exception as error:
+            if post.text or post.file or isinstance(error, SendLater):  # a probe is to be refused
+                self._health.failed(self._queued.id, error)
+            raise
+        self._health.succeeded()
+
+    async def _hand_over(self, post: Post) -> None:
         channel, chat = self._channel, self._session_id
         if post.file:
             return await channel.send_file(chat, post.file, post.text, key=post.key)

@@ -58,6 +58,7 @@ class ProviderHealth:
         self._notices = notices
         self._statuses: dict[str, ProviderStatus] = {}
         self._suspected: set[str] = set()
+        self._failing_since: dict[str, float] = {}  # the first failure since the last answer
         self._quiet_until = defaultdict[str, float](float)
         self._told: dict[str, str] | None = None
 
@@ -70,22 +71,24 @@ class ProviderHealth:
 
     async def answered(self, name: str) -> None:
         self._suspected.discard(name)
+        self._failing_since.pop(name, None)
         if self._enter(name, ProviderState.UP, self._clock.now()):
             await self._tell(name)
 
     async def failed(self, name: str, error: ProviderError, *, certain: bool) -> None:
         """The state changes only if it is `certain` that the request was not the cause."""
         now = self._clock.now()
-        if certain or error.fault is not Fault.REJECTED:
-            self._statuses[name] = replace(
-                self.of(name), error=self._masked(str(error)), error_at=now
-            )
+        self._suspected.add(name)
+        certain |= self.of(name).state is ProviderState.DOWN
+        if error.fault is Fault.REJECTED and not certain:
+            return
+        began = self._failing_since.setdefault(name, now)
+        self._statuses[name] = replace(self.of(name), error=self._masked(str(error)), error_at=now)
         if not certain:
-            self._suspected.add(name)
             return
         self._enter(name, ProviderState.DOWN, now)
         may_pass = error.fault is Fault.UNAVAILABLE and (error.retry_after or 0) < QUIET
-        is_blip = may_pass and now - (self.of(name).since or now) < BLIP
+        is_blip = may_pass and now - began < BLIP
         if not is_blip and now >= self._quiet_until[name]:
             await self._tell(name)
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from dataclasses import dataclass, replace
 
+from runtime.agents.health import ProviderHealth
 from runtime.agents.quirks import Quirks, read_quirks, write_quirks
 from runtime.agents.spend import Meter
 from runtime.providers.base import (
@@ -69,6 +70,10 @@ class Model:
         """Whether the server is known to drop the oldest part of an oversized request silently."""
         return self.info.may_drop_input and bool(self._loaded_window or self.quirks.window)
 
+    @property
+    def health(self) -> ProviderHealth | None:
+        return self.meter.health if self.meter else None
+
     def form_for(self, chat: str) -> Form:
         own = {Plain.NO_REASONING} if chat in self.refuses_reasoning_of else set()
         return self.info.form | self.quirks.form | own
@@ -122,6 +127,8 @@ class Model:
             self._lower_window(error.window)
             raise
         self._charge(payer, request, answer)
+        if self.health:
+            await self.health.answered(self.name)
         if self.meter:
             await self.meter.review(payer)
         return answer

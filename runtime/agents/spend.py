@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from enum import StrEnum
 
+from runtime.agents.health import ProviderHealth
 from runtime.messages import Outbound
 from runtime.providers.base import Usage
 from runtime.store.base import Store, retry_until_stored
-from runtime.store.ledger import EVERYONE, Charge, Payer
+from runtime.store.ledger import EVERYONE, Charge, Payer, Spent
 from runtime.store.outbox import Outbox
 from runtime.system.clock import Clock
 from runtime.system.section import Amount, Count, Section
@@ -71,6 +72,7 @@ class Meter:
     clock: Clock
     zone: tzinfo  # a day ends at midnight in this zone
     warning: Callable[[Gauge], Sequence[Outbound]] | None  # None: this process cannot post
+    health: ProviderHealth | None = None  # where the calls' outcomes are noted
 
     @property
     def today(self) -> date:
@@ -85,7 +87,29 @@ class Meter:
         }
         today = self.today
         spent = await retry_until_stored(lambda: self.store.ledger.spent(today, payer), self.clock)
-        midnight = datetime.combine(today + timedelta(days=1), time(), self.zone)
+        return [
+            gauge
+            for (scope, account), totals in zip(accounts.items(), spent, strict=True)
+            for gauge in self._gauges_of(scope, account, totals, today)
+        ]
+
+    async def reached(self) -> list[Gauge]:
+        """Every cap that blocks someone now, the widest first. Raises `StoreError`."""
+        if not self._has_caps:
+            return []
+        today = self.today
+        people, chats, everyone = await self.store.ledger.accounts(today)
+        scopes = {CapScope.ALL: everyone, CapScope.CHAT: chats, CapScope.PERSON: people}
+        return [
+            gauge
+            for scope, accounts in scopes.items()
+            for account, totals in accounts.items()
+            for gauge in self._gauges_of(scope, account, totals, today)
+            if 0 < gauge.cap <= gauge.spent
+        ]
+
+    def _gauges_of(self, scope: CapScope, account: str, totals: Spent, day: date) -> list[Gauge]:
+        midnight = datetime.combine(day + timedelta(days=1), time(), self.zone)
         return [
             Gauge(
                 scope,
@@ -96,10 +120,13 @@ class Meter:
                 midnight,
                 totals.unpriced_calls,
             )
-            for (scope, account), totals in zip(accounts.items(), spent, strict=True)
             for unit, amount in (("tokens", totals.tokens), ("cost", totals.cost))
             if account
         ]
+
+    @property
+    def _has_caps(self) -> bool:
+        return any(getattr(self.caps, name) for name in Caps.model_fields)
 
     async def check(self, payer: Payer) -> None:
         """Raises `CapReached`."""
@@ -109,7 +136,7 @@ class Meter:
 
     async def review(self, payer: Payer) -> list[Gauge]:
         """The gauges that are near their cap. The admins hear of each once a day."""
-        if not any(getattr(self.caps, name) for name in Caps.model_fields):
+        if not self._has_caps:
             return []
         near = [g for g in await self.gauges(payer) if g.cap and g.spent >= WARN_AT * g.cap]
         if self.warning:

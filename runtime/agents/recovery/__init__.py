@@ -48,6 +48,10 @@ def _cuts_named(name: str, smaller: Smaller) -> list[Candidate]:
     return [(cut, sent) for cut, sent in smaller() if cut.name == name] if name else []
 
 
+def _plainest_probe(request: Request) -> Request:
+    return probes.harmless(replace(request, form=request.form | forms.OPTIONS | forms.UNUSUAL))
+
+
 def _is_unexplained(result: Completion | ProviderError) -> bool:
     """Whether it is a refusal that names neither a policy nor a form that would pass."""
     if isinstance(result, Completion):
@@ -87,6 +91,8 @@ class Recovery:
         self._refusals = 0
         self._ambiguous_errors = AmbiguousErrors(model)
         self._final_refusal: ProviderError | None = None
+        # With a fallback, no one turn fails often enough to probe, so an earlier turn's counts.
+        self._suspected = bool(model.health and model.health.suspects(model.name))
 
     async def complete(
         self, request: Request, smaller: Smaller = tuple, *, suspect_earlier_turns: bool = False
@@ -99,6 +105,28 @@ class Recovery:
         """
         if self._final_refusal:
             raise self._final_refusal
+        try:
+            return await self._search(request, smaller, suspect_earlier_turns)
+        except ProviderError as error:
+            await self._report(error, request)
+            raise
+
+    async def _report(self, error: ProviderError, request: Request) -> None:
+        """Tell the provider's health of a failure that may be the provider's own."""
+        if not (health := self._model.health) or error.policy or error.garbled:
+            return
+        if error.fault in (Fault.UNAVAILABLE, Fault.DENIED):
+            certain = self._ambiguous_errors.is_outage or error.status in (401, 402)
+        elif error.fault is Fault.REJECTED and error.status:  # as for a model that does not exist
+            worth_a_probe = self._suspected or error.status == 404
+            certain = worth_a_probe and not await self.accepts(_plainest_probe(request))
+        else:
+            return
+        await health.failed(self._model.name, error, certain=certain)
+
+    async def _search(
+        self, request: Request, smaller: Smaller, suspect_earlier_turns: bool
+    ) -> Answered:
         request = self._with_form(request)
         for cut, sent in _cuts_named(self._cut_name, smaller):
             if answer := await self.try_once(sent):
@@ -259,8 +287,7 @@ class Recovery:
         garbled = False
 
         async def harmless_passes() -> bool:
-            plainest = replace(request, form=request.form | forms.OPTIONS | forms.UNUSUAL)
-            result = await self._probe(probes.harmless(plainest))
+            result = await self._probe(_plainest_probe(request))
             return isinstance(result, Completion) or result.fault in (Fault.REJECTED, Fault.EMPTY)
 
         while True:
@@ -278,8 +305,9 @@ class Recovery:
                         raise
                     return error
                 else:
+                    at_once, self._suspected = self.probe_at_once or self._suspected, False
                     verdict = await self._ambiguous_errors.judge(
-                        error, harmless_passes, probe_at_once=self.probe_at_once
+                        error, harmless_passes, probe_at_once=at_once
                     )
                     if verdict is Verdict.REFUSAL:
                         return ProviderError(Fault.REJECTED, str(error), status=error.status)

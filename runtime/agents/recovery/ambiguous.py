@@ -35,6 +35,7 @@ class AmbiguousErrors:
         self._failures = 0
         self._pairs = 0
         self._confirmed = False  # enough pairs have shown that the failures are refusals
+        self.is_outage = False  # the last error is known not to be the request's fault
 
     def note_answer(self) -> None:
         if self._failures and not self._confirmed:
@@ -49,7 +50,8 @@ class AmbiguousErrors:
         probe_at_once: bool,
     ) -> Verdict:
         busy = error.retry_after is not None or "overloaded" in str(error).lower()
-        if error.status not in AMBIGUOUS or busy:
+        self.is_outage = error.status not in AMBIGUOUS or busy
+        if self.is_outage:
             self._pairs = 0
             return Verdict.AS_REPORTED
         flaky = self._model.clock.now() < self._model.flaky_until
@@ -67,7 +69,7 @@ class AmbiguousErrors:
         if await harmless_passes():
             self._pairs += 1
             return Verdict.ASK_AGAIN
-        self._pairs = 0
+        self._pairs, self.is_outage = 0, True
         self._mark_flaky()
         return Verdict.AS_REPORTED
 
