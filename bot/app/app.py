@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bot.app.agents import Agents
 from bot.app.listeners import Listeners
 from bot.auth.approvals import ToolHost
+from bot.auth.decisions import AccessDecisions
 from bot.auth.pairing import PairingRequests
 from bot.auth.people import People
 from bot.commands.erasures import Erasures
@@ -68,6 +69,11 @@ class App:
     def settings(self) -> Settings:
         return self.config.settings
 
+    @property
+    def access(self) -> AccessDecisions:
+        stops = self.inbox.stop_turns_of, self.scheduler.stop_runs_of
+        return AccessDecisions(self.people, self.pairing, self.clock, stops)
+
     async def listen(self) -> None:
         """Take messages until cancelled, or until the console's input or every channel ends."""
         await self.listeners.run(self.receiver.receive)
@@ -87,6 +93,7 @@ class App:
         await self.agents.configure(settings, self.listeners.agents_needed(settings))
         await self.scheduler.refresh()
         log.info("Reloaded the configuration")
+        self.people.claims.offer()
         if waiting:
             log.warning("Some changes to %s take effect only at a restart", ", ".join(waiting))
 

@@ -18,6 +18,7 @@ from bot.app.retention import Retention
 from bot.auth.approvals import ToolHost
 from bot.auth.pairing import PairingRequests
 from bot.auth.people import People
+from bot.auth.roster import claimed_admins
 from bot.commands.erasures import Erasures
 from bot.config.live import Config
 from bot.config.settings import Settings
@@ -102,7 +103,7 @@ async def open_app(
                 settings.channels,
                 clock,
                 store,
-                settings.admins,
+                settings.admins.union(await claimed_admins(store)),
                 language=settings.language,
                 in_language_of=lambda chat: people.in_language_of(chat),
             )
@@ -112,9 +113,10 @@ async def open_app(
         health = partial(_health, listeners, store, supervisor)
         gateway = Gateway(settings, clock, health) if is_daemon else None
         channels = [*sources, *(gateway.channels if gateway else ())]
-        people: People = People(config, store, channels)
+        people: People = People(config, store, channels, clock=clock)
         await people.load()
         if gateway:
+            people.claims.offer()
             await stack.enter_async_context(gateway.listening())
 
         def serves(session_id: str) -> bool:
@@ -167,6 +169,7 @@ async def open_app(
             notices=_notices(people, serves),
             in_language_of=people.in_language_of,
         )
+        listeners.sending_problem = delivery.problem_of
         speech = None
         if keys := settings.media.speech:
             speech = SpokenReplies(keys, channels, delivery, store, clock, people.language_of)

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from bot.app.data import has_database, opened_store
 from bot.app.plugins import installed_plugins
+from bot.auth.roster import claimed_admins
 from bot.checks import (
     MODEL_PATIENCE,
     PATIENCE,
@@ -56,7 +57,7 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
             "store": host.check_store(settings),
             "gateway": host.check_gateway(settings),
             **_platforms(settings, store),
-            "access": _access(settings),
+            "access": _access(settings, store),
             "sandbox": host.check_sandbox(settings),
             "extras": host.check_extras(settings),
             "plug-ins": _plugins(),
@@ -138,15 +139,15 @@ def _platforms(settings: Settings, store: Store) -> dict[str, Check]:
     return checks
 
 
-async def _access(settings: Settings) -> Check:
+async def _access(settings: Settings, store: Store) -> Check:
     if not settings.channels.configured():
         yield ok("No platform is configured, so `longthread run` is a console chat.")
-    elif settings.admins:
-        yield ok(f"The admins are {', '.join(sorted(settings.admins))}.")
+    elif admins := settings.admins.union(await claimed_admins(store)):
+        yield ok(f"The admins are {', '.join(sorted(admins))}.")
     else:
         yield warning(
             "There is no admin, so nobody can approve others from a chat or is told of failures.",
-            'Write to the bot to learn your id, and set it, as in admins = ["telegram:1001"].',
+            "Start the daemon, and send the bot /claim with the code from its log.",
         )
 
 

@@ -6,6 +6,7 @@ from importlib import import_module
 import click
 
 _IN_TALK = ("run", "chat", "ask")
+_IN_ACCESS = ("allow", "ban", "unban")
 _IN_OWN_MODULE = ("init", "doctor", "config", "sessions", "jobs", "usage", "pairing", "backup")
 
 
@@ -17,7 +18,11 @@ class _Commands(UserDict[str, click.Command | str]):
         return getattr(import_module(f"bot.cli.{found}"), name) if isinstance(found, str) else found
 
 
-_COMMANDS = _Commands(dict.fromkeys(_IN_TALK, "talk") | {name: name for name in _IN_OWN_MODULE})
+_COMMANDS = _Commands(
+    dict.fromkeys(_IN_TALK, "talk")
+    | dict.fromkeys(_IN_ACCESS, "access")
+    | {name: name for name in _IN_OWN_MODULE}
+)
 
 
 @click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

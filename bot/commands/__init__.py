@@ -6,6 +6,7 @@ from functools import partial
 
 from bot import texts
 from bot.commands import (
+    access,
     approval,
     control,
     history,
@@ -65,6 +66,10 @@ COMMANDS = {
     "forget": Command(records.forget, takes_words=True),
     "approve": Command(approval.approve, at_once=True, takes_words=True),
     "deny": Command(approval.deny, at_once=True, takes_words=True),
+    "allow": Command(access.allow, at_once=True, takes_words=True),
+    "ban": Command(access.ban, at_once=True, takes_words=True),
+    "unban": Command(access.unban, at_once=True, takes_words=True),
+    "claim": Command(access.claim, at_once=True, takes_words=True),
 }
 
 

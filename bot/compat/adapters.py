@@ -10,6 +10,7 @@ from bot.app.chat_setups import ChatSetups
 from bot.app.logs import log_event
 from bot.app.wiring import build_previews
 from bot.auth.approvals import ToolHost
+from bot.auth.decisions import AccessDecisions
 from bot.auth.pairing import PairingRequests
 from bot.auth.people import People
 from bot.commands.erasures import Erasures
@@ -49,6 +50,10 @@ class Parts(Configured):
         self.timetable = self.job_registry = JobRegistry(self.config, store, clock)
         self.intake = self.attachments = AttachmentReader(self.config, channels)
         self.previews = build_previews(settings, channels, store, clock)
+
+    @property
+    def access(self) -> AccessDecisions:
+        return AccessDecisions(self.people, self.pairing, self.clock)
 
     def reconfigure(self, settings: Settings) -> None:
         self.config.swap(settings)
