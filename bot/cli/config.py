@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from bot.app.agents import prompt_and_tools
 from bot.app.plugins import installed_plugins
@@ -142,10 +143,10 @@ def _reload(data_dir: Path, path: Path, changed: Sequence[Location]) -> Iterator
         )
     else:
         yield from _overrides(changed, outcome.variables, "the daemon's environment")
-        if outcome.waiting:
-            yield f"Restart the daemon to apply the changes to {', '.join(outcome.waiting)}."
         if any(location[0] not in outcome.waiting for location in changed):
             yield "The running daemon has reloaded."
+        if outcome.waiting:
+            yield f"Restart the daemon to apply the changes to {', '.join(outcome.waiting)}."
 
 
 def _overrides(changed: Sequence[Location], variables: Sequence[str], where: str) -> Iterator[str]:
@@ -188,5 +189,7 @@ def _reporting(heading: str) -> Iterator[None]:
     except (ConfigError, StartError) as error:
         click.echo(f"{heading}\n{printable(str(error))}", err=True)
         sys.exit(2)
+    except TOMLKitError:  # its text may quote the file
+        raise click.ClickException("The file's layout needs an editor for this change.") from None
     except OSError as error:
         raise click.ClickException(f"Cannot write the file: {error.strerror}.") from None

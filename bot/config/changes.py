@@ -26,6 +26,8 @@ def change(file: ConfigFile, key: str, text: str | None) -> Location:
     if text is None:
         if value_at(file.data, location) is None:
             raise ConfigError(f"{dotted(location)}: is not in the file.")
+        if isinstance(location[-1], int) and len(value_at(file.data, location[:-1])) == 1:
+            location = location[:-1]  # `jobs = []` would clash with a later [[jobs]]
         file.put(location, None)
         return location
     try:

@@ -32,6 +32,7 @@ class ConfigFile:
 
     def put(self, location: Location, value: Any) -> None:
         """A value of None removes the key."""
+        before = self._document.as_string()
         plain: Any = self.data
         styled: Any = self._document
         *above, key = location
@@ -47,6 +48,8 @@ class ConfigFile:
         else:
             plain[key] = copy.deepcopy(value)
             _assign(styled, key, value)
+        with suppress(TOMLKitError):  # `text` reports it
+            self._document = tomlkit.parse(_with_headings(before, self._document.as_string()))
 
     def text(self) -> str:
         """Read back by the daemon's own parser, so that no slip in the editing is saved."""
@@ -83,6 +86,40 @@ def editing(path: Path) -> Iterator[ConfigFile]:
         yield ConfigFile(path)
     finally:
         os.close(folder)
+
+
+def _with_headings(before: str, after: str) -> str:
+    """`after`, with the blank lines and comments that stood above a table still above it.
+
+    To tomlkit they end the table before, so it adds keys below them and removes them with it.
+    """
+    old, new = before.split("\n"), after.split("\n")
+    same = len(os.path.commonprefix([old[::-1], new[::-1]]))
+    tail = old[len(old) - same :]
+    table = next((n for n, line in enumerate(tail) if line.strip()[:1] not in ("", "#")), None)
+    if table is None or not tail[table].lstrip().startswith("["):
+        return after
+    old, new, rest = old[: table - same], new[: table - same], tail[table:]
+    start = len(old)
+    for is_part in (lambda line: line.lstrip().startswith("#"), lambda line: not line.strip()):
+        while start and is_part(old[start - 1]):
+            start -= 1
+    heading = old[start:]
+    if not heading or new[-len(heading) :] == heading:
+        return after
+    if new[: len(old)] == old:  # something was added below the heading
+        new = old[:start] + new[len(old) :]
+        if start and new[start].startswith("["):
+            new.insert(start, "")
+    elif len(new) > start:
+        return after
+    while new and not new[-1].strip():
+        new.pop()
+    moved = "\n".join([*new, *heading, *rest])
+    with suppress(ValueError):  # the lines may have been those of a long string
+        if tomllib.loads(moved) == tomllib.loads(after):
+            return moved
+    return after
 
 
 def _assign(holder: Any, key: str | int, value: Any) -> None:

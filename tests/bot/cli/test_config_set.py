@@ -102,7 +102,8 @@ def test_a_value_is_taken_as_typed_and_every_comment_stays(path, key, typed, pla
     assert (result.exit_code, "No daemon is running" in result.output) == (0, True), result.output
     text = path.read_text()
     assert value_at(tomllib.loads(text), place or tuple(key.split("."))) == value
-    for comment in ("# Ours.", "# for now", "# the cheap one", "# The family's", "# Ana", "# Ben"):
+    assert "\n\n# The family's bot.\n[channels.telegram]" in text
+    for comment in ("# Ours.", "# for now", "# the cheap one", "# Ana", "# Ben"):
         assert comment in text
 
 
@@ -159,6 +160,16 @@ def test_a_secrets_file_replaces_the_secret(path):
     assert config(path, "set", "providers.main.api_key_file", "key").exit_code == 0
     assert KEY not in path.read_text()
     assert config(path, "get", "providers.main.api_key_file").output == "key\n"
+
+
+def test_a_removed_table_leaves_the_next_ones_comment(path):
+    assert config(path, "unset", "providers.main").exit_code == 0
+    assert "= 5\n\n# The family's bot.\n[channels.telegram]" in path.read_text()
+
+
+def test_the_last_job_leaves_no_empty_list(path):
+    assert config(path, "unset", "jobs.digest").exit_code == 0
+    assert "jobs" not in tomllib.loads(path.read_text())
 
 
 def test_a_broken_file_can_be_mended(path):
