@@ -77,7 +77,9 @@ class Claims(Configured):
 
     def offer(self) -> None:
         """Log the code if there is no admin. The daemon calls it at its start and on a reload."""
-        if self.settings.channels.configured() and not self.settings.admins:
+        if self._roster.claimed:  # as after a database was restored without the file
+            self._mark_used()
+        elif self.settings.channels.configured() and not self.settings.admins:
             self._code = claim_code(self.settings, even_if_used=True)
             log.warning(
                 "There is no admin. To become one, send the bot this in a direct chat: /claim %s",
@@ -116,11 +118,14 @@ class Claims(Configured):
             return ClaimResult.IN_GROUP
         await self._roster.appoint(RosterEntry(person, message.speaker, person, now))
         log.warning("%s has claimed the bot, and is its admin", person)
+        self._mark_used()
+        return ClaimResult.CLAIMED
+
+    def _mark_used(self) -> None:
         try:
             _code_file(self.settings).write_text("")
         except OSError as error:  # harmless, since no code counts while there is an admin
             log.warning("The used code for /claim stays on disk: %s", error)
-        return ClaimResult.CLAIMED
 
     def _matches(self, words: str) -> bool:
         """Letter case does not matter, nor do the quotes, spaces or full stop of a paste."""
