@@ -164,7 +164,7 @@ class Authenticator:
         return bool(self._sign_in_of(request))
 
     def _sign_in_of(self, request: web.Request) -> str | None:
-        """The id in the request's cookie, if that is ours and has neither run out nor been ended."""
+        """The id in the request's cookie, if that is ours and has not run out or been ended."""
         claim, _, signature = request.cookies.get(self._cookie, "").rpartition(".")
         if not _constant_time_equal(signature, self._signature(claim)):
             return None

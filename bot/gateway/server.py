@@ -14,13 +14,14 @@ from aiohttp import web
 
 from bot.auth.token import announcing, token_file, token_of
 from bot.config.settings import Settings
-from bot.gateway import Health, access, conditions, control, reading, rpc, serving
+from bot.gateway import Health, access, conditions, control, names, reading, rpc, serving
 from bot.gateway.auth import STATIC, Authenticator, add_headers
 from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Prompts, api_session
 from bot.gateway.connection import LARGEST_REQUEST, Connection
 from bot.gateway.metrics import CONTENT_TYPE, Metrics
 from bot.gateway.signouts import SignOuts
+from bot.gateway.spend import SpendReports
 from bot.gateway.updates import UpdateFeed
 from bot.texts.gateway import NOT_READY
 from channels.base import Channel
@@ -53,6 +54,8 @@ _METHODS: dict[str, Callable[..., Awaitable[object]]] = {
     "pairing/list": control.pairings,
     "pairing/approve": control.approve,
     "pairing/revoke": control.revoke,
+    "names/of": names.names_of,
+    "names/find": names.find_people,
     "usage/days": control.usage,
 }
 
@@ -126,6 +129,7 @@ class Gateway:
             "session/prompt": prompts.prompt,
             "session/cancel": prompts.cancel,
             **{name: partial(method, backend) for name, method in _METHODS.items()},
+            "usage/report": SpendReports(backend).report,
             "daemon/status": self._status,
         }
         admitted = partial(auth.still_admits, request)

@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 class SignOuts:
-    """Their ids, for `Authenticator`. They are in a file, since it serves before the store opens."""
+    """Their ids, for `Authenticator`. They are in a file, as it serves before the store opens."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path

@@ -43,6 +43,11 @@ export const text = (words) => el("div", { class: "text", dir: "auto" }, words);
 export const sessionLink = (id, name) =>
   el("a", { href: `#/sessions/${encodeURIComponent(id)}`, title: name && id }, el("bdi", {}, name || id));
 
+export const lines = (items, whenEmpty) => (items.length ? el("ul", { class: "lines" }, items) : muted(whenEmpty));
+
+export const searchBox = (label, value, oninput) =>
+  el("input", { type: "search", class: "end", placeholder: label, "aria-label": label, value, oninput });
+
 export const figures = (named) =>
   el("dl", { class: "figures" }, Object.entries(named).map(([name, value]) =>
     el("div", { class: "card" }, el("dt", {}, name), el("dd", {}, value))));
@@ -51,13 +56,13 @@ export const figures = (named) =>
 export function table(headings, rows, whenEmpty) {
   if (!rows.length) return muted(whenEmpty);
   const cell = (tag, column, content) =>
-    el(tag, { class: headings[column].startsWith(">") && "number" }, content);
+    el(tag, headings[column].startsWith(">") ? { class: "number", "data-label": headings[column].slice(1) } : {}, content);
   return el("div", { class: "scrolls" }, el("table", {},
     el("thead", {}, el("tr", {}, headings.map((name, n) => cell("th", n, name.replace(">", ""))))),
     el("tbody", {}, rows.map((row) => el("tr", {}, row.map((value, n) => cell("td", n, value)))))));
 }
 
-const PAGE = 50;
+export const PAGE = 50;
 
 export function offsetPager(offset, total, go) {
   return (offset > 0 || total > PAGE) && el("div", { class: "row pager" },
@@ -79,8 +84,13 @@ export function timePager(trail, before, refresh) {
 
 export const count = (number) => number.toLocaleString();
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-export const money = (amount) => amount.toFixed(amount && amount < 1 ? 4 : 2);
+export const money = (amount) => amount.toFixed(4); // as `longthread usage` prints it
 export const share = (part, whole) => (whole ? `${Math.round((100 * part) / whole)}%` : "–");
+
+export function cost({ cost: known, unpriced_calls }) {
+  if (!unpriced_calls) return money(known);
+  return known ? `${money(known)} + unknown` : "unknown";
+}
 
 const MOMENT = {
   year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short",

@@ -1,6 +1,7 @@
 """Who gets in."""
 
 import asyncio
+import hmac
 import logging
 
 import aiohttp
@@ -80,6 +81,43 @@ async def test_the_cookie_is_private_is_not_the_token_and_expires(api, world):
     assert (await api.request("GET", "/", signed_in)).status == 200
     world.clock.advance(SIGNED_IN_FOR)
     assert (await api.request("GET", "/", signed_in)).status == 401
+
+
+async def test_signing_out_voids_the_cookie_and_its_sockets_and_no_others(api, world):
+    await api.start()
+    first, elsewhere = [{"Cookie": await cookie(api), "Origin": api.origin} for _ in range(2)]
+    again = await api.request("POST", "/sign-in", first, data={"token": TOKEN})
+    second = first | {"Cookie": again.headers["Set-Cookie"].partition(";")[0]}
+    ended, *kept = [await api.connect(headers) for headers in (first, elsewhere, BEARER)]
+    await api.request("POST", "/sign-out", second)
+    await ended.reader
+    for socket in kept:
+        assert await socket.call("daemon/ping") == {}
+    await world.restart()
+    for headers, status in (first, 401), (second, 401), (elsewhere, 200):
+        assert (await api.request("GET", "/", headers)).status == status
+
+
+async def test_a_socket_ends_with_its_cookie(api, world):
+    await api.start()
+    headers = {"Cookie": await cookie(api), "Origin": api.origin}
+    asking, listening = await api.connect(headers), await api.connect(headers)
+    await listening.call("session/subscribe", session_id="*")
+    world.clock.advance(SIGNED_IN_FOR)
+    await asking.send("session/list")
+    await api.chat("hello")
+    await asyncio.gather(asking.reader, listening.reader)
+    assert (len(asking.frames), len(listening.frames)) == (0, 1)
+
+
+async def test_a_cookie_of_the_release_still_signs_in_and_can_be_signed_out(api, world):
+    await api.start()
+    name, until = (await cookie(api)).partition("=")[0], int(world.clock.now()) + 60
+    signature = hmac.new(TOKEN.encode(), f"cookie {until}".encode(), "sha256").hexdigest()
+    headers = {"Cookie": f"{name}={until}.{signature}", "Origin": api.origin}
+    assert (await api.request("GET", "/", headers)).status == 200
+    await api.request("POST", "/sign-out", headers)
+    assert (await api.request("GET", "/", headers)).status == 401
 
 
 async def test_a_new_token_signs_everyone_out(api, world):

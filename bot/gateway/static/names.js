@@ -1,0 +1,12 @@
+// People and chats are shown by name, where the daemon knows one.
+
+import { el, sessionLink } from "./dom.js";
+import { call } from "./rpc.js";
+
+// The result has `people` and `chats`, each from id to name.
+export const namesOf = (ids) => call("names/of", { ids: [...new Set(ids)].join(" ") });
+
+export const personName = (id, name) => el("bdi", { title: name && id }, name || id);
+
+// A configured job and a one-shot are charged like a chat, but have no page.
+export const chatName = (id, name) => (id.startsWith("job:") ? id : sessionLink(id, name));
