@@ -55,7 +55,7 @@ async def test_the_keyboard_stays_with_its_person(api, world):
     async with dashboard(api, "pairing") as page:
         second = page.get_by_role("button", name=f"Approve {PEOPLE[1]}")
         await second.focus()
-        await world.say(f"/pair revoke {PEOPLE[0]}")
+        await world.say(f"/deny {PEOPLE[0]}")
         await expect(page.get_by_text("Stranger 0")).to_have_count(0)
         await expect(second).to_be_focused()
         await expect(second).to_be_enabled()
