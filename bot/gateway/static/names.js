@@ -3,8 +3,10 @@
 import { el, sessionLink } from "./dom.js";
 import { call } from "./rpc.js";
 
+const MOST_IDS = 1000; // any others keep their ids
+
 // The result has `people` and `chats`, each from id to name.
-export const namesOf = (ids) => call("names/of", { ids: [...new Set(ids)].join(" ") });
+export const namesOf = (ids) => call("names/of", { ids: [...new Set(ids)].slice(0, MOST_IDS).join(" ") });
 
 export const personName = (id, name) => el("bdi", { title: name && id }, name || id);
 

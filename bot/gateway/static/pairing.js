@@ -2,18 +2,19 @@
 
 import { remember } from "./address.js";
 import { badge, button, card, el, lines, moment, muted, region, report, searchBox } from "./dom.js";
+import { namesOf } from "./names.js";
 import { call } from "./rpc.js";
 
 const ID = /^([a-z]+:)?\d+$|^<@!?\d+>$/i;
 const GROUNDS = {
   admins: "being an admin",
   allow_from: "allow_from in the configuration",
-  allow: "/allow",
   pairing: "a pairing",
   allow_chats: "allow_chats, in those groups",
   allow_roles: "allow_roles, where they have such a role",
 };
 
+const isIdOf = (typed, person) => [person, person.split(":")[1]].includes(typed.toLowerCase());
 const folded = (words) => words.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 const matches = (one, search) =>
   folded(search).split(/\s+/).every((word) => folded(`${one.name} ${one.person} ${one.code ?? ""}`).includes(word));
@@ -61,20 +62,21 @@ export default function pairing(_, query) {
       return (!words || shown.length > 0) && el("section", { class: "card", "data-key": title },
         el("h2", {}, title), hint && muted(hint), lines(shown.map(draw), whenEmpty));
     };
-    const match = (one) => line(one, "", has(access.admins, one) ? badge("admin") :
-      unlessBanned(one, !has(access.allowed, one) && act("Allow", one, "access/allow"), ban(one)));
+    const match = (one) => line(one, "", act("Allow", one, "access/allow"), ban(one));
+    const listed = [...pairings, ...access.admins, ...access.banned].filter((one) => matches(one, words));
+    const others = found.filter((one) => !listed.some(({ person }) => isIdOf(one.person, person)));
     return [
-      words && el("section", { class: "card", "data-key": "found" }, el("h2", {}, "Found"),
-        lines(found.map(match), "Nobody of that name has written to the bot. Try their id, such as telegram:12345.")),
+      words && (others.length > 0 || !listed.length) && el("section", { class: "card", "data-key": "Found" },
+        el("h2", {}, "Found"),
+        lines(others.map(match), "Nobody of that name has chatted with the bot. Try their id, such as telegram:12345.")),
       section("Requests", pairings.filter((one) => !one.approved_at),
         (one) => line(one, ["code ", el("code", {}, one.code), ` · ${moment(one.asked_at)}`],
           unlessBanned(one, act("Approve", one, "pairing/approve", { params: { code: one.code }, tone: "primary" }),
             revoke(one, "Decline"), ban(one))),
         "Nobody is waiting.", "Anyone can choose any name. Approve a code only if its owner has told it to you."),
       section("Paired", pairings.filter((one) => one.approved_at),
-        (one) => line(one, since(one.approved_at), unlessBanned(one), revoke(one)), "Nobody is paired."),
-      section("Allowed", access.allowed, (one) => line(one, since(one.at), unlessBanned(one), revoke(one)),
-        "Nobody but those in the configuration. Find a person above to let them in."),
+        (one) => line(one, since(one.approved_at), revoke(one), unlessBanned(one, ban(one))), "Nobody is paired.",
+        "Approved or allowed by an admin. Those in allow_from need no pairing."),
       section("Banned", access.banned, (one) => line(one, since(one.at), act("Unban", one, "access/unban")),
         "Nobody is banned."),
       section("Admins", access.admins,
@@ -89,8 +91,10 @@ export default function pairing(_, query) {
       call("pairing/list"), call("access/list"), words ? call("names/find", { search: words }) : [],
     ]);
     // Someone who has never written can only be named by id.
-    const isFound = ({ person }) => [person, person.split(":")[1]].includes(words.toLowerCase());
-    if (ID.test(words) && !found.some(isFound)) found.unshift({ person: words, name: "" });
+    if (ID.test(words) && !found.some(({ person }) => isIdOf(words, person))) found.unshift({ person: words, name: "" });
+    const nameless = [...pairings, ...access.admins, ...access.banned].filter((one) => !one.name);
+    const { people } = await namesOf(nameless.map((one) => one.person));
+    for (const one of nameless) one.name = people[one.person] ?? "";
     if (words === search.value.trim()) body.show({ pairings, access, found, words });
   }
 

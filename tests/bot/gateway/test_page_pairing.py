@@ -97,5 +97,5 @@ async def test_a_person_is_found_by_name_or_id_to_be_banned_or_allowed(api, worl
         await page.get_by_label("Find a person").fill(str(STRANGER))
         await page.reload()
         await page.get_by_role("button", name=f"Allow {STRANGER}").click()
-        await expect(section(page, "Allowed")).to_contain_text(f"telegram:{STRANGER}")
+        await expect(section(page, "Paired")).to_contain_text(f"telegram:{STRANGER}")
         assert await world.say("hi", user=STRANGER) == ["re: hi"]
