@@ -49,7 +49,9 @@ async def test_a_failure_has_the_servers_own_reason_and_no_secret(api, world):
 async def test_paused_finished_and_orphaned_jobs_are_marked(api, world):
     once = {"name": "once", "at": "2027-03-03T12:05:00", "prompt": "x", "deliver_to": "api:web"}
     await api.start(jobs=[DIGEST, once])
-    world.model.respond = calling(("schedule", {"action": "add", "prompt": "tea", "cron": "0 9 * * *"}))
+    world.model.respond = calling(
+        ("schedule", {"action": "add", "prompt": "tea", "cron": "0 9 * * *"})
+    )
     await world.say("remind me", user=MEMBER, name="Grace")
     world.model.respond = chatty
     await world.say(f"/ban {MEMBER}")

@@ -37,8 +37,12 @@ async def test_the_report_has_the_sums_of_the_command_line_and_follows_the_day(a
         report = await socket.call("usage/report")
         wanted = await world.daemon.app.store.ledger.report(last - timedelta(days=29), last)
         (total,), people = wanted["total"], report["people"]
-        assert report["total"] == {key: pytest.approx(getattr(total, key)) for key in report["total"]}
-        assert [line["id"] for line in people["lines"]] == [x.name for x in wanted["people"][:RANKED]]
+        assert report["total"] == {
+            key: pytest.approx(getattr(total, key)) for key in report["total"]
+        }
+        assert [line["id"] for line in people["lines"]] == [
+            x.name for x in wanted["people"][:RANKED]
+        ]
         assert sum(line["calls"] for line in [*people["lines"], people["others"]]) == total.calls
     assert "1 to 90" in (await socket.refusal("usage/report", days=91))["message"]
 
