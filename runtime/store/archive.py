@@ -99,6 +99,9 @@ class Archive(Protocol):
     async def names_of_people(self, people: Sequence[str]) -> dict[str, str]:
         """The newest name of each who has words in a transcript."""
 
+    async def people_named(self, text: str, most: int) -> dict[str, str]:
+        """Those with these words in their id or newest name, in the order of their names."""
+
     async def names_of_chats(self, session_ids: Sequence[str]) -> dict[str, str]:
         """A group's title, or else the last speakers' names. A chat with neither is left out."""
 

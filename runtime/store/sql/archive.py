@@ -21,7 +21,13 @@ from runtime.store.engines.sqlite import Database
 from runtime.store.engines.sqlite_scrub import SqliteScrub
 from runtime.store.sql.index import index_entries
 from runtime.store.sql.members import erase_member
-from runtime.store.sql.names import chats_named, names_of_chats, names_of_people, note_speakers
+from runtime.store.sql.names import (
+    chats_named,
+    names_of_chats,
+    names_of_people,
+    note_speakers,
+    people_named,
+)
 from runtime.store.sql.rows import Row, first_rows, insert
 from runtime.store.sql.session import read_checkpoints, read_entries, read_record, read_state
 from runtime.store.state import SessionState
@@ -85,6 +91,9 @@ class SqliteArchive:
 
     async def names_of_people(self, people: Sequence[str]) -> dict[str, str]:
         return await self._database.submit(lambda db: names_of_people(db, people))
+
+    async def people_named(self, text: str, most: int) -> dict[str, str]:
+        return await self._database.submit(lambda db: people_named(db, text, most))
 
     async def names_of_chats(self, session_ids: Sequence[str]) -> dict[str, str]:
         return await self._database.submit(lambda db: names_of_chats(db, session_ids))

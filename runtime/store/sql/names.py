@@ -50,6 +50,13 @@ def names_of_people(db: Connection, people: Sequence[str]) -> dict[str, str]:
     return dict(db.execute(query, (codec.to_json(people),)))
 
 
+def people_named(db: Connection, text: str, most: int) -> dict[str, str]:
+    words = fold(text).split()
+    newest = dict(db.execute("SELECT person, name FROM speakers ORDER BY at"))
+    found = (pair for pair in newest.items() if all(w in fold(" ".join(pair)) for w in words))
+    return dict(sorted(found, key=lambda pair: fold(pair[1]))[:most])
+
+
 def names_of_chats(db: Connection, session_ids: Sequence[str]) -> dict[str, str]:
     among = (codec.to_json(session_ids),)
     members = defaultdict(list)
