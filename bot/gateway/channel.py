@@ -34,6 +34,7 @@ class ApiMessage(Event):
     text: str
     buttons: tuple[Button, ...] = ()
     file: str = ""
+    markdown: bool = False  # a model's words
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,14 +70,15 @@ class ApiChannel:
         return [text]
 
     def render(self, markdown: str) -> list[Piece]:
-        return [Piece(markdown)]
+        """The text stays as it is. The span only tells `send` that it is Markdown."""
+        return [Piece(markdown, (Span("markdown", 0, len(markdown)),))]
 
-    async def record(self, session_id: str, message: ApiMessage) -> None:
+    async def record(self, session_id: str, message: ApiMessage, *, trace_id: str = "") -> None:
         """Store and publish a message, bypassing the event stream, which is logged.
 
-        Raises `StoreError`.
+        By its `trace_id`, a prompt that still waits outlasts a /forget. Raises `StoreError`.
         """
-        item = Occurrence(session_id, self._clock.now(), "", message)
+        item = Occurrence(session_id, self._clock.now(), trace_id, message)
         await self._services.store.commit(Change(session_id, events=[item]))
         self._updates.publish(item)
 
@@ -91,9 +93,8 @@ class ApiChannel:
         buttons: Sequence[Button] = (),
         reply_to: str = "",
     ) -> None:
-        await self._post(
-            session_id, ApiMessage(key, "notice" if silent else "bot", text, (*buttons,))
-        )
+        role = "notice" if silent else "bot"
+        await self._post(session_id, ApiMessage(key, role, text, (*buttons,), markdown=bool(spans)))
 
     async def send_file(self, session_id: str, file: File, caption: str, *, key: str) -> None:
         await self._attached.wait()

@@ -131,10 +131,11 @@ class Prompts:
 
     async def _store(self, message: Inbound) -> None:
         """Store the message before it waits for its turn, so that a restart finds it."""
-        shown = self._channel.record(
-            message.session_id, ApiMessage(message.key, "user", message.text)
+        said = ApiMessage(message.key, "user", message.text)
+        await asyncio.gather(  # in this order, so that whoever sees the message finds it waiting
+            self._app.services.store.accept([message]),
+            self._channel.record(message.session_id, said, trace_id=message.trace_id),
         )
-        await asyncio.gather(shown, self._app.services.store.accept([message]))
 
     @asynccontextmanager
     async def _queued(self, session_id: str) -> AsyncIterator[asyncio.Lock]:

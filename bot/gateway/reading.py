@@ -1,23 +1,24 @@
 """The methods that read sessions. Each reads one page, however long the list or the chat."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from bot.commands.questions import open_tags
+from bot.gateway import conversation, markdown
+from bot.gateway import transcript as entries
 from bot.gateway.channel import ApiMessage
 from bot.gateway.updates import Update
 from bot.texts import view_parts
 from runtime import events
-from runtime.context.location import Place, place_of
 from runtime.context.summary import summary_text
-from runtime.context.view import View
-from runtime.messages import Entry, Kind
+from runtime.messages import Kind
 
 if TYPE_CHECKING:
     from bot.app.app import App
 
-PAGE = 50
+PAGE, LONGEST_TEXT = entries.PAGE, entries.LONGEST_TEXT
 CHART_EVENTS = 300
-LONGEST_TEXT = 20_000
 _CHARTED = (
     *(events.TurnFinished, events.HistoryTrimmed, events.CompactCompleted, events.ContextPruned),
     *(events.MicrocompactBoundary, events.ImagesDropped),
@@ -34,10 +35,13 @@ async def sessions(backend: "App", search: str = "", offset: int = 0) -> object:
 async def view(backend: "App", session_id: str) -> object:
     chat = await backend.sessions.detached(session_id).chat()  # detached, so it evicts no live chat
     view, limits, state = chat.view, chat.limits, chat.state
+    archive = backend.services.store.archive
     return {
         "session_id": session_id,
+        "found": await archive.holds(session_id),
+        "name": (await archive.names_of_chats([session_id])).get(session_id, ""),
         "model": chat.setup.agent.model.info.model,
-        "tokens": limits.size(view.messages),
+        "tokens": chat.view_tokens,
         "budget": limits.budget,
         "parts": view_parts(chat),
         "turns": sum(entry.kind is Kind.USER for entry in view.entries),
@@ -50,58 +54,58 @@ async def view(backend: "App", session_id: str) -> object:
     }
 
 
-async def transcript(backend: "App", session_id: str, before: int | None = None) -> object:
+async def transcript(
+    backend: "App",
+    session_id: str,
+    before: int | None = None,
+    *,
+    after: int | None = None,
+    since: int | None = None,
+    search: str = "",
+    offset: int = 0,
+) -> object:
+    """`since` is a time. The page begins with the first entry from then on, or is empty."""
     store = backend.services.store
-    stored = await store.load(session_id)
-    through = stored.last_id if before is None else min(before - 1, stored.last_id)
-    entries = await store.entries(session_id, through - PAGE, through)
-    more = entries and entries[0].id > stored.view.record.expired_through + 1
-    return {
-        "entries": [_described(entry, stored.view) for entry in entries],
-        "before": entries[0].id if more else None,
-    }
+    if search.strip():
+        return await entries.hits(store, session_id, search, before, offset)
+    if since is not None:
+        first = await store.first_since(session_id, since)
+        after = first - 1 if first else (await store.outline(session_id))[1]
+    return await entries.page(store, session_id, before, after)
 
 
-async def sizes(backend: "App", session_id: str, before: int | None = None) -> object:
-    return await _page(backend, session_id, [e.type for e in _CHARTED], before, CHART_EVENTS)
+async def sizes(
+    backend: "App", session_id: str, before: int | None = None, *, pins: int = 0
+) -> object:
+    """With `pins`, the changes of the pins too."""
+    types = [event.type for event in _CHARTED] + ([events.PinsChanged.type] if pins else [])
+    page, older = await _page(backend, session_id, types, before, CHART_EVENTS)
+    return {"events": page, "before": older}
 
 
 async def messages(backend: "App", session_id: str, before: int | None = None) -> object:
-    return await _page(backend, session_id, [ApiMessage.type], before, PAGE)
+    """A page of an `api:` chat, and its turn as it stands."""
+    newest = await _page(backend, session_id, [ApiMessage.type], None, PAGE)
+    is_newest = before is None
+    page, older = (
+        newest if is_newest else await _page(backend, session_id, [ApiMessage.type], before, PAGE)
+    )
+    running = await conversation.is_running(backend, session_id, newest[0])
+    preview = backend.previews.text_so_far(session_id) if running else ""
+    tags = await open_tags(backend.services.store, session_id)
+    return {
+        "events": await asyncio.to_thread(conversation.presented, page, tags, is_newest=is_newest),
+        "before": older,
+        "running": running,
+        "preview": {"text": preview, "tree": await asyncio.to_thread(markdown.tree, preview)},
+    }
 
 
 async def _page(
     backend: "App", session_id: str, types: Sequence[str], before: int | None, most: int
-) -> object:
+) -> tuple[list[Update], int | None]:
+    """The events, and the `before` of the next older page."""
     found = await backend.services.store.archive.latest_events(session_id, types, before, most + 1)
     ids = [*found][-most:]
     page: list[Update] = [{"type": found[n].type, "at": found[n].at, **found[n].data} for n in ids]
-    return {"events": page, "before": ids[0] if len(found) > most else None}
-
-
-def _described(entry: Entry, view: View) -> object:
-    calls = [f"{call.name}({call.arguments})" for call in entry.tool_calls]
-    said = summary_text(entry) if entry.kind is Kind.SUMMARY else entry.text
-    text = "\n".join(filter(None, [said, *calls]))
-    return {
-        "id": entry.id,
-        "at": entry.at,
-        "kind": entry.kind,
-        "who": entry.speaker or entry.tool_name or entry.source,
-        "text": text[:LONGEST_TEXT],
-        "cut": max(0, len(text) - LONGEST_TEXT),
-        "images": len(entry.images),
-        "place": _place(entry, view),
-    }
-
-
-def _place(entry: Entry, view: View) -> str:
-    if entry.kind in (Kind.SUMMARY, Kind.HOOK):
-        return (
-            Place.IN_VIEW
-            if entry.id in (view.record.summary_id, view.record.hook_id)
-            else "replaced"
-        )
-    if entry.kind in (Kind.RESET, Kind.REWIND):
-        return "command"
-    return place_of(entry, view, entry.text)
+    return page, ids[0] if len(found) > most else None

@@ -9,9 +9,13 @@ const SHAPES = {
   trim: "M-6-5H6L0 6z",
   prune: "M-4.5 0a4.5 4.5 0 1 0 9 0 4.5 4.5 0 1 0-9 0",
   reset: "M-4.5-4.5h9v9h-9z",
+  pin: "M-6 5H6L0-6z",
 };
 const edge = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "numeric", minute: "numeric" });
 const short = new Intl.NumberFormat([], { notation: "compact", maximumFractionDigits: 1 });
+
+const when = (step, format) => (step.at == null ? "now" : format(step.at));
+const briefly = (at) => edge.format(at * 1000);
 
 export const symbol = (kind) =>
   svg("svg", { class: `symbol ${kind}`, viewBox: "-7 -7 14 14", "aria-hidden": "true" },
@@ -48,7 +52,7 @@ export function chart(steps, budget, width) {
       svg("path", { d: SHAPES[step.kind] }));
   const turn = (step, n) =>
     svg("circle", { class: steps.length > 60 && "faint", cx: x(n), cy: y(step.sizes[0] ?? 0), r: 2.5 },
-      svg("title", {}, `${moment(step.at)}\n${count(step.sizes[0] ?? 0)} tokens`));
+      svg("title", {}, `${when(step, moment)}\n${count(step.sizes[0] ?? 0)} tokens`));
 
   const name = `The view's size over time, up to ${count(peak)} tokens`;
   return svg("svg", { class: "chart", viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": name },
@@ -57,6 +61,6 @@ export function chart(steps, budget, width) {
     svg("polygon", { points: `${points.join(" ")} ${floor}` }),
     svg("polyline", { points: points.join(" ") }),
     steps.map((step, n) => (step.kind ? mark : turn)(step, n)),
-    label(edge.format(steps[0].at * 1000), LEFT, HEIGHT - 6, "start"),
-    label(edge.format(steps.at(-1).at * 1000), width - RIGHT, HEIGHT - 6, "end"));
+    label(when(steps[0], briefly), LEFT, HEIGHT - 6, "start"),
+    label(when(steps.at(-1), briefly), width - RIGHT, HEIGHT - 6, "end"));
 }

@@ -1,20 +1,25 @@
-// The web chat: the session `api:<name>`.
+// The web chat: the session `api:<name>`. Whether a turn runs, and its reply so far, come from the
+// daemon with the messages, so no lost update can leave them wrong.
 
-import { button, el, moment, muted, region, report, sessionLink, text, timePager } from "./dom.js";
-import { call } from "./rpc.js";
+import { bubbles } from "./bubbles.js";
+import { button, el, muted, region, report, sessionLink, timePager } from "./dom.js";
+import { words } from "./markdown.js";
+import { inOrder, readTrail, rememberTrail } from "./paging.js";
+import { LIVE, call } from "./rpc.js";
 
-export default function chat(name) {
+const NEAR_THE_END = 80; // pixels
+
+export default function chat(name, query) {
   const id = `api:${name || "web"}`;
-  const trail = [];
-  const bubbles = new Map(); // by key, so that a screen reader hears only what is new
+  const trail = readTrail(query);
   const untaken = new Set(); // what was sent, until the daemon shows that it has it
-  let [unanswered, lastRole, preview] = [0, "", ""];
+  let scrollWanted = history.state?.chatTop; // from before Back or a reload
 
-  const log = el("div", { class: "bubbles", role: "log" });
+  const log = bubbles(id, say);
   const hint = muted("Say something, or send /help.");
-  const draft = el("div", { class: "bubble bot text draft", dir: "auto", hidden: true });
-  const pager = region(({ before }) => timePager(trail, before, refresh));
-  const scroller = el("div", { class: "card conversation", tabindex: 0 }, pager, hint, log, draft);
+  const draft = region((preview) => (preview.text ? words(preview) : "…"), { class: "bubble bot draft", hidden: true });
+  const pager = region(({ before }) => timePager(trail, before, turned));
+  const scroller = el("div", { class: "card conversation", tabindex: 0, onscrollend }, pager, hint, log, draft);
   const input = el("textarea", { rows: 1, placeholder: "Message", "aria-label": "Message", onkeydown });
   const stop = button("Stop", () => call("session/cancel", { session_id: id }), { hidden: true });
   const chooser = el("input", {
@@ -22,60 +27,37 @@ export default function chat(name) {
     title: "Letters, digits, dots, dashes and underscores", "aria-label": "Name of the chat",
   });
 
-  function bubble(message) {
-    const href = `/v1/files/${encodeURIComponent(id)}/${encodeURIComponent(message.file)}`;
-    return el("div", { class: `bubble ${message.role}`, title: moment(message.at) },
-      text(message.text),
-      message.file && el("a", { href, download: message.file }, `Download ${message.file}`),
-      message.buttons.length > 0 && el("div", { class: "row" },
-        message.buttons.map(({ label, command }) => button(label, () => say(command)))));
+  const isAtEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_THE_END;
+
+  function onscrollend() {
+    history.replaceState({ ...history.state, chatTop: isAtEnd() ? null : scroller.scrollTop }, "");
   }
 
-  function keepingTheEnd(change) {
-    const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
-    change();
-    if (atEnd) scroller.scrollTop = scroller.scrollHeight;
+  function show({ events, before, running, preview }) {
+    const top = scrollWanted ?? (isAtEnd() ? Infinity : null);
+    scrollWanted = null;
+    log.show(events);
+    pager.show({ before, depth: trail.length });
+    draft.show(preview);
+    [hint.hidden, stop.hidden, draft.hidden] = [events.length > 0, !running, !running || trail.length > 0];
+    if (top !== null) scroller.scrollTop = Math.min(top, scroller.scrollHeight);
   }
 
-  // A turn may have begun before this page was opened, or before a restart.
-  function showDraft() {
-    keepingTheEnd(() => {
-      draft.textContent = preview || "…";
-      draft.hidden = stop.hidden = !preview && !unanswered && lastRole !== "user";
-    });
+  const refresh = inOrder(() => call("session/messages", { session_id: id, before: trail.at(-1) }), show);
+
+  // An older page is read from its end, and a newer one from its start.
+  let depth = trail.length;
+  function turned() {
+    scrollWanted = trail.length > depth ? Infinity : 0;
+    depth = trail.length;
+    rememberTrail(trail);
+    return refresh();
   }
 
-  async function refresh() {
-    const { events, before } = await call("session/messages", { session_id: id, before: trail.at(-1) });
-    const messages = new Map(events.map((message) => [message.key, message]));
-    keepingTheEnd(() => {
-      for (const [key, node] of bubbles) if (!messages.has(key) && bubbles.delete(key)) node.remove();
-      let last = null;
-      for (const [key, message] of messages) {
-        if (!bubbles.has(key)) {
-          bubbles.set(key, bubble(message));
-          log.insertBefore(bubbles.get(key), last ? last.nextSibling : log.firstChild);
-        }
-        last = bubbles.get(key);
-      }
-      hint.hidden = messages.size > 0;
-      pager.show({ before, depth: trail.length });
-    });
-    lastRole = trail.length ? "" : events.findLast(({ role }) => role !== "notice")?.role;
-    showDraft();
-  }
-
-  async function say(message) {
-    trail.length = 0;
-    unanswered += 1;
-    showDraft();
-    scroller.scrollTop = scroller.scrollHeight;
-    try {
-      await call("session/prompt", { session_id: id, message });
-    } finally {
-      unanswered -= 1;
-      showDraft();
-    }
+  function say(message) {
+    [trail.length, depth, scrollWanted] = [0, 0, Infinity];
+    rememberTrail(trail);
+    return call("session/prompt", { session_id: id, message });
   }
 
   function onsubmit(event) {
@@ -92,11 +74,13 @@ export default function chat(name) {
     });
   }
 
-  function onUpdate({ type, role, text: words }) {
-    if (type === "preview") preview = words;
-    else if (role === "bot") preview = "";
-    else if (role === "user") untaken.delete(words);
-    showDraft();
+  function onUpdate({ type, role, text }) {
+    if (role === "user") untaken.delete(text);
+    if (type === "preview" && !document.hidden) refresh().catch(() => {}); // the next poll reports it
+  }
+
+  function onState(state) {
+    if (state !== LIVE) draft.hidden = stop.hidden = true;
   }
 
   function onkeydown(event) {
@@ -109,9 +93,9 @@ export default function chat(name) {
   }
 
   const nodes = [el("div", { class: "chat" },
-    el("div", { class: "row" }, el("h1", {}, "Chat"), sessionLink(id),
+    el("div", { class: "row heading" }, el("h1", {}, "Chat"), sessionLink(id),
       el("form", { class: "row end", onsubmit: choose }, chooser, el("button", {}, "Open"))),
     scroller,
     el("form", { class: "composer", onsubmit }, input, stop, el("button", { class: "primary" }, "Send")))];
-  return { title: "Chat", nodes, refresh, onUpdate, follows: id };
+  return { title: "Chat", nodes, refresh, onUpdate, onState, follows: id };
 }

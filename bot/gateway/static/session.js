@@ -1,18 +1,31 @@
 // One session: how its view has changed, what fills it now, and what has left it.
 
-import { describe } from "./changes.js";
+import { describe, endingAt } from "./changes.js";
 import { chart, legend, symbol } from "./chart.js";
 import {
   badge, card, count, counted, el, figures, moment, muted, region, share, text, timePager,
 } from "./dom.js";
+import { inOrder, readTrail, rememberTrail } from "./paging.js";
 import { call } from "./rpc.js";
+import { transcript } from "./transcript.js";
 
-const LABELS = {
-  user: (who) => who,
-  assistant: () => "bot",
-  tool_result: (who) => `result of ${who}`,
-  context: (who) => `${who}, as context`,
-};
+function heading({ id, found, name, model }) {
+  if (found === false) return el("h1", {}, "Session not found");
+  return [
+    el("h1", { dir: "auto" }, name || id),
+    name && el("span", { class: "muted" }, id),
+    model && badge(model),
+    id.startsWith("api:") &&
+      el("a", { class: "end", href: `#/chat/${encodeURIComponent(id.slice(4))}` }, "Open the chat"),
+  ];
+}
+
+const totals = (view) => figures({
+  "Tokens in view": [count(view.tokens), el("small", {}, ` of ${count(view.budget)}`)],
+  "Turns in view": count(view.turns),
+  Compactions: count(view.compactions),
+  "Cache hits": [share(view.cache_hits, view.calls), el("small", {}, ` of ${counted(view.calls, "call")}`)],
+});
 
 function parts(view) {
   const filled = Object.entries(view.parts)
@@ -26,73 +39,63 @@ function parts(view) {
   ];
 }
 
-function standing(view) {
-  const list = (title, items) =>
-    items.length > 0 && [el("h3", {}, title), el("ul", {}, items.map((item) => el("li", {}, text(item))))];
-  return [
-    view.summary ? text(view.summary) : muted("Nothing is summarised."),
-    list("Pins", view.pins),
-    list("Long-term notes", view.notes),
-  ];
+function standing({ pins, notes }) {
+  const list = (title, items) => items.length > 0 &&
+    [el("h3", {}, title), el("ol", { "data-key": title }, items.map((item) => el("li", {}, text(item))))];
+  return [list("Pins", pins), list("Long-term notes", notes)];
 }
 
-function entry({ id, at, kind, who, place, images, cut, text: words }) {
-  const seen = place === "in view" || place === "waiting";
-  return el("li", { class: `entry ${kind} ${seen ? "" : "gone"}` },
-    el("div", { class: "row muted" },
-      el("b", { title: who }, LABELS[kind]?.(who) ?? kind),
-      place !== "in view" && badge(place),
-      el("span", { class: "end" }, `${moment(at)} · #${id}`)),
-    text(words),
-    images > 0 && muted(`With ${counted(images, "image")}.`),
-    cut > 0 && muted(`${counted(cut, "more character")}; an export has them all.`));
-}
-
-export default function session(id) {
-  const [chartTrail, transcriptTrail] = [[], []];
-  const top = region((view) => figures({
-    "Tokens in view": [count(view.tokens), el("small", {}, ` of ${count(view.budget)}`)],
-    "Turns in view": count(view.turns),
-    Compactions: count(view.compactions),
-    "Cache hits": [share(view.cache_hits, view.calls), el("small", {}, ` of ${counted(view.calls, "call")}`)],
-  }));
-  const history = region(({ events, before, budget, width }) => {
+export default function session(id, query) {
+  const trail = readTrail(query);
+  const history = region(({ events, before, depth, tokens, budget, width }) => {
     const steps = events.map(describe);
     const changes = steps.filter((step) => step.kind).reverse();
     return [
-      steps.length ? [chart(steps, budget, width), legend()] : muted("There are no turns yet."),
-      el("ul", { class: "changes" }, changes.map((step) =>
+      steps.length
+        ? [chart(depth ? steps : endingAt(tokens, steps), budget, width), legend()]
+        : muted("There are no turns yet."),
+      el("ul", { class: "changes", "data-key": "changes" }, changes.map((step) =>
         el("li", { class: "row" }, symbol(step.kind), el("span", {}, step.words),
           el("span", { class: "end muted" }, moment(step.at))))),
-      timePager(chartTrail, before, refresh),
+      timePager(trail, before, turned),
     ];
   });
-  const transcript = region(({ entries, before }) => [
-    entries.length ? el("ol", { class: "entries" }, entries.map(entry).reverse()) : muted("It is empty."),
-    timePager(transcriptTrail, before, refresh),
-  ]);
-  const [model, filling, summary] = [region(badge), region(parts), region(standing, { class: "tall" })];
-
-  async function refresh() {
-    const [view, sizes, page] = await Promise.all([
-      call("session/view", { session_id: id }),
-      call("session/sizes", { session_id: id, before: chartTrail.at(-1) }),
-      call("session/transcript", { session_id: id, before: transcriptTrail.at(-1) }),
-    ]);
-    for (const part of [top, filling, summary]) part.show(view);
-    model.show(view.model);
-    history.show({ ...sizes, budget: view.budget, width: history.clientWidth });
-    transcript.show(page);
-  }
-
-  const chatLink = id.startsWith("api:") &&
-    el("a", { class: "end", href: `#/chat/${encodeURIComponent(id.slice(4))}` }, "Open the chat");
-  const nodes = [
-    el("div", { class: "row" }, el("h1", {}, id), model, chatLink),
+  const title = region(heading, { class: "row heading" });
+  const [top, filling, kept] = [region(totals), region(parts), region(standing, { class: "card standing" })];
+  const summary = region((words) => (words ? text(words) : muted("Nothing is summarised.")), { class: "tall" });
+  const entries = transcript(id, query);
+  const missing = el("p", { class: "text", hidden: true },
+    `Nothing is stored of “${id}”. It may have been erased with /forget. `,
+    el("a", { href: "#/sessions" }, "See all sessions"));
+  const body = el("div", { class: "stacked", hidden: true },
     top,
+    kept,
     card("Size of the view", history),
     el("div", { class: "columns" }, card("What fills it now", filling), card("Summary", summary)),
-    card("Transcript", muted("Newest first. What is grey has left the view, and is still stored."), transcript),
-  ];
-  return { title: id, nodes, refresh, follows: id };
+    entries.node);
+
+  function show([view, sizes]) {
+    const { found, name, model, pins, notes, tokens, budget } = view;
+    title.show({ id, found, name, model });
+    [missing.hidden, body.hidden, kept.hidden] = [found, !found, !pins.length && !notes.length];
+    top.show(view);
+    filling.show({ parts: view.parts });
+    kept.show({ pins, notes });
+    summary.show(view.summary);
+    history.show({ ...sizes, depth: trail.length, tokens, budget, width: history.clientWidth });
+  }
+
+  const refreshView = inOrder(() => Promise.all([
+    call("session/view", { session_id: id }),
+    call("session/sizes", { session_id: id, before: trail.at(-1), pins: 1 }),
+  ]), show);
+
+  function turned() {
+    rememberTrail(trail);
+    return refreshView();
+  }
+
+  title.show({ id });
+  const refresh = () => Promise.all([refreshView(), entries.refresh()]);
+  return { title: id, nodes: [title, missing, body], refresh, follows: id };
 }

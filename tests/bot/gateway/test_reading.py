@@ -8,7 +8,7 @@ from bot.gateway.reading import PAGE
 from runtime.errors import StartError
 from tests.bot.gateway.caller import SMALL
 from tests.fakes.waiting import until
-from tests.world import ADMIN, MEMBER, SUMMARY
+from tests.world import ADMIN, GROUP, MEMBER, SUMMARY
 
 CHAT = f"telegram:{ADMIN}"
 DIGEST = {"name": "digest", "cron": "0 8 * * *", "prompt": "news", "deliver_to": CHAT}
@@ -88,3 +88,13 @@ async def test_what_retention_deletes_is_charted(api, world):
     await until(lambda: world.clock.advance(3600) or world.events("history_expired"))
     sizes = await (await api.connect()).call("session/sizes", session_id=CHAT)
     assert sizes["events"][-1]["type"] == "history_expired"
+
+
+async def test_pages_step_over_what_forget_me_has_erased(api, world):
+    await api.start()
+    await world.say("first", chat=GROUP)
+    for number in range(2 * PAGE):
+        world.telegram.say(f"gone {number}", chat=GROUP, user=MEMBER)
+    await world.say("/forget me confirm", chat=GROUP, user=MEMBER)
+    page = await (await api.connect()).call("session/transcript", session_id=f"telegram:{GROUP}")
+    assert (page["entries"][0]["text"], page["before"], page["after"]) == ("first", None, None)
