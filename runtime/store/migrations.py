@@ -199,6 +199,21 @@ _3_MEMORY_AND_REMINDERS = (
         PRIMARY KEY (chat, entry, passage)
     )""",
     "CREATE INDEX vectors_signs ON vectors (chat, entry, passage, signs)",
+    # Imports under way, or cut off. The transcript's rows above `after_id` do not count yet.
+    """CREATE TABLE imports (
+        session_id TEXT PRIMARY KEY,
+        token TEXT NOT NULL,
+        after_id INTEGER NOT NULL,
+        at REAL NOT NULL
+    ) WITHOUT ROWID""",
+    # Each finished import into a chat's past.
+    """CREATE TABLE pasts (
+        session_id TEXT NOT NULL,
+        first_id INTEGER NOT NULL,
+        last_id INTEGER NOT NULL,
+        at REAL NOT NULL,
+        PRIMARY KEY (session_id, first_id)
+    ) WITHOUT ROWID""",
     """CREATE TABLE speakers (
         session_id TEXT NOT NULL,
         person TEXT NOT NULL,
