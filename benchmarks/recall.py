@@ -33,12 +33,14 @@ from runtime.tokens import estimate_tokens
 
 COLUMNS = {  # each a part of a whole
     "per question": ("shares", "questions"),
+    "strictly": ("strict shares", "questions"),
     "pooled": ("found", "evidence"),
     "attached": ("attached", "ordinary"),
 }
 LEGEND = """
 per question  the mean share of a question's evidence that is in the request
-pooled        the same share of all labels together
+strictly      the same, not counting text that another message has too, as pasted code often is
+pooled        the first share, of all labels together
 attached      of the messages sent once part of the chat had left the view, those that got passages
 tokens        the mean size of the passages that those got"""
 
@@ -64,10 +66,11 @@ async def feed(
     return tally
 
 
-def is_shown(text: str, shown: str, enough: int | None) -> bool:
+def pieces(text: str, enough: int | None) -> set[str]:
+    """Any one of these in the request counts as the text."""
     text = " ".join(text.split())
     size = min(enough or len(text), len(text))
-    return any(text[n : n + size] in shown for n in range(0, len(text) - size + 1, 20))
+    return {text[n : n + size] for n in range(0, len(text) - size + 1, 20)}
 
 
 async def measure(
@@ -77,15 +80,21 @@ async def measure(
     tally = await feed(conversation, setting, fed, embedder)
     async with open_rig(fed, None) as rig:  # or each question would index the last lines anew
         await rig.store.index.matches(CHAT, [], 0, sys.maxsize)
-    state = fed.read_bytes()
+    state, said = fed.read_bytes(), [" ".join(line.text.split()) for line in lines]
     for question in conversation.questions:
         asked.write_bytes(state)  # so that no question sees a trace of another
         async with open_rig(asked, embedder) as rig:
             request = await rig.say(Line(conversation.asker, question.text, lines[-1].at + 3600))
         shown = " ".join(" ".join(entry.content for entry in request).split())
-        found = sum(is_shown(lines[n].text, shown, conversation.enough) for n in question.evidence)
+        found = strictly = 0
+        for place in question.evidence:
+            seen = [p for p in pieces(lines[place].text, conversation.enough) if p in shown]
+            others = "\n".join(said[:place] + said[place + 1 :]) if seen else ""
+            found += bool(seen)
+            strictly += any(piece not in others for piece in seen)
         tally.update(questions=1, evidence=len(question.evidence), found=found)
         tally["shares"] += found / len(question.evidence)
+        tally["strict shares"] += strictly / len(question.evidence)
     return tally
 
 
