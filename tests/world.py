@@ -60,6 +60,11 @@ def to_toml(value, top=True):
     return json.dumps(value, ensure_ascii=False)
 
 
+def is_alarm(text):
+    """The admins' news of a provider. Most tests talk in the admin's chat, and are not about it."""
+    return text.startswith(("⚠️ The provider ", "✅ The provider "))
+
+
 def wants_summary(seen):
     return seen.messages[-1].text.startswith("Write a summary")
 
@@ -196,19 +201,22 @@ class World:
         await until(lambda: not self.telegram.unconfirmed)
 
     async def say(self, text, **where):
-        """Say something on Telegram, and return all that the bot then posts."""
+        """Say something on Telegram, and return all that the bot then posts, but `is_alarm`s."""
         before = len(self.telegram.sent)
         await self.post(text, **where)
         await self.daemon.settled()
-        return [sent.text for sent in self.telegram.sent[before:]]
+        return [sent.text for sent in self.telegram.sent[before:] if not is_alarm(sent.text)]
 
     async def ask(self, text, **where):
         """Say something and return the next reply, without waiting for background work."""
         sent, before = self.telegram.sent, len(self.telegram.sent)
         chat = self.telegram.say(text, **where)
-        return await until(
-            lambda: next((s.text for s in sent[before:] if s.chat == chat and not s.silent), None)
-        )
+
+        def reply():
+            aloud = (s.text for s in sent[before:] if s.chat == chat and not s.silent)
+            return next(itertools.filterfalse(is_alarm, aloud), None)
+
+        return await until(reply)
 
     async def talk(self, turns, text="turn {}"):
         return [line for n in range(turns) for line in await self.say(text.format(n))]

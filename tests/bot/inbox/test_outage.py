@@ -8,7 +8,7 @@ from runtime.providers.base import Fault, ProviderError
 from tests.fakes.model import Answer, Refusal
 from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.waiting import until
-from tests.world import ADMIN, GROUP, MEMBER, chatty, everything, rounds_made
+from tests.world import ADMIN, GROUP, MEMBER, chatty, everything, is_alarm, rounds_made
 
 MENTION = "@longthread_bot hi"
 OPEN_GROUP = {"channels": {"telegram": {"allow_chats": [GROUP]}}}
@@ -32,7 +32,7 @@ async def later(world, seconds=RETRY_EVERY):
     world.clock.advance(seconds)
     await until(lambda: len(world.model.requests) > asked)
     await world.daemon.settled()
-    return [message.text for message in world.telegram.sent[sent:]]
+    return [message.text for message in world.telegram.sent[sent:] if not is_alarm(message.text)]
 
 
 async def test_it_is_answered_within_the_stated_time_and_told_only_once(out):
