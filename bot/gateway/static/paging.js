@@ -1,7 +1,7 @@
 // What the pages share that search and turn pages.
 
 import { remember, wholeNumber } from "./address.js";
-import { el, report } from "./dom.js";
+import { report, searchBox } from "./dom.js";
 
 const TYPING_MS = 200;
 
@@ -17,13 +17,14 @@ export function inOrder(ask, show) {
   };
 }
 
-export function searchField(label, value, act, attributes = {}) {
+// A search box that calls `act` when the typing pauses.
+export function searchField(label, value, act) {
   let timer;
   function oninput() {
     clearTimeout(timer);
     timer = setTimeout(() => node.isConnected && act(node.value.trim()).catch(report), TYPING_MS);
   }
-  const node = el("input", { type: "search", value, placeholder: label, "aria-label": label, oninput, ...attributes });
+  const node = searchBox(label, value, oninput);
   return node;
 }
 

@@ -32,7 +32,7 @@ export default function sessions(_, query) {
     scrollTo(0, 0);
   }
 
-  const field = searchField("Name or id", place.search, (search) => go({ search, offset: 0 }), { class: "end" });
+  const field = searchField("Name or id", place.search, (search) => go({ search, offset: 0 }));
   const nodes = [el("div", { class: "row" }, el("h1", {}, "Sessions"), field), card("", list)];
   return { title: "Sessions", nodes, refresh, follows: "*" };
 }

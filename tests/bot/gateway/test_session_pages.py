@@ -7,9 +7,9 @@ from playwright.async_api import expect
 
 from runtime.messages import Entry, Kind
 from runtime.store.archive import WholeSession
-from tests.bot.gateway.browser import CHROMIUM
+from tests.bot.gateway.browser import CHROMIUM, dashboard, overflowing
 from tests.bot.gateway.caller import SMALL
-from tests.bot.gateway.test_web_chat import PHONE, opened, overflows
+from tests.bot.gateway.test_web_chat import PHONE
 from tests.world import ADMIN, GROUP, MEMBER, chatty, wants_summary
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
@@ -34,9 +34,9 @@ async def test_the_list_finds_names_and_keeps_its_filter_page_and_scroll(api, wo
         await store(world, f"telegram:{5000 + number}", f"Ирина {number}", ["hello"])
     await world.say("hello", name=LONG_NAME)
     await world.say("hello all", user=MEMBER, chat=GROUP, name="Grace")
-    async with opened(api, "sessions", viewport=PHONE) as page:
+    async with dashboard(api, "sessions", viewport=PHONE) as page:
         await expect(page.get_by_role("link", name=LONG_NAME)).to_be_visible()
-        assert await page.locator(".scrolls").evaluate("n => n.scrollWidth == n.clientWidth")
+        assert not await overflowing(page)
         search = page.get_by_role("searchbox")
         await search.fill("grace")
         await expect(page.locator("tbody tr")).to_have_count(1)
@@ -55,7 +55,7 @@ async def test_the_list_finds_names_and_keeps_its_filter_page_and_scroll(api, wo
 
         await page.goto(f"{api.origin}/#/sessions/{CHAT}")
         await expect(page.locator(".entry")).to_have_count(2)
-        assert not await overflows(page)
+        assert not await overflowing(page)
         await world.say("/forget confirm")
         await page.reload()
         await expect(page.get_by_role("heading")).to_have_text("Session not found")
@@ -66,7 +66,7 @@ async def test_a_long_transcript_is_searched_and_jumped_in_and_holds_still(api, 
     lines = [f"line {n}" for n in range(1, 301)]
     lines[99] = "the invoice is in the blue folder"
     await store(world, CHAT, "Ada", lines)
-    async with opened(api, f"sessions/{CHAT}", timezone_id="UTC") as page:
+    async with dashboard(api, f"sessions/{CHAT}", timezone_id="UTC") as page:
         texts = page.locator(".entry > .text")
 
         async def press(label):
@@ -116,7 +116,7 @@ async def test_recalled_entries_are_in_view_and_the_chart_follows_each_command(a
     await world.talk(3)
     await world.say("Where is the spare key?")
     socket = await api.connect()
-    async with opened(api, f"sessions/{CHAT}") as page:
+    async with dashboard(api, f"sessions/{CHAT}") as page:
         recalled = page.locator('.entry[data-key="1"]')
         await expect(recalled).to_contain_text("recalled, in view")
         assert "gone" not in await recalled.get_attribute("class")

@@ -1,14 +1,12 @@
 """The web chat, in a real browser."""
 
 import asyncio
-from contextlib import asynccontextmanager
 
 import pytest
 from playwright.async_api import expect
 
 from bot import texts
-from tests.bot.gateway.browser import CHROMIUM, browsing, sign_in
-from tests.bot.gateway.caller import TOKEN
+from tests.bot.gateway.browser import CHROMIUM, dashboard
 from tests.fakes.model import Paced
 from tests.fakes.waiting import until
 from tests.world import Gate, said
@@ -32,20 +30,6 @@ and [this](javascript:alert(1)). <img src="https://example.org/x.png"> <script>a
 """
 
 
-@asynccontextmanager
-async def opened(api, path, **options):
-    async with browsing(**options) as page:
-        await page.goto(f"{api.origin}/#/{path}")
-        await sign_in(page, TOKEN)
-        await expect(page.get_by_role("status")).to_have_text("Live")
-        yield page
-        assert not page.faults
-
-
-async def overflows(page):
-    return await page.evaluate("document.documentElement.scrollWidth > innerWidth")
-
-
 async def say(page, text):
     await page.get_by_label("Message").fill(text)
     await page.keyboard.press("Enter")
@@ -54,7 +38,7 @@ async def say(page, text):
 async def test_a_reply_is_rendered_and_loads_nothing_and_other_words_stay_plain(api, world):
     world.model.respond = lambda _: REPLY
     await api.start()
-    async with opened(api, "chat", viewport=PHONE) as page:
+    async with dashboard(api, "chat", viewport=PHONE) as page:
         asked = []
         page.on("request", lambda request: asked.append(request.url))
         await say(page, "**prices**")
@@ -66,7 +50,7 @@ async def test_a_reply_is_rendered_and_loads_nothing_and_other_words_stay_plain(
         assert links[:2] == ["https://example.org/list", "https://example.org/cat.png"]
         assert all(link.startswith("https://") for link in links)
         assert await page.locator("main img, main script").count() == 0
-        assert not await overflows(page)
+        assert await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
         assert await page.locator(".conversation").evaluate("n => n.scrollWidth == n.clientWidth")
         await say(page, "/pin **tea**")
         await say(page, "/pins")
@@ -78,7 +62,7 @@ async def test_a_reply_is_rendered_and_loads_nothing_and_other_words_stay_plain(
 async def test_answered_buttons_are_dead_and_a_message_behind_forget_stays(api, world):
     world.model.respond = gate = Gate(lambda seen: said(seen).endswith("slow"))
     await api.start()
-    async with opened(api, "chat") as page:
+    async with dashboard(api, "chat") as page:
         bubbles = page.get_by_role("log").locator(".bubble")
         erase = page.get_by_role("button", name="Erase it all")
         await say(page, "/forget")
@@ -105,7 +89,7 @@ async def test_a_reload_or_a_dropped_socket_leaves_one_answer_and_stop_only_in_a
     go_on = asyncio.Event()
     world.model.respond = lambda _: Paced("**Half**", go_on, " and whole")
     await api.start()
-    async with opened(api, "chat") as page:
+    async with dashboard(api, "chat") as page:
         stop, draft = page.get_by_role("button", name="Stop"), page.locator(".draft")
         await say(page, "hi")
         await expect(stop).to_be_visible()
@@ -130,7 +114,7 @@ async def test_a_long_chats_page_and_scroll_survive_a_reload_and_a_new_message(a
     await api.start(profile={"compaction": {"strategy": "off"}})
     for number in range(55):
         await api.chat(f"number {number}", "api:web")
-    async with opened(api, "chat") as page:
+    async with dashboard(api, "chat") as page:
         await page.get_by_role("button", name="Older").click()
         middle = page.get_by_text("re: number 15", exact=True)
         await middle.scroll_into_view_if_needed()
