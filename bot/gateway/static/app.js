@@ -52,7 +52,7 @@ async function refresh(target = page) {
   while (target.due && target === page) {
     target.due = false;
     await load(target);
-    await new Promise((resume) => setTimeout(resume, target.follows === "*" ? 2000 : 200));
+    await new Promise((resume) => setTimeout(resume, target.follows === "*" && target.loaded ? 2000 : 200));
   }
   target.refreshing = false;
 }
