@@ -3,12 +3,14 @@
 import copy
 import fcntl
 import json
+import operator
 import os
 import re
 import stat
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -94,7 +96,7 @@ def _with_headings(before: str, after: str) -> str:
     To tomlkit they end the table before, so it adds keys below them and removes them with it.
     """
     old, new = before.split("\n"), after.split("\n")
-    same = len(os.path.commonprefix([old[::-1], new[::-1]]))
+    same = sum(takewhile(bool, map(operator.eq, reversed(old), reversed(new))))
     tail = old[len(old) - same :]
     table = next((n for n, line in enumerate(tail) if line.strip()[:1] not in ("", "#")), None)
     if table is None or not tail[table].lstrip().startswith("["):
