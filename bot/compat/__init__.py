@@ -58,6 +58,7 @@ NAMES = {
         "PairingRequests.admits": "is_approved",
     },
     "bot.checks": {"Failed": "CheckFailed"},
+    "bot.cli.init": {"KINDS": "bot.cli.base:KINDS"},
     "bot.cli.wizard": {"Interview": "SetupWizard"},
     "bot.commands.base": {"Call": "CommandCall", "CommandCall.parts": "app"},
     "bot.config.files": {"discreet": "runtime.system.masking:mask_lookalikes"},

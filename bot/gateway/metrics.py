@@ -21,7 +21,7 @@ _FAMILIES = {  # each with its one label, which is never a chat or a person
     "mcp_server_up": ("server", "Whether an MCP server is connected."),
     "store_up": ("store", "Whether the store can be written."),
     "queue_depth": ("queue", "Messages that wait to be answered, sent, or taken in."),
-    "spent_today": ("unit", "Today's tokens and cost, summaries and jobs included."),
+    "spent_today": ("unit", "Today's tokens, known cost and calls with no known price."),
 }
 Readings = Mapping[str, Mapping[str, float]]
 

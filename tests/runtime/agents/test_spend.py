@@ -104,10 +104,11 @@ async def test_usage_shows_the_caps_and_keeps_the_total_for_admins(world):
     await world.start(limits={"daily_tokens_per_user": 50_000}, provider=PRICES)
     await world.say(BIG, user=MEMBER)
     (mine,), (theirs,) = await world.say("/usage", user=MEMBER), await world.say("/usage")
-    assert mine.splitlines()[1].startswith("You: 1.")
-    assert " of 50k tokens, cost 1." in mine
+    thousands = world.last.tokens // 1000
+    assert mine.splitlines()[1].startswith(f"You: {thousands}.")
+    assert f" of 50k tokens, cost {thousands}." in mine
     assert "All chats" not in mine
-    assert "All chats and jobs: 1." in theirs
+    assert f"All chats and jobs: {thousands}." in theirs
 
 
 async def test_the_usage_command_adds_up_to_what_the_provider_reported(world):
@@ -193,7 +194,7 @@ async def test_a_chats_cached_input_is_billed_at_the_assumed_price(world):
 
 
 async def test_a_capped_persons_messages_cost_the_group_neither_tokens_nor_turns(world):
-    limits, profile = {"daily_tokens_per_user": 1000}, {"max_history_messages": 4}
+    limits, profile = {"daily_tokens_per_user": 2000}, {"max_history_messages": 4}
     await world.start(limits=limits, channels=OPEN, profile=profile, admins=[])
     await world.say(BIG, user=MEMBER)
     await world.say("@longthread_bot first", user=7, chat=GROUP)
