@@ -8,13 +8,16 @@ from typing import Any
 
 import click
 
+from bot.auth.claim import claim_code
 from bot.auth.token import token_file
 from bot.cli.model_choice import PROVIDERS
 from bot.config.files import ConfigError
 from bot.config.keys import expanded
 from bot.config.load import CONFIG_VARIABLE, USUAL_FILE
+from bot.config.settings import Settings
 from bot.config.starter import render, write
 from channels.console import printable
+from runtime.errors import StartError
 
 _HISTORIES = click.Choice(["standard", "roomy"], case_sensitive=False)
 
@@ -67,17 +70,8 @@ def init(config: str | None, no_input: bool, no_check: bool, force: bool, **give
     if not settings.channels.configured():
         steps.append(f"Chat on the console: longthread run{option}")
     else:
-        steps += [
-            f"Start the daemon: longthread run{option}",
-            f"Send a direct message to {' or '.join(wizard.bots) or 'the bot'}. "
-            "It gives anyone it does not know a code.",
-            f"In another terminal, let them in: longthread pairing approve CODE{option}",
-        ]
-        if not settings.admins:
-            steps.append(
-                "To be an admin, put the id that this prints into `admins` in the file, and "
-                "restart the daemon or send it SIGHUP."
-            )
+        steps.append(f"Start the daemon: longthread run{option}")
+        steps += _first_message(settings, " or ".join(wizard.bots) or "the bot", option)
     steps.append(
         f"While it runs, the dashboard is at http://127.0.0.1:{settings.gateway.port}, "
         f"with the token in {token_file(settings)}"
@@ -85,3 +79,16 @@ def init(config: str | None, no_input: bool, no_check: bool, force: bool, **give
     click.echo(f"\nWrote {named}, which only you can read. Next:")
     for number, step in enumerate(steps, 1):
         click.echo(printable(f"  {number}. {step}"))
+
+
+def _first_message(settings: Settings, bot: str, option: str) -> list[str]:
+    try:
+        code = claim_code(settings)
+    except StartError:  # data_dir may be the service's, which only the daemon can write to
+        code = "and the code in the daemon's log"
+    claim = [f"To be an admin, send {bot} a direct message with /claim {code}"] if code else []
+    return [
+        *claim,
+        f"Anyone else who writes to {bot} gets a code. "
+        f"Let them in: longthread pairing approve CODE{option}",
+    ]
