@@ -2,12 +2,11 @@
 
 import re
 import shlex
-import signal
 
-from bot.texts import access
+from bot.texts import access, bans
 from tests.bot.cli.test_init import answers
 from tests.fakes.waiting import until
-from tests.process import ended, logged, longthread, spawned
+from tests.process import ended, longthread, spawned
 
 NEWCOMER = 4242
 
@@ -31,10 +30,8 @@ async def test_from_init_to_a_first_reply_and_to_being_an_admin(world):
         await until(lambda: access.WELCOME in telegram.texts(NEWCOMER))
         assert await world.ask("hi", user=NEWCOMER) == "re: hi"
 
-        line = re.search(r"admins = \[.*\]", approved.out)[0]
-        path.write_text(path.read_text().replace("admins = []", line))
-        daemon.send_signal(signal.SIGHUP)
-        await logged(daemon, "Reloaded")
+        claim = re.search(r"/claim \w+", init.out)[0]
+        assert await world.ask(claim, user=NEWCOMER) == bans.CLAIMED
         chat = await world.discord.say("Me too?")
         (refusal,) = await until(lambda: world.discord.texts(chat))
         await world.ask(re.search(r"/approve \w+", refusal)[0], user=NEWCOMER)

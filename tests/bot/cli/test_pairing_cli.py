@@ -40,7 +40,7 @@ async def test_without_a_daemon_they_are_told_at_its_next_start(world):
     await world.stop()
     approved = await pairing(world, "approve", code, admins=[])
     assert "when the daemon starts" in approved.out
-    assert f'admins = ["{PERSON}"]' in approved.out
+    assert f"/claim {(world.data / 'claim.code').read_text()}" in approved.out
     await world.start()
     await until(lambda: access.WELCOME in world.telegram.texts(STRANGER))
 

@@ -153,7 +153,7 @@ async def test_a_cap_skips_a_jobs_runs_with_one_message(world, api):
             await world.restart()
     assert states(world) == ["skipped"] * 23 + ["ok"]
     _, skipped, answer = world.telegram.texts(MEMBER)
-    assert ("is skipped until 00:00" in skipped, answer) == (True, "re: news")
+    assert ("resets at 00:00" in skipped, answer) == (True, "re: news")
     assert not any("digest" in text for text in world.telegram.texts(ADMIN))
 
 

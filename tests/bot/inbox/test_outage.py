@@ -138,4 +138,5 @@ async def test_retry_and_then_a_restart_draw_one_answer(out):
     out.model.respond = chatty
     await out.restart()
     await out.daemon.settled()
-    assert out.telegram.texts(ADMIN) == [texts.POSTPONED, texts.POSTPONED, "re: one"]
+    told = [text for text in out.telegram.texts(ADMIN) if not is_alarm(text)]
+    assert told == [texts.POSTPONED, texts.POSTPONED, "re: one"]

@@ -110,8 +110,8 @@ async def test_admins_hear_of_two_failures_and_ten_pause_the_job(world):
     for _ in range(11):
         await passing(world, HOUR)
         heard.append(len(world.telegram.texts(ADMIN)))
-    assert heard == [0, *[1] * 8, 2, 2]
-    assert "/jobs resume digest" in world.telegram.texts(ADMIN)[1]
+    assert heard == [1, *[2] * 8, 3, 3]  # the first is about the provider
+    assert "/jobs resume digest" in world.telegram.texts(ADMIN)[2]
     await down_for(world, DAY)
     assert states(world) == ["failed"] * 10
 

@@ -80,4 +80,4 @@ async def test_a_silent_heartbeat_posts_and_adds_nothing(world, answer):
 async def test_a_failed_run_is_told_to_its_chat(world):
     world.model.fail(401)
     await fire(world, prompt="p")
-    assert world.telegram.texts(ADMIN)[0].startswith("⚠️ The scheduled job digest failed.")
+    assert world.telegram.texts(ADMIN)[-1].startswith("⚠️ The scheduled job digest failed.")
