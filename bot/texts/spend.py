@@ -30,9 +30,9 @@ def cap_reached(gauge: Gauge) -> str:
 
 
 def job_capped(name: str, gauge: Gauge) -> str:
-    return gettext(
-        "⚠️ The job {id} is skipped until {reset}, because today's limit is reached (limits.{key})."
-    ).format(id=name, reset=_reset(gauge), key=gauge.key)
+    # Translators: {reason} says that a limit is reached, and when it resets.
+    told = gettext("⚠️ {reason} Until then, the job {id} is skipped.")
+    return told.format(reason=cap_reached(gauge), id=name)
 
 
 def cap_warning(gauge: Gauge) -> str:
