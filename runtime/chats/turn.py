@@ -21,6 +21,7 @@ from runtime.errors import Unreadable
 from runtime.events import TurnFinished, TurnOutcome
 from runtime.messages import Entry, Inbound, Kind, Outbound
 from runtime.providers.base import Completion, Fault, ProviderError
+from runtime.search.need import with_question
 from runtime.search.recall import Recalled
 from runtime.store.base import StoreError
 from runtime.store.ledger import Payer, Purpose
@@ -41,18 +42,28 @@ async def begin(chat: Chat, message: Inbound) -> None:
         hooks = chat.services.hooks
         output = await run_hooks(hooks, "session_start", session_id=chat.id, source="new")
         chat.start(output)
-    settings, limits, transcript = chat.limits.profile.recall, chat.limits, chat.transcript
+    settings, limits = chat.limits.profile.recall, chat.limits
+    # "Yesterday" is the sender's, like the time on their message.
+    transcript = replace(chat.transcript, zone=chat.caller(message.sender, message.in_group).zone)
     recalled, overheard = Recalled(), ""
     try:
         overheard = await transcript.overheard(chat.waiting, limits.overheard_room)
         if settings.auto:
             room = limits.unscaled(min(settings.max_tokens, limits.budget // 4))
+            text = with_question(message.text, _pointed_at(chat, message))
             recalled = await transcript.recall(
-                message.text, message.speaker, room, now=message.at, overheard=overheard
+                text, message.speaker, room, now=message.at, overheard=overheard
             )
-    except StoreError as error:
-        log.warning("%s: answering without recall: %s", chat.id, error)
+    except Exception as error:  # passages only help, so no fault in finding them costs the answer
+        unexpected = not isinstance(error, StoreError)
+        log.warning("%s: answering without recall: %s", chat.id, error, exc_info=unexpected)
     chat.add_message(message, recalled, overheard=overheard)
+
+
+def _pointed_at(chat: Chat, message: Inbound) -> str:
+    """What the message replies to, or else what its sender posted just before it."""
+    follows_own = chat.waiting and chat.waiting[-1].source == message.sender
+    return message.quoted or (chat.waiting[-1].text if follows_own else "")
 
 
 class ChatTurn(Conversation):

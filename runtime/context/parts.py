@@ -29,6 +29,12 @@ def parts_of(entry: Entry) -> frozenset[MessagePart]:
     return frozenset(part for part in MessagePart if without(entry, {part}) != entry)
 
 
+def replied_to(entry: Entry) -> str:
+    """The text that the entry replies to. An overheard entry has it only in its preamble."""
+    lines = without(entry, {MessagePart.OVERHEARD}).preamble.split("\n")
+    return entry.quoted or "\n".join(line[2:] for line in lines if line.startswith(">"))
+
+
 def without(entry: Entry, parts: Set[MessagePart]) -> Entry:
     for part in parts & _HEADINGS.keys():
         entry = replace(entry, preamble=_without_block(entry.preamble, _HEADINGS[part]))

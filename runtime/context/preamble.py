@@ -17,6 +17,7 @@ from runtime.tokens import estimate_tokens
 CONTEXT_TOKENS = 2000
 CONTEXT_ENTRIES = 200  # more than `CONTEXT_TOKENS` can hold, each having a stamp
 QUOTED_CHARS = 2000
+JOB_SPEAKER = "your scheduled job"  # and its name
 UNOPENED = "[An attachment was not opened. If you need it, ask for it again.]"
 AFTER_STOP = "[The previous request was cancelled. Do not go on with it unless asked.]\n"
 
@@ -27,6 +28,7 @@ _LEFT_OUT = (
 _NOTE_TOKENS = 40
 # Whatever a member wrote is quoted, so only the note can start a line like this.
 _UNQUOTED = re.compile(r"^\[Earlier lines .*\(start=(\d+), end=(\d+)\)", re.MULTILINE)
+_QUOTED_STAMP = re.compile(r"^> On \w+ \d\d \w+ \d{4} at \d\d:\d\d \S*, (.*) wrote:$", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +82,8 @@ def context_block(waiting: Sequence[Entry], room: int, *, before: Unquoted | Non
 def unquoted_spans(preamble: str) -> list[tuple[int, int]]:
     """The first and last id of the talk that a `context_block` had no room for, if there is any."""
     return [(int(first), int(last)) for first, last in _UNQUOTED.findall(preamble)]
+
+
+def overheard_speakers(preamble: str) -> list[str]:
+    """The name on each message that a `context_block` quotes."""
+    return _QUOTED_STAMP.findall(preamble)

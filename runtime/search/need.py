@@ -1,5 +1,6 @@
 """What a new message needs from the chat's past, as far as its words tell."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 
@@ -9,6 +10,7 @@ from runtime.search.questions import is_personal, questions, wants_advice
 from runtime.search.requests import is_small_talk, requests
 
 SHORT_CHARS = 300  # a date anywhere in such a message belongs to its question
+_ONLY_A_MENTION = re.compile(r"(?:@\w++|<@[!&]?\d+>|[\s^?？↑])*+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,14 @@ class Need:
     day: NamedDay | None
     month: date | None  # the first day of a month that it names
     is_advice: bool  # it wants know-how, and hints at no earlier talk
+
+
+def with_question(message: str, pointed_at: str) -> str:
+    """A bare mention, or "do you know?", passes on the question that it points at."""
+    if not pointed_at or len(message) > SHORT_CHARS:
+        return message
+    asks_nothing = questions(message) and not need_of(message, "", None)
+    return pointed_at if asks_nothing or _ONLY_A_MENTION.fullmatch(message) else message
 
 
 def need_of(message: str, asker: str, today: date | None) -> Need | None:

@@ -16,6 +16,13 @@ _ALSO_VERBS = frozenset({"did", "didn", "does", "is", "are", "was", "were", "est
 _LAST_WORDS = frozenset({"mi", "mu"})  # Turkish particles, too few to identify the language
 _CUES = frozenset(cue for language in SPACED for cue in language.cues)
 _OPENERS = frozenset(word for language in SPACED for word in language.openers)
+# How English questions open when they are typed in haste: "wats the code", "has Bo paid".
+_HASTY = re.compile(
+    r"\W*(?:(?:ok|so|and|hey|btw)\W+)?(?:(?:wh?[au]t|waht|wh?en|where?|who|how|hwo|wich)s?"
+    r"|(?:do|have|will|should|shall) (?:i|we|you|u|they|any\w+)"
+    r"|(?:can|could|would|will|should) (?:i|we|s?he|they|the|my|our|any\w+|some(?:one|body))"
+    r"|has(?! been| to\b)) \w"
+)
 _ADVICE = re.compile(
     r"\bhow (?:to|(?:would|should|could|can|do) (?:i|we|you|one))\b"
     r"|\b(?:can|could|would) you (?:please )?(?:write|explain|make|help|suggest|translate)\b"
@@ -62,7 +69,7 @@ def _asks(sentence: str) -> bool:
         return True
     if sentence.endswith("."):  # whoever writes full stops mostly writes question marks too
         return not language.openers.isdisjoint(found[:1])
-    if not _LAST_WORDS.isdisjoint(found[-1:]):
+    if _HASTY.match(sentence) or not _LAST_WORDS.isdisjoint(found[-1:]):
         return True
     anywhere = language.openers - _ALSO_VERBS
     return any(

@@ -9,7 +9,13 @@ from runtime import events
 from runtime.address import Address
 from runtime.context.location import Place, mentions, place_of
 from runtime.context.parts import MessagePart
-from runtime.context.preamble import CONTEXT_ENTRIES, Unquoted, context_block, unquoted_spans
+from runtime.context.preamble import (
+    CONTEXT_ENTRIES,
+    Unquoted,
+    context_block,
+    overheard_speakers,
+    unquoted_spans,
+)
 from runtime.context.view import Span, View, ViewRecord, merged
 from runtime.messages import Entry, Kind
 from runtime.search.lookup import Hit, Results, Wanted, all_bylines, look_up, search
@@ -71,11 +77,7 @@ class Transcript:
         """The block that quotes the talk to the next turn. Only the newest is `waiting`."""
         if len(waiting) < CONTEXT_ENTRIES:
             return context_block(waiting, room)
-        record = self.view.record
-        after = max(self.view.ends_before(waiting[0]), _since(record))
-        scope = SearchScope(self.session_id, after, waiting[0].id - 1, _unwanted(record))
-        bylines = await all_bylines(self.store.index, scope)
-        ids = [line.id for line in bylines if line.kind is Kind.CONTEXT]
+        ids = await self._talk_before(waiting[0])
         return context_block(waiting, room, before=Unquoted(len(ids), min(ids)) if ids else None)
 
     async def recall(
@@ -99,7 +101,7 @@ class Transcript:
         ]
         return await recall(
             self.store.index,
-            self._unseen(overheard),
+            await self._unseen(overheard),
             message,
             speaker,
             max_tokens,
@@ -132,19 +134,34 @@ class Transcript:
     async def _linked(self) -> list[tuple[str, ViewRecord, int, str]]:
         """Each linked chat's id, record, last entry and platform."""
         return [
-            (
-                chat,
-                *await self.store.outline(chat),
-                Address.parse(chat).platform,
-            )
+            (chat, *await self.store.outline(chat), Address.parse(chat).platform)
             for chat in self.linked
         ]
 
-    def _unseen(self, overheard: str) -> SearchScope:
+    async def _talk_before(self, entry: Entry) -> list[int]:
+        """The overheard entries between the last turn in view and this entry, newest first."""
+        record = self.view.record
+        after = max(self.view.ends_before(entry), _since(record))
+        scope = SearchScope(self.session_id, after, entry.id - 1, _unwanted(record))
+        bylines = await all_bylines(self.store.index, scope)
+        return [line.id for line in bylines if line.kind is Kind.CONTEXT]
+
+    async def _unquoted(self, entry: Entry) -> list[Span]:
+        """The talk that an entry in view had no room for."""
+        if spans := unquoted_spans(entry.preamble):
+            return spans
+        # The first release cut a block without saying so.
+        quoted = len(overheard_speakers(entry.preamble))
+        if not quoted or entry.id - self.view.ends_before(entry) - 1 <= quoted:
+            return []
+        ids = (await self._talk_before(entry))[quoted:]
+        return [(ids[-1], ids[0])] if ids else []
+
+    async def _unseen(self, overheard: str) -> SearchScope:
         """What has left the view, and the overheard talk that the turns in it had no room for."""
         record = self.view.record
-        blocks = [*(entry.preamble for entry in self.view.entries), overheard]
-        unseen = merged([(0, record.starts_after), *(s for b in blocks for s in unquoted_spans(b))])
+        unquoted = [span for entry in self.view.entries for span in await self._unquoted(entry)]
+        unseen = merged([(0, record.starts_after), *unquoted, *unquoted_spans(overheard)])
         seen = [(one[1] + 1, following[0] - 1) for one, following in pairwise(unseen)]
         seen += [(n, n) for n in record.left_out if n > record.starts_after]
         unwanted = merged([*_unwanted(record), *seen])

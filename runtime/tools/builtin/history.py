@@ -5,10 +5,11 @@ from datetime import date, datetime, tzinfo
 
 from pydantic import Field
 
+from runtime.context.parts import replied_to
 from runtime.context.shorten import cut_to_chars
 from runtime.messages import Entry
 from runtime.search.lookup import ANY_TIME, Results, Wanted
-from runtime.search.passages import author
+from runtime.search.passages import author, excerpt
 from runtime.search.periods import span
 from runtime.store.transcript import Transcript
 from runtime.tools.base import READ_ONLY, Arguments, ResultRoom, Tool, ToolContext, ToolError
@@ -19,6 +20,7 @@ MOST_ENTRIES = 200
 MOST_CHARS = 20_000
 SHORTEST_ENTRY = 500  # characters that an entry keeps, however many are read with it
 MOST_SPEAKERS = 30
+REPLIED_TO_BYTES = 100
 _FOOTER_BYTES = 150
 
 
@@ -47,9 +49,8 @@ def _transcript(context: ToolContext) -> Transcript:
 
 def _line(entry: Entry, text: str, zone: tzinfo, place: str = "") -> str:
     who = entry.tool_name or author(entry.kind, entry.speaker)
-    where = (
-        f"(In the linked {place} chat)" if place else f"#{entry.id}"
-    )  # read_history cannot go there
+    # A linked chat's entry gets no number, since read_history cannot go there.
+    where = f"(In the linked {place} chat)" if place else f"#{entry.id}"
     when = datetime.fromtimestamp(entry.at, zone)
     # Indented, so that no text can pass for another entry.
     return f"{where} {when:%Y-%m-%d %H:%M} {who}: " + "\n  ".join(text.splitlines())
@@ -91,10 +92,8 @@ async def _search(arguments: SearchHistoryArguments, context: ToolContext) -> st
         return _nothing(wanted, results)
     lines = [_line(hit.entry, hit.excerpt, transcript.zone, hit.place) for hit in results.hits]
     lines = _fitting(lines, context.room)
-    order, end = (
-        "best" if query else "oldest" if wanted.oldest_first else "newest",
-        offset + len(lines),
-    )
+    order = "best" if query else "oldest" if wanted.oldest_first else "newest"
+    end = offset + len(lines)
     more = f" For more, repeat with offset={end}." if end < results.total else ""
     return "\n".join([*lines, f"({offset + 1} to {end} of {results.total}, {order} first.{more})"])
 
@@ -123,7 +122,11 @@ async def _read(arguments: ReadHistoryArguments, context: ToolContext) -> str:
 
 
 def _said(entry: Entry) -> str:
-    return " ".join([entry.text, *(f"(called {call.name})" for call in entry.tool_calls)]).strip()
+    """In a group, a reply such as "me" means nothing without its question."""
+    question = excerpt(replied_to(entry), {}, REPLIED_TO_BYTES)
+    reply = f"(in reply to: {question})" if question else ""
+    calls = (f"(called {call.name})" for call in entry.tool_calls)
+    return " ".join([reply, entry.text, *calls]).strip()
 
 
 HISTORY_TOOLS = (

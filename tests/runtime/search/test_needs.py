@@ -95,3 +95,25 @@ def test_any_text_has_a_need_with_terms_or_none(parts):
     for separator in ("", " "):
         need = need_of(separator.join(parts), "Ana", WEDNESDAY)
         assert need is None or need.query.weights
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "wats the wifi password",
+        "wheres the key",
+        "ok wen is the train",
+        "waht is the deposit",
+        "do we have a tent",
+        "has Bo paid",
+        "will the train stop in Oslo",
+        "should i bring a tent",
+    ],
+)
+def test_a_question_typed_in_haste_is_one(message):
+    assert need_of(message, "Ana", WEDNESDAY).asked
+
+
+@pytest.mark.parametrize("message", ["will do", "has been a long week", "should be fine by noon"])
+def test_a_statement_without_its_subject_is_none(message):
+    assert not need_of(message, "Ana", WEDNESDAY)
