@@ -9,8 +9,10 @@ from bot.texts.forms import day, glimpse, moment
 from bot.texts.language import gettext, lazy, ngettext
 from bot.texts.pins_and_notes import described
 from runtime.chats.grounds import Grounds
+from runtime.context.authorship import subjects
 from runtime.context.notes import one_line
 from runtime.messages import Entry, ToolCall
+from runtime.search.passages import HISTORY_TOOL_NAMES
 
 NO_ANSWER = lazy("There is no answer of mine to explain yet.")
 MOST_LINES = 12  # in each list
@@ -18,7 +20,6 @@ FOUND_LINES = 3  # of what a history tool returned
 LINE_CHARS = 300
 ARGUMENT_CHARS = 120
 
-_HISTORY_TOOLS = ("search_history", "read_history")
 # The transcript keeps a recalled block and a tool's result only as the text that the model read.
 _HEADING = re.compile(r"(\w{3} \d\d \w{3} \d{4})(?:, in the linked (\S+) chat)?:")
 _FOUND = re.compile(
@@ -33,7 +34,7 @@ def why(grounds: Grounds, documents: Sequence[str], zone: tzinfo) -> str:
     )
     calls = [_call(call, result, zone) for call, result in grounds.calls]
     lists = [
-        _list(gettext("Recalled passages:"), [*_recalled(asked.recalled)]),
+        _list(gettext("Recalled passages:"), _closest_first(asked.recalled, grounds.topic)),
         _notes(grounds),
         _list(gettext("Documents:"), documents),
         _list(gettext("Tool calls:"), calls),
@@ -60,14 +61,20 @@ def _passage(when: date, platform: str | None, quoted: str) -> str:
     return f"{day(when, year=True)}{where}, {_shortened(quoted)}"
 
 
-def _recalled(block: str) -> Iterator[str]:
-    """The quoted lines, each of which is under the heading of its day."""
+def _closest_first(block: str, topic: set[str]) -> list[str]:
+    """A group's block is mostly the talk around its matches, and only the list's start is shown."""
+    lines = sorted(_recalled(block), key=lambda line: -len(topic & subjects(line[2])))
+    return [_passage(*line) for line in lines]
+
+
+def _recalled(block: str) -> Iterator[tuple[date, str | None, str]]:
+    """The quoted lines, each with the day and the platform of the heading that it is under."""
     heading = None
     for line in block.splitlines():
         heading = _HEADING.fullmatch(line) or heading
         if heading and line.startswith(">"):
             when = datetime.strptime(f"{heading[1]} Z", "%a %d %b %Y %z")
-            yield _passage(when, heading[2], line[1:])
+            yield when, heading[2], line[1:]
 
 
 def _found(result: str) -> Iterator[str]:
@@ -90,7 +97,7 @@ def _notes(grounds: Grounds) -> str:
 def _call(call: ToolCall, result: Entry, zone: tzinfo) -> str:
     what = _shortened(f"{call.name}({_arguments(call)})")
     line = gettext("{when}: {call}, which failed") if result.is_error else "{when}: {call}"
-    found = _found(result.text) if call.name in _HISTORY_TOOLS else ()
+    found = _found(result.text) if call.name in HISTORY_TOOL_NAMES else ()
     head = line.format(when=moment(result.at, zone), call=what)
     return "\n   – ".join([head, *found])
 

@@ -23,6 +23,7 @@ class Grounds:
     recalled_earlier: bool  # whether those had recalled passages too
     summary: Entry | None
     pins: int
+    topic: set[str]  # the `subjects` of the question and the answer
 
     @property
     def overheard(self) -> bool:
@@ -56,6 +57,7 @@ async def last_grounds(chat: Chat) -> Grounds | None:
         recalled_earlier=any(entry.recalled for entry in earlier),
         summary=next(iter(await read(last.summary_id, last.summary_id)), None),
         pins=last.pins,
+        topic=topic,
     )
 
 

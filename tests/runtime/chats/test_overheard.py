@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from runtime.store.sql.index import SqliteIndex
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, MEMBER, calling, everything
 
@@ -134,3 +135,53 @@ async def test_paging_gives_each_line_once(group, query):
         seen += re.findall(r"Bo: line (\d+)", result)
         offset = int(more[1]) if (more := re.search(r"offset=(\d+)", result)) else None
     assert sorted(map(int, seen)) == [*range(20 if query else 130)]
+
+
+async def test_talk_that_the_first_release_cut_without_a_word_is_recalled(group, monkeypatch):
+    await overhear(group, ["the cabin code is 4711", *chatter(90), "the cabin is red"])
+    with monkeypatch.context() as release:
+        release.setattr("runtime.context.preamble._LEFT_OUT", "")
+        assert "left out" not in await ask(group, "hello")
+    await group.restart()
+    request = await ask(group, "what is the cabin code?")
+    assert "4711" in request
+    assert "is red" not in request  # it is in view
+
+
+@pytest.mark.parametrize(
+    ("text", "recalls"), [("", True), ("^", True), ("do you know?", True), ("thanks", False)]
+)
+@pytest.mark.parametrize("as_reply", [True, False])
+async def test_a_mention_passes_on_the_question_that_it_points_at(group, text, recalls, as_reply):
+    await overhear(group, ["the cabin code is 4711", *chatter(90)])
+    await overhear(group, ["what was the cabin code?"], user=MEMBER if as_reply else ADMIN)
+    reply = {"reply_to": group.telegram.said[-1]} if as_reply else {}
+    await group.say(f"{group.telegram.mention} {text}".strip(), chat=GROUP, **reply)
+    assert ("4711" in everything(group.last)) == recalls
+
+
+async def test_a_reply_is_read_with_its_question(group):
+    await overhear(group, ["who brings the tent?"], user=ADMIN)
+    await group.say("me", user=MEMBER, chat=GROUP, name="Bo", reply_to=group.telegram.said[-1])
+    read = await call(group, "read_history", start=2, end=2)
+    assert read.endswith("Bo: (in reply to: who brings the tent?) me")
+
+
+async def test_recalled_days_are_those_of_the_askers_time_zone(group):
+    await overhear(group, ["the cabin code is 4711", *chatter(90)])
+    await group.say("/tz Pacific/Auckland")
+    assert "Thu 04 Mar 2027:\n" in await ask(group, "what is the cabin code?")
+
+
+async def test_a_fault_in_recall_does_not_cost_the_answer(group, monkeypatch):
+    await overhear(group, ["the cabin code is 4711", *chatter(90)])
+    monkeypatch.setattr(SqliteIndex, "matches", None)
+    assert (await ask(group, "what is the cabin code?")).endswith("cabin code?")
+
+
+async def test_why_shows_the_match_ahead_of_the_talk_around_it(group):
+    await overhear(group, [f"hm {n}" for n in range(5)], user=ADMIN)
+    await overhear(group, ["the cabin code is 4711", *chatter(90)])
+    assert "hm 4" in await ask(group, "what is the cabin code?")
+    (why,) = await group.say("/why", chat=GROUP)
+    assert "Recalled passages:\n• 3 Mar 2027, Bo: the cabin code is 4711" in why
