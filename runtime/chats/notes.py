@@ -162,7 +162,8 @@ async def with_notes(setup: ChatSetup, services: Services, session_id: str, pers
 async def _notes_of(services: Services, session_ids: Iterable[str]) -> tuple[Note, ...]:
     found: list[Note] = []
     for session_id in session_ids:
-        stored = await retry_until_stored(partial(services.store.load, session_id), services.clock)
-        kept = services.links.in_force(session_id, stored.view.record.own_notes)
+        read = partial(services.store.outline, session_id)
+        record, _ = await retry_until_stored(read, services.clock)
+        kept = services.links.in_force(session_id, record.own_notes)
         found += (replace(note, chat=session_id) for note in kept)
     return tuple(found)

@@ -10,16 +10,20 @@ and with all else that the model had read:
    someone else's sentence has the whole note, which may then say the opposite in the same words.
 3. One of the person's sentences matches the note better than any other source does: that sentence
    is followed, word for word, and the note is only information.
-4. Otherwise nothing is followed.
+4. The note is in another language than the message that it was saved for, and has nothing of
+   anyone else's: it is taken for a translation, and that message is followed, word for word.
+5. Otherwise nothing is followed.
 """
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from runtime.context.notes import NOTE_CHARS, TOOL, Note, has, one_line
-from runtime.context.view import View, split_turns
+from runtime.context.preamble import JOB_SPEAKER, overheard_speakers
+from runtime.context.view import Turn, View, split_turns
 from runtime.messages import Entry, Kind
 from runtime.search.languages import language_of
 from runtime.search.terms import fold, forms, grams, is_unspaced, words
@@ -68,6 +72,18 @@ def reads_outside_text(turn: Iterable[Entry]) -> bool:
     )
 
 
+def _differ_in_language(said: str, note: Note) -> bool:
+    """By their scripts, or by their stop words if both have some."""
+    own, noted = words(fold(said)), words(fold(note.text.replace(note.name, "")))
+    own_scripts, noted_scripts = (
+        {unicodedata.name(word[0], "").partition(" ")[0] for word in found if word.isalpha()}
+        for found in (own, noted)
+    )
+    first, second = language_of(own), language_of(noted)
+    is_known = bool(first.stop_words and second.stop_words)
+    return bool(own_scripts - noted_scripts) or (is_known and first is not second)
+
+
 @dataclass(frozen=True, slots=True)
 class _Sentence:
     text: str
@@ -88,6 +104,8 @@ class Sources:
         self._own: list[_Sentence] = []  # oldest first
         self._others: list[str] = []  # written by someone else
         self._names = {e.speaker for e in view.entries if e.source != person and e.speaker}
+        overheard = (name for e in view.entries for name in overheard_speakers(e.preamble))
+        self._names.update(n for n in overheard if in_group and not n.startswith(JOB_SPEAKER))
         self._opaque = view.has_gap  # whether it had read something that cannot be compared
         retold = [part.text for part in view.standing if part.kind is not Kind.NOTES]
         for note in view.notes:
@@ -123,13 +141,19 @@ class Sources:
             quoted = (line for line in entry.preamble.splitlines() if line.startswith(">"))
             self._others += [rest, *quoted]
 
-    def judge_asked(self, note: Note, *, exposed: bool) -> Note:
-        """The note that the person's turn saved. `exposed`: that turn has read outside text."""
-        wanted = self._wanted(note)
+    def judge_asked(self, note: Note, turn: Turn) -> Note:
+        """The note that this turn of the person's saved."""
+        wanted, exposed = self._wanted(note), reads_outside_text(turn)
         if self._is_alone and not self._is_about_another(note):
             return replace(note, own=True)
         best = self._closest(wanted)
-        return self._judge(note, wanted, best, exposed) if best else note
+        judged = self._judge(note, wanted, best, exposed) if best else note
+        if judged.followed or exposed or self._is_about_another(note):
+            return judged
+        said = one_line(split_message(turn[0].text)[0])
+        is_translation = len(said) <= NOTE_CHARS and _differ_in_language(said, note)
+        is_from_others = any(wanted & self._subjects(text) for text in self._others)
+        return replace(note, words=said) if is_translation and not is_from_others else note
 
     def judge_fact(self, note: Note) -> tuple[int, Note]:
         """How many words a summary's fact shares with the person, and the fact as their note."""

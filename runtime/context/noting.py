@@ -26,7 +26,7 @@ def from_turn(view: View, note: Note) -> Note:
     asked, *work = turn = turns[-1]
     note = replace(note, person=asked.source, name=short_name(asked.speaker))
     sources = Sources(view, note.person, cache(subjects), in_group=note.in_group)
-    note = sources.judge_asked(note, exposed=reads_outside_text(turn))
+    note = sources.judge_asked(note, turn)
     read = [entry.tool_name for entry in work if entry.tool_name not in ("", TOOL)]
     return note if note.own or not read else replace(note, read=short_name(read[-1]))
 
