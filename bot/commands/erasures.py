@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from bot import texts
@@ -72,6 +73,16 @@ class Erasures:
         await self._set(mark, _WAITING)
         await self._reply(command, erasures.MEMBER_DELAYED if member else erasures.DELAYED)
         self._wait(session_id, member, scrub)
+
+    def reindex(self, session_id: str) -> None:
+        """Rebuild in the background the index that /forget me drops, or a question would wait."""
+
+        async def rebuild() -> None:
+            with suppress(StoreError):  # the next search does what is left
+                _, last_id = await self._store.outline(session_id)
+                await self._store.index.matches(session_id, (), 0, last_id)
+
+        self._tasks.start(rebuild())
 
     def _wait(self, session_id: str, member: str, scrub: Scrub) -> None:
         mark = _mark(session_id, member)

@@ -14,14 +14,14 @@ from runtime.context.erasure.files import (
 )
 from runtime.context.erasure.wording import BLANK, Wording, words
 from runtime.context.notes import TOOL, Note
-from runtime.context.parts import MessagePart, parts_of, without
+from runtime.context.parts import MessagePart, parts_of, replied_to, without
 from runtime.context.preamble import AFTER_STOP, context_block
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import Entry, Kind
+from runtime.search.passages import HISTORY_TOOL_NAMES
 
 RESULT_ERASED = "[This result was erased, as it may have held the words of a member who asked so.]"
 MOSTLY = 0.5  # of the words of a text, which then counts as the member's
-HISTORY_TOOLS = ("search_history", "read_history")
 
 _TYPED = (Kind.USER, Kind.CONTEXT)
 _ANSWERS = (Kind.ASSISTANT, Kind.TOOL_RESULT)
@@ -67,6 +67,8 @@ class TranscriptErasure:
         kept = [self._without_copies(entry) for entry in others]
         for entry in kept:
             self.wording.discount(entry.text, 0 if _is_typed(entry) else entry.id)
+        for name in {entry.speaker for entry in kept if _is_typed(entry)}:
+            self.wording.discount(name)  # it is its owner's, whoever typed it
         kept = [self._blanked(entry) for entry in kept]
         self._messages = {words(entry.text) for entry in kept}
         self._said = "\n".join(map(" ".join, self._messages))
@@ -98,7 +100,7 @@ class TranscriptErasure:
             if (entry.source == person and entry.kind in _TYPED) or entry.id in self._readings:
                 yield entry.id, entry.text
             if entry.quoted_from == person:  # maybe of a message that the bot never got
-                yield entry.id, _quotation(entry)
+                yield entry.id, replied_to(entry)
                 yield entry.id, entry.text.partition(FROM_THE_QUOTE)[2]
         for pin in self.member.pins:
             yield 1, pin
@@ -130,7 +132,7 @@ class TranscriptErasure:
         if _is_typed(entry) or entry.id < self._since:
             return entry
         lists_notes = entry.tool_name == TOOL and entry.is_error
-        if entry.tool_name in HISTORY_TOOLS or lists_notes or entry.id in self._readings:
+        if entry.tool_name in HISTORY_TOOL_NAMES or lists_notes or entry.id in self._readings:
             return replace(entry, text=RESULT_ERASED, images=())
         calls = (
             replace(call, arguments=self.wording.blanked_json(call.arguments))
@@ -150,7 +152,7 @@ class TranscriptErasure:
         """A quotation by an unknown author, or by the bot, stays only if its original does."""
         if entry.quoted_from == self.member.person:
             return True
-        quotation = _quotation(entry)
+        quotation = replied_to(entry)
         if entry.quoted_from:  # who may have forwarded it
             return self.wording.share(quotation) >= MOSTLY
         return not self._stays(quotation)
@@ -185,12 +187,6 @@ def _first_trace(member: Member, entries: Sequence[Entry], record: ViewRecord) -
 
 def _is_typed(entry: Entry) -> bool:
     return entry.kind in _TYPED and PersonId.parse(entry.source).platform != JOB
-
-
-def _quotation(entry: Entry) -> str:
-    """The text that the entry replies to. An overheard entry has it only in its preamble."""
-    lines = without(entry, {MessagePart.OVERHEARD}).preamble.split("\n")
-    return entry.quoted or "\n".join(line for line in lines if line.startswith(">"))
 
 
 def _overhearing_again(

@@ -52,14 +52,12 @@ class RecordErasure:
         return replace(checkpoint, name=name, record=self._cleaned(checkpoint.record))
 
     def _cleaned(self, record: ViewRecord) -> ViewRecord:
-        erased, blanked = self._transcript.erased, self._transcript.wording.blanked
-        authors = record.authors
+        erased, authors = self._transcript.erased, record.authors
         theirs = {
             text for text, people in authors.items() if self._transcript.member.person in people
         }
         theirs |= {pin for pin in record.pins if self._may_be_theirs(pin, authors.get(pin, ()))}
-        notes = (note for note in record.own_notes if not self._is_their_note(note))
-        notes = (note if note.own else replace(note, text=blanked(note.text)) for note in notes)
+        notes = (self._blanked(note) for note in record.own_notes if not self._is_their_note(note))
         record = replace(
             record.with_notes(notes).showing_notes(),
             shown={n: text for n, text in record.shown.items() if n not in self._changed},
@@ -70,6 +68,14 @@ class RecordErasure:
             reasoning_after=self._last_id,  # it may be signed over pins or notes that are gone
         )
         return self._without_summary(record) if record.summary_id in erased else record
+
+    def _blanked(self, note: Note) -> Note:
+        """Another member's note. Their own sentence reads better than a note with holes in it."""
+        if note.own or (text := self._transcript.wording.blanked(note.text)) == note.text:
+            return note
+        if note.words:
+            return replace(note, text=f"{note.name}: {note.words}", words="", read="", own=True)
+        return replace(note, text=text)
 
     def _without_summary(self, record: ViewRecord) -> ViewRecord:
         """Fall back on an earlier summary. The turns between the two count as trimmed."""

@@ -535,3 +535,23 @@ async def test_their_overheard_talk_is_neither_recalled_nor_found_nor_embedded_a
         assert "tuba" in group.world.last.messages[-1].text
         assert "Ann" not in everything(group.world.last)
         assert WORD not in everything(group.world.last) + repr(embeddings.inputs)
+
+
+async def test_another_members_name_and_note_stay_readable(world):
+    group = Group(world)
+    await group.start()
+    await group.ask(ANN, f"Bob prefers the {WORD}")
+    world.model.respond = calling(("remember", {"note": "Bob prefers metres."}), then="Yes, Bob.")
+    await group.ask(BOB, "always use metres")
+    request = await group.forget()
+    assert "Yes, Bob." in request
+    assert "Bob: always use metres" in request
+
+
+async def test_the_index_is_rebuilt_before_anyone_asks(world):
+    group = Group(world)
+    await group.start()
+    await group.say(BOB, "the cabin code is 4711")
+    await group.say(ANN, WORD)
+    await group.say(ANN, "/forget me confirm")
+    await until(lambda: world.rows("SELECT 1 FROM indexed_chats WHERE entries = 1"))
