@@ -87,6 +87,7 @@ async def _forget_member(call: CommandCall, words: list[str]) -> str | Outbound 
     lost_summary = await erase_member(call.session, message)
     await call.app.inbox.reread(message.session_id)
     await call.app.erasures.finish(message, member=message.sender)
+    call.app.erasures.reindex(message.session_id)
     if lost_summary:
         await call.session.summarise_gap()
     return None

@@ -4,6 +4,7 @@ from bot.texts.forms import (
     glimpse,
 )
 from bot.texts.language import ENGLISH, speaking
+from runtime.context.preamble import JOB_SPEAKER
 
 
 def with_unread_attachment(text: str, attachment: str) -> str:
@@ -25,4 +26,4 @@ def edited(text: str) -> str:
 
 
 def job_speaker(name: str) -> str:
-    return f"your scheduled job {name}"
+    return f"{JOB_SPEAKER} {name}"
