@@ -39,6 +39,11 @@ def is_number(cell: Cell) -> bool:
     return isinstance(cell, int | float) or bool(cell and _parts(cell))
 
 
+def is_text(cells: Iterable[Cell]) -> bool:
+    filled = [cell for cell in cells if not is_gap(cell)]
+    return bool(filled) and not any(map(is_number, filled))
+
+
 def decimal_mark(cells: Iterable[Cell]) -> str:
     """What "1,200" or "1.200" has, going by the numbers that can be read in only one way."""
     numbers = [parts for cell in cells if isinstance(cell, str) and (parts := _parts(cell))]

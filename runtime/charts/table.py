@@ -1,32 +1,24 @@
-"""Rows, in the shapes that models send them, as a `Chart`."""
+"""A table's rows as a `Chart`: which cells are names, labels and values."""
 
-import csv
-import json
+import math
 import re
-import unicodedata
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 from runtime.charts import dates
 from runtime.charts.chart import MOST_BARS, MOST_NAMED_BARS, MOST_SLICES, BadRows, Chart, ChartKind
-from runtime.charts.numbers import Cell, amount, decimal_mark, is_gap, is_number
+from runtime.charts.numbers import amount, decimal_mark, is_number, is_text
+from runtime.charts.shapes import SHAPE, Row, as_rows, check_series, one_line
 
-MOST_ROWS = 2000
-MOST_SERIES = 8
-MOST_CHARS = 120  # of a label or a title
-_SHAPE = 'Send each row as a label and its values, such as ["Jan", 120, 95].'
-
-Row = list[Cell]
+_TOTAL = re.compile(r"total|\bsum|\bsoma\b|\bsomme\b|gesamt|итог|всего|[合总][计計]", re.IGNORECASE)
 
 
 def read_chart(kind: ChartKind, rows: object, columns: Sequence[str]) -> tuple[Chart, list[str]]:
     """The chart, and what the model should know of how its rows were read. Raises `BadRows`."""
-    header, body = _with_header(*_as_rows(rows, columns))
-    header, body = _label_first(header, body)
-    is_long = len(header) == 3 and _is_text(row[1] for row in body)
+    header, body = _with_header(*as_rows(rows, columns))
+    header, body = _label_first(*_across(kind, header, body))
+    is_long = len(header) == 3 and is_text(row[1] for row in body)
     remarks: list[str] = []
     series, unit = _values(body, 2 if is_long else 1)
     labels = [one_line(row[0]) for row in body]
@@ -40,86 +32,34 @@ def read_chart(kind: ChartKind, rows: object, columns: Sequence[str]) -> tuple[C
         if len(set(zip(labels, names, strict=True))) < len(body):
             remarks.append("Rows with the same label were added up.")
         chart = _summed(replace(chart, labels=labels), names)
+    elif kind == "bar" and len(set(labels)) < len(labels) and dates.moments(labels):
+        remarks.append("Rows with the same date were added up.")  # one bar would hide the other
+        each = [_summed(replace(chart, series=[values]), [""] * len(labels)) for values in series]
+        chart = replace(chart, labels=each[0].labels, series=[one.series[0] for one in each])
     if kind == "pie":
+        if _ends_in_its_total(chart):
+            remarks.append("The last row is the total of the others, so it was left out.")
+            chart = replace(chart, labels=chart.labels[:-1], series=[chart.series[0][:-1]])
         if (rest := len(chart.labels) - MOST_SLICES) > 0:
             remarks.append(f"The {rest + 1} smallest slices are drawn as one.")
         return _checked_pie(chart), remarks
     return _ordered(chart), remarks
 
 
-def one_line(cell: Cell) -> str:
-    text = "" if cell is None else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-    text = " ".join(unicodedata.normalize("NFC", text[: 4 * MOST_CHARS]).split())
-    text = "".join(each for each in text if unicodedata.category(each) not in ("Cc", "Cs"))
-    return text if len(text) <= MOST_CHARS else text[: MOST_CHARS - 1] + "…"
-
-
-def _as_rows(rows: Any, columns: Sequence[str]) -> tuple[list[str], list[Row]]:
-    """Besides lists: objects, one object of labels or of columns, and any of these as text."""
-    if isinstance(rows, str):
-        with suppress(ValueError, RecursionError):
-            rows = json.loads(rows)
-    if isinstance(rows, str):
-        rows = rows.splitlines()
-    if isinstance(rows, dict):
-        if all(isinstance(column, list) for column in rows.values()) and _is_text(
-            next(iter(rows.values()), ())
-        ):
-            if len(set(map(len, rows.values()))) > 1:
-                raise BadRows(f"The columns differ in length. {_SHAPE}")
-            columns, rows = list(rows), list(map(list, zip(*rows.values(), strict=True)))
-        else:
-            rows = [
-                {"": key} | value if isinstance(value, dict) else [key, value]
-                for key, value in rows.items()
-            ]
-    if not isinstance(rows, list):
-        raise BadRows(_SHAPE)
-    if len(rows) > MOST_ROWS + 1:  # and a header
-        raise BadRows(f"That is {len(rows)} rows, and a chart has up to {MOST_ROWS}. Sum them up.")
-    if all(isinstance(row, str) for row in rows):
-        rows = _split(rows)
-    elif all(isinstance(row, dict) for row in rows):
-        keys = list(dict.fromkeys(key for row in rows for key in row))
-        keys = list(columns) if columns and set(columns) <= set(keys) else keys
-        _check_series(len(keys) - 1)
-        columns, rows = columns or keys, [[row.get(key) for key in keys] for row in rows]
-    return list(columns), [cells for cells in map(_cells, rows) if not all(map(is_gap, cells))]
-
-
-def _split(lines: list[str]) -> list[list[str]]:
-    """Lines of CSV or of a Markdown table."""
-    lines = [line.strip().strip("|") for line in lines if re.search(r"\w", line)]
-    separator = next((mark for mark in "\t|;" if all(mark in line for line in lines[-2:])), ",")
-    try:
-        return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error:
-        raise BadRows(_SHAPE) from None
-
-
-def _cells(row: object) -> Row:
-    if not isinstance(row, list):
-        raise BadRows(_SHAPE)
-    cells = [cell for item in row for cell in (item if isinstance(item, list) else [item])]
-    if any(isinstance(cell, list | dict | bool) for cell in cells):
-        raise BadRows(f"A cell must be text, a number or null. {_SHAPE}")
-    return [one_line(cell) if isinstance(cell, str) else cell for cell in cells]
-
-
 def _with_header(columns: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
     """A name for each column, and rows of that width."""
     width = max(map(len, rows), default=0)
     if width < 2:
-        raise BadRows(f"There is nothing to draw. {_SHAPE}")
-    _check_series(width - 1)
-    if len(rows[0]) == 1 and len(rows) > 1 and _is_text(rows[1][1:]):  # a title over the header
+        raise BadRows(f"There is nothing to draw. {SHAPE}")
+    check_series(width - 1 if rows[2:] else 1)  # one row may be read across
+    if len(rows[0]) == 1 and len(rows) > 1 and is_text(rows[1][1:]):  # a title over the header
         del rows[0]
     names = [one_line(column) for column in columns]
     if len(rows) > 1 and _is_header(rows[0], rows[1], names):
         first = [one_line(cell) for cell in rows.pop(0)]
         names = names or first
     if names and len(names) not in (width, width - 1):
-        raise BadRows(f"`columns` has {len(names)} names, but a row has {width} cells. {_SHAPE}")
+        raise BadRows(f"`columns` has {len(names)} names, but a row has {width} cells. {SHAPE}")
     names = [""] * (width - len(names)) + names  # the labels' column may have been left unnamed
     return names, [row + [None] * (width - len(row)) for row in rows]
 
@@ -130,14 +70,27 @@ def _is_header(row: Row, below: Row, names: list[str]) -> bool:
 
     if names:
         return one_line(row[-1]).casefold() == names[-1].casefold()
-    return _is_text(row) or (len(row) > 2 and has_years(row) and not has_years(below))
+    return is_text(row) or (len(row) > 2 and has_years(row) and not has_years(below))
+
+
+def _across(kind: ChartKind, header: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """One row under its names, as sums come in a sheet, makes a label of each name."""
+    if len(rows) == 1 and all(header[1:]):
+        first, *rest = row = rows[0]
+        has_label = not (header[0] and is_number(first)) or dates.moments([one_line(first)])
+        if not has_label:
+            return ["", ""], [[name, cell] for name, cell in zip(header, row, strict=True)]
+        if kind != "bar" and len(rest) > 1 and not any(is_text([cell]) for cell in rest):
+            return ["", ""], [[name, cell] for name, cell in zip(header[1:], rest, strict=True)]
+    check_series(len(header) - 1)
+    return header, rows
 
 
 def _label_first(header: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
     """Text goes before numbers, and dates before other text: an object's keys have any order."""
 
     def rank(column: int) -> int:
-        if not _is_text(cells := [row[column] for row in rows]):
+        if not is_text(cells := [row[column] for row in rows]):
             return 2
         return 0 if dates.moments([one_line(cell) for cell in cells[:5]]) else 1
 
@@ -146,11 +99,6 @@ def _label_first(header: list[str], rows: list[Row]) -> tuple[list[str], list[Ro
         return header, rows  # a year, a category and an amount
     order = sorted(range(len(header)), key=ranks.__getitem__)
     return [header[n] for n in order], [[row[n] for n in order] for row in rows]
-
-
-def _is_text(cells: Iterable[Cell]) -> bool:
-    filled = [cell for cell in cells if not is_gap(cell)]
-    return bool(filled) and not any(map(is_number, filled))
 
 
 def _values(rows: list[Row], first: int) -> tuple[list[list[float | None]], str]:
@@ -163,7 +111,7 @@ def _values(rows: list[Row], first: int) -> tuple[list[list[float | None]], str]
         except BadRows as error:
             raise BadRows(f"In the row {one_line(row[0])!r:.40}: {error}") from None
     if not any(map(any, amounts)):
-        raise BadRows(f"The rows hold no numbers. {_SHAPE}")
+        raise BadRows(f"The rows hold no numbers. {SHAPE}")
     columns, units = list(zip(*amounts, strict=True)), dict[str, str]()
     for column in columns:
         own = {_unit_key(each.unit): each.unit for each in column if each and each.unit != "{}"}
@@ -187,14 +135,15 @@ def _summed(chart: Chart, names: list[str]) -> Chart:
         if value is not None:
             sums[name, label] = sums.get((name, label), 0) + value
     labels, names = list(dict.fromkeys(chart.labels)), list(dict.fromkeys(names))
-    _check_series(len(names))
+    check_series(len(names))
     series = [[sums.get((name, label)) for label in labels] for name in names]
     return replace(chart, labels=labels, series=series, names=names)
 
 
-def _check_series(count: int) -> None:
-    if count > MOST_SERIES:
-        raise BadRows(f"That is {count} series, and a chart has up to {MOST_SERIES}. {_SHAPE}")
+def _ends_in_its_total(pie: Chart) -> bool:
+    """It would take half the pie. The sum alone does not tell: a true share may be 50%."""
+    *parts, last = (value or 0 for value in pie.series[0])
+    return bool(_TOTAL.search(pie.labels[-1])) and math.isclose(sum(parts), last, rel_tol=0.01)
 
 
 def _checked_pie(chart: Chart) -> Chart:

@@ -3,13 +3,15 @@
 import asyncio
 import base64
 import json
+import re
 from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from runtime.charts.chart import BadRows, Chart, ChartKind
-from runtime.charts.table import one_line, read_chart
+from runtime.charts.shapes import one_line, unquoted
+from runtime.charts.table import read_chart
 from runtime.media.isolation import convert
 from runtime.media.refusals import ConversionRefused, Reason
 from runtime.messages import File
@@ -19,6 +21,7 @@ from runtime.tools.builtin.files import WRITES
 SECONDS = 45.0  # the first chart on a host also lists its fonts
 MOST_CAPTION_CHARS = 1000  # Telegram cuts a longer one
 _NO_FONT = "An admin can add fonts, such as Debian's fonts-noto-core and fonts-noto-cjk."
+_DRAWN_AS = {"column": "bar", "donut": "pie", "doughnut": "pie"}
 _REFUSALS = {
     Reason.NEEDS_EXTRA: "An admin has to install Longthread's charts extra. Give a table for now.",
     Reason.TOO_SLOW: "Drawing took too long. Send fewer rows.",
@@ -26,19 +29,25 @@ _REFUSALS = {
 
 
 def _names(given: object) -> object:
-    """A list may come as its JSON, or with commas. A name may be a year."""
-    if isinstance(given, str):
-        given = json.loads(given) if given.startswith("[") else given.split(",")
+    """A list may come as text, with or without its brackets. A name may be a year."""
+    if isinstance(given := unquoted(given), str):
+        given = given.split(",") if given else []
     return list(map(one_line, given)) if isinstance(given, list) else given
+
+
+def _kind(given: object) -> object:
+    """Such as "Bar graph" or "line_chart"."""
+    kind = re.sub(r"[ _-]*(chart|graph|plot)$", "", str(given).strip().lower())
+    return _DRAWN_AS.get(kind, kind)
 
 
 Label = Annotated[str, BeforeValidator(one_line)]
 
 
 class ChartArguments(Arguments):
-    kind: Annotated[
-        ChartKind, BeforeValidator(lambda kind: str(kind).lower().removesuffix("chart").strip(" _"))
-    ] = Field(validation_alias=AliasChoices("kind", "type"))
+    kind: Annotated[ChartKind, BeforeValidator(_kind)] = Field(
+        validation_alias=AliasChoices("kind", "type", "chart_type")
+    )
     rows: Any = Field(validation_alias=AliasChoices("rows", "data"))
     columns: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
     title: Label = ""

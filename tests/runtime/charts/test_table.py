@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runtime.charts.chart import BadRows
-from runtime.charts.table import MOST_ROWS, read_chart
+from runtime.charts.shapes import MOST_ROWS
+from runtime.charts.table import read_chart
 
 ROWS = [["Jan", 1, 2], ["Feb", 3, 4]]
 
@@ -26,6 +27,7 @@ def read(rows, columns=(), kind="line"):
         ([["Month", "Food", "Rent"], *ROWS], ["Month", "Food", "Rent"]),
         ([["Costs"], ["", "Food", "Rent"], *ROWS], []),
         (json.dumps(ROWS), ["Food", "Rent"]),
+        ("[['Jan', 1, 2], ('Feb', 3, 4),]", ["Food", "Rent"]),
         ([["Jan", [1, 2]], ["Feb", ["3", "4"]]], ["Food", "Rent"]),
         ([{"Food": 1, "m": "Jan", "Rent": 2}, {"m": "Feb", "Rent": 4, "Food": 3}], []),
         (
@@ -129,7 +131,7 @@ def test_a_list_of_expenses_is_added_up_and_the_model_is_told():
         ("bar", [[f"n{n}", n] for n in range(61)], "61 bars"),
         ("bar", [[n, n] for n in range(401)], "401 bars"),
         ("line", [["a", *range(9)]], "9 series"),
-        ("line", [{"m": "a"} | {f"s{n}": n for n in range(30)}], "30 series"),
+        ("line", [{"m": "a"} | {f"s{n}": n for n in range(30)}] * 2, "30 series"),
         ("line", [["a", 1]] * (MOST_ROWS + 2), f"up to {MOST_ROWS}"),
         ("pie", ROWS, "one column"),
         ("pie", [["a", 1], ["b", -1]], "above zero"),
@@ -149,3 +151,37 @@ def test_anything_is_a_chart_or_a_refusal(kind, rows):
     with suppress(BadRows):
         chart = read(rows, kind=kind)
         assert [len(values) for values in chart.series] == [len(chart.labels)] * len(chart.names)
+
+
+@pytest.mark.parametrize("kind", ["line", "bar", "pie"])
+@pytest.mark.parametrize("count", [2, 12])
+def test_one_row_of_numbers_is_read_across(kind, count):
+    names, values = list("abcdefghijkl"[:count]), list(range(900, 900 + count))
+    by_name = dict(zip(names, values, strict=True))
+    for shape in [([values], names), ([names, values], []), ([by_name], [])]:
+        chart = read(*shape, kind)
+        assert (chart.labels, chart.series) == (names, [values])
+
+
+@pytest.mark.parametrize("label", ["March", 2027])
+def test_one_row_keeps_its_label_out_of_the_values(label):
+    table = [[label, 900, 300]], ["When", "Rent", "Food"]
+    pie, bars = read(*table, "pie"), read(*table, "bar")
+    assert (pie.labels, pie.series) == (["Rent", "Food"], [[900, 300]])
+    assert (bars.labels, bars.series) == ([str(label)], [[900], [300]])
+
+
+@pytest.mark.parametrize(
+    ("last", "slices"),
+    [(["TOTAL", 1200], 2), (["Итого", "1 200"], 2), (["Savings", 1200], 3), (["Total fuel", 5], 3)],
+)
+def test_a_pie_leaves_out_a_sheets_total(last, slices):
+    chart, remarks = read_chart("pie", [["Rent", 900], ["Food", 300], last], ())
+    assert (len(chart.labels), len(chart.series[0]), bool(remarks)) == (slices, slices, slices == 2)
+
+
+def test_bars_of_one_date_are_added_up_and_months_of_two_years_are_not():
+    rows = [["2027-03-04", 12, 1], ["2027-03-05", 1, None], ["2027-03-04", 30, 2]]
+    chart = read(rows, kind="bar")
+    assert (chart.labels, chart.series) == (["2027-03-04", "2027-03-05"], [[42, 1], [3, None]])
+    assert read([["Jan", 1], ["Jul", 2], ["Jan", 3]], kind="bar").series == [[1, 2, 3]]

@@ -4,12 +4,14 @@ import io
 import subprocess
 import sys
 
+import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from PIL import Image
 
 from runtime.media import isolation
 from runtime.tools.builtin import chart
+from runtime.tools.builtin.chart import ChartArguments
 from tests.fakes.waiting import until
 from tests.world import calling
 
@@ -92,3 +94,12 @@ async def test_the_model_is_told_what_went_wrong(world, monkeypatch):
 def test_the_daemon_does_not_import_matplotlib():
     program = "import sys, bot.app.wiring; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("key", "given", "kind"),
+    [("kind", "Bar graph", "bar"), ("type", "line_chart", "line"), ("chart_type", "donut", "pie")],
+)
+def test_arguments_as_models_word_them(key, given, kind):
+    arguments = ChartArguments.model_validate({key: given, "rows": [], "columns": "['a', 2027]"})
+    assert (arguments.kind, arguments.columns) == (kind, ("a", "2027"))
