@@ -24,10 +24,9 @@ from runtime.tools.settings import FetchSettings
 
 MAX_REDIRECTS = 5
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Longthread)"}
-_UNTYPED = "application/octet-stream"
-_TEXT = re.compile(rf"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript)|{_UNTYPED}")
-# What is declared so is often CSV or HTML.
-_OFFICE = re.compile("pdf|msword|ms-excel|officedocument|opendocument|download")
+_TEXT = re.compile(r"text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript|csv)")
+# What is declared so, and is no document, is often CSV or HTML.
+_UNSURE = re.compile("octet-stream|download|pdf|msword|ms-excel|officedocument|opendocument")
 _START = 1024  # bytes
 
 
@@ -129,7 +128,7 @@ class Fetcher:
         body = await read_up_to(response, _START)
         if is_document := formats.starts_like_document(body):
             limit = max(limit, MAX_DOCUMENT_BYTES)
-        elif not (_TEXT.fullmatch(kind) or _OFFICE.search(kind)):
+        elif not (_TEXT.fullmatch(kind) or _UNSURE.search(kind)):
             raise ToolError(f"That is {kind}, not text.")
         too_large = f"The document is larger than {limit} bytes, so it was not read."
         if is_document and (response.content_length or 0) > limit:
@@ -141,10 +140,10 @@ class Fetcher:
 
     async def _text(self, got: _Download) -> Document:
         kind, limit = got.content_type, self._settings.max_bytes
-        unsure = kind == _UNTYPED or bool(_OFFICE.search(kind))
-        if unsure and b"\0" in got.body:
-            raise ToolError(f"That is not text, and no document that can be read ({kind}).")
+        unsure = bool(_UNSURE.search(kind))
         text = await asyncio.to_thread(readable.decoded, got.body[:limit], got.charset)
+        if (got.body and not text) or (unsure and "\0" in text):
+            raise ToolError(f"That is not text, and no document that can be read ({kind}).")
         if "html" in kind or (unsure and formats.is_html(text)):
             html, seconds = text.encode(errors="replace"), self._settings.timeout
             most = 4 * limit  # links are spelt out, so the text can be the longer

@@ -73,8 +73,12 @@ async def test_the_declared_type_does_not_matter(site, tools, kind):
     assert (await call(tools, "web_fetch", url=site.url)).text == "[Page 1]\nThe rent."
 
 
-async def test_csv_that_is_declared_as_a_spreadsheet_is_text(site, tools):
-    site.page("/", "a,b", "application/vnd.ms-excel")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "kind", ["application/vnd.ms-excel", "application/csv", "binary/octet-stream"]
+)
+async def test_csv_is_text_however_it_is_declared_and_saved(site, tools, kind, encoding):
+    site.page("/", "a,b".encode(encoding), kind)
     assert (await call(tools, "web_fetch", url=site.url)).text == "a,b"
 
 
