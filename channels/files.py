@@ -7,12 +7,11 @@ from collections.abc import AsyncIterable
 from pathlib import Path, PurePosixPath
 
 from channels.base import TooLarge
+from runtime.media.formats import sniff
 from runtime.messages import File
 from runtime.tokens import well_formed
 
 _OGG_OPUS = rb"OggS.{24,300}?OpusHead"
-_MP3 = rb"ID3[\x02-\x04]|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]"
-_M4A = rb"\0...ftypM4A"
 _OPUS_RATE = 48_000
 
 
@@ -55,7 +54,7 @@ def save_privately(file: File, folder: Path) -> Path:
 
 def is_voice_note(audio: bytes) -> bool:
     """Whether it is in one of the three formats that Telegram's `sendVoice` takes."""
-    return any(re.match(start, audio, re.DOTALL) for start in (_OGG_OPUS, _MP3, _M4A))
+    return sniff(audio) in ("mp3", "m4a") or bool(re.match(_OGG_OPUS, audio, re.DOTALL))
 
 
 def opus_seconds(audio: bytes) -> int | None:

@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 
 from bot.checks import CheckFailed, Finding, ok, warning
 from bot.config.media import SpeechSettings
-from bot.speech.encoding import can_encode
 from bot.speech.synthesis import SpeechFailed, Synthesiser
 from channels.files import is_voice_note
+from runtime.media.isolation import can_run
 from runtime.system.clock import Clock
 
 _REMEDIES = {
@@ -25,7 +25,7 @@ async def check(keys: SpeechSettings, clock: Clock, *, on_telegram: bool) -> Asy
         yield warning(
             f"Speech works, but Telegram will show {audio.name} as a file, not as a voice note.",
             "Have it made as WAV, Ogg Opus or MP3."
-            if can_encode()
+            if can_run("opus")
             else "In Longthread's checkout, run pip install '.[speech]'",
         )
     else:

@@ -79,9 +79,9 @@ class SpokenReplies:
             return
         part = first_part(words, self.most_chars)
         try:
-            async with self._slots:
-                audio = await self._synthesiser.speak(part)
             with speaking(self._language_of(chat)):
+                async with self._slots:
+                    audio = await self._synthesiser.speak(part)
                 caption = "" if part == words else texts.only_the_start()
             await self._send(channel, chat, audio, caption)
         except (SpeechFailed, SendLater, SendRefused) as error:

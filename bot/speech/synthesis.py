@@ -2,12 +2,16 @@
 
 import asyncio
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from bot.config.media import SpeechSettings
-from bot.speech.encoding import as_voice_note
+from bot.texts.language import current_language
 from channels.base import MAX_FILE_BYTES
+from channels.files import is_voice_note
 from runtime.media.formats import AUDIO, AUDIO_OR_VIDEO, sniff
+from runtime.media.isolation import convert
+from runtime.media.refusals import ConversionRefused
 from runtime.messages import File
 from runtime.providers.base import Fault, ProviderError
 from runtime.providers.wire.endpoint import Endpoint
@@ -16,6 +20,7 @@ from runtime.system.process import inherited, running
 
 TRIES = 3
 OUTPUT = "{output}"  # in a command, stands for a file that the program writes
+LANGUAGE = "{language}"  # and for the code of the language in force
 MOST_BYTES = 64_000_000  # before encoding; ten minutes of WAV
 _FORMATS = ("opus", "mp3", "wav")  # best first; many compatible servers lack Opus
 
@@ -43,7 +48,9 @@ class Synthesiser:
                     raise SpeechFailed(f"the audio is larger than {MOST_BYTES // 10**6} MB")
                 if sniff(data) not in (*AUDIO, *AUDIO_OR_VIDEO):
                     raise SpeechFailed(f"what came back ({len(data)} bytes) is not audio")
-                data = await as_voice_note(data)
+                if not is_voice_note(data):
+                    with suppress(ConversionRefused):  # it still plays as a file
+                        data = await convert("opus", data, settings.timeout)
         except TimeoutError:
             raise SpeechFailed(f"there was no audio after {settings.timeout:g} s") from None
         if len(data) > MAX_FILE_BYTES:
@@ -79,7 +86,8 @@ class Synthesiser:
         template = self.settings.command
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "speech.wav")
-            command = [part.replace(OUTPUT, str(output)) for part in template]
+            language = current_language()
+            command = [p.replace(OUTPUT, str(output)).replace(LANGUAGE, language) for p in template]
             feed = f"{words}\n".encode()
             try:
                 async with running(

@@ -1,6 +1,6 @@
-"""A process that opens one untrusted file, and may hang or crash doing so.
+"""A process that converts one untrusted input, and may hang or crash doing so.
 
-It is run as a script. The file comes on standard input, the result goes to standard output, and a
+It is run as a script. The input comes on standard input, the result goes to standard output, and a
 refusal is a line on standard error with the status `REFUSED`.
 """
 
@@ -98,10 +98,8 @@ def _samples(data: bytes, seconds: float) -> Any:
     import av
     import numpy as np
 
-    # A playlist is a format too, and would have FFmpeg open whatever it names.
-    only = {"format_whitelist": "ogg,mp3,wav,flac,aac,mov,matroska", "protocol_whitelist": "none"}
     resampler, chunks, count = av.AudioResampler("flt", "mono", _RATE), [], 0
-    with av.open(io.BytesIO(data), "r", options=only, metadata_errors="ignore") as container:
+    with _recording(data) as container:
         for frame in container.decode(audio=0):
             for part in resampler.resample(frame):
                 chunks.append(part.to_ndarray()[0])
@@ -109,6 +107,26 @@ def _samples(data: bytes, seconds: float) -> Any:
             if count > seconds * _RATE:
                 raise ConversionRefused(Reason.LONG_RECORDING)
     return np.concatenate(chunks)
+
+
+def opus(data: bytes) -> bytes:
+    import av
+
+    with _recording(data) as source, av.open(encoded := io.BytesIO(), "w", "ogg") as target:
+        stream = target.add_stream("libopus", 48_000, layout="mono", bit_rate=32_000)
+        for frame in source.decode(audio=0):
+            frame.pts = None  # the encoder resamples, and counts the time itself
+            target.mux(stream.encode(frame))
+        target.mux(stream.encode(None))
+    return encoded.getvalue()
+
+
+def _recording(data: bytes) -> Any:
+    import av
+
+    # A playlist is a format too, and would have FFmpeg open whatever it names.
+    only = {"format_whitelist": "ogg,mp3,wav,flac,aac,mov,matroska", "protocol_whitelist": "none"}
+    return av.open(io.BytesIO(data), "r", options=only, metadata_errors="ignore")
 
 
 def _refuse_network(event: str, _: object) -> None:
@@ -128,7 +146,7 @@ def main() -> None:
         sys.addaudithook(_refuse_network)
         if sys.platform == "linux":
             resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY, _MEMORY))
-    functions = pdf, scans, office, html, image, chart, speech
+    functions = pdf, scans, office, html, image, chart, speech, opus
     jobs: dict[str, Any] = {job.__name__: job for job in functions}
     try:
         sys.stdout.buffer.write(jobs[name](sys.stdin.buffer.read(), **options))

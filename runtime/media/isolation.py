@@ -33,6 +33,7 @@ _JOBS = {
     "image": _Job(2, ("PIL",)),
     "chart": _Job(2, ("matplotlib",)),
     "speech": _Job(1, ("faster_whisper",)),
+    "opus": _Job(2, ("av",)),
 }
 _CHILD = Path(__file__).with_name("child.py")
 # The child gets these variables and no others, since the rest may hold keys.

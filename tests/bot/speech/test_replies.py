@@ -11,7 +11,6 @@ from bot.checks.speech import check
 from bot.config.files import ConfigError
 from bot.config.load import settings_from
 from bot.config.media import SpeechSettings
-from bot.speech import encoding
 from bot.texts import speech as texts
 from channels.files import opus_seconds
 from tests.fakes.speech_api import FakeSpeech, silence
@@ -167,7 +166,7 @@ async def test_a_server_without_opus_is_asked_for_it_once(world, server, only, n
 
 
 async def test_without_the_extra_wav_is_a_file(world, server, monkeypatch):
-    monkeypatch.setattr(encoding, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "av", None)
     server.formats = {"wav"}
     await speaking(world, server.settings)
     await world.say("a")
@@ -227,3 +226,13 @@ async def test_doctor_names_what_is_wrong_with_a_program(world, keys, cause):
 def test_a_wrong_table_is_refused(world, keys, fault):
     with pytest.raises(ConfigError, match=fault):
         settings_from({"media": {"speech": keys}})
+
+
+async def test_a_program_is_told_each_chats_language(world, tmp_path):
+    (sound := tmp_path / "sound").write_bytes(silence("opus"))
+    script = f'echo "$0" >> {tmp_path}/languages; cat {sound}'
+    await speaking(world, program("sh", "-c", script, "{language}"))
+    await world.say("hello")
+    await world.say("/language es")
+    await world.say("hola")
+    assert (tmp_path / "languages").read_text().split() == ["en", "es"]
