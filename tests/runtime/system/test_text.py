@@ -13,6 +13,12 @@ WESTERN = [
     *("Noël à Paris\n", "naïve approach\n", "Città di Forlì\n", "3 × 4 = 12\n", "CAFÉ MENU\n"),
     *("Mañana a las ocho\n", "Crème brûlée\n", "1,Pérez,25\n2,Gómez,31\n", "«Bonjour»\n"),
 ]
+# chardet takes these for Cyrillic, Arabic, Chinese or Central European, and has no option that
+# prefers one code page without ruling the others out.
+MISREAD = {
+    *("date,temp\n2024-01-01,5°C\n2024-01-02,7°C\n", "Noël à Paris\n", "naïve approach\n"),
+    *("Città di Forlì\n", "3 × 4 = 12\n", "CAFÉ MENU\n", "olá €"),
+}
 OTHERS = {
     "cp1250": "Árvíztűrő tükörfúrógép\n",
     "cp1251": "Купить молоко\n",
@@ -34,6 +40,24 @@ def test_what_is_not_unicode_is_refused_with_its_line(start):
     with pytest.raises(UnicodeDecodeError) as refused:
         decode(start + b"one\ntwo\n\xe9t\xe9")
     assert line_of(refused.value) == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(text, marks=pytest.mark.xfail(text in MISREAD, reason="misread", strict=True))
+        for text in [*WESTERN, "olá €"]
+    ],
+)
+def test_a_short_western_attachment_or_page_is_read(text):
+    data = text.encode("cp1252")
+    assert as_text(data) == decoded(data + b" ", None)[:-1] == text
+
+
+@pytest.mark.parametrize("encoding", UNICODE)
+def test_a_unicode_attachment_is_read_however_short_if_it_has_its_mark(encoding):
+    for text in ["a", "£5", "да", *WESTERN]:
+        assert as_text(f"\ufeff{text}".encode(encoding)) == text
 
 
 @pytest.mark.parametrize(
