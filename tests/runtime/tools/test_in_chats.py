@@ -12,7 +12,7 @@ from tests.fakes.site import FakeSite
 from tests.fakes.waiting import until
 from tests.runtime.tools.test_mcp import SERVER, SILENT
 from tests.runtime.tools.using import LINGERS, lingering, use_sandbox
-from tests.world import ADMIN, MEMBER, calling, said
+from tests.world import ADMIN, GROUP, MEMBER, calling, said
 
 EXEC = {"exec": {"enabled": True}}
 
@@ -32,11 +32,13 @@ async def result(world, name, user=ADMIN, **arguments):
     return world.last.messages[-1].text
 
 
-async def test_the_prompt_and_the_default_tools_stay_under_1500_tokens(world):
+@pytest.mark.parametrize("chat", [ADMIN, GROUP])
+async def test_the_prompt_and_the_default_tools_stay_under_1500_tokens(world, chat):
     await world.start(profile={"compact_context": False})  # the longer prompt
-    await world.say("hi")
-    assert {"send_file", "web_fetch"} <= set(world.last.tools)
-    assert not {"exec", "web_search"} & set(world.last.tools)
+    await world.say("@longthread_bot hi", chat=chat)
+    assert {"send_file", "web_fetch", "chart", "schedule", "remember"} <= set(world.last.tools)
+    assert not {"exec", "web_search", "find_tools"} & set(world.last.tools)
+    assert world.last.tokens < 1500  # the whole request, as the server counts it
     specs = [ToolSpec(**tool["function"]) for tool in world.last.body["tools"]]
     assert estimate_tokens(world.last.system) + sum(spec.tokens for spec in specs) < 1500
 
