@@ -43,6 +43,17 @@ def anchored(rule: Rule, zone: tzinfo, now: float) -> Rule:
     return replace(rule, start=_next(rule, local))
 
 
+def from_its_first_day(rule: Rule) -> Rule:
+    """An anchored rule whose INTERVAL counts from the first day that it names.
+
+    The standard counts from the start's week, so "every other Tuesday" from a Wednesday would skip
+    the coming Tuesday.
+    """
+    if rule.interval == 1 or rule.freq > Frequency.WEEKLY or not rule.names_days:
+        return rule
+    return replace(rule, start=next(local_times(replace(rule, interval=1), rule.first), rule.first))
+
+
 def continued(rule: Rule, old: Rule, zone: tzinfo, now: float) -> Rule:
     """Like `anchored`, for a rule that replaces the anchored rule `old`.
 
