@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from bot.jobs.registry import JobRefused, JobRegistry
 from bot.jobs.timing import BadTiming, clock_time, next_time, seconds_in
 from bot.texts import jobs as texts
-from bot.texts.schedules import english_duration
+from bot.texts.schedules import english_wait
 from runtime.store.jobs import KEPT_CHARS, Job, JobRun, JobStore, JobTask, JobTiming, RunState
 from runtime.tools.base import Caller
 
@@ -40,6 +40,7 @@ async def snooze(
 
 def _until(wait: str, now: datetime) -> float:
     """A number alone is minutes. "tomorrow" is at this time of day, unless it names another."""
+    wait = english_wait(wait)
     tomorrow = wait.startswith(("tomorrow", "until tomorrow"))
     wait = re.sub(r"^(until )?(tomorrow)? ?(at )?", "", wait)
     clock = clock_time(wait)
@@ -50,8 +51,7 @@ def _until(wait: str, now: datetime) -> float:
         return next_time(clock, now)
     if not tomorrow:
         with suppress(BadTiming):
-            duration = f"{wait}m" if wait.isdecimal() else english_duration(wait)
-            return now.timestamp() + seconds_in(duration)
+            return now.timestamp() + seconds_in(f"{wait}m" if wait.isdecimal() else wait)
     raise JobRefused(str(texts.SNOOZE_USAGE))
 
 

@@ -9,7 +9,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.config.jobs import cron_expression
 from runtime.store.jobs import JobTiming
-from runtime.system.recurrence.start import anchored, check_fires, continued, read_anchored
+from runtime.system.recurrence.start import (
+    anchored,
+    check_fires,
+    continued,
+    from_its_first_day,
+    read_anchored,
+)
 from runtime.system.recurrence.text import parse_rule, write_parts, write_rule
 from runtime.system.section import Duration
 
@@ -123,7 +129,7 @@ def _recurring(
             if old and rule.is_once_a_day and not rule.byhour:
                 rule = replace(rule, start=rule.start or _time_of(old))
             rule = anchored(rule, zone, now)
-        stored = write_rule(rule)
+        stored = write_rule(from_its_first_day(rule) if isinstance(start, date) else rule)
         check_fires(parse_rule(stored), zone)  # with its start, it may be past a limit
     except ValueError as error:
         raise BadTiming(f"The rrule {error}.") from None

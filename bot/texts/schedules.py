@@ -39,13 +39,13 @@ def in_words(when: JobTiming, since: float) -> str:
     return gettext("once, on {time}").format(time=moment(when.at or 0, zone, weekday=True))
 
 
-def english_duration(words: str) -> str:
-    """A duration with English units, for "2 horas" or "15 минут" in the language in force."""
+def english_wait(words: str) -> str:
+    """English for "2 horas", "15 минут" or "mañana" in the language in force."""
     if (locale := current_language()) == ENGLISH:
         return words
     from babel.units import format_unit
 
-    units = {}
+    units = {re.sub(r"\W", "", gettext("💤 Tomorrow")).lower(): "tomorrow"}
     for unit, length, count in product(("minute", "hour", "day", "week"), _LENGTHS, (1, 2, 5)):
         name = format_unit(count, f"duration-{unit}", length, locale=locale)
         units[re.sub(r"[\W\d]", "", name).lower()] = unit[0]

@@ -6,7 +6,7 @@ from hypothesis import given
 
 from bot.texts.jobs import described
 from bot.texts.language import speaking
-from bot.texts.schedules import english_duration, in_words
+from bot.texts.schedules import english_wait, in_words
 from runtime.store.jobs import Job, JobTask, JobTiming
 from tests.fakes.clock import START
 from tests.runtime.system.test_recurrence import RULES
@@ -77,4 +77,4 @@ def test_the_jobs_zone_is_named_to_a_reader_in_another():
 )
 def test_a_durations_units_may_be_in_the_chats_language(language, words, duration):
     with speaking(language):
-        assert english_duration(words) == duration
+        assert english_wait(words) == duration

@@ -151,3 +151,9 @@ async def test_an_update_reaches_only_ones_own_jobs_in_this_chat(world):
     assert "Only its maker" in await update(world, {"chat": GROUP, "user": MEMBER}, prompt="x")
     assert "There is no job" in await update(world, prompt="x")
     assert "in the configuration" in await update(world, id="digest", prompt="x")
+
+
+async def test_every_other_tuesday_from_today_begins_on_the_coming_one(world):
+    await world.start()
+    told = await schedule(world, rrule=FORTNIGHTLY, at="2027-03-03T09:00")  # a Wednesday
+    assert "Tue 9 Mar 2027, 09:00; Tue 23 Mar 2027, 09:00" in told

@@ -195,3 +195,10 @@ async def test_on_discord_a_reminder_pings_its_maker_alone_and_its_buttons_snooz
     assert [sent.notified for sent in dc.sent if "tea" in sent.text] == [("<@2001>",)] * 2
     await dc.slash("snooze", "5m", channel=dc.channel)
     await until(lambda: "as the job" in dc.sent[-1].text)
+
+
+async def test_snooze_takes_the_word_on_its_button(world):
+    await world.start(language="es")
+    await schedule(world, delay="10m", plain=True)
+    await passing(world, 600)
+    assert "4 mar, 09:00" in (await world.say("/snooze Mañana 9:00"))[0]
