@@ -1,6 +1,6 @@
 """The view: the part of a transcript that the model gets."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from runtime.context.notes import Note, listing
@@ -116,10 +116,6 @@ class ViewRecord:
     def showing_notes(self) -> "ViewRecord":
         """The record with all its notes in the prompt, and nothing left of earlier ones."""
         return replace(self, notes_shown=self.notes).with_notes(self.notes)
-
-    def without_notes(self, unwanted: Callable[[Note], bool]) -> "ViewRecord":
-        """The record with no trace of these notes. The others are all in the prompt."""
-        return self.with_notes(n for n in self.own_notes if not unwanted(n)).showing_notes()
 
     @property
     def starts_after(self) -> int:
