@@ -15,7 +15,7 @@ const state = (name) => name !== "none" && badge(name, TONES[name]);
 // Every time of a job is in the job's own zone, like its schedule.
 const runRow = (run, zone) => [
   moment(run.slot ?? run.started, zone), state(run.state), state(run.delivery),
-  [text(run.text), run.reason && el("div", { class: "reason" }, text(run.reason))],
+  [run.text !== run.reason && text(run.text), run.reason && el("div", { class: "reason" }, text(run.reason))],
 ];
 
 export default function jobs(_, query) {

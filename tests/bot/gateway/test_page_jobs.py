@@ -1,5 +1,7 @@
 """The Jobs page, in a real browser."""
 
+import math
+
 from playwright.async_api import expect
 
 from tests.bot.gateway.browser import dashboard
@@ -41,7 +43,7 @@ async def test_a_failure_has_the_servers_own_reason_and_no_secret(api, world):
         await expect(job(page, "digest")).to_contain_text("was revoked")
         assert world.model.api_key not in await page.content()
         await world.daemon.settled()
-        world.telegram.fail("blocked")
+        world.telegram.fail("blocked", math.inf)
         await page.get_by_role("button", name="Run digest now").click()
         await expect(job(page, "digest")).to_contain_text("bot was blocked by the user")
 
