@@ -92,7 +92,10 @@ class MessageReceiver(Configured):
         with speaking(self._language_for_stranger(incoming)):
             text = str(_CLAIM_ANSWERS[result])
         is_counted = result in (ClaimResult.CLAIMED, ClaimResult.WRONG)  # so these cannot flood
-        return [Outbound(message.session_id, text)] if is_counted else self._refuse(message, text)
+        is_member = is_allowed(incoming, self.settings)
+        if is_counted or (is_member and not self._too_fast(message, "claim")):
+            return [Outbound(message.session_id, text)]
+        return self._refuse(message, text)
 
     def _without_claim_code(self, incoming: Incoming) -> Incoming:
         message = self._people.claims.without_code(incoming.message)

@@ -103,7 +103,7 @@ class JobRunner:
             log.error("job:%s: failed: %r", job.id, error, exc_info=not expected)
             outage = isinstance(error, ProviderError) and error.fault is Fault.UNAVAILABLE
             result = await self._failed(job, deferred(partial(failure, error)), passing=outage)
-            if isinstance(error, ProviderError):
+            if isinstance(error, ProviderError) and error.fault is not Fault.EMPTY:
                 return replace(result, reason=mask(str(error), self.people.settings.secrets()))
             return result
 
