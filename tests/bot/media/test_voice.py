@@ -106,7 +106,7 @@ def test_openais_key_goes_to_openai_alone(monkeypatch):
     assert (voice().kind, voice().api_key) == ("local", None)
     with pytest.raises(ConfigError, match='base_url applies only to kind = "openai"'):
         voice(base_url="http://127.0.0.1:1/v1")
-    with pytest.raises(ConfigError, match="base_url must hold no user"):
+    with pytest.raises(ConfigError, match="base_url: must hold no user"):
         voice(kind="openai", base_url="http://me:pw@127.0.0.1:1/v1")
 
 
