@@ -1,17 +1,17 @@
 // The daily caps that are reached, for Health and Spend.
 
 import { badge, count, el, moment, money, muted } from "./dom.js";
-import { chatName, personName } from "./names.js";
+import { chatName, personName, withId } from "./names.js";
 
 function blocked({ scope, account }, names) {
-  if (scope === "person") return personName(account, names.people[account]);
-  return scope === "chat" ? ["The chat ", chatName(account, names.chats[account])] : "Everyone";
+  if (scope === "person") return withId(personName)(account, names.people[account]);
+  return scope === "chat" ? ["The chat ", withId(chatName)(account, names.chats[account])] : "Everyone";
 }
 
 function cap(one, names) {
   const [amount, unit] = one.unit === "cost" ? [money, "in cost"] : [count, "tokens"];
   return el("li", { "data-key": `${one.key} ${one.account}` },
-    el("div", { class: "row" }, el("b", {}, blocked(one, names)), badge("blocked", "bad end")),
+    el("div", { class: "row" }, el("b", { class: "who" }, blocked(one, names)), badge("blocked", "bad end")),
     muted(`${amount(one.spent)} of ${amount(one.cap)} ${unit} (limits.${one.key}). `,
       `It resets ${moment(one.resets_at, one.timezone)}.`));
 }

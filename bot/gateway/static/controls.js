@@ -11,7 +11,10 @@ const presses = new WeakMap(); // a button's state, which a redraw passes on to 
 export function report(error) {
   const problem = document.getElementById("problem");
   problem.textContent = error?.message ?? "";
+  if (problem.hidden === !error) return;
   problem.hidden = !error;
+  // The bar moves the whole page under the pointer.
+  for (const node of document.querySelectorAll("button")) if (presses.has(node)) settle(presses.get(node));
 }
 
 function paint({ node, busy, settling }) {

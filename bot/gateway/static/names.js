@@ -10,5 +10,8 @@ export const namesOf = (ids) => call("names/of", { ids: [...new Set(ids)].slice(
 
 export const personName = (id, name) => el("bdi", { title: name && id }, name || id);
 
+// Two people may share a name, so a list of them shows the ids too.
+export const withId = (show) => (id, name) => [show(id, name), name && el("small", {}, ` ${id}`)];
+
 // A configured job and a one-shot are charged like a chat, but have no page.
 export const chatName = (id, name) => (id.startsWith("job:") ? id : sessionLink(id, name));

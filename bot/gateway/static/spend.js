@@ -3,7 +3,7 @@ import { reachedCaps } from "./caps.js";
 import {
   card, cost, count, counted, el, figures, muted, region, report, searchBox, share, table,
 } from "./dom.js";
-import { chatName, namesOf, personName } from "./names.js";
+import { chatName, namesOf, personName, withId } from "./names.js";
 import { call } from "./rpc.js";
 
 const PERIODS = [1, 7, 14, 30, 90];
@@ -68,9 +68,9 @@ export default function spend(_, query) {
   const search = searchBox("Filter by name or id", query.search, change);
   const top = region(overview, { class: "stacked" });
   const ranks = region(({ people, chats, jobs }) => [
-    card("By person", split("Person", people, personName)),
-    card("By chat", split("Chat", chats, chatName)),
-    card("By job", split("Job, or its chat", jobs, chatName)),
+    card("By person", split("Person", people, withId(personName))),
+    card("By chat", split("Chat", chats, withId(chatName))),
+    card("By job", split("Job, or its chat", jobs, withId(chatName))),
   ], { class: "stacked" });
   const choice = () => ({ days: Number(period.value), search: search.value });
 

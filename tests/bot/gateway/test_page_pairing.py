@@ -49,6 +49,18 @@ async def test_a_double_press_acts_once_on_the_chosen_row(api, world, count):
         assert await paired(world) == [PEOPLE[1]]
 
 
+async def test_a_refusal_is_shown_and_its_bar_moves_no_live_button_under_the_pointer(api, world):
+    await api.start()
+    await strangers_ask(world)
+    async with dashboard(api, f"pairing?search=nowhere:{STRANGER}") as page:
+        await page.get_by_role("button", name="Allow").click()
+        await expect(page.get_by_role("alert")).to_contain_text("nowhere")
+        await page.get_by_label("Find a person").fill("")
+        await press_twice(page, f"Approve {PEOPLE[0]}", 1)
+        await expect(page.get_by_role("alert")).to_be_hidden()
+        assert await paired(world) == PEOPLE[:1]
+
+
 async def test_the_keyboard_stays_with_its_person(api, world):
     await api.start()
     await strangers_ask(world)

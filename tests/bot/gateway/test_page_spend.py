@@ -54,7 +54,7 @@ async def test_spend_has_todays_hits_and_ranks_people_by_name(api, world):
     world.change("UPDATE usage SET cache_misses = 0")
     await charge(world, MEMBER, 9000, 1.25, days_ago=3)
     async with dashboard(api, "spend") as page:
-        people = page.locator(".card", has_text="By person").locator("td:first-child")
+        people = page.locator(".card", has_text="By person").locator("td bdi")
         await expect(people).to_have_text(["Grace", "Ada"])
         await expect(figure(page, "Cache hits today")).to_have_text("100% of 2 calls")
         await expect(figure(page, "Cost")).to_have_text("1.2500 + unknown")
@@ -73,7 +73,7 @@ async def test_a_reached_cap_says_who_is_blocked_and_until_when(api, world):
         for name in ("Spend", "Health"):
             await page.get_by_role("navigation").get_by_role("link", name=name).click()
             await expect(page.get_by_role("heading", level=1)).to_have_text(name)
-            await expect(page.locator(".alarm b")).to_have_text("Grace")
+            await expect(page.locator(".alarm bdi")).to_have_text("Grace")
             await expect(page.locator(".alarm")).to_contain_text("Mar 4, 2027, 12:00 AM GMT+9")
 
 
