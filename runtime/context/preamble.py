@@ -22,8 +22,8 @@ UNOPENED = "[An attachment was not opened. If you need it, ask for it again.]"
 AFTER_STOP = "[The previous request was cancelled. Do not go on with it unless asked.]\n"
 
 _LEFT_OUT = (
-    "[Earlier lines that are left out here{cut}: {count}. Read them with "
-    "read_history(start={first}, end={last}), or find some with search_history.]"
+    "[Earlier lines that are left out here{cut}: {count}. List them with search_history, "
+    "which needs no query, or with read_history(start={first}, end={last}).]"
 )
 _NOTE_TOKENS = 40
 # Whatever a member wrote is quoted, so only the note can start a line like this.

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 
+from runtime.address import JOB
 from runtime.messages import Entry, Kind
 from runtime.search.candidates import Candidates
 from runtime.search.passages import Passage, indexed_part, passages_of
@@ -53,12 +54,15 @@ def matched(candidates: Candidates, place: str) -> Iterator[list[Matched]]:
 
 
 def is_output(entry: Entry) -> bool:
-    return entry.kind in (Kind.ASSISTANT, Kind.TOOL_RESULT)
+    """Whether a model, a tool or a job wrote it."""
+    return entry.kind in (Kind.ASSISTANT, Kind.TOOL_RESULT) or entry.source.startswith(f"{JOB}:")
 
 
 def _affordable(candidates: Candidates) -> Iterator[Entry]:
     left = {False: PEOPLES_CHARS, True: OUTPUT_CHARS}
     for entry in candidates.entries:
+        if entry.tool_name == "remember":  # the notes are in the prompt, and the rest is outdated
+            continue
         if byte_length(entry.text[: WHOLE_BYTES + 1]) <= WHOLE_BYTES:
             yield entry
         elif left[is_output(entry)] > 0:

@@ -19,7 +19,7 @@ def _set(listed: str) -> frozenset[str]:
 _PLEASANTRIES = _set(
     "hi hey hello yo bye goodbye cheers thanks thank thx ty thankyou ok okay k yes yeah yep yup no "
     "nope nah sure right fine good great nice cool awesome amazing perfect wonderful lovely "
-    "brilliant excellent wow whoa oh ah aw aww hmm lol haha hahaha omg sorry congrats "
+    "brilliant excellent wow whoa oh ah aw aww hmm lol haha omg brb sorry congrats "
     "congratulations welcome morning evening night goodnight glad happy true agreed exactly "
     "absolutely definitely totally indeed alright well anyway btw gotcha "
     "hola muchas gracias vale genial bueno buenos buenas perfecto adiós olá oi obrigado obrigada "
@@ -76,6 +76,11 @@ def is_small_talk(question: str) -> bool:
     if not {"i", "we", "my", "our", "me", "us"}.isdisjoint(found):
         return False
     return all(w in english.stop_words or w in _PLEASANTRIES or w in _CHITCHAT for w in found)
+
+
+def is_noise(found: list[str]) -> bool:
+    """Whether these words, which are a whole message, only greet, thank or laugh."""
+    return len(found) <= 3 and _PLEASANTRIES.issuperset(found)
 
 
 def requests(message: str) -> list[str]:

@@ -13,11 +13,13 @@ from runtime.search.matching import Matched, is_output, matched
 from runtime.search.need import Need
 from runtime.search.passages import Passage, author
 from runtime.search.ranking import SEEDS, best, spread, totals
+from runtime.search.requests import is_noise
 from runtime.search.scoring import Signals
 from runtime.tokens import byte_length
 
 NEAR, AROUND = 0.85, 0.95  # the share of a match's score that reaches the next entry
 MEANING_NEAR = 0.7
+GOOD_MATCH = 0.4  # of the best score
 PAUSE = 3 * 3600.0
 LINE_BYTES = 120
 MOST_DEVIATIONS = 6.0
@@ -46,6 +48,7 @@ def judge(
         (each.passage, Signals(**signals, **clues.of(each)))
         for found in by_entry
         for each, signals in zip(found, setting.of(found), strict=True)
+        if not is_noise(each.words) or setting.may_answer(each.passage.entry)
     ]
 
 
@@ -94,6 +97,10 @@ class _Setting:
                 signals["meaning"] = min(deviations, MOST_DEVIATIONS) / 3
                 signals["meaning_unlike"] = min(deviations, 0.0) / 3
             yield shared | signals
+
+    def may_answer(self, entry: Entry) -> bool:
+        """A "yes" or an "ok" means something right after a match, and is filler anywhere else."""
+        return any(self._own.get(entry.id - back, 0.0) >= GOOD_MATCH for back in range(4))
 
     def _answers(self, entry: Entry) -> float:
         """The score of the other side's last message, if that asks. An answer may take 3 lines."""

@@ -93,7 +93,11 @@ async def test_health_shows_a_provider_that_is_down_with_its_error(api, world):
 async def test_long_names_and_large_numbers_fit_a_phone(api, world):
     name = "W" * 64
     jobs = [DIGEST | {"name": "w" * 60, "prompt": name * 5}]
-    await api.start(jobs=jobs, provider={"prices": {"input": 3, "output": 15}}, limits={"daily_cost_per_user": 1_000_000})
+    await api.start(
+        jobs=jobs,
+        provider={"prices": {"input": 3, "output": 15}},
+        limits={"daily_cost_per_user": 1_000_000},
+    )
     await world.say("hello", user=MEMBER, name=name)
     await world.say("hello", chat=GROUP, name=name)
     await world.say("let me in", user=STRANGER, name=name)

@@ -295,3 +295,18 @@ async def test_a_rebuild_of_the_index_lets_other_chats_go_on(store):
     await add(store, "canoe", chat="other")
     assert not searching.done()
     assert len((await searching).postings["kayak"]) == 3 * STEP_ENTRIES
+
+
+async def test_a_reaction_is_recalled_only_where_it_may_be_the_answer(store):
+    lines = [
+        "lol",
+        "haha ok",
+        "is the tent booked",
+        "yes",
+        "see you at six",
+        "bring maps",
+        "lol 😂",
+    ]
+    await add(store, *FILLER, *(overheard("AB"[n % 2], text) for n, text in enumerate(lines)))
+    block = (await recalled(store, "Did we book the tent?")).text
+    assert ("yes" in block, "lol" in block, "haha" in block) == (True, False, False)
