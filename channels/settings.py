@@ -84,6 +84,8 @@ class ChannelSettings(BaseChannelSettings):
     rate_limit: bool = True  # our own pacing; a 429 is obeyed either way
     proxy: Proxy | None = None
     previews: bool = True
+    # By group or "*". With it, `allow_from` opens only direct chats.
+    group_allow_from: dict[Annotated[str, BeforeValidator(_id)], Ids] | None = None
 
 
 class WebhookSettings(Section):

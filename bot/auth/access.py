@@ -1,8 +1,10 @@
 """Who may talk to the bot. Nobody may until the configuration says so."""
 
+from collections.abc import Sequence
+
 from bot.config.settings import Settings
 from channels.base import Incoming
-from channels.settings import EVERYONE, DiscordSettings
+from channels.settings import EVERYONE, BaseChannelSettings, ChannelSettings, DiscordSettings
 from runtime.address import API, CONSOLE, PersonId
 
 
@@ -19,7 +21,8 @@ def is_allowed(incoming: Incoming, settings: Settings) -> bool:
     sender = incoming.message.sender_id
     if not (channel := settings.channels.configured().get(sender.platform)):
         return False
-    grants: list[tuple[frozenset[str], tuple[str, ...]]] = [(channel.allow_from, (sender.user,))]
+    listed = people_in(incoming.places if shared_place(incoming) else (), channel)
+    grants: list[tuple[frozenset[str], tuple[str, ...]]] = [(listed, (sender.user,))]
     if shared_place(incoming):
         grants.append((channel.allow_chats, incoming.places))
         if isinstance(channel, DiscordSettings):
@@ -27,6 +30,14 @@ def is_allowed(incoming: Incoming, settings: Settings) -> bool:
     return any(
         ids and (EVERYONE in allowed or not allowed.isdisjoint(ids)) for allowed, ids in grants
     )
+
+
+def people_in(places: Sequence[str], channel: BaseChannelSettings) -> frozenset[str]:
+    """Who is listed for a group with these ids, the nearest first; with none, for direct chats."""
+    groups = channel.group_allow_from if isinstance(channel, ChannelSettings) else None
+    if groups is None or not places:
+        return channel.allow_from
+    return next((groups[place] for place in (*places, EVERYONE) if place in groups), frozenset())
 
 
 def shared_place(incoming: Incoming) -> str | None:

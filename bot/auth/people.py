@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from zoneinfo import ZoneInfo
 
-from bot.auth.access import is_admin
+from bot.auth.access import is_admin, people_in
 from bot.auth.claim import Claims
 from bot.auth.languages import ChatLanguages
 from bot.auth.parents import MEMBERSHIP, ChatParents
@@ -146,8 +146,10 @@ class People(Configured):
         channel = self.settings.channels.configured().get(who.platform)
         if not channel or self.roster.is_banned(caller.person):
             return False
+        levels = self.settings.levels(caller.session_id) if caller.in_group else ()
+        listed = people_in([Address.parse(level).chat for level in levels], channel)
         return (
-            not channel.allow_from.isdisjoint((EVERYONE, who.user))
+            not listed.isdisjoint((EVERYONE, who.user))
             or await self._store.pairings.is_approved(caller.person)
             or await self._allowed_here(caller, channel, look_up)
         )

@@ -3,7 +3,7 @@
 from bot.config.files import ConfigError
 from bot.config.names import dangling_names
 from bot.config.settings import Settings
-from channels.settings import BaseChannelSettings
+from channels.settings import BaseChannelSettings, ChannelSettings
 
 _LIVE = ("admins", "language", "agents", "runtime_profiles", "chats", "jobs", "heartbeat")
 _GRANTS = ("allow_from", "allow_chats", "allow_roles")
@@ -34,8 +34,10 @@ def _channel(running: BaseChannelSettings, read: BaseChannelSettings | None) -> 
     A channel that was removed from the file runs on, but its lists admit nobody.
     """
     grants = [key for key in _GRANTS if hasattr(running, key)]
+    by_group = ["group_allow_from"] if isinstance(running, ChannelSettings) else []
     if read is None:
         closed = {"agent": "default", "pairing": False}
-        return running.model_copy(update=closed | dict.fromkeys(grants, frozenset[str]()))
-    live = [*grants, "agent", "pairing"]
+        empty = dict.fromkeys(grants, frozenset[str]()) | dict.fromkeys(by_group)
+        return running.model_copy(update=closed | empty)
+    live = [*grants, *by_group, "agent", "pairing"]
     return running.model_copy(update={key: getattr(read, key) for key in live})

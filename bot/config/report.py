@@ -51,6 +51,8 @@ def report(settings: Settings) -> Iterator[str]:
             f"channel {name}: agent {channel.agent}, people {_listed(channel.allow_from)}, "
             f"chats {_listed(channel.allow_chats)}{roles}"
         )
+        for group, people in (getattr(channel, "group_allow_from", None) or {}).items():
+            yield f"  in group {group}: people {_listed(people)}"
     if not settings.channels.configured():
         yield "channel: none, so `longthread run` opens a console chat"
     for job in settings.all_jobs:
