@@ -176,6 +176,13 @@ _2_JOBS_AND_PAIRING = (
 )
 
 _3_MEMORY_AND_REMINDERS = (
+    # SQLite uses a partial index only for its very condition, and PostgreSQL has no NOT on numbers.
+    "DROP INDEX inbox_unfinished",
+    "CREATE INDEX inbox_unfinished ON inbox (id) WHERE done = 0",
+    "DROP INDEX jobs_by_slot",
+    "CREATE INDEX jobs_by_slot ON jobs (next_at) WHERE paused = 0",
+    "DROP INDEX job_runs_unsettled",
+    "CREATE INDEX job_runs_unsettled ON job_runs (id) WHERE unsettled = 1",
     # Calls whose price is unknown. Until this step, they were stored with a cost of 0.
     "ALTER TABLE usage ADD COLUMN unpriced_calls INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE spend ADD COLUMN unpriced_calls INTEGER NOT NULL DEFAULT 0",

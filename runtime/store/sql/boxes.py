@@ -1,6 +1,7 @@
 """Rows for the inbox and the outbox, which many operations add."""
 
 import asyncio
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from sqlite3 import Connection
@@ -8,7 +9,8 @@ from sqlite3 import Connection
 from runtime.messages import Inbound, Outbound
 from runtime.store import codec
 from runtime.store.base import Queued
-from runtime.store.engines.sqlite import Database, Operation
+from runtime.store.engines.base import Operation
+from runtime.store.engines.sqlite import Database
 from runtime.system.clock import Clock
 from runtime.tokens import well_formed
 
@@ -21,6 +23,16 @@ def put_in_inbox(db: Connection, message: Inbound) -> bool:
         codec.inbound_to_row(message),
     )
     return cursor.rowcount == 1
+
+
+def count_crashes(db: Connection, message: Inbound, crashes: int) -> None:
+    query = "SELECT details FROM inbox WHERE key = ? AND done != 1"
+    for (stored,) in db.execute(query, (message.key,)).fetchall():
+        details = json.loads(stored) | {"attempted_in": message.attempted_in}
+        if not message.attempted_in:
+            del details["attempted_in"]
+        change = "UPDATE inbox SET crashes = ?, details = ? WHERE key = ?"
+        db.execute(change, (crashes, codec.to_json(details), message.key))
 
 
 class OutboxRows:
@@ -60,8 +72,9 @@ class OutboxRows:
 
 def _enqueue(db: Connection, message: Outbound, at: float) -> Queued:
     message = replace(message, text=well_formed(message.text))
-    cursor = db.execute(
-        f"INSERT INTO outbox (at, {codec.OUTBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+    [(outbox_id,)] = db.execute(
+        f"INSERT INTO outbox (at, {codec.OUTBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        " RETURNING id",
         (at, *codec.outbound_to_row(message)),
     )
-    return Queued(cursor.lastrowid or 0, at, message)
+    return Queued(outbox_id, at, message)

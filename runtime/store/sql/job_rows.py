@@ -9,11 +9,13 @@ from sqlite3 import Connection
 from runtime.store import codec
 from runtime.store.jobs import KEPT_CHARS, Job, JobRun, JobTask, JobTiming, RunOutcome, RunState
 from runtime.store.sql.boxes import put_in_inbox
+from runtime.store.sql.rows import ALL
 from runtime.tokens import well_formed
 
 log = logging.getLogger(__name__)
 
 KEPT_RUNS = 50  # per job
+_JOB_VALUES = ("session_id", "maker", "schedule", "task", "since", "next_at", "paused", "failures")
 IS_RUNNING = "EXISTS (SELECT 1 FROM job_runs WHERE job = jobs.id AND state = 'running')"
 IS_SPENT = f"maker != '' AND next_at IS NULL AND NOT {IS_RUNNING}"  # a finished one-off
 # A sent message leaves the outbox, so an ordinary delivery need not know about runs.
@@ -40,8 +42,11 @@ def read_job(db: Connection, job_id: str) -> Job | None:
 def write_job(db: Connection, job: Job) -> None:
     what = job.id, job.session_id, job.maker, codec.to_json(job.when), codec.to_json(job.task)
     state = job.since, job.next_at, job.paused, job.failures
-    # REPLACE fires no trigger, so the runs and the history stay.
-    db.execute("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (*what, *state))
+    db.execute(
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+        + ", ".join(f"{column} = excluded.{column}" for column in _JOB_VALUES),
+        (*what, *state),
+    )
 
 
 def read_runs(db: Connection, where: str, *values: object) -> list[JobRun]:
@@ -62,16 +67,17 @@ def is_running(db: Connection, job_id: str) -> bool:
 
 
 def add_run(db: Connection, job_id: str, slot: float | None, state: RunState, now: float) -> JobRun:
-    cursor = db.execute(
-        "INSERT INTO job_runs (job, slot, started, ended, state) VALUES (?, ?, ?, ?, ?)",
+    [(run_id,)] = db.execute(
+        "INSERT INTO job_runs (job, slot, started, ended, state) VALUES (?, ?, ?, ?, ?)"
+        " RETURNING id",
         (job_id, slot, now, None if state is RunState.RUNNING else now, state.value),
     )
     db.execute(
         "DELETE FROM job_runs WHERE id IN (SELECT id FROM job_runs WHERE job = ?"
-        " ORDER BY state = 'running' DESC, id DESC LIMIT -1 OFFSET ?)",
+        f" ORDER BY state = 'running' DESC, id DESC LIMIT {ALL} OFFSET ?)",
         (job_id, KEPT_RUNS),
     )
-    return read_runs(db, "id = ?", cursor.lastrowid)[0]
+    return read_runs(db, "id = ?", run_id)[0]
 
 
 def end_run(db: Connection, run_id: int, outcome: RunOutcome, now: float) -> bool:
@@ -81,7 +87,7 @@ def end_run(db: Connection, run_id: int, outcome: RunOutcome, now: float) -> boo
         (now, outcome.state.value, well_formed(outcome.text[:KEPT_CHARS]), run_id),
     ).fetchall()
     for (job_id,) in found:
-        change = "UPDATE jobs SET failures = ?, paused = paused OR ? WHERE id = ?"
+        change = "UPDATE jobs SET failures = ?, paused = paused | ? WHERE id = ?"
         db.execute(change, (outcome.failures, outcome.pause, job_id))
         if outcome.context:
             put_in_inbox(db, outcome.context)
@@ -108,8 +114,9 @@ def erase_jobs(db: Connection, session_id: str) -> None:
 
 def expire_jobs(db: Connection, cutoff: float) -> bool:
     """Whether anything was deleted."""
-    before = db.total_changes
-    db.execute("DELETE FROM job_runs WHERE ended < ?", (cutoff,))
-    db.execute("DELETE FROM job_history WHERE at < ?", (cutoff,))
-    db.execute(f"DELETE FROM jobs WHERE {IS_SPENT} AND id NOT IN (SELECT job FROM job_runs)")
-    return db.total_changes > before
+    deletions = (
+        db.execute("DELETE FROM job_runs WHERE ended < ?", (cutoff,)),
+        db.execute("DELETE FROM job_history WHERE at < ?", (cutoff,)),
+        db.execute(f"DELETE FROM jobs WHERE {IS_SPENT} AND id NOT IN (SELECT job FROM job_runs)"),
+    )
+    return any(deletion.rowcount for deletion in deletions)

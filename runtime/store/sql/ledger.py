@@ -1,4 +1,4 @@
-"""The ledger on SQLite. It holds ids and numbers but no text, so /forget cannot reset a cap."""
+"""The ledger. It holds ids and numbers but no text, so /forget cannot reset a cap."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ from sqlite3 import Connection
 
 from runtime.store.engines.sqlite import Database
 from runtime.store.ledger import EVERYONE, Charge, Payer, Spent, UsageLine
+from runtime.store.sql.rows import ALL
 
 log = logging.getLogger(__name__)
 
@@ -15,12 +16,12 @@ _SUMS = (
     *("cost", "cache_misses", "cache_miss_tokens", "unpriced_calls"),
 )
 _SPLITS = {  # what to group by, and which rows
-    "total": ("'total'", "1"),
+    "total": ("'total'", "true"),
     "chats": ("session_id", "purpose != 'job'"),
     "people": ("person", "person != ''"),
     "jobs": ("session_id", "purpose = 'job'"),
     "compactions": ("session_id", "purpose = 'compaction'"),
-    "providers": ("provider", "1"),
+    "providers": ("provider", "true"),
 }
 
 
@@ -56,19 +57,19 @@ class SqliteLedger:
         names = {"providers": "provider", "purposes": "purpose", "chats": "session_id"}
         return await self._database.submit(
             lambda db: {
-                title: _split(db, day, day, name, "1", most if title == "chats" else -1)
+                title: _split(db, day, day, name, "true", most if title == "chats" else ALL)
                 for title, name in names.items()
             }
         )
 
 
 def _split(
-    db: Connection, first: date, last: date, name: str, rows: str, most: int = -1
+    db: Connection, first: date, last: date, name: str, rows: str, most: int = ALL
 ) -> list[UsageLine]:
     query = (
         f"SELECT {name}, {', '.join(f'sum({column})' for column in _SUMS)} FROM usage"
         f" WHERE day BETWEEN ? AND ? AND {rows} GROUP BY 1"
-        " ORDER BY sum(cost) DESC, sum(input_tokens) DESC LIMIT ?"
+        " ORDER BY sum(cost) DESC, sum(input_tokens) DESC, 1 LIMIT ?"
     )
     return [UsageLine(*row) for row in db.execute(query, (str(first), str(last), most))]
 
@@ -84,8 +85,9 @@ def _add(db: Connection, charge: Charge) -> None:
     cost, unpriced = charge.cost or 0.0, int(charge.cost is None)
     db.execute(
         f"INSERT INTO usage (day, session_id, person, purpose, provider, {', '.join(_SUMS)})"
-        " VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
-        + ", ".join(f"{column} = {column} + excluded.{column}" for column in _SUMS),
+        " VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?)"
+        " ON CONFLICT (day, session_id, person, purpose, provider) DO UPDATE SET "
+        + ", ".join(f"{column} = usage.{column} + excluded.{column}" for column in _SUMS),
         (
             *(day, payer.session_id, payer.person, payer.purpose.value, charge.provider),
             *(usage.input_tokens, usage.output_tokens),
@@ -95,9 +97,9 @@ def _add(db: Connection, charge: Charge) -> None:
     )
     tokens = usage.input_tokens + usage.output_tokens
     db.executemany(
-        "INSERT INTO spend VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET tokens = tokens + excluded.tokens, cost = cost + excluded.cost,"
-        " unpriced_calls = unpriced_calls + excluded.unpriced_calls",
+        "INSERT INTO spend VALUES (?, ?, ?, ?, ?) ON CONFLICT (day, account) DO UPDATE"
+        " SET tokens = spend.tokens + excluded.tokens, cost = spend.cost + excluded.cost,"
+        " unpriced_calls = spend.unpriced_calls + excluded.unpriced_calls",
         [(day, account, tokens, cost, unpriced) for account in _accounts(payer)],
     )
 

@@ -1,4 +1,4 @@
-"""Pairings on SQLite."""
+"""Pairings."""
 
 from dataclasses import astuple
 from sqlite3 import Connection
@@ -12,19 +12,23 @@ class SqlitePairings:
         self._database = database
 
     async def all(self, since: float) -> list[Pairing]:
-        query = "SELECT * FROM pairings WHERE approved_at OR asked_at >= ? ORDER BY asked_at"
+        query = (
+            "SELECT * FROM pairings WHERE approved_at IS NOT NULL OR asked_at >= ?"
+            " ORDER BY asked_at, person"
+        )
         return await self._pairings(query, since)
 
     async def is_approved(self, person: str) -> bool:
-        query = "SELECT * FROM pairings WHERE person = ? AND approved_at"
+        query = "SELECT * FROM pairings WHERE person = ? AND approved_at IS NOT NULL"
         return bool(await self._pairings(query, person))
 
     async def ask(self, request: Pairing, since: float, most: int) -> Pairing | None:
         def ask(db: Connection) -> Pairing | None:
             db.execute("DELETE FROM pairings WHERE approved_at IS NULL AND asked_at < ?", (since,))
             db.execute(
-                "INSERT OR IGNORE INTO pairings SELECT ?, ?, ?, ?, ?, ?"
-                " WHERE (SELECT count(*) FROM pairings WHERE approved_at IS NULL) < ?",
+                "INSERT INTO pairings SELECT ?, ?, ?, ?, ?, ?"
+                " WHERE (SELECT count(*) FROM pairings WHERE approved_at IS NULL) < ?"
+                " ON CONFLICT (person) DO NOTHING",
                 (*astuple(request), most),
             )
             rows = db.execute("SELECT * FROM pairings WHERE person = ?", (request.person,))

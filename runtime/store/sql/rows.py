@@ -6,6 +6,7 @@ from sqlite3 import Connection, Cursor
 from typing import Any
 
 Row = tuple[Any, ...]
+ALL = 2**62  # as a LIMIT. SQLite needs one before OFFSET, and PostgreSQL refuses -1.
 
 
 def insert(
@@ -15,6 +16,15 @@ def insert(
     db.executemany(
         f"INSERT INTO {table} (session_id, {columns}) VALUES (?, {places})",
         [(session_id, *row) for row in rows],
+    )
+
+
+def put(db: Connection, table: str, key: str, column: str, rows: Iterable[Row]) -> None:
+    """Add or replace rows of a table that has just a key and one more column."""
+    db.executemany(
+        f"INSERT INTO {table} VALUES (?, ?)"
+        f" ON CONFLICT ({key}) DO UPDATE SET {column} = excluded.{column}",
+        rows,
     )
 
 

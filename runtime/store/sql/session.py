@@ -1,6 +1,8 @@
 """One session's rows: reading its view, and applying a change."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import replace
 from sqlite3 import Connection
 
 from runtime.context.preamble import CONTEXT_ENTRIES
@@ -11,7 +13,7 @@ from runtime.store.base import Change, StoredSession
 from runtime.store.sql.index import index_entries, unindex_session, unindex_through
 from runtime.store.sql.job_rows import erase_jobs
 from runtime.store.sql.names import drop_speakers, note_speakers
-from runtime.store.sql.rows import insert
+from runtime.store.sql.rows import ALL, insert, put
 from runtime.store.state import SessionState
 
 _IN_TURNS = "kind IN ('user', 'assistant', 'tool_result')"
@@ -47,12 +49,7 @@ def apply(db: Connection, change: Change) -> Sequence[Outbound]:
     if change.expire_through:
         _expire(db, session_id, change.expire_through)
     if change.measured:
-        db.execute(
-            "UPDATE events SET data = json_set(data, '$.true_post_compact_token_count', ?)"
-            " WHERE id = (SELECT id FROM events WHERE session_id = ?"
-            " AND type = 'compact_completed' ORDER BY id DESC LIMIT 1)",
-            (change.measured, session_id),
-        )
+        _note_measured(db, session_id, change.measured)
     insert(
         db, session_id, "transcript", codec.ENTRY_COLUMNS, map(codec.entry_to_row, change.entries)
     )
@@ -63,9 +60,9 @@ def apply(db: Connection, change: Change) -> Sequence[Outbound]:
     events = [(o.at, o.trace_id, o.event.type, codec.to_json(o.event)) for o in change.events]
     insert(db, session_id, "events", codec.EVENT_COLUMNS, events)
     if change.record:
-        db.execute("REPLACE INTO views VALUES (?, ?)", (session_id, codec.to_json(change.record)))
+        put(db, "views", "session_id", "record", [(session_id, codec.to_json(change.record))])
     if change.state:
-        db.execute("REPLACE INTO sessions VALUES (?, ?)", (session_id, codec.to_json(change.state)))
+        put(db, "sessions", "session_id", "state", [(session_id, codec.to_json(change.state))])
     for name, value in change.marks.items():
         db.execute("DELETE FROM marks WHERE name = ?", (name,))
         if value:
@@ -90,17 +87,37 @@ def _expire(db: Connection, session_id: str, through: int) -> None:
     unindex_through(db, session_id, through)
     db.execute("DELETE FROM transcript WHERE session_id = ? AND id <= ?", (session_id, through))
     drop_speakers(db, session_id)
-    db.execute(  # the one change that retention makes to an entry that stays
-        "REPLACE INTO transcript SELECT session_id, id, kind, at, source, trace_id, text,"
-        " json_remove(details, '$.recalled', '$.recalled_ids') FROM transcript"
-        " WHERE session_id = ? AND kind = 'user'"
-        " AND EXISTS (SELECT 1 FROM json_each(details, '$.recalled_ids') WHERE value <= ?)",
-        (session_id, through),
-    )
+    _drop_quotes(db, session_id, through)
     query = "SELECT id, record FROM checkpoints WHERE session_id = ?"
     for checkpoint_id, stored in db.execute(query, (session_id,)).fetchall():
         if codec.record_from_json(stored).needs_up_to(through):
             db.execute("DELETE FROM checkpoints WHERE id = ?", (checkpoint_id,))
+
+
+def _drop_quotes(db: Connection, session_id: str, through: int) -> None:
+    """The one change that retention makes to an entry that stays."""
+    query = (
+        "SELECT id, json_extract(details, '$.recalled_ids') FROM transcript"
+        " WHERE session_id = ? AND kind = 'user'"
+    )
+    for entry_id, quoted in db.execute(query, (session_id,)).fetchall():
+        if quoted and min(json.loads(quoted)) <= through:
+            [entry] = read_entries(db, session_id, "id = ?", entry_id)
+            row = codec.entry_to_row(replace(entry, recalled="", recalled_ids=()))
+            db.execute(
+                "DELETE FROM transcript WHERE session_id = ? AND id = ?", (session_id, entry_id)
+            )
+            insert(db, session_id, "transcript", codec.ENTRY_COLUMNS, [row])
+
+
+def _note_measured(db: Connection, session_id: str, tokens: int) -> None:
+    query = (
+        "SELECT id, data FROM events WHERE session_id = ? AND type = 'compact_completed'"
+        " ORDER BY id DESC LIMIT 1"
+    )
+    for event_id, stored in db.execute(query, (session_id,)).fetchall():
+        data = json.loads(stored) | {"true_post_compact_token_count": tokens}
+        db.execute("UPDATE events SET data = ? WHERE id = ?", (codec.to_json(data), event_id))
 
 
 def _add_checkpoint(db: Connection, session_id: str, checkpoint: Checkpoint) -> None:
@@ -108,7 +125,7 @@ def _add_checkpoint(db: Connection, session_id: str, checkpoint: Checkpoint) -> 
     insert(db, session_id, "checkpoints", codec.CHECKPOINT_COLUMNS, [row])
     db.execute(
         "DELETE FROM checkpoints WHERE id IN (SELECT id FROM checkpoints WHERE session_id = ?"
-        " AND cause = ? AND cause != 'command' ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        f" AND cause = ? AND cause != 'command' ORDER BY id DESC LIMIT {ALL} OFFSET ?)",
         (session_id, checkpoint.cause, AUTOMATIC_CHECKPOINTS),
     )
 

@@ -11,12 +11,13 @@ from runtime.store import codec
 from runtime.store.base import Change, Queued, StoredSession, StoreError
 from runtime.store.engines.sqlite import Database
 from runtime.store.sql.archive import SqliteArchive
-from runtime.store.sql.boxes import OutboxRows, put_in_inbox
+from runtime.store.sql.boxes import OutboxRows, count_crashes, put_in_inbox
 from runtime.store.sql.index import SqliteIndex
 from runtime.store.sql.job_rows import expire_jobs
 from runtime.store.sql.jobs import SqliteJobs
 from runtime.store.sql.ledger import SqliteLedger
 from runtime.store.sql.pairings import SqlitePairings
+from runtime.store.sql.rows import put
 from runtime.store.sql.session import (
     apply,
     finish,
@@ -64,7 +65,7 @@ class SqliteStore:
 
     async def unfinished(self, *, keys: Sequence[str] | None = None) -> list[Inbound]:
         among = "" if keys is None else "AND key IN (SELECT value FROM json_each(?))"
-        query = f"SELECT {codec.INBOX_COLUMNS} FROM inbox WHERE NOT done {among} ORDER BY id"
+        query = f"SELECT {codec.INBOX_COLUMNS} FROM inbox WHERE done = 0 {among} ORDER BY id"
         rows = await self._database.rows(query, *([] if keys is None else [codec.to_json(keys)]))
         return [codec.inbound_from_row(row) for row in rows]
 
@@ -82,13 +83,7 @@ class SqliteStore:
         await self._database.submit(merge)
 
     async def count_crashes(self, message: Inbound, crashes: int) -> None:
-        await self._database.rows(
-            "UPDATE inbox SET crashes = ?, details = json_patch(details, ?)"
-            " WHERE key = ? AND done != 1",
-            crashes,
-            codec.to_json({"attempted_in": message.attempted_in or None}),  # a null removes it
-            message.key,
-        )
+        await self._database.submit(lambda db: count_crashes(db, message, crashes))
 
     async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
         return await self._database.submit(lambda db: load(db, session_id, record))
@@ -111,7 +106,8 @@ class SqliteStore:
     async def departure(self, session_id: str, entry_id: int, types: Sequence[str]) -> float | None:
         rows = await self._database.rows(
             "SELECT at FROM events WHERE session_id = ?"
-            " AND ? BETWEEN json_extract(data, '$.first_id') AND json_extract(data, '$.last_id')"
+            " AND ? BETWEEN CAST(json_extract(data, '$.first_id') AS BIGINT)"
+            " AND CAST(json_extract(data, '$.last_id') AS BIGINT)"
             " AND type IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT 1",
             session_id,
             entry_id,
@@ -168,14 +164,12 @@ class SqliteStore:
 
     async def set_marks(self, marks: Mapping[str, str]) -> None:
         rows = list(marks.items())
-        await self._database.submit(
-            lambda db: db.executemany("REPLACE INTO marks VALUES (?, ?)", rows).rowcount
-        )
+        await self._database.submit(lambda db: put(db, "marks", "name", "value", rows))
 
     async def post_once(self, mark: str, value: str, outbound: Sequence[Outbound]) -> None:
         change = (
-            "INSERT INTO marks VALUES (?, ?) ON CONFLICT DO UPDATE"
-            " SET value = excluded.value WHERE value != excluded.value"
+            "INSERT INTO marks VALUES (?, ?) ON CONFLICT (name) DO UPDATE"
+            " SET value = excluded.value WHERE marks.value != excluded.value"
         )
         await self._outbox.write(
             lambda db: outbound if db.execute(change, (mark, value)).rowcount else ()
@@ -183,8 +177,8 @@ class SqliteStore:
 
     async def older_than(self, cutoff: float) -> list[str]:
         rows = await self._database.rows(
-            "SELECT session_id FROM sessions s"
-            " WHERE (SELECT at FROM transcript WHERE session_id = s.session_id ORDER BY id) < ?",
+            "SELECT session_id FROM sessions s WHERE"
+            " (SELECT at FROM transcript WHERE session_id = s.session_id ORDER BY id LIMIT 1) < ?",
             cutoff,
         )
         return [session_id for (session_id,) in rows]
@@ -197,7 +191,9 @@ class SqliteStore:
     async def sweep(self, cutoff: float) -> None:
         await self._database.rows("DELETE FROM events WHERE at < ?", cutoff)
         await self._database.rows("DELETE FROM outbox WHERE refused IS NOT NULL AND at < ?", cutoff)
-        await self._database.rows("DELETE FROM inbox WHERE done AND at < ?", cutoff - REDELIVERY)
+        await self._database.rows(
+            "DELETE FROM inbox WHERE done != 0 AND at < ?", cutoff - REDELIVERY
+        )
         if await self._database.submit(lambda db: expire_jobs(db, cutoff)) or self._expired:
             self._expired = False
             await self._database.scrub()
