@@ -130,7 +130,10 @@ NAMES = {
     },
     "runtime.store.archive": {"Listed": "SessionListing"},
     "runtime.store.base": {"insist": "retry_until_stored"},
-    "runtime.store.engines.sqlite": {"flush": "runtime.system.files:flush"},
+    "runtime.store.engines.sqlite": {
+        "flush": "runtime.system.files:flush",
+        "T": "runtime.store.engines.base:T",
+    },
     "runtime.store.jobs": {
         "When": "JobTiming",
         "Task": "JobTask",

@@ -1,24 +1,21 @@
-"""One SQLite connection on its own thread, with concurrent operations sharing a commit."""
+"""The default engine: one SQLite file."""
 
 import asyncio
 import fcntl
 import os
 import sqlite3
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from runtime.errors import StartError
 from runtime.store.base import StoreError
+from runtime.store.engines.base import Engine, Operation
 from runtime.store.lock import make_private
 from runtime.store.migrations import APPLICATION_ID, MIGRATIONS, migrate
 from runtime.system.files import atomic_write
-
-T = TypeVar("T")
-Operation = Callable[[sqlite3.Connection], T]
 
 BUSY_SECONDS = 10
 OLDEST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT without a target
@@ -141,22 +138,17 @@ def _connect(path: Path, checked: bool, read_only: bool) -> sqlite3.Connection:
     return db
 
 
-class Database:
-    """The connection and its thread. The classes in `store.sql` submit their operations here.
-
-    While one batch is being flushed to disk the next gathers, so many chats cost one fsync.
-    """
+class Database(Engine):
+    """The `Engine` on a SQLite file."""
 
     def __init__(
         self, thread: ThreadPoolExecutor, db: sqlite3.Connection, *, read_only: bool = False
     ) -> None:
+        super().__init__(thread)
         self.rewrites = 0  # of the whole file, since it was opened
         self._next_rewrite = 0.0  # not before this monotonic time
         self._begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
-        self._thread = thread
         self._db = db
-        self._gathered: list[tuple[Operation[Any], asyncio.Future[Any]]] = []
-        self._flusher: asyncio.Task[None] | None = None
         self._disk_failed = False
         self._log_holds_deleted = False
 
@@ -173,18 +165,6 @@ class Database:
         except BaseException:
             thread.shutdown()
             raise
-
-    def submit(self, operation: Operation[T]) -> "asyncio.Future[T]":
-        """Queue an operation. Cancelling the future does not take it back."""
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._gathered.append((operation, future))
-        if self._flusher is None:
-            self._flusher = asyncio.create_task(self._flush())
-        return future
-
-    async def rows(self, statement: str, *values: object) -> list[Any]:
-        """Run one statement, which may write, and return its rows."""
-        return await self.submit(lambda db: db.execute(statement, values).fetchall())
 
     async def scrub(self) -> None:
         """Remove the copies of deleted rows that `secure_delete` misses.
@@ -238,38 +218,15 @@ class Database:
             self._log_holds_deleted = bool(busy)
         self._db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
-    async def close(self) -> None:
-        while self._flusher:
-            await self._flusher
-        await asyncio.wrap_future(self._thread.submit(self._db.close))
-        self._thread.shutdown()
+    def _disconnect(self) -> None:
+        self._db.close()
 
-    async def _flush(self) -> None:
-        while self._gathered:
-            batch, self._gathered = self._gathered, []
-            work = self._thread.submit(self._run, [operation for operation, _ in batch])
-            for (_, future), outcome in zip(batch, await asyncio.wrap_future(work), strict=True):
-                if future.cancelled():
-                    continue
-                if isinstance(outcome, Exception):
-                    future.set_exception(outcome)
-                else:
-                    future.set_result(outcome)
-        self._flusher = None
-
-    def _run(self, operations: list[Operation[Any]]) -> list[Any]:
-        """Each operation's result or exception. A failure does not fail the other operations."""
-        try:
-            return self._transact(operations)
-        except Exception as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            self._disk_failed |= code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-            if len(operations) > 1:
-                return [self._run([operation])[0] for operation in operations]
-            # Any other error is a bug here, which a retry cannot fix.
-            if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
-                return [StoreError(f"The database failed: {error}")]
-            return [error]
+    def _failure(self, error: Exception) -> Exception:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        self._disk_failed |= code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+        if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
+            return StoreError(f"The database failed: {error}")
+        return error
 
     def _transact(self, operations: list[Operation[Any]]) -> list[Any]:
         db, changes = self._db, self._db.total_changes

@@ -131,7 +131,7 @@ class SqliteArchive:
 
     async def backlog(self) -> tuple[int, int]:
         query = (
-            "SELECT (SELECT count(*) FROM inbox WHERE NOT done),"
+            "SELECT (SELECT count(*) FROM inbox WHERE done = 0),"
             " (SELECT count(*) FROM outbox WHERE refused IS NULL)"
         )
         [(inbox, outbox)] = await self._database.rows(query)
@@ -215,8 +215,9 @@ def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[Se
     of_it = "FROM transcript WHERE session_id = s.session_id"
     rows = db.execute(
         f"SELECT session_id, (SELECT count(*) {of_it}),"
-        f" last_at FROM (SELECT session_id, (SELECT at {of_it} ORDER BY id DESC) AS last_at {found}"
-        " ORDER BY last_at DESC, session_id LIMIT ? OFFSET ?) s ORDER BY last_at DESC, session_id",
+        f" last_at FROM (SELECT session_id, (SELECT at {of_it} ORDER BY id DESC LIMIT 1) AS last_at"
+        f" {found} ORDER BY last_at DESC NULLS LAST, session_id LIMIT ? OFFSET ?) s"
+        " ORDER BY last_at DESC NULLS LAST, session_id",
         (*among, most, skip),
     ).fetchall()
     (count,) = db.execute(f"SELECT count(*) {found}", among).fetchone()

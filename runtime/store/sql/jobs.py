@@ -1,4 +1,4 @@
-"""Jobs on SQLite."""
+"""Jobs and their runs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,10 +8,12 @@ from sqlite3 import Connection
 from runtime.messages import Entry, Outbound
 from runtime.store import codec
 from runtime.store.base import Queued
-from runtime.store.engines.sqlite import Database, Operation, T
+from runtime.store.engines.base import Operation, T
+from runtime.store.engines.sqlite import Database
 from runtime.store.jobs import Claim, Job, JobRun, JobTiming, RefusedDelivery, RunOutcome, RunState
 from runtime.store.sql import job_rows as rows
 from runtime.store.sql.boxes import OutboxRows
+from runtime.store.sql.rows import ALL
 from runtime.system.clock import Clock
 
 KEPT_SPENT = 20  # one-offs that have run, per chat
@@ -64,12 +66,12 @@ class SqliteJobs:
                 return None
             db.execute(
                 "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE session_id = ?"
-                f" AND {rows.IS_SPENT} ORDER BY since DESC LIMIT -1 OFFSET ?)",
+                f" AND {rows.IS_SPENT} ORDER BY since DESC LIMIT {ALL} OFFSET ?)",
                 (job.session_id, KEPT_SPENT),
             )
             [(number,)] = db.execute(
-                "INSERT INTO marks VALUES ('jobs:made', 1)"
-                " ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value"
+                "INSERT INTO marks VALUES ('jobs:made', '1') ON CONFLICT (name)"
+                " DO UPDATE SET value = CAST(marks.value AS BIGINT) + 1 RETURNING value"
             )
             rows.write_job(db, new := replace(job, id=f"#{number}"))
             return new
@@ -97,29 +99,29 @@ class SqliteJobs:
         return await self._database.submit(lambda db: rows.read_job(db, job_id))
 
     async def all(self, session_id: str | None = None) -> list[Job]:
-        where, values = ("session_id = ?", [session_id]) if session_id else ("1", [])
+        where, values = ("session_id = ?", [session_id]) if session_id else ("true", [])
         query = f"{where} ORDER BY length(id), id"
         return await self._database.submit(lambda db: list(rows.read_jobs(db, query, *values)))
 
     async def pause(self, job_id: str, notices: Sequence[Outbound] = ()) -> None:
-        change = "UPDATE jobs SET paused = 1 WHERE id = ? AND NOT paused"
+        change = "UPDATE jobs SET paused = 1 WHERE id = ? AND paused = 0"
         await self._outbox.write(
             lambda db: notices if db.execute(change, [job_id]).rowcount else ()
         )
 
     async def resume(self, job_id: str, not_before: float | None) -> None:
         change = (
-            "UPDATE jobs SET paused = 0, failures = 0, next_at = max(next_at, coalesce(?, 0))"
-            " WHERE id = ? AND paused"
+            "UPDATE jobs SET paused = 0, failures = 0,"
+            " next_at = CASE WHEN next_at < ? THEN ? ELSE next_at END WHERE id = ? AND paused = 1"
         )
-        await self._execute(change, not_before, job_id)
+        await self._execute(change, not_before, not_before, job_id)
 
     async def delete(self, job_id: str) -> None:
         await self._execute("DELETE FROM jobs WHERE id = ?", job_id)
 
     async def due(self, now: float, mine: Callable[[Job], bool]) -> tuple[list[Job], float | None]:
         def due(db: Connection) -> tuple[list[Job], float | None]:
-            in_order = "AND NOT paused ORDER BY next_at"
+            in_order = "AND paused = 0 ORDER BY next_at"
             come = list(filter(mine, rows.read_jobs(db, f"next_at <= ? {in_order}", now)))
             later = filter(mine, rows.read_jobs(db, f"next_at > ? {in_order}", now))
             return come, next((job.next_at for job in later), None)
@@ -186,7 +188,8 @@ class SqliteJobs:
     async def runs(self, newest: int) -> list[JobRun]:
         where = (
             "id IN (SELECT id FROM (SELECT id, row_number()"
-            " OVER (PARTITION BY job ORDER BY id DESC) AS place FROM job_runs) WHERE place <= ?)"
+            " OVER (PARTITION BY job ORDER BY id DESC) AS place FROM job_runs) AS runs"
+            " WHERE place <= ?)"
         )
         return await self._database.submit(lambda db: rows.read_runs(db, where, newest))
 
@@ -213,9 +216,9 @@ class SqliteJobs:
     async def refusals(self) -> list[RefusedDelivery]:
         def refusals(db: Connection) -> list[RefusedDelivery]:
             found = []
-            query = "SELECT id, job, refused FROM job_runs WHERE unsettled ORDER BY id"
+            query = "SELECT id, job, refused FROM job_runs WHERE unsettled = 1 ORDER BY id"
             for run_id, job_id, reason in db.execute(query):
-                posted = rows.read_runs(db, "job = ? AND id <= ? AND outbox_id", job_id, run_id)
+                posted = rows.read_runs(db, "job = ? AND id <= ? AND outbox_id > 0", job_id, run_id)
                 streak = list(takewhile(lambda run: run.delivery == "refused", posted))
                 if job := rows.read_job(db, job_id):
                     found.append(RefusedDelivery(job, run_id, reason, len(streak)))
@@ -228,7 +231,7 @@ class SqliteJobs:
     ) -> None:
         def settle(db: Connection) -> Sequence[Outbound]:
             db.execute("UPDATE job_runs SET unsettled = 0 WHERE id = ?", (refusal.run,))
-            db.execute("UPDATE jobs SET paused = paused OR ? WHERE id = ?", (pause, refusal.job.id))
+            db.execute("UPDATE jobs SET paused = paused | ? WHERE id = ?", (pause, refusal.job.id))
             return notices
 
         await self._outbox.write(settle)
