@@ -1,20 +1,25 @@
 """The files and streams that `longthread sessions` reads and writes."""
 
 import gzip
+import io
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO
 
 from channels.console import printable
 from runtime.context.limits import Limits
 from runtime.errors import StartError
+from runtime.exchange.histories.parts import Part, parts_of_file, parts_of_folder
 from runtime.exchange.importing import Imported, read_session
 from runtime.exchange.source import BadFile
 from runtime.system.files import atomic_write
 
 STANDARD = Path("-")
+MOST_PIPED = 1_000_000_000  # bytes; they are copied to a temporary file
 
 
 def say(lines: Iterable[str]) -> None:
@@ -23,11 +28,31 @@ def say(lines: Iterable[str]) -> None:
 
 
 def read(path: Path, limits: Limits, now: float) -> Imported:
+    """An export of ours or a message log."""
+    with reading(path) as (file, _):
+        return read_session(file, limits, now)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[tuple[IO[bytes], list[Part]]]:
+    """Yield a file to import and its parts. Its faults become a `StartError` that names it."""
     try:
-        if path == STANDARD:
-            return read_session(sys.stdin.buffer, limits, now)
-        with path.open("rb") as file:
-            return read_session(file, limits, now)
+        with ExitStack() as stack:
+            if path != STANDARD and path.is_dir():
+                yield io.BytesIO(), parts_of_folder(path)
+                return
+            file: IO[bytes] = sys.stdin.buffer
+            if path != STANDARD:
+                file = stack.enter_context(path.open("rb"))
+            if path == STANDARD or not path.is_file():  # its start is read twice
+                source, file = file, stack.enter_context(tempfile.TemporaryFile())
+                while file.tell() <= MOST_PIPED and (data := source.read(1 << 20)):
+                    file.write(data)
+                if file.tell() > MOST_PIPED:
+                    raise BadFile(f"it holds more than {MOST_PIPED:,} bytes; save it as a file")
+            parts = parts_of_file(file)
+            file.seek(0)
+            yield file, parts
     except (BadFile, OSError) as error:
         name = "standard input" if path == STANDARD else path
         cause = error.strerror if isinstance(error, OSError) else error

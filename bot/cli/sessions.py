@@ -4,8 +4,11 @@ import asyncio
 import os
 import re
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import IO
 from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
@@ -16,13 +19,20 @@ from bot.app.data import has_database, opened_store
 from bot.auth.parents import stored_parents
 from bot.cli import session_text as text
 from bot.cli.base import configured
-from bot.cli.session_files import STANDARD, read, say, standard_output, writing
+from bot.cli.session_files import STANDARD, reading, say, standard_output, writing
+from bot.cli.session_import import ImportCommand
 from bot.config.fields import NAME, SessionId, suggestion
 from bot.config.settings import Settings
 from runtime.address import Address
 from runtime.context.limits import Limits
 from runtime.errors import StartError
 from runtime.exchange.export import entry_fields, export_lines, json_line
+from runtime.exchange.histories.reading import recognise
+from runtime.exchange.histories.spool import Spool
+from runtime.exchange.importing import read_session
+from runtime.exchange.source import BadFile
+from runtime.messages import Entry
+from runtime.store.archive import Snapshot
 from runtime.store.base import Store
 from runtime.system.clock import SystemClock
 
@@ -67,14 +77,15 @@ def show(settings: Settings, session_id: str, last: int | None, as_json: bool) -
 
     async def work(store: Store) -> None:
         snapshot = await store.archive.snapshot(session_id)
-        record, entries = snapshot.record, store.archive.entries(snapshot, last)
+        record, entries = snapshot.record, _entries(store, snapshot, last)
         if as_json:
             marked = [entry_fields(e) | {"status": text.status(e, record)} async for e in entries]
             whole = {"session_id": session_id, "view": record, "state": snapshot.state}
             sys.stdout.buffer.write(json_line(whole | {"entries": marked}))
             return
         say(text.view_lines((await store.load(session_id, record)).view))
-        count, zone = snapshot.entries.count, await _zone(settings, store, session_id)
+        count = snapshot.past.count + snapshot.entries.count
+        zone = await _zone(settings, store, session_id)
         part = f"the last {last} of " if last is not None and last < count else ""
         say(["", f"Transcript: {part}{count} entries, times in {zone}"])
         async for entry in entries:
@@ -124,25 +135,63 @@ def export(settings: Settings, session_id: str, output: Path) -> None:
 
 @sessions.command("import")
 @click.argument("file", type=Path)
-@click.option("--session", metavar="ID", help="The session to create. An export names its own.")
+@click.option("--session", metavar="ID", help="The session that gets it, if not the file's own.")
+@click.option("--append", is_flag=True, help="Add it to the past of a chat that is in use.")
+@click.option(
+    "--chat", "chats", metavar="NAME", multiple=True, help="Only this chat of the file, or its id."
+)
 @configured
-def import_(settings: Settings, file: Path, session: str | None) -> None:
-    """Create a session from an export or an OpenAI-style message log (- is standard input)."""
-    session = None if session is None else _checked(session)
-    imported = read(file, _limits(settings, session or ""), SystemClock().now())
+def import_(
+    settings: Settings,
+    file: Path,
+    session: str | None,
+    append: bool = False,
+    chats: Sequence[str] = (),
+) -> None:
+    """Import a chat (- is standard input).
+
+    FILE is an export of Longthread, Telegram Desktop, DiscordChatExporter, ChatGPT or Claude, or an
+    OpenAI-style message log.
+    """
+    session = "" if session is None else _checked(session)
+    command = ImportCommand(settings, session, chats, append, SystemClock().now())
+    with closing(Spool()) as spool:
+        with reading(file) as (source, parts):
+            if program := recognise(parts):
+                shares = command.read_history(parts, program, spool)
+                work: Callable[[Store], Awaitable[None]] = partial(
+                    command.store_history, spool, shares
+                )
+            else:
+                work = _session_import(command, source)
+        try:
+            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            folder = settings.data_dir
+            raise StartError(f"Cannot create data_dir {folder}: {error.strerror}.") from None
+        _with_store(settings, work, writes=True)
+
+
+def _session_import(command: ImportCommand, file: IO[bytes]) -> Callable[[Store], Awaitable[None]]:
+    """For an export of ours or a message log."""
+    settings, session = command.settings, command.session_id
+    zone = settings.zone_of(session) if command.append else None
+    file.seek(0)
+    imported = read_session(file, _limits(settings, session), command.now, zone=zone)
+    if command.chats:
+        raise BadFile("it holds one chat, so leave out --chat")
     if (named := session or imported.session_id) is None:
         raise StartError("A message log names no session. Add one, such as --session console:main.")
-    session_id = _checked(named)
+    return partial(command.store_session, _checked(named), imported)
 
-    async def work(store: Store) -> None:
-        await store.archive.restore(session_id, imported.session)
-        say(text.import_report(session_id, imported))
 
-    try:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise StartError(f"Cannot create data_dir {settings.data_dir}: {error.strerror}.") from None
-    _with_store(settings, work, writes=True)
+async def _entries(store: Store, snapshot: Snapshot, last: int | None) -> AsyncIterator[Entry]:
+    """The imported past, and then the chat's own."""
+    of_the_past = None if last is None else max(0, last - snapshot.entries.count)
+    async for entry in store.archive.past(snapshot, of_the_past):
+        yield entry
+    async for entry in store.archive.entries(snapshot, last):
+        yield entry
 
 
 async def _zone(settings: Settings, store: Store, session_id: str) -> ZoneInfo:

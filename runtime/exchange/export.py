@@ -43,13 +43,16 @@ async def export_lines(archive: Archive, session_id: str) -> AsyncIterator[bytes
     yield json_line(Header(FORMAT, VERSION, session_id))
     async for entry in archive.entries(snapshot):
         yield json_line({"entry": entry_fields(entry)})
+    async for entry in archive.past(snapshot):  # their ids are higher
+        yield json_line({"entry": entry_fields(entry)})
     yield json_line({"view": snapshot.record})
     yield json_line({"state": snapshot.state})
     for checkpoint in snapshot.checkpoints:
         yield json_line({"checkpoint": checkpoint})
     async for event in archive.events(snapshot):
         yield json_line({"event": event})
-    end = End(snapshot.entries.count, len(snapshot.checkpoints), snapshot.events.count)
+    entries = snapshot.entries.count + snapshot.past.count
+    end = End(entries, len(snapshot.checkpoints), snapshot.events.count)
     yield json_line({"end": end})
 
 

@@ -1,15 +1,19 @@
 """Reading an OpenAI-style message log into entries, with a note on all that is skipped."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import tzinfo
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from runtime.exchange.images import image_from_url
 from runtime.exchange.log_shapes import LoggedCall, LoggedMessage
 from runtime.exchange.mend import ImportNote, Placed
 from runtime.exchange.source import Item
+from runtime.exchange.times import Moment, seconds
 from runtime.messages import Entry, Image, Kind, ToolCall
 
+_MOMENT = TypeAdapter(Moment)
 _KINDS = {
     "user": Kind.USER,
     "assistant": Kind.ASSISTANT,
@@ -18,7 +22,10 @@ _KINDS = {
 }
 
 
-def read_log(items: Sequence[Item], notes: list[ImportNote]) -> Iterator[Placed]:
+def read_log(
+    items: Sequence[Item], notes: list[ImportNote], *, zone: tzinfo | None = None
+) -> Iterator[Placed]:
+    """With a `zone`, the entries get the messages' timestamps."""
     for item in _messages(items, notes):
         try:
             message = LoggedMessage.model_validate(item.value)
@@ -30,8 +37,10 @@ def read_log(items: Sequence[Item], notes: list[ImportNote]) -> Iterator[Placed]
             continue
         if message.role != "assistant" and (message.tool_calls or message.function_call):
             raise item.fault("only an assistant message can call tools")
-        skipped = [*_ignored(message.model_extra or {})]
-        yield Placed(item.place, _entry(message, skipped))
+        extra = dict(message.model_extra or {})
+        at = _time(item, extra.pop("timestamp", None), zone) if zone else 0.0
+        skipped = [*_ignored(extra)]
+        yield Placed(item.place, replace(_entry(message, skipped), at=at))
         notes += [ImportNote(item.place, what) for what in skipped]
 
 
@@ -45,10 +54,30 @@ def _messages(items: Sequence[Item], notes: list[ImportNote]) -> Iterable[Item]:
         if not isinstance(messages, list):
             raise first.fault("messages should be a list")
     if not isinstance(messages, list):
-        return items
+        return _without_records(items, notes)
     if len(items) > 1:
         raise items[1].fault("it follows a whole conversation; put each in a file of its own")
     return (Item(f"message {number}", value) for number, value in enumerate(messages, 1))
+
+
+def _without_records(items: Sequence[Item], notes: list[ImportNote]) -> list[Item]:
+    """Some bots keep records of their own between the messages, such as `{"_type": "metadata"}`."""
+
+    def is_record(item: Item) -> bool:
+        keys = item.value.keys() if isinstance(item.value, dict) else set()
+        return bool(keys & {"_type", "type"}) and not keys & {"role", "content", "message"}
+
+    places = [item.place for item in items if is_record(item)]
+    lines = "1 line that is" if len(places) == 1 else f"{len(places)} lines that are"
+    notes += [ImportNote(place, f"skipped {lines} no message") for place in places]
+    return [item for item in items if not is_record(item)]
+
+
+def _time(item: Item, timestamp: object, zone: tzinfo) -> float:
+    try:
+        return seconds(_MOMENT.validate_python(timestamp), zone) if timestamp else 0.0
+    except ValidationError as error:
+        raise item.invalid(error, "timestamp") from None
 
 
 def _ignored(fields: dict[str, object]) -> Iterator[str]:

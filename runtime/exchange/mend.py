@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from runtime.context.repair import repair
 from runtime.messages import Entry, Kind, ToolCall
 
+SOURCE = "import"  # of an entry whose author has no id
 OPENING = "[The imported conversation starts here.]"
 
 

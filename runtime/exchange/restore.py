@@ -9,10 +9,12 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from runtime.context.view import Checkpoint, ViewRecord
+from runtime.exchange.doubles import SAID
 from runtime.exchange.export import FORMAT, VERSION, End, Header
 from runtime.exchange.images import image_fault
 from runtime.exchange.source import BadFile, Item
 from runtime.messages import Entry, Kind
+from runtime.search.past import PAST_AFTER, is_past
 from runtime.store.archive import PastEvent, WholeSession
 from runtime.store.state import SessionState
 from runtime.tokens import well_formed
@@ -57,21 +59,21 @@ def read_export(first: Item, rest: Iterable[Item]) -> tuple[str, WholeSession]:
         if len(parts[name]) != 1:
             raise BadFile(f'an export has one "{name}" line, and this has {len(parts[name])}')
     values = {name: [value for _, value in found] for name, found in parts.items()}
-    session = WholeSession(
-        values["entry"],
-        values["view"][0],
-        values["state"][0],
-        values["checkpoint"],
-        values["event"],
-    )
-    for name in (field.name for field in fields(End)):
-        if (found := len(getattr(session, name))) != (stated := getattr(end, name)):
+    for name, part in (("entries", "entry"), ("checkpoints", "checkpoint"), ("events", "event")):
+        if (found := len(values[part])) != (stated := getattr(end, name)):
             raise last.fault(
                 f"it counts {stated} {name}, but the file has {found}; "
                 "if that is on purpose, correct the count"
             )
     _check(parts)
-    return header.session_id, session
+    return header.session_id, WholeSession(
+        [entry for entry in values["entry"] if not is_past(entry.id)],
+        values["view"][0],
+        values["state"][0],
+        values["checkpoint"],
+        values["event"],
+        [entry for entry in values["entry"] if is_past(entry.id)],
+    )
 
 
 def _parts(items: Iterable[Item]) -> dict[str, list[tuple[Item, Any]]]:
@@ -112,13 +114,14 @@ def _numbers(value: object) -> Iterator[float]:
 def _check(parts: Mapping[str, list[tuple[Item, Any]]]) -> None:
     """Check what types cannot: ranges, order, and that each id names an entry."""
     kinds: dict[int, Kind] = {}
-    last_id = 0
+    last_id = previous = 0
     for item, entry in parts["entry"]:
-        _refuse(item, "entry", _entry_faults(entry, last_id))
-        kinds[entry.id], last_id = entry.kind, entry.id
+        _refuse(item, "entry", _entry_faults(entry, previous))
+        if not is_past(previous := entry.id):
+            kinds[entry.id], last_id = entry.kind, entry.id
     for item, record in parts["view"]:
         if not kinds:  # retention has deleted every entry, and their ids stay used
-            last_id = min(record.expired_through, _LAST_ID)
+            last_id = min(record.expired_through, PAST_AFTER)
         _refuse(item, "view", _record_faults(record, kinds, last_id))
     for item, state in parts["state"]:
         _refuse(item, "state", _state_faults(state, last_id))
@@ -156,11 +159,13 @@ def _entry_faults(entry: Entry, previous: int) -> Iterator[str]:
         yield f"id should be at most {_LAST_ID}"
     if entry.kind in _ONLY_IN_REQUESTS:
         yield f'kind cannot be "{entry.kind}" in a transcript'
+    if is_past(entry.id) and (entry.images or entry.kind not in SAID):
+        yield f"id should be at most {PAST_AFTER}, unless it is a line of text in the imported past"
     if entry.shown is not None:
         yield "shown belongs in the view"
     if entry.kind is not Kind.ASSISTANT and (entry.tool_calls or entry.reasoning):
         yield "kind should be assistant, as it has tool calls or reasoning"
-    if not all(0 < number < entry.id for number in entry.recalled_ids):
+    if not all(0 < number < entry.id or is_past(number) for number in entry.recalled_ids):
         yield "recalled_ids should name earlier entries"
     yield from (f"images: {fault}" for image in entry.images if (fault := image_fault(image)))
     yield from _column_faults(entry, "source", "trace_id")
@@ -182,7 +187,9 @@ def _record_faults(record: ViewRecord, kinds: Mapping[int, Kind], last_id: int) 
     yield from _id_faults("left_out", record.left_out, last_id)
     yield from _id_faults("withheld", record.withheld, last_id)
     for name, spans in (("rewound", record.rewound), ("refused", record.refused)):
-        yield from _id_faults(name, (end for span in spans for end in span), last_id)
+        # A provider may have refused a passage of the imported past.
+        ends = (end for span in spans for end in span if name == "rewound" or not is_past(end))
+        yield from _id_faults(name, ends, last_id)
         if [*spans] != sorted(spans) or any(a > b for a, b in spans):
             yield f"{name} should hold [first, last] pairs in rising order"
 

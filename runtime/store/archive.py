@@ -1,6 +1,6 @@
 """The store's interface to whole sessions."""
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence, Set
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -11,6 +11,13 @@ from runtime.store.state import SessionState
 
 class ArchiveError(Exception):
     """The session's state forbids the operation. The text gives the remedy; nothing changed."""
+
+    @classmethod
+    def in_use(cls, session_id: str) -> "ArchiveError":
+        return cls(
+            f"{session_id} already has a transcript. Add the file to its past with --append, "
+            "choose another id with --session, or erase the chat first by sending it /forget."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +58,7 @@ class Snapshot:
     checkpoints: Sequence[Checkpoint]
     entries: Extent
     events: Extent
+    past: Extent = Extent(0, 0, None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +70,16 @@ class WholeSession:
     state: SessionState = field(default_factory=SessionState)
     checkpoints: Sequence[Checkpoint] = ()
     events: Sequence[PastEvent] = ()
+    past: Sequence[Entry] = ()  # see `runtime.search.past`
+
+
+@dataclass(frozen=True, slots=True)
+class NewPast:
+    """What an import adds to a chat's past."""
+
+    snapshot: Snapshot  # of the chat, when the entries were compared with those that it has
+    entries: Iterable[Entry]  # read once, a few at a time; the store gives them their ids
+    title: str = ""  # for a group that the store does not know yet
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,8 +155,20 @@ class Archive(Protocol):
     def events(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[PastEvent]:
         """Like `entries`."""
 
+    def past(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[Entry]:
+        """Like `entries`, for the chat's imported past."""
+
+    async def past_span(self, session_id: str) -> tuple[int, int]:
+        """The ids of the chat's imported past are `after < id <= through`."""
+
     async def restore(self, session_id: str, session: WholeSession) -> None:
-        """Store the session in one commit. Raises `ArchiveError` if its id is in use."""
+        """Store the session. Raises `ArchiveError` if its id is in use.
+
+        It is written in small steps, and appears whole or not at all, also after a kill.
+        """
+
+    async def add_pasts(self, pasts: Sequence[NewPast], now: float) -> None:
+        """Like `restore`, for all or none of these chats, which may be in use."""
 
     async def erase_member(self, erasure: MemberErasure) -> None:
         """In one commit, with the member's jobs and waiting messages. A `scrub` must follow."""

@@ -7,11 +7,13 @@ from functools import partial
 from sqlite3 import Connection
 
 from runtime.messages import Entry
+from runtime.search.past import owner_of, past_of
 from runtime.store import codec
 from runtime.store.archive import (
     ArchiveError,
     Extent,
     MemberErasure,
+    NewPast,
     PastEvent,
     SessionListing,
     Snapshot,
@@ -19,18 +21,20 @@ from runtime.store.archive import (
 )
 from runtime.store.engines.sqlite import Database
 from runtime.store.engines.sqlite_scrub import SqliteScrub
-from runtime.store.sql.index import index_entries
+from runtime.store.sql.importer import Importer
 from runtime.store.sql.members import erase_member
 from runtime.store.sql.names import (
     chats_named,
     names_of_chats,
     names_of_people,
-    note_speakers,
     people_named,
 )
-from runtime.store.sql.rows import Row, first_rows, insert
+from runtime.store.sql.past import past_span
+from runtime.store.sql.rows import Row, first_rows
 from runtime.store.sql.session import read_checkpoints, read_entries, read_record, read_state
+from runtime.store.sql.staged import shown_through
 from runtime.store.state import SessionState
+from runtime.system.clock import Clock, SystemClock
 
 PAGE_ROWS = 200
 PAGE_CHARS = 1_000_000  # a page ends sooner where entries hold images or long results
@@ -73,8 +77,9 @@ def _chars(row: Row) -> int:
 class SqliteArchive:
     """The `Archive` on SQLite. It reads in pages, so that an export holds up no chat."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, *, clock: Clock | None = None) -> None:
         self._database = database
+        self._clock = clock or SystemClock()
 
     async def sessions(self) -> list[SessionListing]:
         return await self._database.submit(_sessions)
@@ -99,15 +104,21 @@ class SqliteArchive:
         return await self._database.submit(lambda db: names_of_chats(db, session_ids))
 
     async def entries_before(self, session_id: str, before: int | None, most: int) -> list[Entry]:
-        where, below = "id < ? ORDER BY id DESC LIMIT ?", 2**62 if before is None else before
-        return await self._database.submit(
-            lambda db: read_entries(db, session_id, where, below, most)[::-1]
+        where = "id < ? AND id <= ? ORDER BY id DESC LIMIT ?"
+        below = 2**62 if before is None else before
+        newest_first = await self._database.submit(
+            lambda db: read_entries(
+                db, session_id, where, below, shown_through(db, session_id), most
+            )
         )
+        return newest_first[::-1]
 
     async def entries_after(self, session_id: str, after: int, most: int) -> list[Entry]:
-        where = "id > ? ORDER BY id LIMIT ?"
+        where = "id > ? AND id <= ? ORDER BY id LIMIT ?"
         return await self._database.submit(
-            lambda db: read_entries(db, session_id, where, after, most)
+            lambda db: read_entries(
+                db, session_id, where, after, shown_through(db, session_id), most
+            )
         )
 
     async def latest_events(
@@ -150,23 +161,20 @@ class SqliteArchive:
         async for at, trace_id, kind, data in self._read(table, last):
             yield PastEvent(at, trace_id, kind, json.loads(data))
 
+    async def past(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[Entry]:
+        past = past_of(snapshot.session_id)
+        table = _Table("transcript", codec.ENTRY_COLUMNS, past, snapshot.past)
+        async for row in self._read(table, last):
+            yield codec.entry_from_row(row)
+
+    async def past_span(self, session_id: str) -> tuple[int, int]:
+        return await self._database.submit(lambda db: past_span(db, session_id))
+
     async def restore(self, session_id: str, session: WholeSession) -> None:
-        # Encoded first, because a running daemon cannot write while the transaction lasts.
-        entries = [codec.entry_to_row(entry) for entry in session.entries]
-        events = [(e.at, e.trace_id, e.type, codec.to_json(e.data)) for e in session.events]
-        checkpoints = [codec.checkpoint_to_row(checkpoint) for checkpoint in session.checkpoints]
+        await Importer(self._database, self._clock.now()).restore(session_id, session)
 
-        def restore(db: Connection) -> None:
-            _clear_if_unused(db, session_id)
-            insert(db, session_id, "transcript", codec.ENTRY_COLUMNS, entries)
-            index_entries(db, session_id, session.entries)
-            note_speakers(db, session_id, session.entries)
-            insert(db, session_id, "views", "record", [(codec.to_json(session.record),)])
-            insert(db, session_id, "sessions", "state", [(codec.to_json(session.state),)])
-            insert(db, session_id, "checkpoints", codec.CHECKPOINT_COLUMNS, checkpoints)
-            insert(db, session_id, "events", codec.EVENT_COLUMNS, events)
-
-        await self._database.submit(restore)
+    async def add_pasts(self, pasts: Sequence[NewPast], now: float) -> None:
+        await Importer(self._database, now).add_pasts(pasts)
 
     async def erase_member(self, erasure: MemberErasure) -> None:
         await self._database.submit(lambda db: erase_member(db, erasure))
@@ -181,27 +189,36 @@ class SqliteArchive:
         while left > 0:
             page = await submit(partial(table.page, after=after))
             if not page:
-                raise ArchiveError(f"{table.session_id} was erased while it was being read.")
+                raise ArchiveError(
+                    f"{owner_of(table.session_id)} was erased while it was being read."
+                )
             left, after = left - len(page), page[-1][0]
             for row in page:
                 yield row[1:]
 
 
-def _extent(db: Connection, table: str, session_id: str) -> Extent:
-    count, last_id = db.execute(
-        f"SELECT count(*), max(id) FROM {table} WHERE session_id = ?", (session_id,)
-    ).fetchone()
+def _extent(db: Connection, table: str, session_id: str, through: int = 2**62) -> Extent:
+    query = f"SELECT count(*), max(id) FROM {table} WHERE session_id = ? AND id <= ?"
+    count, last_id = db.execute(query, (session_id, through)).fetchone()
     query = f"SELECT at FROM {table} WHERE session_id = ? AND id = ?"
     (last_at,) = db.execute(query, (session_id, last_id)).fetchone() or (None,)
     return Extent(count, last_id or 0, last_at)
 
 
+def _entries(db: Connection, transcript: str) -> Extent:
+    return _extent(db, "transcript", transcript, shown_through(db, transcript))
+
+
 def _sessions(db: Connection) -> list[SessionListing]:
-    query = "SELECT session_id FROM transcript UNION SELECT session_id FROM sessions ORDER BY 1"
-    extents = {name: _extent(db, "transcript", name) for (name,) in db.execute(query).fetchall()}
-    listed = [
-        SessionListing(name, extent.count, extent.last_at) for name, extent in extents.items()
-    ]
+    query = (
+        "SELECT session_id FROM transcript EXCEPT SELECT session_id FROM imports"
+        " UNION SELECT session_id FROM sessions"
+    )
+    listed = []
+    for name in sorted({owner_of(name) for (name,) in db.execute(query)}):
+        own, past = _entries(db, name), _entries(db, past_of(name))
+        last_at = own.last_at if own.count else past.last_at
+        listed.append(SessionListing(name, own.count + past.count, last_at))
     return sorted(listed, key=lambda session: -(session.last_at or 0))
 
 
@@ -234,24 +251,7 @@ def _snapshot(db: Connection, session_id: str) -> Snapshot:
         read_record(db, session_id),
         read_state(db, session_id),
         read_checkpoints(db, session_id),
-        _extent(db, "transcript", session_id),
+        _entries(db, session_id),
         _extent(db, "events", session_id),
+        _entries(db, past_of(session_id)),
     )
-
-
-def _clear_if_unused(db: Connection, session_id: str) -> None:
-    """A daemon holds a session in memory only if it has entries or a message under way."""
-    if db.execute("SELECT 1 FROM transcript WHERE session_id = ?", (session_id,)).fetchone():
-        raise ArchiveError(
-            f"{session_id} already has a transcript. Choose another id with --session, "
-            "or erase the chat first by sending it /forget."
-        )
-    if db.execute(
-        "SELECT 1 FROM inbox WHERE session_id = ? AND NOT done", (session_id,)
-    ).fetchone():
-        raise ArchiveError(
-            f"{session_id} has messages waiting for an answer. Choose another id with --session, "
-            "or let Longthread answer them and then erase the chat by sending it /forget."
-        )
-    for table in ("views", "sessions", "checkpoints", "events"):
-        db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))

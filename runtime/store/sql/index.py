@@ -25,10 +25,12 @@ from typing import Any
 from runtime.messages import Entry, Kind
 from runtime.search.index import Byline
 from runtime.search.passages import indexed_part, is_searchable
+from runtime.search.past import PAST_AFTER, is_past
 from runtime.search.ranking import Matches, Posting
 from runtime.search.terms import terms
 from runtime.store.engines.sqlite import Database
-from runtime.store.sql.rows import first_rows
+from runtime.store.sql.rows import Row, first_rows
+from runtime.store.sql.staged import shown_through
 
 BATCH = 64  # entries
 SHELF = 2048  # entry ids; part of the stored format
@@ -63,6 +65,35 @@ class IndexedChat:
         return int.from_bytes(digest, signed=True)
 
 
+@dataclass(frozen=True, slots=True)
+class Postings:
+    """The rows that some entries add to the index, and what they add to the chat's totals."""
+
+    rows: Sequence[Row]
+    entries: int
+    length: int
+
+    @classmethod
+    def of(cls, chat: IndexedChat, entries: Iterable[Entry]) -> "Postings":
+        """The entries are in order, and none has been indexed."""
+        packed: dict[tuple[int, str], bytearray] = defaultdict(bytearray)
+        count = length = 0
+        for entry in filter(_searchable, entries):
+            found = terms(f"{entry.speaker}\n{indexed_part(entry.text)}")[:0xFFFF]
+            count, length = count + 1, length + len(found)
+            for term, times in Counter(found).items():
+                packed[entry.id // SHELF, term] += _POSTING.pack(entry.id, times, len(found))
+        rows = sorted(
+            (chat.id, shelf, chat.key(term), _POSTING.unpack_from(data)[0], data)
+            for (shelf, term), data in packed.items()
+        )
+        return cls(rows, count, length)
+
+    def insert(self, db: Connection) -> None:
+        # Two terms might share a hash.
+        db.executemany("INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?, ?)", self.rows)
+
+
 def index_entries(db: Connection, session_id: str, entries: Sequence[Entry]) -> None:
     """Called in the transaction that appends the entries, once they are in the transcript."""
     if not entries:
@@ -76,7 +107,7 @@ def index_entries(db: Connection, session_id: str, entries: Sequence[Entry]) -> 
     large = sum(len(entry.text) for entry in entries) >= LARGE_CHARS
     if large or max(entry.id for entry in entries) - through >= BATCH:
         owed = len(entries) + BATCH  # any more are left from a rebuild, which goes step by step
-        while owed > 0 and (done := _index_more(db, session_id)):
+        while owed > 0 and (done := index_more(db, session_id)):
             owed -= done
 
 
@@ -100,6 +131,15 @@ def unindex_through(db: Connection, session_id: str, through: int) -> None:
         db.executemany(
             "DELETE FROM postings WHERE chat = ? AND shelf = ? AND term = ? AND first_id = ?",
             [(chat.id, *key) for *key, last in rows if _POSTING.unpack(last)[0] <= through],
+        )
+
+
+def unindex_after(db: Connection, session_id: str, after: int) -> None:
+    """Drop the lists that begin above an id, for an import that is given up."""
+    if chat := indexed_chat(db, session_id):
+        db.execute(
+            "DELETE FROM postings WHERE chat = ? AND shelf >= ? AND first_id > ?",
+            (chat.id, after // SHELF, after),
         )
 
 
@@ -169,14 +209,13 @@ def entries_after(
     db: Connection, session_id: str, after: int, most: int, chars: int
 ) -> tuple[list[Entry], int]:
     """The next searchable entries, and the last id that was read for them."""
-    with closing(
-        db.execute(_SELECT + "id > ? ORDER BY id LIMIT ?", (session_id, after, most))
-    ) as c:
-        rows = first_rows(c, chars, lambda row: len(indexed_part(row[5])))
+    query = _SELECT + "id > ? AND id <= ? ORDER BY id LIMIT ?"
+    cursor = db.execute(query, (session_id, after, shown_through(db, session_id), most))
+    rows = first_rows(cursor, chars, lambda row: len(indexed_part(row[5])))
     return list(filter(_searchable, map(_entry, rows))), rows[-1][0] if rows else after
 
 
-def _index_more(db: Connection, session_id: str) -> int:
+def index_more(db: Connection, session_id: str) -> int:
     """One step of catching up. Returns how many ids it covered."""
     chat = indexed_chat(db, session_id)
     after = chat.through if chat else 0
@@ -189,24 +228,11 @@ def _index_more(db: Connection, session_id: str) -> int:
 
 
 def _add(db: Connection, chat: IndexedChat, entries: Iterable[Entry]) -> None:
-    """The entries are in order, and none has been indexed."""
-    packed: dict[tuple[int, str], bytearray] = defaultdict(bytearray)
-    count = length = 0
-    for entry in filter(_searchable, entries):
-        found = terms(f"{entry.speaker}\n{indexed_part(entry.text)}")[:0xFFFF]
-        count, length = count + 1, length + len(found)
-        for term, times in Counter(found).items():
-            packed[entry.id // SHELF, term] += _POSTING.pack(entry.id, times, len(found))
-    db.executemany(
-        "INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?, ?)",  # two terms might share a hash
-        sorted(
-            (chat.id, shelf, chat.key(term), _POSTING.unpack_from(data)[0], data)
-            for (shelf, term), data in packed.items()
-        ),
-    )
+    postings = Postings.of(chat, entries)
+    postings.insert(db)
     db.execute(
         "UPDATE indexed_chats SET entries = entries + ?, length = length + ? WHERE id = ?",
-        (count, length, chat.id),
+        (postings.entries, postings.length, chat.id),
     )
 
 
@@ -215,12 +241,13 @@ def _matches(
 ) -> Matches | None:
     """None if the call went into indexing, and must be made again."""
     chat = indexed_chat(db, session_id)
-    if (chat is None or chat.through < through) and _index_more(db, session_id):
+    if (chat is None or chat.through < through) and index_more(db, session_id):
         return None
     if chat is None:
         return Matches()
     postings, frequencies = {}, {}
     last, allowance = min(through, chat.through), MOST_POSTINGS
+    ids = chat.through - PAST_AFTER * is_past(chat.through)
     for done, term in enumerate(wanted):
         share = allowance // (len(wanted) - done)
         found, reached = _postings(db, chat, term, after, last, share)
@@ -228,7 +255,7 @@ def _matches(
             allowance = max(0, allowance - len(found))
             postings[term] = found
             # The term is taken to be as common in the rest of the chat as in the part read.
-            frequencies[term] = len(found) * chat.through / max(1, last - reached)
+            frequencies[term] = len(found) * ids / max(1, last - reached)
     return Matches(chat.entries, chat.length, postings, frequencies)
 
 
