@@ -32,7 +32,7 @@ async def search(call: CommandCall) -> str:
 async def export(call: CommandCall) -> str | Outbound:
     """Send the export as a plain file if that fits the size limit, else gzipped."""
     chat = await call.session.chat()
-    if chat.is_empty:
+    if chat.is_empty and not (await chat.services.store.archive.snapshot(chat.id)).past.count:
         return texts.NOTHING_TO_EXPORT
     plain, packed, packer = bytearray(), bytearray(), zlib.compressobj(wbits=_GZIP)
     async for line in export_lines(chat.services.store.archive, chat.id):

@@ -27,6 +27,7 @@ _PLACES = {
     ),
     Place.LEFT_OUT: lazy("It was left out: its turn was too long, over a limit, or crashed me."),
     Place.REFUSED: lazy("It was left out, because the model's provider refused it."),
+    Place.IMPORTED: lazy("It is in this chat's imported past, which stays out of view."),
     Place.BEFORE_RESET: lazy("It left the view with /new."),
     Place.REWOUND: lazy("It was taken back, so I neither see it nor find it."),
 }

@@ -43,6 +43,7 @@ async def _erasure(chat: Chat, command: Inbound) -> tuple[TranscriptErasure, Mem
     store, record, limits = chat.services.store, chat.view.record, chat.limits
     snapshot = await store.archive.snapshot(chat.id)
     entries = [_without_image_data(entry) async for entry in store.archive.entries(snapshot)]
+    past = [entry async for entry in store.archive.past(snapshot)]
     checkpoints = snapshot.checkpoints
     records = [record, *(checkpoint.record for checkpoint in checkpoints)]
     person = command.sender
@@ -56,7 +57,7 @@ async def _erasure(chat: Chat, command: Inbound) -> tuple[TranscriptErasure, Mem
     )
 
     def work_out() -> tuple[TranscriptErasure, MemberErasure]:
-        transcript = TranscriptErasure(entries, record, member, limits.overheard_room)
+        transcript = TranscriptErasure(entries, record, member, limits.overheard_room, past)
         views = RecordErasure(transcript, records)
         return transcript, MemberErasure(
             command,

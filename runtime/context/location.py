@@ -19,6 +19,7 @@ class Place(StrEnum):
     UNSEEN = "unseen"  # a context entry that its turn had no room for
     LEFT_OUT = "left out"
     REFUSED = "refused"
+    IMPORTED = "imported"
     BEFORE_RESET = "before /new"
     REWOUND = "rewound"
 

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from runtime.messages import Kind
 from runtime.search.passages import HEADING, Passage, author, excerpt
+from runtime.search.past import is_past
 from runtime.tokens import BYTES_PER_TOKEN, MESSAGE_OVERHEAD, byte_length
 
 SMALLEST_PASSAGE = 60  # bytes
@@ -39,7 +40,7 @@ def quote_passages(
             said.add((label, passage.text))
             room = left - size
     by_day: dict[str, list[Passage]] = {}
-    for key in sorted(chosen, key=lambda key: (not key[0], key)):
+    for key in sorted(chosen, key=lambda key: (not key[0], key[0], not is_past(key[1]), key[1])):
         in_order = sorted(chosen[key], key=lambda passage: passage.number)
         by_day.setdefault(_day(in_order[0], zone), []).extend(in_order)
     body = "".join(day + _lines(passages, zone) for day, passages in by_day.items())

@@ -145,7 +145,7 @@ class Store(Protocol):
         """The id of a session's first entry that is not from before the cutoff."""
 
     async def sweep(self, cutoff: float) -> None:
-        """Delete the older events, jobs' runs, finished inbox messages and refused outbox messages.
+        """Delete the older imports, events, jobs' runs, and finished or refused messages.
 
         Call it after a round of `expire_through` changes, whose leftovers on disk it also removes.
         """

@@ -20,6 +20,7 @@ from runtime.context.view import Span, View, ViewRecord, merged
 from runtime.messages import Entry, Kind
 from runtime.search.lookup import Hit, Results, Wanted, all_bylines, look_up, search
 from runtime.search.meaning import Embeddings
+from runtime.search.past import is_past, past_of
 from runtime.search.recall import Recalled, recall
 from runtime.search.scope import SearchScope
 from runtime.search.vectors import Embedder
@@ -67,11 +68,19 @@ class Transcript:
             SearchScope(chat, record.expired_through, through, record.rewound, place=place)
             for chat, record, through, place in chats
         ]
+        scopes += await self._pasts()
         return await look_up(self.store.index, scopes, wanted, offset, limit, self._embeddings)
 
     async def read(self, first: int, last: int) -> list[Entry]:
-        entries = await self.store.entries(self.session_id, first - 1, min(last, self.through))
+        chat = past_of(self.session_id) if is_past(first) else self.session_id
+        entries = await self.store.entries(chat, first - 1, min(last, await self.end_of(first)))
         return [e for e in entries if e.kind in _SAID and not self.view.record.is_rewound(e.id)]
+
+    async def end_of(self, entry_id: int) -> int:
+        """The last id of what the entry is in: the imported past, or the chat's own talk."""
+        if is_past(entry_id):
+            return (await self.store.archive.past_span(self.session_id))[1]
+        return self.through
 
     async def overheard(self, waiting: Sequence[Entry], room: int) -> str:
         """The block that quotes the talk to the next turn. Only the newest is `waiting`."""
@@ -107,7 +116,7 @@ class Transcript:
             max_tokens,
             self.zone,
             now=now,
-            linked=linked,
+            linked=[*linked, *await self._pasts(self.view.record.refused)],
             in_view=[Recalled(e.recalled, e.recalled_ids) for e in self.view.entries if e.recalled],
             embeddings=self._embeddings,
         )
@@ -119,13 +128,31 @@ class Transcript:
         # The running turn may not be stored yet.
         hits = hits or [Hit(e, phrase) for e in self.view.entries if mentions(e.text, phrase)]
         if not hits:
-            return None
+            return await self._locate_in_past(phrase)
         places = [place_of(hit.entry, self.view, phrase) for hit in hits]
         place = min(places, key=list(Place).index)
         hit = hits[places.index(place)]
         causes = [event.type for event in _CAUSES.get(place, ())]
         since = await self.store.departure(self.session_id, hit.entry.id, causes)
         return PhraseLocation(hit, place, since)
+
+    async def _locate_in_past(self, phrase: str) -> PhraseLocation | None:
+        span = await self.store.archive.past_span(self.session_id)
+        scope = SearchScope(past_of(self.session_id), *span)
+        hits = await search(self.store.index, scope, phrase, 1, phrase=True)
+        return PhraseLocation(hits[0], Place.IMPORTED, None) if hits else None
+
+    async def _pasts(self, unwanted: tuple[Span, ...] = ()) -> list[SearchScope]:
+        """What was imported into this chat and the linked ones. No /new or /rewind hides it."""
+        scopes = []
+        for chat in (self.session_id, *self.linked):
+            after, through = await self.store.archive.past_span(chat)
+            if through > after and chat == self.session_id:
+                scopes.append(SearchScope(past_of(chat), after, through, unwanted))
+            elif through > after:
+                place = Address.parse(chat).platform
+                scopes.append(SearchScope(past_of(chat), after, through, place=place))
+        return scopes
 
     @property
     def _embeddings(self) -> Embeddings | None:

@@ -48,14 +48,22 @@ class TranscriptErasure:
     """
 
     def __init__(
-        self, entries: Sequence[Entry], record: ViewRecord, member: Member, overheard_room: int
+        self,
+        entries: Sequence[Entry],
+        record: ViewRecord,
+        member: Member,
+        overheard_room: int,
+        past: Sequence[Entry] = (),
     ) -> None:
+        """`past` is what was imported. Its entries are among the `erased` and the `changed` too."""
         self.member = member
         self.theirs = list(_belonging_to(member, entries))
+        forwards = (entry for entry in past if entry.quoted_from == member.person)
+        imported = [*_belonging_to(member, past), *forwards]
         # From this id on, a model may have seen the member's words.
-        self._since = _first_trace(member, entries, record)
+        self._since = 0 if imported else _first_trace(member, entries, record)
         summaries = (e for e in entries if e.kind is Kind.SUMMARY and e.id >= self._since)
-        self.erased = frozenset(entry.id for entry in (*self.theirs, *summaries))
+        self.erased = frozenset(entry.id for entry in (*self.theirs, *imported, *summaries))
         others = [entry for entry in entries if entry.id not in self.erased]
 
         self.files = own_files(member.person, self.theirs, others)
@@ -63,7 +71,12 @@ class TranscriptErasure:
         lines = written_lines(entry for entry in entries if entry.id >= self._since)
         self.shared_files = {path: lines[path] for path in lines.keys() - self.files}
         self._readings = {entry.id for entry in readings(others, self.files)}
-        self.wording = Wording(self._their_texts(entries))
+        typed_before = ((1, entry.text) for entry in imported if _is_typed(entry))
+        self.wording = Wording([*typed_before, *self._their_texts(entries)])
+        past = [entry for entry in past if entry.id not in self.erased]
+        for entry in past:
+            if _is_typed(entry) or not imported:
+                self.wording.discount(entry.text)
         kept = [self._without_copies(entry) for entry in others]
         for entry in kept:
             self.wording.discount(entry.text, 0 if _is_typed(entry) else entry.id)
@@ -80,6 +93,7 @@ class TranscriptErasure:
         kept = [self._without_quotations(entry) for entry in kept]
         self.kept = list(_overhearing_again(kept, record, self._since, overheard_room))
         self.changed = [new for old, new in zip(others, self.kept, strict=True) if old != new]
+        self.changed += [new for old in past if (new := self._blanked(old)) != old]
 
     def blanked_file(self, path: str, text: str) -> str:
         """Only what a tool wrote is blanked. The rest of the file is someone else's."""

@@ -5,18 +5,22 @@ from dataclasses import replace
 from sqlite3 import Connection
 
 from runtime.messages import Inbound
+from runtime.search.past import is_past, past_of
 from runtime.store import codec
 from runtime.store.archive import MemberErasure
 from runtime.store.sql.index import unindex_session
 from runtime.store.sql.job_rows import read_jobs, write_job
 from runtime.store.sql.names import drop_speakers
+from runtime.store.sql.past import abandon_import
 from runtime.store.sql.rows import insert
 from runtime.store.sql.session import finish, read_checkpoints
 
 
 def erase_member(db: Connection, erasure: MemberErasure) -> None:
     session_id = erasure.command.session_id
-    _rewrite_transcript(db, session_id, erasure)
+    for transcript in (session_id, past_of(session_id)):
+        abandon_import(db, transcript)  # its lines have not been looked at
+        _rewrite_transcript(db, transcript, erasure)
     drop_speakers(db, session_id)
     _delete_events(db, session_id, erasure)
     db.execute("DELETE FROM views WHERE session_id = ?", (session_id,))
@@ -29,14 +33,16 @@ def erase_member(db: Connection, erasure: MemberErasure) -> None:
 
 
 def _rewrite_transcript(db: Connection, session_id: str, erasure: MemberErasure) -> None:
-    ids = [*erasure.erased, *(entry.id for entry in erasure.rewritten)]
+    in_past = session_id != erasure.command.session_id
+    rewritten = [entry for entry in erasure.rewritten if is_past(entry.id) == in_past]
+    ids = [*(n for n in erasure.erased if is_past(n) == in_past), *(e.id for e in rewritten)]
     if not ids:
         return
     unindex_session(db, session_id)  # the index rebuilds itself from what is left
     db.executemany(
         "DELETE FROM transcript WHERE session_id = ? AND id = ?", [(session_id, n) for n in ids]
     )
-    rows = map(codec.entry_to_row, erasure.rewritten)
+    rows = map(codec.entry_to_row, rewritten)
     insert(db, session_id, "transcript", codec.ENTRY_COLUMNS, rows)
 
 

@@ -13,7 +13,9 @@ from runtime.store.base import Change, StoredSession
 from runtime.store.sql.index import index_entries, unindex_session, unindex_through
 from runtime.store.sql.job_rows import erase_jobs
 from runtime.store.sql.names import drop_speakers, note_speakers
+from runtime.store.sql.past import abandon_import, erase_past
 from runtime.store.sql.rows import ALL, insert, put
+from runtime.store.sql.staged import last_shown
 from runtime.store.state import SessionState
 
 _IN_TURNS = "kind IN ('user', 'assistant', 'tool_result')"
@@ -22,6 +24,7 @@ AUTOMATIC_CHECKPOINTS = 20  # per session; older ones are deleted
 
 def _erase(db: Connection, session_id: str) -> None:
     unindex_session(db, session_id)
+    erase_past(db, session_id)
     erase_jobs(db, session_id)
     for table in ("transcript", "views", "sessions", "checkpoints", "speakers"):
         db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
@@ -44,6 +47,8 @@ def _queued_traces(db: Connection, session_id: str) -> list[str]:
 def apply(db: Connection, change: Change) -> Sequence[Outbound]:
     """Apply the change, except its outbound messages, which are returned for the outbox."""
     session_id = change.session_id
+    if change.entries or change.erase or change.expire_through:
+        abandon_import(db, session_id)
     if change.erase:
         _erase(db, session_id)
     if change.expire_through:
@@ -155,9 +160,7 @@ def read_state(db: Connection, session_id: str) -> SessionState:
 
 def load(db: Connection, session_id: str, record: ViewRecord | None) -> StoredSession:
     record, state = record or read_record(db, session_id), read_state(db, session_id)
-    query = "SELECT max(id) FROM transcript WHERE session_id = ?"
-    (last_id,) = db.execute(query, (session_id,)).fetchone()
-    last_id = max(last_id or 0, record.expired_through)  # an id is never used twice
+    last_id = max(last_shown(db, session_id), record.expired_through)  # an id is never used twice
     named = record.summary_id, record.hook_id
     standing = read_entries(db, session_id, "id IN (?, ?)", *named) if any(named) else []
     kept: list[Entry] = []

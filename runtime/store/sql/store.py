@@ -17,6 +17,7 @@ from runtime.store.sql.job_rows import expire_jobs
 from runtime.store.sql.jobs import SqliteJobs
 from runtime.store.sql.ledger import SqliteLedger
 from runtime.store.sql.pairings import SqlitePairings
+from runtime.store.sql.past import expire_imports
 from runtime.store.sql.rows import put
 from runtime.store.sql.session import (
     apply,
@@ -26,6 +27,7 @@ from runtime.store.sql.session import (
     read_entries,
     read_record,
 )
+from runtime.store.sql.staged import last_shown
 from runtime.store.sql.vectors import SqliteVectors
 from runtime.system.clock import Clock
 
@@ -38,7 +40,7 @@ class SqliteStore:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.index = SqliteIndex(database)
         self.vectors = SqliteVectors(database)
-        self.archive = SqliteArchive(database)
+        self.archive = SqliteArchive(database, clock=clock)
         self.ledger = SqliteLedger(database)
         self.pairings = SqlitePairings(database)
         self._database = database
@@ -89,9 +91,8 @@ class SqliteStore:
         return await self._database.submit(lambda db: load(db, session_id, record))
 
     async def outline(self, session_id: str) -> tuple[ViewRecord, int]:
-        query = "SELECT coalesce(max(id), 0) FROM transcript WHERE session_id = ?"
         return await self._database.submit(
-            lambda db: (read_record(db, session_id), db.execute(query, (session_id,)).fetchone()[0])
+            lambda db: (read_record(db, session_id), last_shown(db, session_id))
         )
 
     async def entries(self, session_id: str, after: int, through: int) -> list[Entry]:
@@ -189,6 +190,8 @@ class SqliteStore:
         return rows[0][0] if rows else None
 
     async def sweep(self, cutoff: float) -> None:
+        while await self._database.submit(lambda db: expire_imports(db, cutoff)):
+            self._expired = True
         await self._database.rows("DELETE FROM events WHERE at < ?", cutoff)
         await self._database.rows("DELETE FROM outbox WHERE refused IS NOT NULL AND at < ?", cutoff)
         await self._database.rows(

@@ -33,7 +33,8 @@ class SqliteVectors:
 
     async def behind(self, model: str) -> list[str]:
         rows = await self._database.rows(
-            "SELECT s.session_id FROM sessions s"
+            "SELECT s.session_id"
+            " FROM (SELECT session_id FROM sessions UNION SELECT session_id FROM pasts) s"
             " LEFT JOIN indexed_chats c ON c.session_id = s.session_id AND c.model = ?"
             " WHERE EXISTS (SELECT 1 FROM transcript t"
             " WHERE t.session_id = s.session_id AND t.id > coalesce(c.embedded, 0))",

@@ -116,7 +116,7 @@ async def _read(arguments: ReadHistoryArguments, context: ToolContext) -> str:
     lines = [_line(entry, cut_to_chars(_said(entry), size), transcript.zone) for entry in entries]
     if len(lines := _fitting(lines, context.room)) < len(entries):
         end = entries[len(lines)].id - 1
-    if end < min(arguments.end, transcript.through):
+    if end < min(arguments.end, await transcript.end_of(start)):
         lines.append(f"(More from #{end + 1}.)")
     return "\n".join(lines) or f"Nothing there. The entries are #1 to #{transcript.through}."
 
