@@ -14,6 +14,7 @@ from bot.config.gateway import GatewaySettings
 from bot.config.jobs import HeartbeatSettings, JobSettings
 from bot.config.logs import LogSettings
 from bot.config.media import MediaSettings
+from bot.config.requested import requested_agent
 from bot.texts.language import ENGLISH
 from channels.settings import BaseChannelSettings, DiscordSettings, TelegramSettings
 from runtime.address import Address
@@ -140,6 +141,8 @@ class Settings(BaseSettings):
         return copy
 
     def agent_of(self, session_id: str) -> str:
+        if (requested := requested_agent(session_id)) in self.agents:
+            return requested
         channel = self.channels.configured().get(Address.parse(session_id).platform)
         return self.chat(session_id).agent or (channel.agent if channel else DEFAULT)
 

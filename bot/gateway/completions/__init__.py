@@ -1,0 +1,1 @@
+"""The agents behind OpenAI's Chat Completions format, for the clients that speak it."""
