@@ -178,6 +178,7 @@ class Inbound:
     quoted_from: str = field(default="", compare=False)  # who wrote `quoted`, if a person did
     chat_title: str = field(default="", compare=False)  # what the platform calls the group
     pressed: bool = field(default=False, compare=False)  # the text is a button's command
+    agent: str = field(default="", compare=False)  # who is to answer it, if not the chat's agent
 
     @property
     def address(self) -> Address:

@@ -48,7 +48,8 @@ class CommandCall:
 
         The preview's task is started before that, and so keeps the chat's language.
         """
-        with self.app.previews.following(self.session.id) as draft, speaking(ENGLISH):
+        following = self.app.previews.following(self.session.id, key=self.message.key)
+        with following as draft, speaking(ENGLISH):
             yield draft
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bot.gateway.completions import errors as openai_errors
 from bot.gateway.rpc import UNEXPECTED, RpcError
 from bot.gateway.signouts import SignOuts
 from runtime.system.clock import Clock
@@ -49,8 +50,11 @@ def _bearer(request: web.Request) -> str | None:
     return token.strip() if scheme.lower() == "bearer" else None
 
 
-def _error(status: int, message: str) -> web.Response:
-    return web.json_response({"error": {"code": status, "message": message}}, status=status)
+def _error(request: web.Request, refusal: RpcError) -> web.Response:
+    if request.path.startswith(openai_errors.PATHS):
+        return openai_errors.ApiError.of(refusal).response()
+    body = {"error": {"code": refusal.status, "message": str(refusal)}}
+    return web.json_response(body, status=refusal.status)
 
 
 def _inline(page: str, tag: str) -> str:
@@ -98,16 +102,16 @@ class Authenticator:
                 return await handler(request)
             if request.path in _PAGES and "html" in request.headers.get("Accept", ""):
                 return _sign_in_form(wrong=(request.method, request.path) == ("POST", "/sign-in"))
-            return _error(401, "Send the gateway's token as Authorization: Bearer <token>.")
+            raise RpcError(401, "Send the gateway's token as Authorization: Bearer <token>.")
         except RpcError as refusal:
-            return _error(refusal.status, str(refusal))
+            return _error(request, refusal)
         except web.HTTPError as error:
-            return _error(error.status, error.text or error.reason)
+            return _error(request, RpcError(error.status, error.text or error.reason))
         except (ConnectionError, web.RequestPayloadError):
-            return _error(400, "The request's body is cut off or malformed.")
+            return _error(request, RpcError(400, "The request's body is cut off or malformed."))
         except Exception:
             log.exception("A request to the gateway failed")
-            return _error(500, UNEXPECTED)
+            return _error(request, RpcError(500, UNEXPECTED))
 
     async def sign_in(self, request: web.Request) -> web.Response:
         """The cookie is an expiry date and an id, signed with the token."""

@@ -118,8 +118,11 @@ class Prompts:
 
     async def _ask_in_session(self, session_id: str, text: str) -> PromptResult:
         key, now = f"api:{uuid.uuid4()}", self._app.services.clock.now()
-        message = Inbound(key, session_id, session_id, "", text, now)
-        command = COMMANDS.get(parse_command(text)[0])
+        return await self.answer(Inbound(key, session_id, session_id, "", text, now))
+
+    async def answer(self, message: Inbound) -> PromptResult:
+        """Store a message of an `api:` session, and wait for its reply. Raises `StoreError`."""
+        session_id, command = message.session_id, COMMANDS.get(parse_command(message.text)[0])
         if command and command.at_once:
             await self._store(message)
             return await self._submit_and_collect(message, at_once=True)

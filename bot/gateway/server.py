@@ -18,6 +18,7 @@ from bot.gateway import Health, access, conditions, control, names, reading, rpc
 from bot.gateway.auth import STATIC, Authenticator, add_headers
 from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Prompts, api_session
+from bot.gateway.completions.routes import Completions
 from bot.gateway.connection import LARGEST_REQUEST, Connection
 from bot.gateway.metrics import CONTENT_TYPE, Metrics
 from bot.gateway.signouts import SignOuts
@@ -72,6 +73,7 @@ class Gateway:
         self._metrics = Metrics()
         self._channel = ApiChannel(self._updates, clock)
         self._running: tuple[App, Prompts] | None = None
+        self._completions: Completions | None = None
         self._connections: set[Connection] = set()
         self.channels: list[Channel] = [self._channel]
 
@@ -93,6 +95,9 @@ class Gateway:
         app.router.add_get("/metrics", self._scrape)
         app.router.add_get("/rpc", partial(self._rpc, auth))
         app.router.add_post("/v1/chat", self._chat)
+        app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_get("/v1/models", self._models)
+        app.router.add_get("/v1/models/{name:.+}", self._models)
         app.router.add_get("/v1/files/{session_id}/{name}", self._file)
         async with serving(settings.gateway, self._health, app) as address:
             with announcing(settings.data_dir, address):
@@ -106,10 +111,13 @@ class Gateway:
         backend.services.events.watch(self._updates.publish)
         self._channel.attach(backend.services)
         self._running = backend, Prompts(backend, self._channel, self._updates)
+        self._completions = Completions(*self._running)
 
     async def detach(self) -> None:
         """Close the API and its sockets, before the daemon stops."""
         (_, prompts), self._running = self._ready(), None
+        completions, self._completions = self._ready_completions(), None
+        await completions.close()
         await prompts.close()
         await asyncio.gather(*(connection.close() for connection in self._connections))
 
@@ -117,6 +125,11 @@ class Gateway:
         if not self._running:
             raise rpc.RpcError(503, NOT_READY)
         return self._running
+
+    def _ready_completions(self) -> Completions:
+        if not self._completions:
+            raise rpc.RpcError(503, NOT_READY)
+        return self._completions
 
     async def _sign_out(self, auth: Authenticator, request: web.Request) -> web.Response:
         response = await auth.sign_out(request)
@@ -144,6 +157,12 @@ class Gateway:
         if not isinstance(body := rpc.decode(await request.read()), dict):
             raise rpc.RpcError(400, 'Send an object, such as {"message": "Hello"}.')
         return web.json_response(await rpc.invoke(self._ready()[1].prompt, body), dumps=rpc.encode)
+
+    async def _complete(self, request: web.Request) -> web.StreamResponse:
+        return await self._ready_completions().complete(request)
+
+    async def _models(self, request: web.Request) -> web.Response:
+        return web.json_response(self._ready_completions().models(request.match_info.get("name")))
 
     async def _file(self, request: web.Request) -> web.StreamResponse:
         """Serve a file as a download: a model wrote it, so it must never run as a page of ours."""

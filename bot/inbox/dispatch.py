@@ -9,6 +9,7 @@ from functools import partial
 
 from bot import texts
 from bot.commands import COMMANDS, parse_command
+from bot.config.requested import requesting
 from bot.inbox.backlog import DiskBacklog
 from bot.inbox.batching import Batcher
 from bot.inbox.outage import PostponedChats, PostponedMessage
@@ -161,7 +162,8 @@ class Inbox:
                     return
                 message = await self._batcher.gather(message, session)
                 if message.addressed:
-                    await self._router.route(message, session)
+                    with requesting(session.id, message.agent):
+                        await self._router.route(message, session)
                 else:
                     await self._batcher.overhear(message, session)
             except Postponed as postponed:

@@ -108,6 +108,7 @@ class Previews:
         self._clock = clock
         self._tool_line = tool_line
         self._turns: dict[str, _Turn] = {}
+        self._watched: dict[str, Draft] = {}  # by their messages' keys
         self._tasks = TaskSet("a preview")
 
     async def start(self) -> None:
@@ -119,13 +120,24 @@ class Previews:
                 self._tasks.start(self._withdraw(platform, session_id, handle), traced=True)
 
     @contextmanager
-    def following(self, session_id: str) -> Iterator[Draft]:
+    def watching(self, key: str, draft: Draft) -> Iterator[None]:
+        """Have the turn of the message with this key write to a draft that the caller reads."""
+        self._watched[key] = draft
+        try:
+            yield
+        finally:
+            del self._watched[key]
+
+    @contextmanager
+    def following(self, session_id: str, *, key: str = "") -> Iterator[Draft]:
         """Preview the yielded draft during a turn. The reply must be in the outbox by the exit."""
         platform = next((p for p in self._platforms if p.channel.owns(session_id)), None)
         if platform is None:
             yield Draft()
             return
-        turn = self._turns[session_id] = _Turn(platform, session_id)
+        turn = self._turns[session_id] = _Turn(
+            platform, session_id, self._watched.get(key, Draft())
+        )
         follower = self._tasks.start(
             self._follow(turn, self._clock.now() + SLOW_AFTER), traced=True
         )

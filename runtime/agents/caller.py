@@ -125,7 +125,7 @@ class ModelCaller(ABC):
 
     def _request(self, agent: Agent, history: MessageHistory, instruction: Entry | None) -> Request:
         tools = agent.tools.specs_for(history.to_runtime_entries())
-        on_text = self.draft.parts.append
+        on_text = self.draft.add
         return Request(history, agent.output_tokens, tools, not instruction, instruction, on_text)
 
     async def _answer(self, agent: Agent, request: Request) -> Completion:

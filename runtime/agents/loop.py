@@ -97,6 +97,8 @@ class Conversation(ModelCaller):
     async def run_tools(self, answer: Completion, guard: LoopGuard | None = None) -> None:
         if self.is_new(answer.text):
             self.remarks.append(answer.text.strip())
+        self.draft.parts.clear()
+        self.draft.remarks = tuple(self.remarks)
         await self.save()  # a call is on disk before it runs, so a restart never repeats it
         profile = self.agent.profile
 

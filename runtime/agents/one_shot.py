@@ -16,7 +16,7 @@ from runtime.context.preamble import stamp
 from runtime.context.raw import cap_messages, cap_tokens
 from runtime.context.shorten import limit_round
 from runtime.context.view import join_turns, split_turns, without_bound_reasoning
-from runtime.messages import Entry
+from runtime.messages import Entry, Image
 from runtime.providers.base import Completion, ProviderError
 from runtime.store.ledger import Payer, Purpose
 from runtime.system.clock import Clock
@@ -89,9 +89,10 @@ class OneShot(Conversation):
         self._zone = zone
         self._clock = clock
 
-    async def ask(self, prompt: str) -> Completion:
+    async def ask(self, prompt: str, *, images: tuple[Image, ...] = ()) -> Completion:
         preamble = stamp(self._clock.now(), "", self._zone)
-        self.history.add_user(prompt, preamble=preamble, **self.provenance(self._name))
+        fields = self.provenance(self._name)
+        self.history.add_user(prompt, preamble=preamble, images=images, **fields)
         self.remarks, self._recoveries = [], {}
         try:
             answer = await run_turn(self)

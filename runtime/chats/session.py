@@ -117,6 +117,8 @@ class Session:
                     log.error("%s: turn failed: %r", self.id, error, exc_info=not expected)
             finally:
                 self.answering = self._stop_scope = None
+            if draft:
+                draft.outcome = result
             if may_wait and turn and (postponed := await turn.postpone(result)):
                 return postponed
             chat = await self.chat()

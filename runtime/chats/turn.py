@@ -142,7 +142,6 @@ class ChatTurn(Conversation):
         self._chat.calibrate(self.scale)
         self._saved = SavePoint(self._chat.view, events=0)  # the commit stores all pending events
         remark, self._posted = "".join(self.remarks[self._posted :]), len(self.remarks)
-        self.draft.parts.clear()
         await self._chat.commit(self._post(remark, markdown=True), mid_turn=True)
 
     async def postpone(self, result: Completion | Exception | None) -> Postponed | None:

@@ -51,6 +51,6 @@ def _paired(message: Entry, results: list[Entry]) -> Iterator[Entry]:
     if len(answers) != len(message.tool_calls):
         answered = tuple(call for call in calls.values() if call.id in answers)
         message = replace(message, tool_calls=answered)
-    if message.tool_calls or message.content.strip():
+    if message.tool_calls or message.images or message.content.strip():
         yield message
         yield from answers.values()

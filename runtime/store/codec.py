@@ -33,7 +33,7 @@ CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 EVENT_COLUMNS = "at, trace_id, type, data"
 _INBOX_DETAILS = (
     *("quoted", "quoted_from", "images", "attachments"),
-    *("continued", "ref", "places", "roles", "chat_title", "pressed"),
+    *("continued", "ref", "places", "roles", "chat_title", "pressed", "agent"),
 )
 _ENTRY_DETAILS = (
     *("speaker", "preamble", "tool_calls", "reasoning", "call_id", "tool_name", "is_error"),
