@@ -2,27 +2,32 @@
 
 import asyncio
 import fcntl
+import logging
 import os
 import sqlite3
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from runtime.errors import StartError
 from runtime.store.base import StoreError
+from runtime.store.engines import sqlite_wipe
 from runtime.store.engines.base import Engine, Operation
 from runtime.store.lock import make_private
 from runtime.store.migrations import APPLICATION_ID, MIGRATIONS, migrate
 from runtime.system.files import atomic_write
 
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
 BUSY_SECONDS = 10
 OLDEST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT without a target
-LARGEST_REWRITE = 50_000_000  # bytes; a larger file is rewritten only for /forget
-# Every chat waits during a rewrite, so a large or failed one is followed by a pause of this many
-# times its duration.
-_REST_AFTER_REWRITE = 20
+LARGEST_REWRITE = 4_000_000  # bytes; every chat waits for a rewrite, so a larger file is wiped
+LARGEST_CHECK = 20_000_000  # bytes; a larger file is read through only if the caller asks
+_REST_AFTER_FAILURE = 20  # times as long as the scrub that failed
 _SMALLEST_PAGE = 512
 _ROOM_TO_RESUME = 1_000_000  # bytes
 _REMEDY = "Restore it from a backup, or move it and its -wal and -shm files away to start empty."
@@ -59,12 +64,12 @@ def database_exists(path: Path) -> bool:
     return True
 
 
-def connect_existing(path: Path) -> sqlite3.Connection:
+def connect_existing(path: Path, *, check_same_thread: bool = True) -> sqlite3.Connection:
     # SQLite would take such a file for a new database, and delete the log beside it.
     if (size := path.stat().st_size) < _SMALLEST_PAGE and path.is_file():
         raise sqlite3.DatabaseError(f"it has only {size} bytes")
     address = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(address, uri=True, isolation_level=None, timeout=BUSY_SECONDS)
+    return sqlite3.connect(address, uri=True, isolation_level=None, timeout=BUSY_SECONDS, check_same_thread=check_same_thread)
 
 
 def check(db: sqlite3.Connection, name: Path, *, thorough: bool = False) -> None:
@@ -115,15 +120,16 @@ def _create(path: Path) -> None:
         os.fsync(folder)
 
 
-def _connect(path: Path, checked: bool, read_only: bool) -> sqlite3.Connection:
+def _connect(path: Path, checked: bool | None, read_only: bool) -> sqlite3.Connection:
     check_sqlite_version()
     try:
         if not database_exists(path):
             _create(path)
         with ExitStack() as on_failure:
             db = on_failure.enter_context(closing(connect_existing(path)))
-            # A file that is about to be migrated is checked whatever the caller asks.
-            if checked or not _is_current(db):
+            if checked is None or not (checked or _is_current(db)):  # the latter: to be migrated
+                checked = path.stat().st_size <= LARGEST_CHECK
+            if checked:
                 check(db, path)
             else:
                 _check_owner(db, path)
@@ -145,17 +151,22 @@ class Database(Engine):
         self, thread: ThreadPoolExecutor, db: sqlite3.Connection, *, read_only: bool = False
     ) -> None:
         super().__init__(thread)
-        self.rewrites = 0  # of the whole file, since it was opened
-        self._next_rewrite = 0.0  # not before this monotonic time
+        self.scrubs = 0  # how many have begun
+        self._scrubbed = 0  # the number of the last one that succeeded
+        self._scrubbing = asyncio.Lock()
+        self._next_scrub = 0.0  # not before this monotonic time
         self._begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
         self._db = db
         self._disk_failed = False
         self._log_holds_deleted = False
 
     @classmethod
-    async def open(cls, path: Path, *, checked: bool = True, read_only: bool = False) -> "Database":
-        """`checked` reads the whole file. Otherwise damage fails only the operations that meet it.
+    async def open(
+        cls, path: Path, *, checked: bool | None = True, read_only: bool = False
+    ) -> "Database":
+        """`checked` reads the whole file, and None does so if it is small.
 
+        Otherwise damage fails only the operations that meet it, and `damage` looks for the rest.
         With `read_only` the write lock is neither taken nor waited for, except to migrate.
         """
         thread = ThreadPoolExecutor(1, "store")
@@ -166,49 +177,91 @@ class Database(Engine):
             thread.shutdown()
             raise
 
+    async def damage(self) -> str:
+        """What is wrong with the file, or "". It reads all of it, beside the other operations."""
+        path = await self._on_thread(self._path)
+        try:
+            db = connect_existing(path, check_same_thread=False)
+        except (OSError, sqlite3.DatabaseError) as error:
+            return str(error)
+
+        def read_through() -> str:
+            with closing(db):
+                try:
+                    check(db, path)
+                except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+                    return str(error)
+            return ""
+
+        try:
+            return await asyncio.to_thread(read_through)
+        finally:
+            with suppress(sqlite3.ProgrammingError):  # it has ended
+                db.interrupt()
+
     async def scrub(self) -> None:
-        """Remove the copies of deleted rows that `secure_delete` misses.
+        """Remove the copies of deleted rows that `secure_delete` misses, unless a reader has them.
 
-        Some lie in pages that SQLite has rearranged. Only rewriting the file removes those, and
-        every chat waits for that, so it is done for a small database alone. The others are in the
-        write-ahead log, which is emptied now or as soon as no backup is reading it.
+        Some lie in pages that SQLite has rearranged, and the others in the write-ahead log.
         """
-        await asyncio.wrap_future(self._thread.submit(self._scrub))
+        await self.scrub_fully(self.scrubs)
 
-    async def scrub_fully(self, rewrites_before: int) -> bool:
-        """`scrub` at any size, for rows deleted when `rewrites` was `rewrites_before`.
+    async def scrub_fully(self, scrubs_before: int) -> bool:
+        """`scrub`, for rows deleted when `scrubs` was `scrubs_before`.
 
-        False if copies remain for now. One rewrite serves all callers that are waiting.
+        False if copies remain for now. One scrub serves all callers that are waiting.
         """
-        return await asyncio.wrap_future(self._thread.submit(self._scrub_fully, rewrites_before))
+        async with self._scrubbing:
+            if self._scrubbed <= scrubs_before and time.monotonic() >= self._next_scrub:
+                self.scrubs += 1
+                began = time.monotonic()
+                if await self._scrub():
+                    self._scrubbed = self.scrubs
+                elif not self._log_holds_deleted:  # it was no reader, so it may fail again
+                    ended = time.monotonic()
+                    self._next_scrub = ended + _REST_AFTER_FAILURE * (ended - began)
+            return self._scrubbed > scrubs_before
 
-    def _scrub(self) -> None:
-        if self._is_small():
-            self._rewrite()
-        self._empty_log()
+    async def _scrub(self) -> bool:
+        try:
+            await self._on_thread(self._empty_log)
+            if self._log_holds_deleted:
+                return False
+            if await self._on_thread(self._is_to_be_wiped):
+                return await self._wipe()
+            await self._on_thread(lambda: self._db.execute("VACUUM").close())
+            await self._on_thread(self._empty_log)
+        except (OSError, sqlite3.DatabaseError) as error:  # such as no room for the copy
+            log.warning("Deleted text could not be removed from the disk: %s", error)
+            return False
+        return not self._log_holds_deleted
 
-    def _scrub_fully(self, rewrites_before: int) -> bool:
-        if self.rewrites == rewrites_before and time.monotonic() >= self._next_rewrite:
-            self._rewrite()
-        if self._log_holds_deleted:
-            self._empty_log()
-        return self.rewrites > rewrites_before and not self._log_holds_deleted
+    def _is_to_be_wiped(self) -> bool:
+        """`auto_vacuum`, which only another program turns on, adds pages of another kind."""
+        pages, size, auto_vacuum = self._db.execute(
+            "SELECT * FROM pragma_page_count, pragma_page_size, pragma_auto_vacuum"
+        ).fetchone()
+        return bool(LARGEST_REWRITE / size < pages < sqlite_wipe.MOST_PAGES and not auto_vacuum)
 
-    def _is_small(self) -> bool:
-        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        with suppress(sqlite3.OperationalError):
-            return bool(self._db.execute(size).fetchone()[0] <= LARGEST_REWRITE)
-        return False
+    async def _wipe(self) -> bool:
+        wiper = await asyncio.to_thread(sqlite_wipe.Wiper, await self._on_thread(self._path))
+        try:
+            # A stage that runs on the connection's thread holds back the operations.
+            return (
+                await asyncio.to_thread(wiper.advance)
+                and await self._on_thread(wiper.advance)
+                and await asyncio.to_thread(wiper.advance)
+                and await self._on_thread(wiper.advance)
+            )
+        finally:
+            wiper.close()
 
-    def _rewrite(self) -> None:
-        began, self._log_holds_deleted = time.monotonic(), True
-        with suppress(sqlite3.DatabaseError):  # such as no room for the copy
-            self._db.execute("VACUUM")
-            self.rewrites += 1
-            if self._is_small():
-                return
-        ended = time.monotonic()
-        self._next_rewrite = ended + _REST_AFTER_REWRITE * (ended - began)
+    def _path(self) -> Path:
+        query = "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
+        return Path(os.fsdecode(self._db.execute(query).fetchone()[0]))
+
+    async def _on_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._thread.submit(work))
 
     def _empty_log(self) -> None:
         self._log_holds_deleted = True

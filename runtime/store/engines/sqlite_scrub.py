@@ -6,20 +6,20 @@ from runtime.store.engines.sqlite import Database
 
 
 class SqliteScrub:
-    """The `Scrub` for SQLite. It keeps its progress, so a retry does not rewrite the file again."""
+    """The `Scrub` for SQLite. It keeps its progress, so a retry does not scrub the file again."""
 
     def __init__(self, database: Database, session_id: str) -> None:
         self._database = database
         self._session_id = session_id
         self._last_post: int | None = None
-        self._rewrites_before: int | None = None
+        self._scrubs_before: int | None = None
 
     async def attempt(self) -> bool:
-        if self._rewrites_before is None:
+        if self._scrubs_before is None:
             if await self._database.submit(self._has_unsent_posts):
                 return False
-            self._rewrites_before = self._database.rewrites
-        return await self._database.scrub_fully(self._rewrites_before)
+            self._scrubs_before = self._database.scrubs
+        return await self._database.scrub_fully(self._scrubs_before)
 
     def _has_unsent_posts(self, db: Connection) -> bool:
         """The replies that were on their way at the erasure hold the chat's words too."""

@@ -51,7 +51,6 @@ async def test_no_copy_is_left_at_the_moment_that_it_is_said(world, monkeypatch,
     world.telegram.say("/forget confirm")
     await told(world, texts.FORGOTTEN)
     assert holders(world) == []
-    assert world.rows("PRAGMA freelist_count") == [(0,)]
 
 
 @pytest.mark.parametrize("restart", [False, True])
