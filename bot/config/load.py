@@ -22,6 +22,7 @@ from bot.config.keys import (
     read_secret_files,
     unknown_keys,
 )
+from bot.config.mcp_files import with_files
 from bot.config.names import dangling_names
 from bot.config.plugins import channels_with_token, drop_unreadable_keys, settings_model
 from bot.config.settings import DEFAULT, PREFIX, Settings
@@ -151,7 +152,7 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def _with_defaults(settings: Settings) -> Settings:
-    """Add the implicit parts: a provider, the default agent and profile, and vendors' keys."""
+    """Add the implicit parts: a provider, the default agent and profile, keys and MCP servers."""
     providers, name, environ = {}, MAIN_PROVIDER, _unquoted(dict(os.environ))
     try:
         named = settings.providers or {name: default_provider(environ)}
@@ -168,6 +169,7 @@ def _with_defaults(settings: Settings) -> Settings:
         update={
             "data_dir": expanded(settings.data_dir).absolute(),
             "providers": providers,
+            "mcp": with_files(settings.mcp, environ),
             "agents": agents,
             "runtime_profiles": {DEFAULT: Profile()} | settings.runtime_profiles,
         }

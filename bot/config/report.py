@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 
+from bot.config.mcp_files import FileServer
 from bot.config.persona import persona_warnings
 from bot.config.settings import Settings
 from channels.settings import DiscordSettings
@@ -55,6 +56,9 @@ def report(settings: Settings) -> Iterator[str]:
             yield f"  in group {group}: people {_listed(people)}"
     if not settings.channels.configured():
         yield "channel: none, so `longthread run` opens a console chat"
+    for name, server in settings.mcp.servers.items():
+        origin = f", from {server.origin}" if isinstance(server, FileServer) else ""
+        yield f"mcp server {name}: {server.transport if server.url else 'stdio'}{origin}"
     for job in settings.all_jobs:
         when = f"every {job.every:g} s" if job.every else job.cron or job.at
         when = when or " ".join(str(job.rrule).split())

@@ -25,7 +25,7 @@ from runtime.context.profile import Profile
 from runtime.providers.embeddings.settings import EmbeddingSettings
 from runtime.providers.settings import ProviderSettings
 from runtime.system.section import Count, Section
-from runtime.tools.settings import McpSettings, ToolSettings
+from runtime.tools.settings import McpServer, McpSettings, ToolSettings
 
 DEFAULT = "default"
 PREFIX = "LONGTHREAD_"
@@ -167,6 +167,8 @@ def _secrets(value: object) -> Iterator[str]:
     elif isinstance(value, BaseModel | dict):
         if isinstance(value, ProviderSettings):
             yield from value.secrets
+        if isinstance(value, McpServer):
+            yield from value.credentials
         for item in dict(value).values():
             yield from _secrets(item)
     elif isinstance(value, list | tuple | set | frozenset):  # a plug-in may take several tokens

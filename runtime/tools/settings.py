@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable
 from ipaddress import ip_network
 from pathlib import Path
+from itertools import pairwise
 from typing import Annotated, Literal, Self
+from urllib.parse import unquote
 
 from pydantic import (
     AfterValidator,
@@ -26,7 +28,10 @@ from runtime.system.section import (
     Section,
     Url,
     Words,
+    as_list,
 )
+
+LONGEST_SERVER_NAME = 24
 
 
 class ToolAccess(NameFilter):
@@ -113,6 +118,26 @@ def _with_its_slash(value: str, checked: Callable[[str], str]) -> str:
     return checked(value) + ("/" if value.strip().endswith("/") else "")
 
 
+def is_credential(name: str) -> bool:
+    """Whether a variable or header of this name holds one."""
+    return bool(re.search("key|token|secret|pass|auth|cred|cookie|(^|_)pat$", name.lower()))
+
+
+def _without_scheme(value: str) -> str:
+    return re.sub(r"(?i)^(bearer|basic|token) +", "", value)
+
+
+def _credentials_among(words: tuple[str, ...]) -> list[str]:
+    """In a command line or an address: `--api-key X`, `TOKEN=X`, `?key=X`, `Authorization: X`."""
+    name = r"(?i:key|token|secret|password|authorization|[-_]pat)"
+    found = [word for flag, word in pairwise(words) if re.fullmatch(rf"-[\w-]*{name}", flag)]
+    for word in words:
+        found += map(_without_scheme, re.findall(rf'{name}"?(?:=|: ?)"?([^&"]+)', word))
+        if word.startswith(("http://", "https://")):  # a hosted server's key may be its path
+            found += re.findall(r"(?<=[/=])(?=[\w-]*\d)[\w=%-]{24,}(?=[/?&]|$)", word)
+    return [*found, *map(unquote, found)]
+
+
 class McpServer(Section):
     """One `[mcp.servers.<name>]` table: a `command` to start, or a `url` to connect to."""
 
@@ -124,19 +149,31 @@ class McpServer(Section):
     headers: Secrets = Field(default_factory=dict)
     timeout: Duration = 60.0
     connect_timeout: Duration = 30.0
+    transport: Literal["http", "sse"] = "http"  # of a `url`
+
+    @property
+    def credentials(self) -> list[str]:
+        given = {
+            name: value.get_secret_value() for name, value in (self.env | self.headers).items()
+        }
+        words = *self.command, *self.args, self.url or ""
+        found = _credentials_among(words)
+        for value in (*given.values(), *words):
+            found += re.findall(r"://[^/]*?:([^/]+)@", value)  # a URL's password
+        for value in (value for name, value in given.items() if is_credential(name)):
+            found += [value, _without_scheme(value)]
+        return found
+
+    def offers(self, tool: str) -> bool:
+        """Whether a tool that the server lists is passed on to the agents."""
+        return True
 
     def masked(self, text: str) -> str:
         """The text without the server's credentials.
 
         Other values, such as paths, are not masked.
         """
-        secrets: list[str] = []
-        for name, given in (self.env | self.headers).items():
-            value = given.get_secret_value()
-            secrets += re.findall(r"://[^/]*?:([^/]+)@", value)  # a URL's password
-            if re.search("key|token|secret|pass|auth|cred|cookie|(^|_)pat$", name.lower()):
-                secrets += [value, re.sub(r"(?i)^(bearer|basic|token) +", "", value)]
-        return mask(text, secrets)
+        return mask(text, self.credentials)
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:
@@ -145,6 +182,8 @@ class McpServer(Section):
         misplaced = (self.args or self.env or self.cwd) if self.url else self.headers
         if misplaced:
             raise ValueError("args, env and cwd go with command, and headers with url")
+        if self.command and self.transport != "http":
+            raise ValueError("transport goes with url")
         for name, value in self.headers.items():
             # The HTTP client's own complaint would quote the value.
             if not re.fullmatch(r"[!-~]+( +[!-~]+)*", value.get_secret_value()):
@@ -152,9 +191,14 @@ class McpServer(Section):
         return self
 
 
+def is_server_name(name: str) -> bool:
+    """The name becomes part of its tools' names, where two underscores mark its end."""
+    fits = len(name) <= LONGEST_SERVER_NAME
+    return fits and bool(re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name))
+
+
 def _server_name(name: str) -> str:
-    # The name becomes part of its tools' names, where two underscores mark its end.
-    if len(name) > 24 or not re.fullmatch(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*", name):
+    if not is_server_name(name):
         raise ValueError(
             "must be up to 24 letters and digits, with single - or _ between them. "
             "They must be ASCII, since models take no others in the name of a tool"
@@ -166,3 +210,6 @@ class McpSettings(Section):
     servers: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(
         default_factory=dict
     )
+    files: Annotated[
+        tuple[Path, ...], BeforeValidator(as_list)
+    ] = ()  # the loader adds their servers

@@ -78,7 +78,7 @@ async def die() -> str:
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        server.run("streamable-http", port=int(sys.argv[1]))
+        server.run(sys.argv[2] if sys.argv[2:] else "streamable-http", port=int(sys.argv[1]))
     else:
         print("ready to serve", file=sys.stderr)
         server.run()

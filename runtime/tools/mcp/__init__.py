@@ -121,7 +121,7 @@ class _Server:
 
     def _tools(self, offers: list["ListedTool"]) -> list[Tool[Any]]:
         tools = []
-        for listed_tool in offers:
+        for listed_tool in (tool for tool in offers if self._settings.offers(tool.name)):
             try:
                 tools.append(self._tool(listed_tool, PortableSchema(listed_tool.schema)))
             except UnusableSchema as error:

@@ -12,6 +12,7 @@ import anyio
 import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client import MCPMessage, SendNext
+from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
@@ -155,6 +156,8 @@ async def _transport(name: str, server: McpServer, stack: AsyncExitStack) -> Any
         http = httpx2.AsyncClient(
             headers=given, timeout=None, event_hooks={"response": [_raise_on_401]}
         )
+        if server.transport == "sse":
+            return sse_client(server.url, httpx_client_factory=lambda *_, **__: http)
         return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
     # Of our own variables the library passes on only HOME, PATH and four more of that kind.
     program, *words = *server.command, *server.args
@@ -199,6 +202,8 @@ def _failure_reason(error: object) -> str:
             return "it closed the connection"
         case httpx2.TransportError():
             return f"it cannot be reached ({type(error).__name__})"
+        case httpx2.HTTPStatusError():
+            return f"it answers HTTP {error.response.status_code}; check its address and its key"
         case OSError():
             return f"it cannot be started: {error.strerror}"
         case ConnectionLost() | MCPError():
