@@ -32,7 +32,7 @@ class Connection(Protocol):
     def executemany(self, statement: str, rows: Iterable[Sequence[Any]], /) -> Cursor: ...
 
 
-Operation = Callable[[Any], T]
+Operation = Callable[[Connection], T]
 
 
 class Engine(ABC):
@@ -42,6 +42,8 @@ class Engine(ABC):
     """
 
     def __init__(self, thread: ThreadPoolExecutor) -> None:
+        self.scrubs = 0  # how many have begun
+        self.is_lost = False  # the connection has ended, and every operation fails
         self._thread = thread
         self._gathered: list[tuple[Operation[Any], asyncio.Future[Any]]] = []
         self._flusher: asyncio.Task[None] | None = None
@@ -59,8 +61,16 @@ class Engine(ABC):
         return await self.submit(lambda db: db.execute(statement, values).fetchall())
 
     @abstractmethod
+    async def damage(self) -> str:
+        """What is wrong with the stored data, or "" if nothing is."""
+
+    @abstractmethod
     async def scrub(self) -> None:
         """Remove the copies of deleted rows from the disk, as far as that holds up no chat."""
+
+    @abstractmethod
+    async def scrub_fully(self, scrubs_before: int) -> bool:
+        """For rows that were deleted when `scrubs` had that value. False if copies remain."""
 
     async def close(self) -> None:
         while self._flusher:
@@ -71,8 +81,8 @@ class Engine(ABC):
     async def _flush(self) -> None:
         while self._gathered:
             batch, self._gathered = self._gathered, []
-            work = self._thread.submit(self._run, [operation for operation, _ in batch])
-            for (_, future), outcome in zip(batch, await asyncio.wrap_future(work), strict=True):
+            outcomes = await self._outcomes([operation for operation, _ in batch])
+            for (_, future), outcome in zip(batch, outcomes, strict=True):
                 if future.cancelled():
                     continue
                 if isinstance(outcome, Exception):
@@ -80,6 +90,9 @@ class Engine(ABC):
                 else:
                     future.set_result(outcome)
         self._flusher = None
+
+    async def _outcomes(self, operations: list[Operation[Any]]) -> list[Any]:
+        return await asyncio.wrap_future(self._thread.submit(self._run, operations))
 
     def _run(self, operations: list[Operation[Any]]) -> list[Any]:
         """Each operation's result or exception. A failure does not fail the other operations."""

@@ -69,7 +69,13 @@ def connect_existing(path: Path, *, check_same_thread: bool = True) -> sqlite3.C
     if (size := path.stat().st_size) < _SMALLEST_PAGE and path.is_file():
         raise sqlite3.DatabaseError(f"it has only {size} bytes")
     address = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(address, uri=True, isolation_level=None, timeout=BUSY_SECONDS, check_same_thread=check_same_thread)
+    return sqlite3.connect(
+        address,
+        uri=True,
+        isolation_level=None,
+        timeout=BUSY_SECONDS,
+        check_same_thread=check_same_thread,
+    )
 
 
 def check(db: sqlite3.Connection, name: Path, *, thorough: bool = False) -> None:
@@ -151,7 +157,6 @@ class Database(Engine):
         self, thread: ThreadPoolExecutor, db: sqlite3.Connection, *, read_only: bool = False
     ) -> None:
         super().__init__(thread)
-        self.scrubs = 0  # how many have begun
         self._scrubbed = 0  # the number of the last one that succeeded
         self._scrubbing = asyncio.Lock()
         self._next_scrub = 0.0  # not before this monotonic time

@@ -1,10 +1,9 @@
-"""Whole sessions on SQLite."""
+"""Whole sessions."""
 
 import json
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from sqlite3 import Connection
 
 from runtime.messages import Entry
 from runtime.search.past import owner_of, past_of
@@ -19,8 +18,7 @@ from runtime.store.archive import (
     Snapshot,
     WholeSession,
 )
-from runtime.store.engines.sqlite import Database
-from runtime.store.engines.sqlite_scrub import SqliteScrub
+from runtime.store.engines.base import Connection, Engine
 from runtime.store.sql.importer import Importer
 from runtime.store.sql.members import erase_member
 from runtime.store.sql.names import (
@@ -31,6 +29,7 @@ from runtime.store.sql.names import (
 )
 from runtime.store.sql.past import past_span
 from runtime.store.sql.rows import Row, first_rows
+from runtime.store.sql.scrub import SqlScrub
 from runtime.store.sql.session import read_checkpoints, read_entries, read_record, read_state
 from runtime.store.sql.staged import shown_through
 from runtime.store.state import SessionState
@@ -74,10 +73,10 @@ def _chars(row: Row) -> int:
     return sum(len(value) for value in row if isinstance(value, str))
 
 
-class SqliteArchive:
-    """The `Archive` on SQLite. It reads in pages, so that an export holds up no chat."""
+class SqlArchive:
+    """The `Archive`. It reads in pages, so that an export holds up no chat."""
 
-    def __init__(self, database: Database, *, clock: Clock | None = None) -> None:
+    def __init__(self, database: Engine, *, clock: Clock | None = None) -> None:
         self._database = database
         self._clock = clock or SystemClock()
 
@@ -179,8 +178,8 @@ class SqliteArchive:
     async def erase_member(self, erasure: MemberErasure) -> None:
         await self._database.submit(lambda db: erase_member(db, erasure))
 
-    def scrub(self, session_id: str) -> SqliteScrub:
-        return SqliteScrub(self._database, session_id)
+    def scrub(self, session_id: str) -> SqlScrub:
+        return SqlScrub(self._database, session_id)
 
     async def _read(self, table: _Table, last: int | None) -> AsyncIterator[Row]:
         submit, left, after = self._database.submit, table.extent.count, 0

@@ -4,13 +4,11 @@ import asyncio
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from sqlite3 import Connection
 
 from runtime.messages import Inbound, Outbound
 from runtime.store import codec
 from runtime.store.base import Queued
-from runtime.store.engines.base import Operation
-from runtime.store.engines.sqlite import Database
+from runtime.store.engines.base import Connection, Engine, Operation
 from runtime.system.clock import Clock
 from runtime.tokens import well_formed
 
@@ -38,7 +36,7 @@ def count_crashes(db: Connection, message: Inbound, crashes: int) -> None:
 class OutboxRows:
     """Adds to the outbox in another operation's commit, and then tells the outbox's watchers."""
 
-    def __init__(self, database: Database, clock: Clock) -> None:
+    def __init__(self, database: Engine, clock: Clock) -> None:
         self.watchers: list[Callable[[Queued], None]] = []
         self._database = database
         self._clock = clock

@@ -6,14 +6,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from sqlite3 import Connection
 from typing import TypeVar
 
 from runtime.messages import Entry
 from runtime.search.past import is_past, past_of
 from runtime.store import codec
 from runtime.store.archive import ArchiveError, NewPast, WholeSession
-from runtime.store.engines.sqlite import Database
+from runtime.store.engines.base import Connection, Engine
 from runtime.store.sql.index import (
     IndexedChat,
     Postings,
@@ -51,7 +50,7 @@ class _Staged:
 class Importer:
     """One import. Nothing of it can be seen until its last commit, which is a small one."""
 
-    def __init__(self, database: Database, now: float) -> None:
+    def __init__(self, database: Engine, now: float) -> None:
         self._database = database
         self._now = now
         self._token = secrets.token_hex(8)
@@ -220,7 +219,7 @@ def _check_unused(db: Connection, session_id: str) -> None:
     if last_shown(db, session_id) or last_shown(db, past_of(session_id)):
         raise ArchiveError.in_use(session_id)
     if db.execute(
-        "SELECT 1 FROM inbox WHERE session_id = ? AND NOT done", (session_id,)
+        "SELECT 1 FROM inbox WHERE session_id = ? AND done = 0", (session_id,)
     ).fetchone():
         raise ArchiveError(
             f"{session_id} has messages waiting for an answer. Choose another id with --session, "

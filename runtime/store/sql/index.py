@@ -1,4 +1,4 @@
-"""The full-text index on SQLite: for each chat and term, packed lists of the entries that have it.
+"""The full-text index: for each chat and term, packed lists of the entries that have it.
 
 FTS5 would not do. Its statistics and its speed depend on every chat in the table, and before
 SQLite 3.42 it keeps deleted words until a merge.
@@ -19,7 +19,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from sqlite3 import Connection
 from typing import Any
 
 from runtime.messages import Entry, Kind
@@ -28,7 +27,7 @@ from runtime.search.passages import indexed_part, is_searchable
 from runtime.search.past import PAST_AFTER, is_past
 from runtime.search.ranking import Matches, Posting
 from runtime.search.terms import terms
-from runtime.store.engines.sqlite import Database
+from runtime.store.engines.base import Connection, Engine
 from runtime.store.sql.rows import Row, first_rows
 from runtime.store.sql.staged import shown_through
 
@@ -91,7 +90,9 @@ class Postings:
 
     def insert(self, db: Connection) -> None:
         # Two terms might share a hash.
-        db.executemany("INSERT OR IGNORE INTO postings VALUES (?, ?, ?, ?, ?)", self.rows)
+        db.executemany(
+            "INSERT INTO postings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", self.rows
+        )
 
 
 def index_entries(db: Connection, session_id: str, entries: Sequence[Entry]) -> None:
@@ -124,10 +125,10 @@ def unindex_through(db: Connection, session_id: str, through: int) -> None:
     if chat := indexed_chat(db, session_id):
         db.execute("DELETE FROM vectors WHERE chat = ? AND entry <= ?", (chat.id, through))
         query = (
-            "SELECT shelf, term, first_id, substr(packed, ?) FROM postings"
+            "SELECT shelf, term, first_id, substr(packed, length(packed) + 1 - ?) FROM postings"
             " WHERE chat = ? AND shelf <= ? AND first_id <= ?"
         )
-        rows = db.execute(query, (-_POSTING.size, chat.id, through // SHELF, through)).fetchall()
+        rows = db.execute(query, (_POSTING.size, chat.id, through // SHELF, through)).fetchall()
         db.executemany(
             "DELETE FROM postings WHERE chat = ? AND shelf = ? AND term = ? AND first_id = ?",
             [(chat.id, *key) for *key, last in rows if _POSTING.unpack(last)[0] <= through],
@@ -143,8 +144,8 @@ def unindex_after(db: Connection, session_id: str, after: int) -> None:
         )
 
 
-class SqliteIndex:
-    def __init__(self, database: Database) -> None:
+class SqlIndex:
+    def __init__(self, database: Engine) -> None:
         self._database = database
 
     async def matches(

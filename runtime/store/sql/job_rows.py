@@ -4,9 +4,9 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from sqlite3 import Connection
 
 from runtime.store import codec
+from runtime.store.engines.base import Connection
 from runtime.store.jobs import KEPT_CHARS, Job, JobRun, JobTask, JobTiming, RunOutcome, RunState
 from runtime.store.sql.boxes import put_in_inbox
 from runtime.store.sql.rows import ALL

@@ -3,13 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from sqlite3 import Connection
 
 from runtime.messages import Entry, Outbound
 from runtime.store import codec
 from runtime.store.base import Queued
-from runtime.store.engines.base import Operation, T
-from runtime.store.engines.sqlite import Database
+from runtime.store.engines.base import Connection, Engine, Operation, T
 from runtime.store.jobs import Claim, Job, JobRun, JobTiming, RefusedDelivery, RunOutcome, RunState
 from runtime.store.sql import job_rows as rows
 from runtime.store.sql.boxes import OutboxRows
@@ -20,8 +18,8 @@ KEPT_SPENT = 20  # one-offs that have run, per chat
 _LIVE_IN_CHAT = "session_id = ? AND maker != '' AND next_at IS NOT NULL"
 
 
-class SqliteJobs:
-    def __init__(self, database: Database, outbox: OutboxRows, clock: Clock) -> None:
+class SqlJobs:
+    def __init__(self, database: Engine, outbox: OutboxRows, clock: Clock) -> None:
         self._database = database
         self._outbox = outbox
         self._clock = clock

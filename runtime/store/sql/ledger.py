@@ -3,9 +3,8 @@
 import asyncio
 import logging
 from datetime import date
-from sqlite3 import Connection
 
-from runtime.store.engines.sqlite import Database
+from runtime.store.engines.base import Connection, Engine
 from runtime.store.ledger import EVERYONE, Charge, Payer, Spent, UsageLine
 from runtime.store.sql.rows import ALL
 
@@ -25,8 +24,8 @@ _SPLITS = {  # what to group by, and which rows
 }
 
 
-class SqliteLedger:
-    def __init__(self, database: Database) -> None:
+class SqlLedger:
+    def __init__(self, database: Engine) -> None:
         self._database = database
 
     def add(self, charge: Charge) -> None:

@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import replace
-from sqlite3 import Connection
 
 from runtime.messages import Inbound
 from runtime.search.past import is_past, past_of
 from runtime.store import codec
 from runtime.store.archive import MemberErasure
+from runtime.store.engines.base import Connection
 from runtime.store.sql.index import unindex_session
 from runtime.store.sql.job_rows import read_jobs, write_job
 from runtime.store.sql.names import drop_speakers

@@ -6,12 +6,12 @@ the same commit, so a name goes when the last of that person's entries does.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from sqlite3 import Connection
 
 from runtime.address import JOB, PersonId
 from runtime.messages import Entry
 from runtime.search.terms import fold
 from runtime.store import codec
+from runtime.store.engines.base import Connection
 
 NAMED_MEMBERS = 3  # of a group whose title is not known
 _AMONG = "IN (SELECT value FROM json_each(?))"

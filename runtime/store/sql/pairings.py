@@ -1,14 +1,13 @@
 """Pairings."""
 
 from dataclasses import astuple
-from sqlite3 import Connection
 
-from runtime.store.engines.sqlite import Database
+from runtime.store.engines.base import Connection, Engine
 from runtime.store.pairings import Pairing
 
 
-class SqlitePairings:
-    def __init__(self, database: Database) -> None:
+class SqlPairings:
+    def __init__(self, database: Engine) -> None:
         self._database = database
 
     async def all(self, since: float) -> list[Pairing]:

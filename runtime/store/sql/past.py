@@ -1,8 +1,7 @@
 """What imports leave in the store: a chat's past, and the rows of those that did not finish."""
 
-from sqlite3 import Connection
-
 from runtime.search.past import PAST_AFTER, past_of
+from runtime.store.engines.base import Connection
 from runtime.store.sql.index import unindex_after, unindex_session, unindex_through
 from runtime.store.sql.staged import is_staging, shown_through
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from sqlite3 import Connection, Cursor
 from typing import Any
+
+from runtime.store.engines.base import Connection, Cursor
 
 Row = tuple[Any, ...]
 ALL = 2**62  # as a LIMIT. SQLite needs one before OFFSET, and PostgreSQL refuses -1.

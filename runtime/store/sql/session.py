@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
-from sqlite3 import Connection
 
 from runtime.context.preamble import CONTEXT_ENTRIES
 from runtime.context.view import Checkpoint, View, ViewRecord
 from runtime.messages import Entry, Inbound, Outbound, trace_of
 from runtime.store import codec
 from runtime.store.base import Change, StoredSession
+from runtime.store.engines.base import Connection
 from runtime.store.sql.index import index_entries, unindex_session, unindex_through
 from runtime.store.sql.job_rows import erase_jobs
 from runtime.store.sql.names import drop_speakers, note_speakers

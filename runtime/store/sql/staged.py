@@ -4,7 +4,7 @@ An import writes its entries straight into `transcript`, a few at a time. Until 
 row in `imports` says after which id they begin, and readers stop there.
 """
 
-from sqlite3 import Connection
+from runtime.store.engines.base import Connection
 
 _EVERY_ID = 2**62
 

@@ -1,22 +1,22 @@
-"""The store on SQLite."""
+"""The store, on either engine."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from sqlite3 import Connection
 
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.messages import Entry, Inbound, Outbound
 from runtime.store import codec
 from runtime.store.base import Change, Queued, StoredSession, StoreError
+from runtime.store.engines.base import Connection, Engine
 from runtime.store.engines.sqlite import Database
-from runtime.store.sql.archive import SqliteArchive
+from runtime.store.sql.archive import SqlArchive
 from runtime.store.sql.boxes import OutboxRows, count_crashes, put_in_inbox
-from runtime.store.sql.index import SqliteIndex
+from runtime.store.sql.index import SqlIndex
 from runtime.store.sql.job_rows import expire_jobs
-from runtime.store.sql.jobs import SqliteJobs
-from runtime.store.sql.ledger import SqliteLedger
-from runtime.store.sql.pairings import SqlitePairings
+from runtime.store.sql.jobs import SqlJobs
+from runtime.store.sql.ledger import SqlLedger
+from runtime.store.sql.pairings import SqlPairings
 from runtime.store.sql.past import expire_imports
 from runtime.store.sql.rows import put
 from runtime.store.sql.session import (
@@ -28,30 +28,26 @@ from runtime.store.sql.session import (
     read_record,
 )
 from runtime.store.sql.staged import last_shown
-from runtime.store.sql.vectors import SqliteVectors
+from runtime.store.sql.vectors import SqlVectors
 from runtime.system.clock import Clock
 
 REDELIVERY = 2 * 86_400  # Telegram may send an update again for a day
 
 
-class SqliteStore:
-    """The `Store` on SQLite. It owns the `Database`, which its parts share."""
+class SqlStore:
+    """The `Store`. It owns the `Engine`, which its parts share."""
 
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self.index = SqliteIndex(database)
-        self.vectors = SqliteVectors(database)
-        self.archive = SqliteArchive(database, clock=clock)
-        self.ledger = SqliteLedger(database)
-        self.pairings = SqlitePairings(database)
+    def __init__(self, database: Engine, clock: Clock) -> None:
+        self.index = SqlIndex(database)
+        self.vectors = SqlVectors(database)
+        self.archive = SqlArchive(database, clock=clock)
+        self.ledger = SqlLedger(database)
+        self.pairings = SqlPairings(database)
         self._database = database
         self._outbox = OutboxRows(database, clock)
-        self.jobs = SqliteJobs(database, self._outbox, clock)
+        self.jobs = SqlJobs(database, self._outbox, clock)
         # Entries expired since the last sweep, which scrubs once for all chats.
         self._expired = False
-
-    @classmethod
-    async def open(cls, path: Path, clock: Clock, *, checked: bool = True) -> "SqliteStore":
-        return cls(await Database.open(path, checked=checked), clock)
 
     async def accept(
         self, messages: Sequence[Inbound], outbound: Sequence[Outbound] = ()
@@ -210,3 +206,11 @@ class SqliteStore:
 
     async def close(self) -> None:
         await self._database.close()
+
+
+class SqliteStore(SqlStore):
+    """The store in a SQLite file."""
+
+    @classmethod
+    async def open(cls, path: Path, clock: Clock, *, checked: bool = True) -> "SqliteStore":
+        return cls(await Database.open(path, checked=checked), clock)

@@ -5,11 +5,10 @@ After a change of model the chat starts over, and each step replaces the old mod
 
 import json
 from collections.abc import Callable, Collection, Mapping
-from sqlite3 import Connection
 
 from runtime.search.index import PassageId, Unembedded
 from runtime.search.vectors import Vector
-from runtime.store.engines.sqlite import Database
+from runtime.store.engines.base import Connection, Engine
 from runtime.store.sql.index import add_chat, entries_after, indexed_chat
 
 STEP_ENTRIES = 32
@@ -17,10 +16,10 @@ STEP_CHARS = 10_000
 MOST_PASSAGES = 30_000  # compared with one query
 
 
-class SqliteVectors:
+class SqlVectors:
     """The `VectorIndex`."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Engine) -> None:
         self._database = database
         self._watchers: list[Callable[[str], None]] = []
 

@@ -1,14 +1,12 @@
-"""Getting an erased chat's words off the disk, on SQLite."""
+"""Getting an erased chat's words off the disk."""
 
-from sqlite3 import Connection
-
-from runtime.store.engines.sqlite import Database
+from runtime.store.engines.base import Connection, Engine
 
 
-class SqliteScrub:
-    """The `Scrub` for SQLite. It keeps its progress, so a retry does not scrub the file again."""
+class SqlScrub:
+    """The `Scrub`. It keeps its progress, so a retry does not scrub the file again."""
 
-    def __init__(self, database: Database, session_id: str) -> None:
+    def __init__(self, database: Engine, session_id: str) -> None:
         self._database = database
         self._session_id = session_id
         self._last_post: int | None = None
