@@ -144,6 +144,10 @@ NAMES = {
     },
     "runtime.store.ledger": {"Line": "UsageLine"},
     "runtime.store.sql.boxes": {"Outbox": "OutboxRows"},
+    **{
+        f"runtime.store.sql.{part.lower()}": {f"Sqlite{part}": f"Sql{part}"}
+        for part in ("Archive", "Index", "Jobs", "Ledger", "Pairings")
+    },
     "runtime.store.transcript": {"Sighting": "PhraseLocation"},
     "runtime.system.workers": {"Lanes": "KeyedWorkers"},
     "runtime.tools.builtin.fetch": {

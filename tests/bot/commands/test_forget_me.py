@@ -15,7 +15,7 @@ from bot.texts.erasures import (
     NOT_YOUR_BUTTON,
 )
 from runtime.chats.postponing import RETRY_EVERY
-from runtime.store.sql.archive import SqliteArchive
+from runtime.store.sql.archive import SqlArchive
 from tests.bot.commands.test_erasure import reading
 from tests.fakes import samples
 from tests.fakes.embeddings_api import FakeEmbeddings
@@ -343,7 +343,7 @@ async def test_their_messages_that_wait_out_an_outage_go(group, first):
 
 @pytest.mark.parametrize("stored", [False, True])
 async def test_after_a_stop_in_the_middle_it_is_finished(group, monkeypatch, stored):
-    erase, reached = SqliteArchive.erase_member, asyncio.Event()
+    erase, reached = SqlArchive.erase_member, asyncio.Event()
 
     async def hang(archive, erasure):
         if stored:
@@ -355,7 +355,7 @@ async def test_after_a_stop_in_the_middle_it_is_finished(group, monkeypatch, sto
     await group.ask(BOB, "tuba")
     await group.ask(ANN, "read", document=("mine.txt", WORD.encode(), "text/plain"))
     with monkeypatch.context() as patch:
-        patch.setattr(SqliteArchive, "erase_member", hang)
+        patch.setattr(SqlArchive, "erase_member", hang)
         await group.world.post("/forget me confirm", user=ANN, chat=GROUP)
         await reached.wait()
     await group.world.restart()

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from runtime.store.sql.index import SqliteIndex
+from runtime.store.sql.index import SqlIndex
 from tests.fakes.waiting import until
 from tests.world import ADMIN, GROUP, MEMBER, calling, everything
 
@@ -175,7 +175,7 @@ async def test_recalled_days_are_those_of_the_askers_time_zone(group):
 
 async def test_a_fault_in_recall_does_not_cost_the_answer(group, monkeypatch):
     await overhear(group, ["the cabin code is 4711", *chatter(90)])
-    monkeypatch.setattr(SqliteIndex, "matches", None)
+    monkeypatch.setattr(SqlIndex, "matches", None)
     assert (await ask(group, "what is the cabin code?")).endswith("cabin code?")
 
 
