@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.bench.cost import cost, pruning
+from benchmarks.bench.cost import busy, cost, pruning
 from benchmarks.bench.long_chat import long
 from benchmarks.bench.peers import (
     FLOOR,
@@ -30,8 +30,10 @@ from benchmarks.bench.report import NANOBOT, Row, circumstances, table
 from benchmarks.bench.run import Run
 from benchmarks.bench.speed import cpu, crowd, flat, idle, latency, start
 
-SCENARIOS = {s.__name__: s for s in (start, idle, cpu, latency, crowd, long, pruning, cost, flat)}
-TOGETHER = "cost", "flat"  # they are long and time nothing, so they share the machine
+SCENARIOS = {
+    s.__name__: s for s in (start, idle, cpu, latency, crowd, long, pruning, cost, busy, flat)
+}
+TOGETHER = "cost", "busy", "flat"  # they are long and time nothing, so they share the machine
 PEERS = LONGTHREAD, *NANOBOT, FLOOR
 
 

@@ -1,5 +1,6 @@
 """What the requests would cost, in units of one uncached input token."""
 
+import asyncio
 from dataclasses import replace
 
 from benchmarks.bench.billing import Bill, units
@@ -7,12 +8,13 @@ from benchmarks.bench.peers import LONGTHREAD, Longthread, Peer
 from benchmarks.bench.process import Unfinished
 from benchmarks.bench.report import NANOBOT, Cell, Row
 from benchmarks.bench.run import FIRST_CHAT, PAUSE, Run, converse
-from benchmarks.bench.talk import Person, document, summaries
+from benchmarks.bench.talk import BusyPerson, Person, document, summaries
 from tests.fakes.anthropic_api import FakeAnthropic
 from tests.fakes.model import Answer, Seen
 from tests.world import World, wants_summary
 
 WINDOW = 32_000
+SUMMARY_TURNS = 7  # two more than fit between the default threshold and the cap
 BURST, GAP = 4, 900  # turns between two silences, and a silence's seconds
 FILE_CHARS = 6_000, 12_000, 18_000
 _VARIANTS = {
@@ -52,6 +54,28 @@ async def cost(run: Run) -> list[Row]:
         varied = replace(run, peers=[Longthread(profile)], profile=None)
         rows += await varied.fill([Row(f"… cost with {label}", "k units", against=usual)], total)
     return rows
+
+
+async def busy(run: Run) -> list[Row]:
+    """The input cost of a chat that outruns its summaries, with filler. Size: turns (300)."""
+    turns = run.size or 300
+
+    async def measure(peer: Peer) -> list[Cell]:
+        async with run.serving(peer, window=WINDOW, billed=True) as (stage, program):
+            stage.bill, stage.summary_turns = (bill := Bill()), SUMMARY_TURNS
+
+            async def talk(person: Person) -> None:
+                for _ in range(turns):
+                    await stage.ask(FIRST_CHAT, *person.turn())
+                    await asyncio.sleep(PAUSE)
+
+            await program.watch(talk(BusyPerson(FIRST_CHAT)))
+            await program.settle()
+            return [bill.total / 1000, stage.summaries]
+
+    label = f"Input cost of {turns:,} turns, when a summary takes {SUMMARY_TURNS}"
+    rows = [Row(label, "k units", 0.6, NANOBOT), Row("… summaries written")]
+    return await run.among(LONGTHREAD, *NANOBOT).fill(rows, measure)
 
 
 async def pruning(run: Run) -> list[Row]:

@@ -43,6 +43,7 @@ class Stage:
         self.bill = Bill() if billed else None
         self.open: dict[int, Exchange] = {}
         self.answered = self.calls = self.summaries = self.waited = 0
+        self.summary_turns = 1  # how many later messages are answered before a summary arrives
         self.polled = asyncio.Event()
         self._numbers = count(1)
         self._message_ids = count(1)
@@ -157,11 +158,11 @@ class Stage:
     async def _summarise(self) -> str:
         self.summaries += 1
         if self.bill:
-            asked_before = self._newest_asked
+            last = self._newest_asked + self.summary_turns
             try:
-                async with asyncio.timeout(SUMMARY_HELD):
-                    while self._newest_answered <= asked_before:
-                        self._progress.clear()
+                while self._newest_answered < last:
+                    self._progress.clear()
+                    async with asyncio.timeout(SUMMARY_HELD):
                         await self._progress.wait()
             except TimeoutError:
                 self.waited += len(self.open)

@@ -9,6 +9,17 @@ from itertools import accumulate
 from random import Random
 
 SUMMARY_CHARS = 2400
+PASTE_CHARS = 3900  # about what one Telegram message holds
+_EVERYDAY = (
+    "the a of to and in it is that for you we they was on with as at but not so if then what when "
+    "how this there be have do can will just about out up very more some any all other time day "
+    "week year thing people work home way part place point case number group problem idea end kind "
+    "side hand money water room story job game line car city name team minute night morning go "
+    "come make take get give see look think know want use find try ask need feel leave call keep "
+    "start show move run turn help play seem bring hold wait good new first last long great little "
+    "old right big high small next early late few same able sure real still again often maybe"
+)
+_COMMON = _EVERYDAY.split()
 _THINGS = [
     "garden",
     "invoice",
@@ -206,6 +217,23 @@ class Person:
 
     def reply(self) -> str:
         return _prose(self._random, _ANSWERED, self._random.randint(3, 11))
+
+
+class BusyPerson(Person):
+    """Mostly filler, a third of it with a question mark; now and then a fact, or a long paste."""
+
+    def turn(self) -> tuple[str, str]:
+        dice, reply = self._random.random(), self._filler(40, 200)
+        if dice < 0.02:
+            return document(self._random.getrandbits(32), PASTE_CHARS), reply
+        if dice < 0.07 and self._told:
+            return self.question_about_the_past(), reply
+        if dice < 0.2:
+            return self.statement(), reply
+        return self._filler(8, 40) + self._random.choice((".", "", "?")), reply
+
+    def _filler(self, fewest: int, most: int) -> str:
+        return " ".join(self._random.choices(_COMMON, k=self._random.randint(fewest, most)))
 
 
 def document(seed: int, chars: int) -> str:

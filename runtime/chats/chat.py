@@ -12,7 +12,7 @@ from runtime.chats.notes import ChatNotes
 from runtime.chats.services import ChatSetup, Services
 from runtime.context import notes, noting, rewind
 from runtime.context.authorship import short_name
-from runtime.context.compaction import Plan, result
+from runtime.context.compaction import Plan, lag_of, result
 from runtime.context.cuts import Cut
 from runtime.context.expiry import expired
 from runtime.context.fit import fit
@@ -207,6 +207,7 @@ class Chat(ChatNotes):
         self.update(
             compactions=self.state.compactions + 1,
             last_compaction=self.last_id,
+            summary_lag=lag_of(plan, before, self.state.summary_lag),
             unmeasured=True,
             failed_compactions=0,
             compact_not_before=0.0,

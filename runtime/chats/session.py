@@ -209,7 +209,10 @@ class Session:
     def _compact_if_due(self, chat: Chat) -> None:
         if self.compacting or self._services.clock.now() < chat.state.compact_not_before:
             return
-        if todo := plan_if_due(chat.view, chat.limits, chat.state.last_compaction):
+        state = chat.state
+        if todo := plan_if_due(
+            chat.view, chat.limits, state.last_compaction, lag=state.summary_lag
+        ):
             self.compactor = Compactor(chat, self._between_turns, todo)
 
     @asynccontextmanager

@@ -15,6 +15,9 @@ from runtime.events import CompactCompleted
 from runtime.messages import Entry
 from runtime.tokens import BYTES_PER_TOKEN
 
+_ONE_TURN = 2  # messages
+_LEAST_KEPT = 4  # messages, however many more are expected before the summary arrives
+
 
 class CompactionState(StrEnum):
     """The stage that a compaction is in. `_NEXT` lists the allowed transitions."""
@@ -59,13 +62,17 @@ class Thresholds:
     tokens: int  # in estimated units, like an entry's
 
     @classmethod
-    def of(cls, view: View, limits: Limits) -> "Thresholds":
+    def of(cls, view: View, limits: Limits, *, lag: int = 0) -> "Thresholds":
+        """`lag` is how many messages to leave room for while the summary is being written."""
         settings = limits.profile.compaction
         if settings.strategy == "rules":
             messages, tokens = 24, limits.unscaled(3000)
         else:
             messages = limits.profile.structured_cap * 4 // 5
             tokens = (limits.room(limits.budget) - total(view.standing)) * 3 // 4
+            if lag:
+                earlier = min(messages, limits.profile.structured_cap - lag - _ONE_TURN)
+                messages, tokens = earlier, tokens * earlier // max(1, messages)
         if settings.threshold_tokens:
             tokens = limits.unscaled(settings.threshold_tokens)
         return cls(max(1, settings.threshold_messages or messages), max(1, tokens))
@@ -84,11 +91,12 @@ class Plan:
     max_chars: int
 
 
-def plan(view: View, limits: Limits) -> Plan | None:
+def plan(view: View, limits: Limits, *, lag: int = 0) -> Plan | None:
     """Plan to summarise all but the newest turns. None if no turn, shown or trimmed, is left."""
     settings = limits.profile.compaction
     turns = split_turns(view.entries)
     keep = min(settings.recent_keep, limits.profile.structured_cap)
+    keep = max(keep - lag, min(keep, _LEAST_KEPT))
     room = Thresholds.of(view, limits).tokens // 2
     start, count, size = len(turns), 0, 0
     for turn in reversed(turns):
@@ -105,18 +113,35 @@ def plan(view: View, limits: Limits) -> Plan | None:
     return Plan(view, through, join_turns(turns[:start]), max_chars)
 
 
-def plan_if_due(view: View, limits: Limits, last_compaction: int) -> Plan | None:
+def plan_if_due(view: View, limits: Limits, last_compaction: int, *, lag: int = 0) -> Plan | None:
     """The plan for an automatic compaction; `last_compaction` is the newest entry at that time.
 
     A compaction must free a quarter of a threshold, and the chat must have grown by as much since
     the last compaction. Otherwise a large kept tail would set off a summary on every turn.
     """
-    thresholds = Thresholds.of(view, limits)
+    lag = _lag_to_allow_for(lag, limits)
+    thresholds = Thresholds.of(view, limits, lag=lag)
     if limits.profile.compaction.strategy == "off" or not thresholds.reached_by(view.entries):
         return None
     growth = [entry for entry in view.entries if entry.id > last_compaction]
-    due = plan(view, limits) if thresholds.reached_by(growth, 0.25) else None
+    due = plan(view, limits, lag=lag) if thresholds.reached_by(growth, 0.25) else None
     return due if due and thresholds.reached_by(due.entries, 0.25) else None
+
+
+def lag_of(finished: Plan, view: View, earlier_lag: int) -> int:
+    """How many messages came while a summary was written. A slow one is forgotten by degrees."""
+    known = max((entry.id for entry in finished.view.entries), default=finished.through)
+    return max(sum(entry.id > known for entry in view.entries), earlier_lag * 3 // 4)
+
+
+def _lag_to_allow_for(lag: int, limits: Limits) -> int:
+    """A trim voids the prompt cache, and the summary that follows would void it again.
+
+    So a chat that has outrun its summary starts the next one earlier, unless an admin has set when.
+    """
+    cap, settings = limits.profile.structured_cap, limits.profile.compaction
+    is_set = settings.threshold_messages or settings.threshold_tokens
+    return 0 if is_set or lag <= cap - cap * 4 // 5 else min(lag, cap // 2)
 
 
 def result(

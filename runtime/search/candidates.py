@@ -34,6 +34,7 @@ class Candidates:
     matches: Matches
     misspellings: Mapping[str, str]
     nearness: Nearness | None
+    has_other_grounds: bool  # than words: a day that it names, or a passage near in meaning
 
 
 async def collect(
@@ -65,8 +66,8 @@ async def collect(
     ids += sorted(theirs, reverse=True)[: max(0, CANDIDATES // 2 - len(ids))]
 
     nearness = await meaning.nearness(scope, set(ids)) if meaning else None
-    is_near = nearness and nearness.best(1, RELATED)
-    if not (_is_mentioned(need, matches, scores) or (need.day and of_then) or is_near):
+    other_grounds = bool((need.day and of_then) or (nearness and nearness.best(1, RELATED)))
+    if not (other_grounds or _is_mentioned(need, matches, scores)):
         return None
     near = [entry_id for entry_id, _ in nearness.best(BY_MEANING)] if nearness else []
     around = (entry_id + step for entry_id in near for step in (1, -1))
@@ -74,7 +75,9 @@ async def collect(
     read = {entry.id: entry for entry in await index.entries(chat, in_order)}
     entries = [read[entry_id] for entry_id in in_order if entry_id in read]
     worths = {term: query.weights[term] * matches.rarity(term) for term in subject}
-    return Candidates(entries, named.speakers, worths, dict(by_word), matches, slips, nearness)
+    return Candidates(
+        entries, named.speakers, worths, dict(by_word), matches, slips, nearness, other_grounds
+    )
 
 
 def _is_mentioned(need: Need, matches: Matches, scores: TermScores) -> bool:

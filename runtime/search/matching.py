@@ -1,7 +1,7 @@
 """How well each passage of the candidate entries matches a query's words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from runtime.address import JOB
@@ -19,6 +19,11 @@ USUAL_WORDS = 28
 # Long entries are read again to rank their passages. These bound the time that takes.
 PEOPLES_CHARS = 60_000
 OUTPUT_CHARS = 15_000
+# For `is_chance`.
+MANY_WORDS = 4
+COMMON = 0.08  # of a chat's entries
+FEW = 4  # entries
+MOST = 0.6  # of the worth of a message's words
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +56,20 @@ def matched(candidates: Candidates, place: str) -> Iterator[list[Matched]]:
             passage = Passage(entry, number, text, number + 1 == len(texts), place)
             found.append(Matched(passage, said, score))
         yield found
+
+
+def is_chance(candidates: Candidates, by_entry: Sequence[list[Matched]], whole: Set[str]) -> bool:
+    """Whether the message only shares everyday words with the chat, as any long message does.
+
+    `whole` holds its whole words. A chat can be all about one subject, so common words are still
+    a match if there are few of them, or if a person has said most of them together.
+    """
+    matches = candidates.matches
+    found = [matches.frequencies[term] for term in whole if term in matches.postings]
+    if len(whole) < MANY_WORDS or min(found, default=0) <= max(FEW, COMMON * matches.entries):
+        return False
+    people = (each for said in by_entry if not is_output(said[0].passage.entry) for each in said)
+    return max((each.score for each in people), default=0) < MOST * sum(candidates.worths.values())
 
 
 def is_output(entry: Entry) -> bool:

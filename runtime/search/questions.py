@@ -10,6 +10,7 @@ _LINK = re.compile(r"https?://\S+")
 _SENTENCE = re.compile(r"(?:[^.!?؟。।\n]+|\.(?=\w))++[.!?؟。।]*")
 _GREEK_QUESTION = re.compile("[α-ω] ?;")
 _CLAUSE = re.compile("[,:;،]")
+_LONGEST_UNMARKED = 30  # words; a longer run without a question mark is taken for a story
 _LEAD_IN = 2  # words that may come before the question word: "ok and what…"
 # These ask only as the very first word: "I was late" does not.
 _ALSO_VERBS = frozenset({"did", "didn", "does", "is", "are", "was", "were", "est", "hast"})
@@ -69,6 +70,8 @@ def _asks(sentence: str) -> bool:
         return True
     if sentence.endswith("."):  # whoever writes full stops mostly writes question marks too
         return not language.openers.isdisjoint(found[:1])
+    if len(found) > _LONGEST_UNMARKED:
+        return False
     if _HASTY.match(sentence) or not _LAST_WORDS.isdisjoint(found[-1:]):
         return True
     anywhere = language.openers - _ALSO_VERBS

@@ -9,7 +9,7 @@ from itertools import pairwise
 from runtime.messages import Entry, Kind
 from runtime.search.candidates import DAYS_AFTER, Candidates
 from runtime.search.languages import SPACED, language_of
-from runtime.search.matching import Matched, is_output, matched
+from runtime.search.matching import Matched, is_chance, is_output, matched
 from runtime.search.need import Need
 from runtime.search.passages import Passage, author
 from runtime.search.ranking import SEEDS, best, spread, totals
@@ -42,6 +42,9 @@ def judge(
     candidates: Candidates, need: Need, place: str, zone: tzinfo
 ) -> list[tuple[Passage, Signals]]:
     by_entry = [found for found in matched(candidates, place) if found]
+    whole = {term for term in candidates.worths if need.query.weights[term] == 1}
+    if not candidates.has_other_grounds and is_chance(candidates, by_entry, whole):
+        return []
     setting = _Setting(candidates, by_entry)
     clues = _Clues(need, candidates.named, zone)
     return [

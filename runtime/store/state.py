@@ -60,6 +60,7 @@ class SessionState:
     last_answer: LastAnswer = field(default_factory=LastAnswer)
     voice: bool = False  # as /voice set it
     title: str = ""  # a group's, as of its last message
+    summary_lag: int = 0  # about how many messages come while a summary is being written
 
     def after_reset(self) -> "SessionState":
         """What /new keeps: the chat's choices, and what is known of the chat and its model."""

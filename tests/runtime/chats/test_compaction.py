@@ -262,3 +262,22 @@ async def test_whoever_sent_compact_is_told_when_a_shutdown_cuts_it_off(world):
     await world.restart()
     await world.daemon.settled()
     assert set(world.notices) == {texts.COMPACT_COMMAND_FAILED}
+
+
+async def test_a_chat_that_outran_one_summary_starts_the_next_in_time(world):
+    """Each summary takes seven turns, and only five fit between the threshold and the cap."""
+    answered = 0
+
+    async def respond(seen):
+        if wants_summary(seen):
+            due = answered + 7
+            await until(lambda: answered >= due or world.task is None, 60)
+        return chatty(seen)
+
+    world.model.respond = respond
+    await world.start()
+    for _ in range(62):
+        await world.ask(f"turn {answered}")
+        answered += 1
+    assert len(world.events("compact_completed")) >= 3
+    assert len(world.events("history_trimmed")) == 1

@@ -1,4 +1,5 @@
 import asyncio
+import random
 from dataclasses import replace
 from datetime import UTC
 
@@ -310,3 +311,11 @@ async def test_a_reaction_is_recalled_only_where_it_may_be_the_answer(store):
     await add(store, *FILLER, *(overheard("AB"[n % 2], text) for n, text in enumerate(lines)))
     block = (await recalled(store, "Did we book the tent?")).text
     assert ("yes" in block, "lol" in block, "haha" in block) == (True, False, False)
+
+
+async def test_everyday_words_are_no_match_unless_a_person_said_them_together(store):
+    chance, everyday = random.Random(1), [f"{a}{b}x" for a in "bcdfg" for b in "aeiou"]
+    await add(store, *(" ".join(chance.sample(everyday[:20], 4)) for _ in range(60)))
+    assert await recalled(store, " ".join(everyday[:12]) + "?") == Recalled()
+    await add(store, " ".join(everyday[:12]), first=61)
+    assert 61 in (await recalled(store, " ".join(everyday[:12]) + "?")).ids
