@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bench.cost import busy, cost, pruning
+from benchmarks.bench.load import jobs, photos, strangers, streamed
 from benchmarks.bench.long_chat import long
 from benchmarks.bench.peers import (
     FLOOR,
@@ -31,7 +32,23 @@ from benchmarks.bench.run import Run
 from benchmarks.bench.speed import cpu, crowd, flat, idle, latency, start
 
 SCENARIOS = {
-    s.__name__: s for s in (start, idle, cpu, latency, crowd, long, pruning, cost, busy, flat)
+    s.__name__: s
+    for s in (
+        start,
+        idle,
+        cpu,
+        streamed,
+        latency,
+        strangers,
+        jobs,
+        photos,
+        crowd,
+        long,
+        pruning,
+        cost,
+        busy,
+        flat,
+    )
 }
 TOGETHER = "cost", "busy", "flat"  # they are long and time nothing, so they share the machine
 PEERS = LONGTHREAD, *NANOBOT, FLOOR
@@ -53,7 +70,7 @@ def _options() -> argparse.Namespace:
             raise argparse.ArgumentTypeError("must be at least 1")
         return int(text)
 
-    lines = (f"  {name:<9}{s.__doc__.splitlines()[0]}" for name, s in SCENARIOS.items())
+    lines = (f"  {name:<11}{s.__doc__.splitlines()[0]}" for name, s in SCENARIOS.items())
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.bench",
         description=__doc__,

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from benchmarks.bench.stage import MODEL, TOKEN
-from tests.world import free_port, to_toml
+from benchmarks.bench.completions import MODEL
+from benchmarks.bench.stage import TOKEN
+from tests.world import free_port, merged, to_toml
 
 HERE = Path(__file__).resolve().parent
 LONGTHREAD, DEFAULT, TUNED, FLOOR = "longthread", "nanobot-default", "nanobot-tuned", "floor"
@@ -30,6 +31,8 @@ class Setup:
     url: str  # of the stage
     window: int = 200_000
     discord: dict[str, str] | None = None  # the emulator's settings
+    live: bool = False  # Longthread paces its sends, and even a tuned nanobot streams
+    config: dict[str, Any] = field(default_factory=dict)  # more of Longthread's
 
 
 class Peer(Protocol):
@@ -49,7 +52,7 @@ class Longthread:
     name: str = LONGTHREAD
 
     def command(self, setup: Setup) -> list[str]:
-        shared = {"allow_from": ["*"], "rate_limit": False}
+        shared = {"allow_from": ["*"], "rate_limit": setup.live}
         channels = {"telegram": shared | {"token": TOKEN, "api_base_url": setup.url}}
         if setup.discord:
             channels["discord"] = shared | setup.discord
@@ -62,7 +65,7 @@ class Longthread:
             "limits": {"messages_per_minute": 0},
             "gateway": {"port": free_port()},
         }
-        (path := setup.folder / "config.toml").write_text(to_toml(config))
+        (path := setup.folder / "config.toml").write_text(to_toml(merged(config, setup.config)))
         return [sys.executable, "-m", "bot", "run", "--config", str(path)]
 
     def variables(self) -> dict[str, str]:
@@ -91,7 +94,7 @@ class Nanobot:
     def command(self, setup: Setup) -> list[str]:
         tuned, off = self.name == TUNED, {"enabled": False}
         skills = self.environment.glob("lib/*/site-packages/nanobot/skills/*/SKILL.md")
-        shared = {"enabled": True, "allowFrom": ["*"]} | ({"streaming": False} if tuned else {})
+        shared = {"enabled": True, "allowFrom": ["*"]} | {"streaming": setup.live or not tuned}
         telegram = shared | {"token": TOKEN} | ({"reactEmoji": ""} if tuned else {})
         channels, addresses = {"websocket": off, "telegram": telegram}, [setup.url]
         if discord := setup.discord:

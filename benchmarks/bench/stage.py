@@ -5,10 +5,9 @@ counts as answered only once that whole reply has been posted in its own chat.
 """
 
 import asyncio
-import json
 import re
 import time
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, islice
@@ -17,14 +16,15 @@ from typing import Any, Self
 from aiohttp import web
 
 from benchmarks.bench.billing import Bill, blocks, tokens
+from benchmarks.bench.completions import at_once, token_by_token
 from benchmarks.bench.talk import summaries
 
 TOKEN = "123456:benchmark"
-MODEL = "bench-model"
 SUMMARY_HELD = 3.0  # seconds
 _ME = {"id": 123456, "is_bot": True, "first_name": "Bench", "username": "bench_bot"}
 _SUMMARY_REQUESTS = ("Write a summary", "Create a compact replacement checkpoint")
 _REFERENCE, _RECEIPT = re.compile(r"\bRef(\d+)\."), re.compile(r"\bAck(\d+)\.")
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(slots=True)
@@ -34,6 +34,12 @@ class Exchange:
     text: str
     reply: str
     answered: asyncio.Future[float]  # with the moment
+    tokens_a_second: float = 0  # 0: the model answers at once
+
+    def is_whole_in(self, text: str) -> bool:
+        """Each program renders Markdown in its own way, so only the words are compared."""
+        words = iter(_WORD.findall(text))
+        return self.reply in text or all(word in words for word in _WORD.findall(self.reply))
 
 
 class Stage:
@@ -44,7 +50,11 @@ class Stage:
         self.open: dict[int, Exchange] = {}
         self.answered = self.calls = self.summaries = self.waited = 0
         self.summary_turns = 1  # how many later messages are answered before a summary arrives
+        self.shown = Counter[int]()  # by chat: messages, edits and drafts
+        self.photo = b""  # what every download gives
+        self.most_images = 0  # in one request
         self.polled = asyncio.Event()
+        self._update_ids = count(1)
         self._numbers = count(1)
         self._message_ids = count(1)
         self._updates: deque[dict[str, Any]] = deque()
@@ -56,6 +66,7 @@ class Stage:
     async def __aenter__(self) -> Self:
         app = web.Application(client_max_size=2**26)
         app.router.add_route("*", f"/bot{TOKEN}/{{method}}", self._telegram)
+        app.router.add_get(f"/file/bot{TOKEN}/photo.jpg", self._download)
         app.router.add_post("/v1/chat/completions", self._complete)
         self._runner = web.AppRunner(
             app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True
@@ -74,20 +85,32 @@ class Stage:
         self.open[n] = Exchange(n, chat, f"{text} Ref{n}.", f"{reply} Ack{n}.", answered)
         return self.open[n]
 
-    async def ask(self, chat: int, text: str, reply: str) -> float:
+    def say(self, chat: int, **content: object) -> None:
+        person = {"id": chat, "is_bot": False, "first_name": "Sam"}
+        message = self._message(chat, person) | content
+        self._updates.append({"update_id": next(self._update_ids), "message": message})
+        self._news.set()
+
+    async def ask(
+        self, chat: int, text: str, reply: str, *, tokens_a_second: float = 0, photos: int = 0
+    ) -> float:
         """Say something in a private chat. Returns the seconds until its reply was posted."""
         exchange = self.prepare(chat, text, reply)
-        person = {"id": chat, "is_bot": False, "first_name": "Sam"}
-        message = self._message(chat, exchange.text, person)
-        self._updates.append({"update_id": exchange.number, "message": message})
-        self._news.set()
+        exchange.tokens_a_second = tokens_a_second
+        for number in range(photos):
+            name = f"{exchange.number}-{number}"
+            size = {"file_id": name, "file_unique_id": name, "width": 1600, "height": 1200}
+            caption = {} if number else {"caption": exchange.text}
+            self.say(chat, photo=[size], media_group_id=str(exchange.number), **caption)
+        if not photos:
+            self.say(chat, text=exchange.text)
         began = time.perf_counter()
         return await exchange.answered - began
 
     def posted(self, chat: int, text: str) -> None:
         for number in _RECEIPT.findall(text):
             exchange = self.open.get(int(number))
-            if exchange and exchange.chat == chat and exchange.reply in text:
+            if exchange and exchange.chat == chat and exchange.is_whole_in(text):
                 del self.open[exchange.number]
                 self.answered += 1
                 self._newest_answered = exchange.number
@@ -100,10 +123,13 @@ class Stage:
         self._updates.clear()
         self.polled.clear()
 
-    def _message(self, chat: int, text: str, author: dict[str, Any]) -> dict[str, Any]:
+    def _message(self, chat: int, author: dict[str, Any]) -> dict[str, Any]:
         place = {"id": chat, "type": "private", "first_name": "Sam"}
         ids = {"message_id": next(self._message_ids), "date": int(time.time())}
-        return ids | {"chat": place, "from": author, "text": text}
+        return ids | {"chat": place, "from": author}
+
+    async def _download(self, request: web.Request) -> web.Response:
+        return web.Response(body=self.photo)
 
     async def _telegram(self, request: web.Request) -> web.Response:
         is_json = request.content_type == "application/json" and request.can_read_body
@@ -115,7 +141,12 @@ class Stage:
             case "sendmessage" | "editmessagetext":
                 chat, text = int(given["chat_id"]), given["text"]
                 self.posted(chat, text)
-                result = self._message(chat, text, _ME)
+                self.shown[chat] += 1
+                result = self._message(chat, _ME) | {"text": text}
+            case "sendmessagedraft":
+                self.shown[int(given["chat_id"])] += 1
+            case "getfile":
+                result = {"file_path": "photo.jpg"}
             case "getme":
                 result = _ME
             case "getwebhookinfo":
@@ -134,10 +165,13 @@ class Stage:
                     await self._news.wait()
         return list(islice(self._updates, int(given.get("limit") or 100)))
 
-    async def _complete(self, request: web.Request) -> web.Response:
+    async def _complete(self, request: web.Request) -> web.StreamResponse:
         body = await request.json()
         prompt = blocks(body)
         self.calls += 1
+        if self.photo:
+            self.most_images = max(self.most_images, _images_in(body))
+        exchange = None
         read = self.bill.charge(prompt) if self.bill else 0
         if prompt[-1][1].startswith(_SUMMARY_REQUESTS):
             text = await self._summarise()
@@ -153,7 +187,9 @@ class Stage:
             "total_tokens": size + tokens(text),
             "prompt_tokens_details": {"cached_tokens": read},
         }
-        return _completion(text, usage, streamed=body.get("stream", False))
+        if exchange and exchange.tokens_a_second and body.get("stream"):
+            return await token_by_token(request, text, usage, exchange.tokens_a_second)
+        return at_once(text, usage, streamed=body.get("stream", False))
 
     async def _summarise(self) -> str:
         self.summaries += 1
@@ -169,20 +205,6 @@ class Stage:
         return next(self._summaries)
 
 
-def _completion(text: str, usage: dict[str, Any], *, streamed: bool) -> web.Response:
-    """At once and in one piece."""
-    head = {"id": "answer", "created": 0, "model": MODEL}
-    said = {"role": "assistant", "content": text}
-    if not streamed:
-        choices = [{"index": 0, "message": said, "finish_reason": "stop"}]
-        return web.json_response(
-            head | {"object": "chat.completion", "choices": choices, "usage": usage}
-        )
-    head["object"] = "chat.completion.chunk"
-    chunks = (
-        {"choices": [{"index": 0, "delta": said, "finish_reason": None}]},
-        {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]},
-        {"choices": [], "usage": usage},
-    )
-    events = "".join(f"data: {json.dumps(head | chunk)}\n\n" for chunk in chunks)
-    return web.Response(text=f"{events}data: [DONE]\n\n", content_type="text/event-stream")
+def _images_in(body: dict[str, Any]) -> int:
+    lists = (m["content"] for m in body["messages"] if isinstance(m.get("content"), list))
+    return sum("image_url" in part for parts in lists for part in parts)
