@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 
 from runtime.address import Address, PersonId
 from runtime.tokens import IMAGE_TOKENS, estimate_tokens, well_formed
@@ -198,6 +198,15 @@ def trace_of(key: str) -> str:
     return hashlib.blake2b(key.encode(), digest_size=8).hexdigest()
 
 
+class Priority(IntEnum):
+    """Which send goes first when a platform's rate limit is reached: the lowest."""
+
+    ANSWER = 0
+    JOB = 1
+    PREVIEW = 2
+    REFUSAL = 3  # of a stranger
+
+
 @dataclass(frozen=True, slots=True)
 class Outbound:
     """A message for the outbox."""
@@ -211,3 +220,4 @@ class Outbound:
     reply_to: str = ""  # the `ref` of the message that the first piece points at
     reports_failure: bool = False  # it reports a failed delivery, so its own is not reported
     mention: Mention | None = None
+    priority: Priority = Priority.ANSWER

@@ -8,7 +8,7 @@ from bot.jobs.slots import is_in_time
 from bot.texts import job_speaker
 from bot.texts import jobs as texts
 from bot.texts.language import ENGLISH, speaking
-from runtime.messages import Inbound, Mention, Outbound
+from runtime.messages import Inbound, Mention, Outbound, Priority
 from runtime.store.jobs import PAUSE_AT, Job, JobRun, RunOutcome, RunState
 
 TELL_AT = 2  # failures in a row, at which the admins hear of them
@@ -86,4 +86,5 @@ def _post(
         markdown=state is RunState.OK,
         buttons=texts.snooze_choices(run.id) if may_snooze else (),
         mention=Mention(job.maker, task.maker_name) if job.maker and task.in_group else None,
+        priority=Priority.JOB,
     )

@@ -19,6 +19,7 @@ from runtime.messages import (
     Media,
     Mention,
     Outbound,
+    Priority,
     Reasoning,
     ToolCall,
 )
@@ -28,7 +29,7 @@ from runtime.tokens import well_formed
 ENTRY_COLUMNS = "id, kind, at, source, trace_id, text, details"
 INBOX_COLUMNS = "key, session_id, sender, speaker, text, at, addressed, in_group, details, crashes"
 OUTBOX_COLUMNS = "session_id, text, silent, file_name, file, details"
-_OUTBOX_DETAILS = ("markdown", "buttons", "reply_to", "reports_failure", "mention")
+_OUTBOX_DETAILS = ("markdown", "buttons", "reply_to", "reports_failure", "mention", "priority")
 CHECKPOINT_COLUMNS = "name, at, last_id, record, cause"
 EVENT_COLUMNS = "at, trace_id, type, data"
 _INBOX_DETAILS = (
@@ -135,6 +136,7 @@ def outbound_from_row(row: Sequence[Any]) -> Outbound:
     session_id, text, silent, name, data, stored = row
     details = json.loads(stored)
     details["buttons"] = tuple(Button(**button) for button in details.get("buttons", ()))
+    details["priority"] = Priority(details.get("priority", Priority.ANSWER))
     if "mention" in details:
         details["mention"] = Mention(**details["mention"])
     return Outbound(session_id, text, bool(silent), name and File(name, data), **details)
