@@ -13,7 +13,7 @@ from typing import Any
 from unicodedata import normalize
 from urllib.parse import urlsplit
 
-from pydantic import SecretStr, ValidationError
+from pydantic import SecretStr, TypeAdapter, ValidationError
 
 from bot.config.files import CURLY, TOO_DEEP, ConfigError, read_text
 from bot.config.keys import Location, dotted, expanded
@@ -22,6 +22,7 @@ from runtime.tools.settings import (
     LONGEST_SERVER_NAME,
     McpServer,
     McpSettings,
+    Secrets,
     is_credential,
     is_server_name,
 )
@@ -62,7 +63,7 @@ def with_files(mcp: McpSettings, environ: Mapping[str, str]) -> McpSettings:
 
     Raises `ConfigError`.
     """
-    found: dict[str, McpServer] = {}
+    found: dict[str, FileServer] = {}
     faults = []
     for path in map(expanded, mcp.files):
         home, entries = _entries(path)
@@ -168,9 +169,9 @@ class _Entry:
             raise _Fault("needs either command or url")
         keys = self._remote(address, kind) if address and kind != "stdio" else self._local()
         keys |= dict(self._limits())
-        origin = f'"{name}" in {self._path}'
+        keys |= {"origin": f'"{name}" in {self._path}', "from_variables": self._credentials}
         try:
-            return FileServer(**keys, origin=origin, from_variables=self._credentials)
+            return FileServer.model_validate(keys)
         except ValidationError as error:
             fault = error.errors()[0]
             raise _Fault(fault["msg"].removeprefix("Value error, "), *fault["loc"]) from None
@@ -209,7 +210,7 @@ class _Entry:
             return {}
         try:
             text = read_text(self._path.parent / expanded(self._text("envFile")))
-            env = McpServer(command=("env",), env=text).env
+            env: dict[str, SecretStr] = TypeAdapter(Secrets).validate_python(text)
         except ValidationError:
             raise _Fault("the file must have one NAME=value on each line", "envFile") from None
         except ValueError as error:
