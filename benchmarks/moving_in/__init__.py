@@ -1,0 +1,1 @@
+"""Runs the real nanobot and OpenClaw on the emulators, and moves in from what they wrote."""
