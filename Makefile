@@ -4,7 +4,7 @@ CONFIG ?= $(wildcard config.toml)
 BIN := $(VENV)/bin
 EVERYTHING := local,charts,documents,embeddings,mcp,voice,dev
 
-.PHONY: run test lint translations bench real-servers
+.PHONY: run test lint translations bench real-servers real-bots
 
 # Set-up writes to standard error, so that a piped chat's output is the replies alone.
 run: $(VENV)/.local
@@ -30,6 +30,10 @@ bench: $(VENV)/.dev
 # Needs ollama and llama-server on PATH. Options go in REAL, such as REAL="--servers ollama".
 real-servers: $(VENV)/.$(EVERYTHING)
 	@$(BIN)/python -m benchmarks.real_servers $(REAL)
+
+# Needs Node.js 24 on PATH for OpenClaw. Options go in BOTS, such as BOTS="--bots nanobot".
+real-bots: $(VENV)/.$(EVERYTHING)
+	@$(BIN)/python -m benchmarks.moving_in $(BOTS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Longthread needs Python 3.11 or newer. Try: make PYTHON=python3.11")'

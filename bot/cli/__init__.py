@@ -7,7 +7,17 @@ import click
 
 _IN_TALK = ("run", "chat", "ask")
 _IN_ACCESS = ("allow", "ban", "unban")
-_IN_OWN_MODULE = ("init", "doctor", "config", "sessions", "jobs", "usage", "pairing", "backup")
+_IN_OWN_MODULE = (
+    "init",
+    "doctor",
+    "config",
+    "sessions",
+    "jobs",
+    "usage",
+    "pairing",
+    "backup",
+    "migrate",
+)
 
 
 class _Commands(UserDict[str, click.Command | str]):
