@@ -161,7 +161,7 @@ async def _servers(servers: McpServers) -> Check:
     await servers.settled()
     for name, problem in servers.problems.items():
         if problem:
-            remedy = f"Check the command or url in [mcp.servers.{name}] or in mcp.files, and try it by hand."
+            remedy = f"Check its command or url in [mcp.servers.{name}] or mcp.files, and try it."
             yield failure(f"The server {name} cannot be used: {problem}.", remedy)
         else:
             yield ok(f"The server {name} answers.")

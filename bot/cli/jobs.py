@@ -25,6 +25,7 @@ from runtime.store.jobs import RunState
 from runtime.system.clock import SystemClock
 
 _NO_NEXT_RUN = {
+    JobState.ACTIVE: "when it is called",
     JobState.PAUSED: "paused",
     JobState.FINISHED: "never (finished)",
     JobState.ORPHANED: "never (orphaned).",
@@ -72,7 +73,7 @@ def _described(job: JobListing) -> str:
     coming = local(job.next_run, zone) if job.next_run else _NO_NEXT_RUN[job.state]
     coming = f"{coming} {job.state_reason}".rstrip()
     lines = [f"{job.id}: {job.schedule}, to {job.chat}", glimpse(job.prompt), f"next: {coming}"]
-    if job.schedule.startswith(("cron", "rrule")):
+    if job.schedule.startswith(("cron", "rrule", "trigger")):
         lines.insert(2, job.description)
     for run in job.runs[:1]:
         delivery = "" if run.delivery == "none" else f", {run.delivery}"

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, SecretStr, model_validator
 
 from bot.config.fields import Destination, Name, Text, Zone
 from runtime.system.recurrence.start import anchored, check_fires
 from runtime.system.recurrence.text import parse_rule
-from runtime.system.section import Duration, Section
+from runtime.system.section import Count, Duration, Section
 
 HEARTBEAT = "heartbeat"
 CATCH_UP = 3600.0
@@ -52,6 +52,22 @@ def _moment(value: object) -> datetime:
         raise ValueError("must be a date and time, such as 2027-01-04T09:00:00") from None
 
 
+def _one_line(secret: SecretStr) -> SecretStr:
+    """Unlike a provider's key, this secret is made up by a person, and may be a phrase."""
+    if not (text := secret.get_secret_value().strip()):
+        raise ValueError("is empty; fill it in")
+    if not text.isprintable():
+        raise ValueError("holds a line break or an invisible character; copy it again")
+    return SecretStr(text)
+
+
+class TriggerSettings(Section):
+    """A job's `trigger`: who may call `POST /v1/triggers/<name>`, and how often."""
+
+    secret: Annotated[SecretStr, AfterValidator(_one_line)]
+    calls_per_minute: Count = 30
+
+
 class JobSettings(Section):
     name: Name
     cron: Annotated[str, AfterValidator(cron_expression)] | None = None
@@ -66,6 +82,7 @@ class JobSettings(Section):
     history: Literal["fresh", "persistent"] = "fresh"
     catch_up: Duration = CATCH_UP
     timeout: Duration = TIMEOUT
+    trigger: TriggerSettings | None = None
 
     @property
     def session_id(self) -> str:
@@ -77,8 +94,13 @@ class JobSettings(Section):
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
-        if sum(when is not None for when in (self.cron, self.every, self.at, self.rrule)) != 1:
-            raise ValueError("needs exactly one of cron, every and at, or an rrule in their place")
+        timings = self.cron, self.every, self.at, self.rrule, self.trigger
+        if sum(when is not None for when in timings) != 1:
+            raise ValueError(
+                "needs exactly one of cron, every and at, or an rrule or a trigger in their place"
+            )
+        if self.trigger and self.catch_up != CATCH_UP:
+            raise ValueError("catch_up does not go with trigger: a call runs however late")
         if bool(self.prompt) == bool(self.steps):
             raise ValueError("needs either prompt or steps")
         return self

@@ -53,6 +53,11 @@ def dangling_names(settings: Settings) -> Iterator[str]:
         if job.name in taken:
             yield f'{dotted(("jobs", number))}.name: another job is called "{job.name}" too.'
         taken.add(job.name)
+        if job.trigger and job.trigger.secret == settings.gateway.token:
+            yield (
+                f"{dotted(('jobs', number))}.trigger.secret: is the gateway's token too, which "
+                "opens every chat. Give the job a secret of its own."
+            )
         if job.at and not _is_in_calendar(job.at, job.timezone or settings.timezone):
             yield (
                 f'{dotted(("jobs", number))}.at: the time of "{job.name}" lies outside the '

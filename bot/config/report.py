@@ -15,6 +15,8 @@ from runtime.context.view import View
 from runtime.providers.list_prices import find_tariff, is_free
 from runtime.providers.settings import DEFAULT_LOCAL_MODEL, ProviderSettings
 
+SAFE_SECRET = 16  # characters
+
 
 def report(settings: Settings) -> Iterator[str]:
     yield "The configuration is valid."
@@ -61,8 +63,10 @@ def report(settings: Settings) -> Iterator[str]:
         yield f"mcp server {name}: {server.transport if server.url else 'stdio'}{origin}"
     for job in settings.all_jobs:
         when = f"every {job.every:g} s" if job.every else job.cron or job.at
-        when = when or " ".join(str(job.rrule).split())
+        when = when or " ".join((job.rrule or f"on POST /v1/triggers/{job.name}").split())
         yield f"job {job.name}: {when}, to {job.deliver_to}"
+        if job.trigger and len(job.trigger.secret) < SAFE_SECRET:
+            yield "  its secret is short enough to guess; `openssl rand -hex 16` makes a good one"
 
 
 def usual_price(provider: ProviderSettings, *, self_hosted: bool = False) -> str:

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 STATIC = Path(__file__).parent / "static"
 SIGNED_IN_FOR = 30 * 86_400
+OWN_SECRET = "own-secret"  # the name of a route whose handler checks the caller itself
 _PAGES = "/", "/sign-in", "/sign-out"
 _POLICY = (
     "default-src 'none'; script-src {}; style-src {}; img-src 'self'; connect-src 'self'; "
@@ -40,12 +41,12 @@ def _bytes(text: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _constant_time_equal(given: str, wanted: str) -> bool:
+def constant_time_equal(given: str, wanted: str) -> bool:
     """Compare digests, so that not even the length shows in the time taken."""
     return hmac.compare_digest(*(hashlib.sha256(_bytes(text)).digest() for text in (given, wanted)))
 
 
-def _bearer(request: web.Request) -> str | None:
+def bearer(request: web.Request) -> str | None:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
 
@@ -98,7 +99,8 @@ class Authenticator:
     @web.middleware
     async def check(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            if request.path == "/healthz" or await self._admits(request):
+            is_open = request.path == "/healthz" or request.match_info.route.name == OWN_SECRET
+            if is_open or await self._admits(request):
                 return await handler(request)
             if request.path in _PAGES and "html" in request.headers.get("Accept", ""):
                 return _sign_in_form(wrong=(request.method, request.path) == ("POST", "/sign-in"))
@@ -141,7 +143,7 @@ class Authenticator:
 
     def still_admits(self, request: web.Request) -> bool:
         """Whether a request that was let in, such as a socket's, would still be."""
-        return _bearer(request) is not None or bool(self._sign_in_of(request))
+        return bearer(request) is not None or bool(self._sign_in_of(request))
 
     async def _admits(self, request: web.Request) -> bool:
         origin = request.headers.get("Origin", "").lower()
@@ -150,15 +152,15 @@ class Authenticator:
             raise RpcError(
                 403, "This comes from another site. Behind a proxy, set gateway.origins."
             )
-        if (token := _bearer(request)) is not None:
-            return _constant_time_equal(token, self._token)
+        if (token := bearer(request)) is not None:
+            return constant_time_equal(token, self._token)
         if request.path == "/sign-in":
             is_form = request.content_type == "application/x-www-form-urlencoded"
             try:
                 form = await request.clone(client_max_size=4096).post() if is_form else None
             except (ValueError, LookupError):  # the body is not in the character set that it names
                 return False
-            return _constant_time_equal(
+            return constant_time_equal(
                 str(form.get("token", "") if form else "").strip(), self._token
             )
         # Browsers send Origin with every POST and WebSocket. Without it, a cookie only permits
@@ -170,7 +172,7 @@ class Authenticator:
     def _sign_in_of(self, request: web.Request) -> str | None:
         """The id in the request's cookie, if that is ours and has not run out or been ended."""
         claim, _, signature = request.cookies.get(self._cookie, "").rpartition(".")
-        if not _constant_time_equal(signature, self._signature(claim)):
+        if not constant_time_equal(signature, self._signature(claim)):
             return None
         until, _, sign_in = claim.partition(".")
         sign_in = sign_in or until  # a released version's cookie has no id

@@ -14,8 +14,8 @@ from aiohttp import web
 
 from bot.auth.token import announcing, token_file, token_of
 from bot.config.settings import Settings
-from bot.gateway import Health, access, conditions, control, names, reading, rpc, serving
-from bot.gateway.auth import STATIC, Authenticator, add_headers
+from bot.gateway import Health, access, conditions, control, names, reading, rpc, serving, triggers
+from bot.gateway.auth import OWN_SECRET, STATIC, Authenticator, add_headers
 from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Prompts, api_session
 from bot.gateway.completions.routes import Completions
@@ -98,6 +98,7 @@ class Gateway:
         app.router.add_post("/v1/chat/completions", self._complete)
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/v1/models/{name:.+}", self._models)
+        app.router.add_post("/v1/triggers/{name}", self._trigger, name=OWN_SECRET)
         app.router.add_get("/v1/files/{session_id}/{name}", self._file)
         async with serving(settings.gateway, self._health, app) as address:
             with announcing(settings.data_dir, address):
@@ -163,6 +164,9 @@ class Gateway:
 
     async def _models(self, request: web.Request) -> web.Response:
         return web.json_response(self._ready_completions().models(request.match_info.get("name")))
+
+    async def _trigger(self, request: web.Request) -> web.Response:
+        return await triggers.receive(self._ready()[0], request)
 
     async def _file(self, request: web.Request) -> web.StreamResponse:
         """Serve a file as a download: a model wrote it, so it must never run as a page of ours."""

@@ -40,8 +40,10 @@ def outcome_of(
         for_admins = partial(texts.not_run, job, text, pause)
     elif state in (RunState.FAILED, RunState.INTERRUPTED):
         failures = job.failures + 1
-        # A reminder goes on arriving through an outage of any length.
-        pause = failures >= PAUSE_AT and not (result.unanswered and result.passing)
+        # A reminder, or word of a trigger's call, goes on arriving through an outage of any length.
+        pause = failures >= PAUSE_AT and not (
+            result.passing and (result.unanswered or job.when.trigger)
+        )
         if pause or failures == TELL_AT:
             for_admins = partial(texts.keeps_failing, job, failures, text, pause)
     else:
@@ -71,12 +73,13 @@ def _post(
     state, task = result.state, job.task
     # An admin's chat learns of the pause from the admins' notice, so it is not told twice.
     tell_pause = pause and job.session_id not in admins
+    is_only_chance = job.runs_once or job.when.trigger
     if state is RunState.OK:
         text = texts.reminder(result.text) if task.plain else result.text
     elif result.unanswered:
         text = texts.unanswered_reminder(job, tell_pause)
-    elif state is RunState.FAILED or (state is RunState.INTERRUPTED and (pause or job.runs_once)):
-        text = texts.failed(job, result.text, tell_pause)
+    elif state is RunState.FAILED or (state is RunState.INTERRUPTED and (pause or is_only_chance)):
+        text = texts.failed(job, result.text, tell_pause, result.payload)
     else:  # also a repeating job that a restart cut off, which runs again at its next slot
         return None
     may_snooze = job.maker and not task.persistent and (state is RunState.OK or result.unanswered)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -55,9 +55,12 @@ class JobListing:
     description: str = ""  # the schedule in words
     state: JobState = JobState.ACTIVE
     state_reason: str = ""  # why it is orphaned
+    waiting_calls: int = 0  # of its trigger
 
 
-def listed(job: Job, runs: Sequence[JobRun] = (), orphaned_by: str = "") -> JobListing:
+def listed(
+    job: Job, runs: Sequence[JobRun] = (), orphaned_by: str = "", waiting: int = 0
+) -> JobListing:
     return JobListing(
         id=job.id,
         chat=job.session_id,
@@ -69,9 +72,10 @@ def listed(job: Job, runs: Sequence[JobRun] = (), orphaned_by: str = "") -> JobL
         failures=job.failures,
         next_run=None if job.paused or orphaned_by else job.next_at,
         runs=tuple(runs),
-        description=texts.described(job),
+        description=texts.route(job, waiting) if job.when.trigger else texts.described(job),
         state=state_of(job, orphaned=bool(orphaned_by)),
         state_reason=orphaned_by,
+        waiting_calls=waiting,
     )
 
 
@@ -83,7 +87,9 @@ def configured_job(keys: JobSettings, settings: Settings, now: float) -> Job:
         keys.prompts, keys.timeout, keys.catch_up, keys.agent, keys.history == "persistent"
     )
     own_zone = keys.rrule and parse_rule(keys.rrule).zone
-    when = JobTiming(own_zone or zone.key, keys.cron, keys.every, at, keys.rrule)
+    when = JobTiming(
+        own_zone or zone.key, keys.cron, keys.every, at, keys.rrule, bool(keys.trigger)
+    )
     job = Job(keys.name, keys.deliver_to, "", when, task, now)
     try:
         return replace(job, next_at=next_slot(job, now))
@@ -119,8 +125,14 @@ class JobRegistry(Configured):
         runs, secrets = defaultdict[str, list[JobRun]](list), [*self.settings.secrets()]
         for run in await self._jobs.runs(RECENT_RUNS):
             runs[run.job].append(replace(run, reason=mask(run.reason, secrets)))
+        waiting = Counter(await self._jobs.waiting_calls())
         return [
-            listed(job, runs[job.id], await why_orphaned(job, people) if people else "")
+            listed(
+                job,
+                runs[job.id],
+                await why_orphaned(job, people) if people else "",
+                waiting[job.id],
+            )
             for job in await self.all()
         ]
 
@@ -134,7 +146,7 @@ class JobRegistry(Configured):
         raise LookupError(texts.no_such_job(name) + suggestion(name, configured))
 
     async def listing(self, caller: Caller, *, exact: bool = False) -> str:
-        live = [job for job in await self.all(caller.session_id) if job.next_at is not None]
+        live = [job for job in await self.all(caller.session_id) if not job.is_finished]
         return texts.listing(live, caller.zone, now=self.clock.now(), exact=exact)
 
     async def add(
@@ -221,7 +233,7 @@ class JobRegistry(Configured):
                 raise JobRefused(texts.is_configured(job))
             await retry_until_stored(lambda: self._jobs.delete(job.id), self.clock)
             return texts.deleted(job)
-        if job.next_at is None:
+        if job.is_finished:
             raise JobRefused(texts.is_over(job))
         if action == "pause":
             await retry_until_stored(lambda: self._jobs.pause(job.id), self.clock)
@@ -239,7 +251,7 @@ class JobRegistry(Configured):
         except Unschedulable:
             raise JobRefused(texts.unschedulable(job)) from None
         await retry_until_stored(lambda: self._jobs.resume(job.id, slot), self.clock)
-        if slot is None and not job.runs_once:  # its rule ended during the pause
+        if slot is None and not (job.runs_once or job.when.trigger):  # its rule has ended meanwhile
             raise JobRefused(texts.is_over(job))
         return slot or now
 

@@ -3,13 +3,14 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, runtime_checkable
 from zoneinfo import ZoneInfo
 
 from bot.auth.people import People
+from bot.jobs import payload
 from bot.jobs.silence import to_deliver
 from bot.texts import failure
 from bot.texts import jobs as texts
@@ -26,7 +27,7 @@ from runtime.context.view import join_turns, split_turns, without_bound_reasonin
 from runtime.messages import Entry
 from runtime.providers.base import Completion, Fault, ProviderError
 from runtime.store.base import retry_until_stored
-from runtime.store.jobs import Job, JobRun, RunState
+from runtime.store.jobs import Job, JobRun, RunState, TriggerCall
 from runtime.store.ledger import Payer, Purpose
 from runtime.system.clock import Clock, deadline
 from runtime.system.masking import mask
@@ -67,6 +68,7 @@ class RunResult:
     passing: bool = False  # the failure ends by itself, as an outage or a day's spend cap does
     reason: str = ""  # the provider's own words, without secrets; only admins get to see them
     cap: Gauge | None = None  # the cap for which it was skipped
+    payload: str = ""  # of the trigger's call, for the notice that it failed
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +109,12 @@ class JobRunner:
                 return replace(result, reason=mask(str(error), self.people.settings.secrets()))
             return result
 
+    async def call_of(self, job: Job, run: JobRun | None) -> TriggerCall | None:
+        if not (run and job.when.trigger):
+            return None
+        read = partial(self.services.store.jobs.call_of, run.id)
+        return await retry_until_stored(read, self.services.clock)
+
     async def _failed(self, job: Job, reason: str, *, passing: bool) -> RunResult:
         unanswered = await self._is_reminder(job)
         return RunResult(RunState.FAILED, reason, unanswered=unanswered, passing=passing)
@@ -121,7 +129,8 @@ class JobRunner:
     async def _caller(self, job: Job) -> Caller | None:
         """None if the job's maker may no longer use the bot."""
         if not job.maker:  # a configured job, which only an admin can have written
-            return Caller(job.session_id, admin=True, zone=ZoneInfo(job.when.zone))
+            # Strangers may write a trigger's payload, so its run does not get an admin's tools.
+            return Caller(job.session_id, admin=not job.when.trigger, zone=ZoneInfo(job.when.zone))
         caller = self.people.caller(job.session_id, job.maker, job.task.in_group)
         allowed = partial(self.people.still_allowed, caller)
         return caller if await retry_until_stored(allowed, self.services.clock) else None
@@ -152,7 +161,13 @@ class JobRunner:
         if task.persistent:
             earlier = await retry_until_stored(lambda: store.history(job.id), services.clock)
             steps.history.replace_messages(earlier)
-        answers = [await ask(_preamble(job, run) + prompt) for prompt in task.prompts]
+        prompts = [_preamble(job, run) + prompt for prompt in task.prompts]
+        async with AsyncExitStack() as stack:
+            if job.when.trigger:
+                room, call = steps.limits.room(steps.limits.budget), await self.call_of(job, run)
+                data = payload.shown(call, services.workspace(name), room)
+                prompts[0] += f"\n\n{await stack.enter_async_context(data)}"
+            answers = [await ask(prompt) for prompt in prompts]
         news = to_deliver(answers[-1])
         kept = _to_keep(job, steps.history.to_runtime_entries()) if task.persistent else None
         return RunResult(

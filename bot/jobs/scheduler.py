@@ -18,7 +18,15 @@ from bot.texts import jobs as texts
 from runtime.agents.spend import Gauge
 from runtime.messages import Inbound
 from runtime.store.base import retry_until_stored
-from runtime.store.jobs import PAUSE_AT, Job, JobRun, RefusedDelivery, RunState
+from runtime.store.jobs import (
+    PAUSE_AT,
+    CallVerdict,
+    Job,
+    JobRun,
+    RefusedDelivery,
+    RunState,
+    TriggerCall,
+)
 from runtime.system.clock import deadline
 from runtime.system.masking import mask
 from runtime.system.tasks import Supervisor, TaskSet
@@ -94,6 +102,14 @@ class JobScheduler:
             await self._store.pause(job.name)
         await self._run_by_hand(stored)
 
+    async def accept(self, call: TriggerCall, per_minute: int) -> CallVerdict:
+        """Store a trigger's call, which runs after the job's earlier ones. Raises `StoreError`."""
+        verdict = await self._store.add_call(call, per_minute)
+        if verdict is CallVerdict.NO_JOB:  # a start or a reload is only about to store it
+            await self.refresh()
+            verdict = await self._store.add_call(call, per_minute)
+        return verdict
+
     def stop_runs_of(self, maker: str) -> None:
         """End the runs under way of someone who has lost access."""
         for scope, job in self._stop_scopes.items():
@@ -137,6 +153,9 @@ class JobScheduler:
             self._changed.clear()
             for refusal in await self._retry_stored(self._store.refusals):
                 await self._handle_refused_delivery(refusal)
+            if any(keys.trigger for keys in self._registry.settings.jobs):
+                for job, run in await self._retry_stored(self._store.take_calls, self._runs_here):
+                    self._runs.start(self._run(job, run))
             due, wake = await self._retry_stored(
                 self._store.due, self._clock.now(), self._runs_here
             )
@@ -210,6 +229,8 @@ class JobScheduler:
 
     async def _finish(self, job: Job, run: JobRun, result: RunResult) -> JobRun | None:
         log.info("job:%s: %s, for %s", job.id, result.state, job.session_id)
+        if call := await self.runner.call_of(job, run):
+            result = replace(result, payload=call.payload)
         outcome = outcome_of(
             job, run, result, self._admins, self._clock.now(), language_of=self._language_of
         )
@@ -217,6 +238,7 @@ class JobScheduler:
             chat = self.runner.people.session_of(context.session_id)
             outcome = replace(outcome, context=replace(context, session_id=chat))
         ended = await self._retry_stored(self._store.finish, run.id, outcome)
+        self._changed.set()  # a call may be waiting for this run's end
         if ended and outcome.context:
             self._submit([outcome.context])
         return ended

@@ -22,6 +22,8 @@ def slots_after(job: Job, moment: float) -> Iterator[float]:
     from bot.jobs.schedule import JobSchedule  # a daemon with no jobs does without APScheduler
 
     when = job.when
+    if when.trigger:
+        return
     try:
         at = None if when.at is None else datetime.fromtimestamp(when.at, UTC)
         keys = JobSettings.model_construct(
@@ -37,7 +39,7 @@ def next_slot(job: Job, moment: float) -> float | None:
 
 
 def is_in_time(job: Job, slot: float, now: float) -> bool:
-    return job.task.catch_up is None or now - slot <= job.task.catch_up
+    return job.when.trigger or job.task.catch_up is None or now - slot <= job.task.catch_up
 
 
 def claim_of(job: Job, now: float) -> Claim:

@@ -15,7 +15,7 @@ class JobState(StrEnum):
 
 
 def state_of(job: Job, *, orphaned: bool = False) -> JobState:
-    if job.next_at is None:
+    if job.is_finished:
         return JobState.FINISHED
     if orphaned:
         return JobState.ORPHANED

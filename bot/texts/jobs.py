@@ -27,6 +27,7 @@ NOTHING_TO_SNOOZE = lazy("There is no reminder of yours to snooze in this chat."
 TOO_OLD_TO_SNOOZE = lazy("I no longer have that reminder. Ask me for a new one.")
 NOT_YOURS_TO_SNOOZE = lazy("Only whoever asked for that reminder, or an admin, can snooze it.")
 _ZONE_USAGE = lazy("Name a zone or a large city, as in /tz Europe/Lisbon or /tz new york.")
+_PAYLOAD_CHARS = 500
 # One job's impossible time, unknown zone or damaged schedule must not break the whole list.
 _IMPOSSIBLE = (ArithmeticError, ValueError, OSError, LookupError, CronSimError)
 
@@ -48,6 +49,8 @@ def span(seconds: float) -> str:
 
 def schedule(when: JobTiming) -> str:
     """In the notation that it was given in."""
+    if when.trigger:
+        return "trigger"
     if when.every:
         return f"every {span(when.every)}"
     if when.rrule:
@@ -58,11 +61,20 @@ def schedule(when: JobTiming) -> str:
 
 def described(job: Job, zone: tzinfo | None = None) -> str:
     """The schedule in words. It names the job's zone if the reader's `zone` is another."""
+    if job.when.trigger:
+        # Translators: in the place of a job's schedule, such as "every day at 08:00"
+        return gettext("when another program calls it")
     try:
         words = in_words(job.when, job.since)
     except _IMPOSSIBLE:
         return schedule(job.when)
     return words if job.when.every or str(zone) == job.when.zone else f"{words} ({job.when.zone})"
+
+
+def route(job: Job, waiting: int) -> str:
+    """A triggered job's schedule, for an admin."""
+    calls = f" (calls waiting: {waiting})" if waiting else ""
+    return f"on POST /v1/triggers/{job.id}{calls}"
 
 
 def listing(
@@ -89,6 +101,8 @@ def _state(job: Job, zone: tzinfo, now: float | None) -> str:
     words = described(job, zone)
     if job.paused:
         return gettext("{schedule}; paused").format(schedule=words)
+    if job.when.trigger:
+        return words
     if job.when.at is not None:
         return gettext("once, on {time}").format(time=_soon(job.when.at, zone, now))
     said = words if str(zone) == job.when.zone else ""
@@ -193,6 +207,8 @@ def paused(job: Job) -> str:
 
 
 def resumed(job: Job, slot: float, zone: tzinfo) -> str:
+    if job.when.trigger:
+        return gettext("The job {id} is on, and takes calls again.").format(id=job.id)
     told = gettext("The job {id} is on. Next run: {time} ({zone}).")
     return told.format(id=job.id, time=local(slot, zone), zone=zone)
 
@@ -249,11 +265,14 @@ def capped(job: Job, cap: Gauge) -> str:
     return failed(job, cap_reached(cap), False) if job.runs_once else job_capped(job.id, cap)
 
 
-def failed(job: Job, reason: str, pause: bool) -> str:
-    """The notice quotes a chat's prompt, so that its people know what was not done."""
+def failed(job: Job, reason: str, pause: bool, payload: str = "") -> str:
+    """It quotes a chat's prompt or a call's payload, so that people know what was not done."""
     told = gettext("⚠️ The scheduled job {name} failed. {reason}").format(name=job.id, reason=reason)
     if job.maker:
         told += "\n" + gettext("It was: {prompt}").format(prompt=job.task.prompts[0])
+    if payload.strip():
+        start = payload.strip()[:_PAYLOAD_CHARS] + "…" * (len(payload.strip()) > _PAYLOAD_CHARS)
+        told += "\n" + gettext("It was called with: {data}").format(data=start)
     return _pausing(told, job, pause)
 
 

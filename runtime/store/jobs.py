@@ -9,17 +9,20 @@ from runtime.messages import Entry, Inbound, Outbound
 
 PAUSE_AT = 10  # failures in a row, or refused messages
 KEPT_CHARS = 2000  # of a run's answer
+MOST_WAITING_CALLS = 100  # per job
+KEYS_KEPT_FOR = 7 * 86_400  # seconds; GitHub can deliver an event again for three days
 
 
 @dataclass(frozen=True, slots=True)
 class JobTiming:
-    """When a job runs: one of `cron`, `every`, `at` and `rrule`, in a time zone."""
+    """When a job runs: one of `cron`, `every`, `at`, `rrule` and `trigger`, in a time zone."""
 
     zone: str
     cron: str | None = None
     every: float | None = None
     at: float | None = None
     rrule: str | None = None
+    trigger: bool = False  # it has no slots, and runs when it is called
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +57,10 @@ class Job:
     @property
     def runs_once(self) -> bool:
         return self.when.at is not None or self.task.catch_up is None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.next_at is None and not self.when.trigger
 
     def repeats(self, other: "Job") -> bool:
         """Whether both are the same request.
@@ -93,7 +100,7 @@ class JobRun:
 
     id: int
     job: str
-    slot: float | None  # None: it was started by hand
+    slot: float | None  # for a trigger, when it was called; None: it was started by hand
     started: float
     ended: float | None
     state: RunState
@@ -112,6 +119,27 @@ class Claim:
     slot: float | None  # the slot to run, if any is recent enough
     missed: Sequence[float]
     next_at: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class TriggerCall:
+    """One call of a job's trigger. Its payload is kept until its run has ended."""
+
+    job: str
+    key: str  # the same when the caller repeats the call; empty if it gave none
+    event: str  # GitHub's name for what happened
+    payload: str
+
+
+class CallVerdict(StrEnum):
+    """What `JobStore.add_call` did. Only an accepted call is stored."""
+
+    ACCEPTED = "accepted"
+    DUPLICATE = "duplicate"
+    NO_JOB = "no job"
+    PAUSED = "paused"
+    TOO_FAST = "too fast"
+    TOO_MANY = "too many"
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,7 +170,7 @@ class JobStore(Protocol):
     """The stored jobs and runs, as `Store.jobs`."""
 
     def watch(self, watcher: Callable[[], None]) -> None:
-        """Have `watcher` called whenever `due` or `refusals` may have a new answer."""
+        """Have `watcher` called whenever a job, a call or a refusal may need attention."""
 
     async def configure(self, jobs: Sequence[Job], *, only: bool = True) -> None:
         """Store configured jobs and, with `only`, remove the others."""
@@ -179,6 +207,17 @@ class JobStore(Protocol):
 
     async def begin(self, job_id: str) -> JobRun | None:
         """A run outside the schedule, unless the job is gone or still running."""
+
+    async def add_call(self, call: TriggerCall, per_minute: int) -> CallVerdict:
+        """Store a call, unless its job has had `per_minute` (0: no limit) in the last minute."""
+
+    async def take_calls(self, mine: Callable[[Job], bool]) -> list[tuple[Job, JobRun]]:
+        """Begin a run for the oldest waiting call of each job that is not running or paused."""
+
+    async def call_of(self, run_id: int) -> TriggerCall | None: ...
+
+    async def waiting_calls(self) -> dict[str, int]:
+        """How many each job has, if it has any."""
 
     async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, JobRun]]:
         """The runs that an earlier process left unfinished, with their `restarts` raised by one."""

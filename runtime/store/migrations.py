@@ -206,6 +206,22 @@ _3_MEMORY_AND_REMINDERS = (
         PRIMARY KEY (chat, entry, passage)
     )""",
     "CREATE INDEX vectors_signs ON vectors (chat, entry, passage, signs)",
+    # The calls of the jobs' triggers. `run` is NULL while one waits.
+    """CREATE TABLE job_calls (
+        id INTEGER PRIMARY KEY,
+        job TEXT NOT NULL,
+        key TEXT NOT NULL,
+        at REAL NOT NULL,
+        event TEXT NOT NULL,
+        run INTEGER,
+        payload TEXT NOT NULL
+    )""",
+    "CREATE INDEX job_calls_by_time ON job_calls (job, at)",
+    "CREATE INDEX job_calls_by_key ON job_calls (job, key)",
+    "CREATE INDEX job_calls_by_run ON job_calls (run, job)",
+    """CREATE TRIGGER a_job_takes_its_calls_along AFTER DELETE ON jobs BEGIN
+        DELETE FROM job_calls WHERE job = old.id;
+    END""",
     # Imports under way, or cut off. The transcript's rows above `after_id` do not count yet.
     """CREATE TABLE imports (
         session_id TEXT PRIMARY KEY,

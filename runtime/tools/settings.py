@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 from ipaddress import ip_network
-from pathlib import Path
 from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote
 

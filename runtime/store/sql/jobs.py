@@ -8,7 +8,18 @@ from runtime.messages import Entry, Outbound
 from runtime.store import codec
 from runtime.store.base import Queued
 from runtime.store.engines.base import Connection, Engine, Operation, T
-from runtime.store.jobs import Claim, Job, JobRun, JobTiming, RefusedDelivery, RunOutcome, RunState
+from runtime.store.jobs import (
+    CallVerdict,
+    Claim,
+    Job,
+    JobRun,
+    JobTiming,
+    RefusedDelivery,
+    RunOutcome,
+    RunState,
+    TriggerCall,
+)
+from runtime.store.sql import job_calls as calls
 from runtime.store.sql import job_rows as rows
 from runtime.store.sql.boxes import OutboxRows
 from runtime.store.sql.rows import ALL
@@ -42,9 +53,12 @@ class SqlJobs:
                 old = stored.pop(job.id, None)
                 if old and (old.session_id != job.session_id or not job.task.persistent):
                     db.execute("DELETE FROM job_history WHERE job = ?", (job.id,))
+                if old and old.when.trigger and not job.when.trigger:
+                    calls.drop_waiting(db, job.id)
                 if (new := job.following(old)) != old:
                     rows.write_job(db, new)
             for job in stored.values() if only else ():
+                calls.drop_waiting(db, job.id)
                 # A running job keeps its row, with no slots, until the next `configure`.
                 rows.write_job(db, replace(job, when=JobTiming(job.when.zone), next_at=None))
                 db.execute(f"DELETE FROM jobs WHERE id = ? AND NOT {rows.IS_RUNNING}", (job.id,))
@@ -153,6 +167,20 @@ class SqlJobs:
 
         return await self._database.submit(begin)
 
+    async def add_call(self, call: TriggerCall, per_minute: int) -> CallVerdict:
+        now = self._clock.now()
+        return await self.change(lambda db: calls.add_call(db, call, per_minute, now))
+
+    async def take_calls(self, mine: Callable[[Job], bool]) -> list[tuple[Job, JobRun]]:
+        now = self._clock.now()
+        return await self._database.submit(lambda db: calls.take_calls(db, mine, now))
+
+    async def call_of(self, run_id: int) -> TriggerCall | None:
+        return await self._database.submit(lambda db: calls.call_of(db, run_id))
+
+    async def waiting_calls(self) -> dict[str, int]:
+        return await self._database.submit(calls.count_waiting)
+
     async def cut_off(self, mine: Callable[[Job], bool]) -> list[tuple[Job, JobRun]]:
         def cut_off(db: Connection) -> list[tuple[Job, JobRun]]:
             left = []
@@ -176,6 +204,7 @@ class SqlJobs:
         def link(db: Connection, queued: list[Queued]) -> None:
             if queued and outcome.post:
                 db.execute("UPDATE job_runs SET outbox_id = ? WHERE id = ?", (queued[0].id, run_id))
+            calls.erase_payload(db, run_id)
             ended[:] = rows.read_runs(db, "id = ?", run_id)
 
         await self._outbox.write(
