@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from datetime import date
+from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -50,7 +51,7 @@ def read_export(first: Item, rest: Iterable[Item]) -> tuple[str, WholeSession]:
         raise first.fault(
             f"the format is version {version}, and this Longthread reads {VERSION}; upgrade it"
         )
-    header = _typed(first, "header", TypeAdapter(Header))
+    header = _typed(first, "header", _adapter(Header))
     parts = _parts(rest)
     if not parts["end"]:
         raise BadFile('the export is cut short: its "end" line is missing; copy it again')
@@ -77,7 +78,6 @@ def read_export(first: Item, rest: Iterable[Item]) -> tuple[str, WholeSession]:
 
 
 def _parts(items: Iterable[Item]) -> dict[str, list[tuple[Item, Any]]]:
-    adapters = {name: TypeAdapter[Any](kind) for name, kind in _PARTS.items()}
     parts: dict[str, list[tuple[Item, Any]]] = {name: [] for name in _PARTS}
     for item in items:
         if parts["end"]:
@@ -85,9 +85,14 @@ def _parts(items: Iterable[Item]) -> dict[str, list[tuple[Item, Any]]]:
         if not is_export_line(item):
             raise item.fault(f"it should be an object with one of the keys {', '.join(_PARTS)}")
         [(name, value)] = item.value.items()
-        typed = _typed(Item(item.place, value), name, adapters[name])
+        typed = _typed(Item(item.place, value), name, _adapter(_PARTS[name]))
         parts[name].append((Item(item.place, None), typed))  # the raw value would double the memory
     return parts
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
 
 
 def _typed(item: Item, name: str, adapter: TypeAdapter[Any]) -> Any:
