@@ -98,8 +98,16 @@ async def _asked(peer: Peer, on: Emulators) -> AsyncIterator[tuple[str, object]]
         model.respond = lambda seen: "Yes." if seen.messages[-1].role == "tool" else search
         await ask("Look it up.")
         yield "talk from before /new is found", "green" in model.requests[-1].messages[-1].text
+        search = Answer(calls=[("search_history", {"query": "nobody asked"})])
+        await ask(f"{telegram.mention} Look it up.", chat=GROUP)
+        yield "overheard talk is found", "about this" in model.requests[-1].messages[-1].text
         model.respond = lambda _: "Yes."
-    yield "the MCP server's tools are there", "mcp_helper__" in str(model.requests[-1].body)
+    for _ in range(30):  # the daemon does not wait for the server to start
+        if has_tools := "mcp_helper__" in str(model.requests[-1].body):
+            break
+        await asyncio.sleep(1)
+        await ask("And now?")
+    yield "the MCP server's tools are there", has_tools
     soul = (peer.folder / "workspace" / "SOUL.md").read_text().strip()
     yield "the persona is in the prompt", soul[-80:] in model.requests[-1].system
     yield "the schedule is its maker's", REMINDER in await ask("/jobs", user=ADMIN)

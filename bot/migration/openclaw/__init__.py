@@ -9,6 +9,7 @@ from bot.migration.openclaw.access import add_channels
 from bot.migration.openclaw.agents import add_agents, roster
 from bot.migration.openclaw.chats import add_chats, place_unclaimed
 from bot.migration.openclaw.jobs import add_heartbeats, add_jobs
+from bot.migration.openclaw.overheard import add_overheard
 from bot.migration.openclaw.state import State, database, read_config
 
 CONFIG = "openclaw.json"
@@ -25,6 +26,9 @@ def read(path: Path, choices: Choices, now: float) -> OldBot:
         agents = roster(state)
         add_agents(old, state, agents)
         unclaimed = [add_chats(old, path) for path in sorted(folder.glob("agents/*/"))]
+        add_overheard(old, shared)
+        with database(folder / "plugin-state" / "state.sqlite") as older:
+            add_overheard(old, older)
         add_channels(old, state, agents)
         for turns in unclaimed:
             place_unclaimed(old, turns)
@@ -34,6 +38,6 @@ def read(path: Path, choices: Choices, now: float) -> OldBot:
         why = "a Longthread admin may do more than an owner; name them in `admins`, or use /claim"
         old.leave(f"the owner's rights of {', '.join(owners)}", why)
     old.leave_unread(config)
-    known = path.name, "agents", "state", "cron", "credentials", "skills"
+    known = path.name, "agents", "state", "plugin-state", "cron", "credentials", "skills"
     old.leave_files(folder, known, "these are OpenClaw's own records, downloads and add-ons")
     return old

@@ -181,10 +181,20 @@ def _opened(
     if not platform and user.isdigit() and transcript.entry.text("lastChannel") in PLATFORMS:
         platform = "discord" if len(user) > 15 else "telegram"
     person = f"{platform}:{user}" if platform in PLATFORMS and user.isdigit() else ""
-    if not chat and person and not told.get("is_group_chat"):
-        chat = person.replace("discord:", "discord:@")
+    chat = chat or _written_in(told, person)
     source = person or person_of(session_of_key(transcript.key) or ":")
     return _Turn([Entry(Kind.USER, text, at=at, source=source, speaker=name)], person, chat)
+
+
+def _written_in(told: dict[str, Any], person: str) -> str | None:
+    """The chat of a message, for a transcript whose own session is not known or is shared."""
+    where = f"{told.get('chat_id')} {told.get('conversation_label')}"
+    if group := re.search(r"(?:^telegram:|\bid:)(-\d+)(?:\W+topic:(\d+))?", where):
+        topic = told.get("topic_id") or group[2]
+        return f"telegram:{group[1]}:{topic}" if topic else f"telegram:{group[1]}"
+    if told.get("is_group_chat") or told.get("group_subject") or not person:
+        return None
+    return person.replace("discord:", "discord:@")
 
 
 def _prompt_for(text: str, at: float, prompts: list[dict[str, Any]]) -> str:

@@ -98,6 +98,13 @@ def test_older_files_name_senders_in_three_ways(openclaw, new):
     assert new.said(f"telegram:{GROUP}:7") == ["Topic"]
 
 
+def test_a_groups_earlier_file_goes_to_the_group_and_not_to_its_speaker(openclaw, new):
+    said = told("In the group", ADMIN).replace("telegram:1001", f"telegram:{GROUP}")
+    write(openclaw.sessions / "forgotten.jsonl", events(user(said), answer()))
+    new.run(openclaw)
+    assert new.said("") == new.said(f"telegram:{GROUP}") == ["In the group"]
+
+
 def test_turns_without_a_sender_are_the_only_persons(openclaw, new):
     openclaw.configure(channels={"telegram": {"allowFrom": [ADMIN]}})
     lines = events(user("Bare"), answer(), user(told("Signed", ADMIN)), answer())
@@ -127,6 +134,25 @@ def test_archives_and_an_open_log_are_read(openclaw, new):
         running.commit()
         new.run(openclaw)
     assert new.said("telegram:1001") == ["Reset", "Cold", "Warm"]
+
+
+async def test_group_talk_that_was_only_overheard_can_be_searched(openclaw, new, world):
+    openclaw.configure(channels={"telegram": {"groups": {str(GROUP): {}}}})
+    asked = "Which ferry is it?"
+    openclaw.stored(f"agent:main:telegram:group:{GROUP}", events(user(asked, ADMIN), answer()))
+    heard = [(GROUP, "The ferry leaves at nine"), (GROUP, asked), (MEMBER, "A private ferry")]
+    for key, (chat, text) in enumerate(heard):
+        sender = {"id": MEMBER, "is_bot": False, "first_name": "Ben"}
+        message = {"date": THEN - 60, "chat": {"id": chat}, "from": sender, "text": text}
+        row = {"plugin_id": "telegram", "namespace": "@retained.telegram.message-cache"}
+        row |= {"entry_key": key, "value_json": json.dumps({"sourceMessage": message})}
+        openclaw.insert(openclaw.shared, "plugin_state_entries", **row)
+    await new.move_in(openclaw, world)
+    world.model.respond = calling(("search_history", {"query": "ferry"}))
+    await world.say(f"{world.telegram.mention} Look", chat=GROUP)
+    found = world.last.messages[-1].text
+    assert ("at nine" in found, "Ben" in found, "private" in found) == (True, True, False)
+    assert new.rows("SELECT count(*) FROM transcript WHERE text = ?", asked) == [(1,)]
 
 
 def test_a_discord_direct_chat_waits_for_its_id(openclaw, new):
