@@ -90,8 +90,11 @@ async def measure(folder: Path, messages: int, megabytes: int) -> None:
             while not importing.done():
                 turns += await program.watch(converse(stage, next(chats), 10, PAUSE))
             print(f"{await importing}; the worst of {len(turns)} turns: {max(turns) * 1000:.0f} ms")
-        size = sum(path.stat().st_size for path in folder.glob("data/longthread.db*"))
-        print(f"The database has {size / 1e6:.0f} MB.")
+        print(f"The database has {database_size(folder) / 1e6:.0f} MB.")
+
+
+def database_size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.glob("data/longthread.db*"))
 
 
 def main() -> None:

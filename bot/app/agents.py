@@ -51,19 +51,23 @@ GetModel = Callable[[str], Awaitable[Model]]
 
 
 class Models(Configured):
-    """The providers that have been started. Each starts when it is first needed."""
+    """The providers that have been started. Each starts when it is first needed.
+
+    A provider whose keys a reload changes starts anew. The old one stays open, for the turns and
+    summaries that are under way with it.
+    """
 
     def __init__(self, settings: Settings | Config, meter: Meter) -> None:
         super().__init__(settings)
         self._meter = meter
-        self._started: dict[str, Model] = {}
+        self._started: dict[Model, ProviderSettings] = {}
         self._starting: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._uncommitted: set[str] = set()  # started for a reload that may still be refused
+        self._uncommitted: set[Model] = set()  # started for a reload that may still be refused
         self._reloading = asyncio.Lock()
 
     async def get(self, name: str) -> Model:
-        model = await self._start(name, self.settings.providers[name])
-        self._uncommitted.discard(name)
+        model = await self._model(name, self.settings.providers[name])
+        self._uncommitted.discard(model)
         return model
 
     @asynccontextmanager
@@ -74,36 +78,40 @@ class Models(Configured):
         """
         async with self._reloading:
             try:
-                yield lambda name: self._start(name, settings.providers[name])
+                yield lambda name: self._model(name, settings.providers[name])
                 self._config.swap(settings)
                 self._uncommitted.clear()
             finally:
-                refused = [self._started.pop(name) for name in self._uncommitted]
-                self._uncommitted.clear()
+                refused, self._uncommitted = self._uncommitted, set()
+                for model in refused:
+                    del self._started[model]
                 await asyncio.gather(*(model.provider.close() for model in refused))
 
-    async def _start(self, name: str, keys: ProviderSettings) -> Model:
+    async def _model(self, name: str, keys: ProviderSettings) -> Model:
+        if model := self._find(name, keys):  # without waiting for its successor's start
+            return model
         async with self._starting[name]:
-            if name not in self._started:
-                meter = self._meter
-                provider = build_provider(name, keys, self.settings.data_dir)
-                try:
-                    info, cache = await provider.start(), Cache.of(keys)
-                    tariff = await asyncio.to_thread(
-                        find_tariff, keys, self_hosted=info.self_hosted
-                    )
-                except BaseException:
-                    await provider.close()
-                    raise
-                model = Model(
-                    name, provider, info, meter.clock, cache, meter, keys.full_prices, tariff
-                )
-                self._started[name] = model
-                self._uncommitted.add(name)
-        return self._started[name]
+            return self._find(name, keys) or await self._start(name, keys)
+
+    def _find(self, name: str, keys: ProviderSettings) -> Model | None:
+        started = self._started.items()
+        return next((model for model, own in started if model.name == name and own == keys), None)
+
+    async def _start(self, name: str, keys: ProviderSettings) -> Model:
+        meter, provider = self._meter, build_provider(name, keys, self.settings.data_dir)
+        try:
+            info, cache = await provider.start(), Cache.of(keys)
+            tariff = await asyncio.to_thread(find_tariff, keys, self_hosted=info.self_hosted)
+        except BaseException:
+            await provider.close()
+            raise
+        model = Model(name, provider, info, meter.clock, cache, meter, keys.full_prices, tariff)
+        self._started[model] = keys
+        self._uncommitted.add(model)
+        return model
 
     async def close(self) -> None:
-        await asyncio.gather(*(model.provider.close() for model in self._started.values()))
+        await asyncio.gather(*(model.provider.close() for model in self._started))
 
 
 class Agents(Mapping[str, Agent]):

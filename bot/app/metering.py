@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bot import texts
 from bot.auth.people import admin_chats
+from bot.config.live import Config
 from bot.config.settings import Settings
 from bot.texts import outages
 from channels.base import InLanguageOf
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 
 def build_meter(
-    settings: Settings,
+    settings: Settings | Config,
     store: Store,
     clock: Clock,
     *,
@@ -33,6 +34,11 @@ def build_meter(
 
     `admins` returns the admins' current chats, which a reload may change.
     """
+    config = Config.of(settings)
+    settings = config.settings
+
+    def masked(text: str) -> str:
+        return mask(text, config.settings.secrets())
 
     def to_admins(word: Callable[[T], str], subject: T) -> list[Outbound]:
         posts = []
@@ -41,7 +47,6 @@ def build_meter(
                 posts.append(Outbound(chat, word(subject)))
         return posts
 
-    masked = partial(mask, secrets=[*settings.secrets()])
     outage = partial(to_admins, outages.changed) if warns else None
     warning = partial(to_admins, texts.cap_warning) if warns else None
     health = ProviderHealth(store, clock, masked, outage)

@@ -124,7 +124,7 @@ async def open_app(
 
         warns = serving and not console
         meter = build_meter(
-            settings,
+            config,
             store,
             clock,
             warns=warns,

@@ -40,6 +40,19 @@ def people_in(places: Sequence[str], channel: BaseChannelSettings) -> frozenset[
     return next((groups[place] for place in (*places, EVERYONE) if place in groups), frozenset())
 
 
+def lists_with(person: str, settings: Settings) -> list[str]:
+    """The keys of their channel's table that list this person, by id or by "*"."""
+    who = PersonId.parse(person)
+    if not (channel := settings.channels.configured().get(who.platform)):
+        return []
+    groups = channel.group_allow_from if isinstance(channel, ChannelSettings) else None
+    lists = {
+        "allow_from": channel.allow_from,
+        "group_allow_from": frozenset[str]().union(*(groups or {}).values()),
+    }
+    return [key for key, listed in lists.items() if listed & {EVERYONE, who.user}]
+
+
 def shared_place(incoming: Incoming) -> str | None:
     """The chat's id as `allow_chats` would list it. None for a person's own direct chat."""
     place = incoming.places[0] if incoming.places else ""

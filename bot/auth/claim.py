@@ -97,11 +97,19 @@ class Claims(Configured):
             quoted=code.sub("[code]", message.quoted),
         )
 
+    async def note_exposure(self, message: Inbound) -> None:
+        """A code that a group has seen, in any words, is kept for whoever posted it first."""
+        if self.is_open and message.in_group and self._code.upper() in _letters(message.text):
+            reserved = (await self._store.marks(_RESERVED)).get(_RESERVED, "")
+            if reserved.partition(" ")[0] != self._code:
+                await self._store.set_marks({_RESERVED: f"{self._code} {message.sender}"})
+
     async def attempt(self, message: Inbound, words: str) -> ClaimResult:
         person, now = message.sender, self._clock.now()
         if not self.is_open:
             is_admin = person in self.settings.admins
             return ClaimResult.ALREADY_ADMIN if is_admin else ClaimResult.CLOSED
+        await self.note_exposure(message)
         marks = await self._store.marks("claim:")
         guesses = [g for g in json.loads(marks.get(_GUESSES, "[]")) if now - g["at"] < WINDOW]
         own = sum(guess["by"] == person for guess in guesses)
@@ -114,7 +122,6 @@ class Claims(Configured):
             await self._store.set_marks({_GUESSES: json.dumps(guesses)})
             return ClaimResult.IN_GROUP if message.in_group else ClaimResult.WRONG
         if message.in_group:
-            await self._store.set_marks({_RESERVED: f"{self._code} {person}"})
             return ClaimResult.IN_GROUP
         await self._roster.appoint(RosterEntry(person, message.speaker, person, now))
         log.warning("%s has claimed the bot, and is its admin", person)
@@ -128,6 +135,9 @@ class Claims(Configured):
             log.warning("The used code for /claim stays on disk: %s", error)
 
     def _matches(self, words: str) -> bool:
-        """Letter case does not matter, nor do the quotes, spaces or full stop of a paste."""
-        typed = re.sub(r"[^A-Z0-9]", "", words.upper())
-        return secrets.compare_digest(typed.encode(), self._code.upper().encode())
+        return secrets.compare_digest(_letters(words).encode(), self._code.upper().encode())
+
+
+def _letters(words: str) -> str:
+    """Letter case does not matter, nor do the quotes, spaces or full stop of a paste."""
+    return re.sub(r"[^A-Z0-9]", "", words.upper())

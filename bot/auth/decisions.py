@@ -4,12 +4,12 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bot.auth.access import lists_with
 from bot.auth.ids import AccessRefused, person_named
 from bot.auth.pairing import PairingRequests
 from bot.auth.people import People, admin_chats, direct_chat
 from bot.auth.roster import RosterEntry
 from bot.texts import bans as texts
-from channels.settings import EVERYONE
 from runtime.address import PersonId
 from runtime.system.clock import Clock
 
@@ -45,7 +45,7 @@ class AccessDecisions:
     async def allow(self, words: str, by: str) -> Decision:
         """Pair the person without a code, and lift their ban."""
         person = self._person(words, by)
-        if person.startswith("telegram:-"):
+        if _is_chat(person):
             raise AccessRefused(texts.is_a_group(person))
         paired = await self.pairing.admit(person, direct_chat(person))
         lifted = await self.people.roster.unban(person)
@@ -64,7 +64,8 @@ class AccessDecisions:
         for stop in self.on_ban:
             stop(person)
         await self.pairing.withdraw(person)
-        return await self._decision(person, is_new, texts.banned)
+        word = texts.banned_chat if _is_chat(person) else texts.banned
+        return await self._decision(person, is_new, word)
 
     async def unban(self, words: str, by: str) -> Decision:
         """The person gets back what they had before the ban, and no more."""
@@ -72,7 +73,9 @@ class AccessDecisions:
         if not await self.people.roster.unban(person):
             return await self._decision(person, False, texts.was_not_banned)
         log.info("%s has unbanned %s", by, person)
-        admitted = set(await self.admitted_by(person)).difference(_IN_SOME_GROUPS)
+        admitted = set(await self.admitted_by(person)).difference(
+            _IN_SOME_GROUPS, ["group_allow_from"]
+        )
         return await self._decision(person, True, texts.allowed if admitted else texts.unbanned)
 
     async def admitted_by(self, person: str) -> list[str]:
@@ -83,7 +86,7 @@ class AccessDecisions:
             return []
         grounds = {
             "admins": person in settings.admins,
-            "allow_from": not keys.allow_from.isdisjoint((EVERYONE, who.user)),
+            **dict.fromkeys(lists_with(person, settings), True),
             "pairing": await self.pairing.is_approved(person),
             **{key: bool(getattr(keys, key, ())) for key in _IN_SOME_GROUPS},
         }
@@ -104,3 +107,8 @@ class AccessDecisions:
         name, grounds = await self._name(person), await self.admitted_by(person)
         banned = self.people.roster.is_banned(person)
         return Decision(person, name, changed, banned, grounds, word(person))
+
+
+def _is_chat(person: str) -> bool:
+    """On Telegram a group or a channel can be a message's sender."""
+    return person.startswith("telegram:-")

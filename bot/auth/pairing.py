@@ -81,7 +81,13 @@ class PairingRequests:
         return next((p for p in await self.all() if p.approved_at and p.code == code), None)
 
     async def revoke(self, person_or_code: str) -> Pairing | None:
-        """Remove a person's pairing or request. A code names only a request that still waits."""
+        """Remove a person's pairing or request. A code names only a request that still waits.
+
+        A bare id will do, as for /allow, unless two platforms have it.
+        """
         who = PersonId.parse(person_or_code.strip())
         name = str(PersonId(who.platform.lower(), who.user)) if who.platform else who.user.upper()
-        return await self._store.pairings.remove(name)
+        if gone := await self._store.pairings.remove(name):
+            return gone
+        people = [p.person for p in await self.all() if PersonId.parse(p.person).user == name]
+        return await self._store.pairings.remove(people[0]) if len(people) == 1 else None

@@ -12,6 +12,7 @@ from typing import Any
 from bot.app.agents import prompt_and_tools
 from bot.checks import CheckFailed, Finding, failure, ok, warning
 from bot.checks.trial import CHAT, send_trial_turn
+from bot.config.names import missing_prices
 from bot.config.report import usual_price
 from bot.config.settings import Settings
 from runtime.agents.agent import Agent, AgentSettings
@@ -67,7 +68,7 @@ async def _try_with(
     except StartError as error:
         raise CheckFailed("The model does not start.", str(error)) from None
     except ProviderError as error:
-        raise CheckFailed(f"A call failed ({error}).", _REMEDIES[error.fault]) from None
+        raise CheckFailed(f"A call failed ({error.summary}).", _REMEDIES[error.fault]) from None
     finally:
         await provider.close()
     return replace(model.info, window=model.window, form=model.form_for(CHAT)), not limit.expired()
@@ -157,7 +158,10 @@ async def check_provider(
 async def check_prices(
     settings: Settings, infos: Mapping[str, ModelInfo]
 ) -> AsyncIterator[Finding]:
-    """A cost cap with an unknown price is a fault of the configuration, and never gets here."""
+    if faults := [*missing_prices(settings)]:
+        for fault in faults:
+            yield failure("The daemon will not start.", fault)
+        return
     own = [name for name, keys in settings.providers.items() if keys.prices]
     for name, keys in settings.providers.items():
         if name in own:

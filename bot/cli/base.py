@@ -24,14 +24,14 @@ log = logging.getLogger(__name__)
 KINDS = click.Choice(["anthropic", "openai-responses", "openai", "local"], case_sensitive=False)
 
 
-def configured(command: Callable[..., None]) -> Callable[..., None]:
+def configured(command: Callable[..., None], *, needs_prices: bool = True) -> Callable[..., None]:
     """Give a command `--config`, and turn a failure into a sentence and an exit code."""
 
     @click.option("--config", type=Path, metavar="FILE", help="The TOML file to read.")
     @functools.wraps(command)
     def run(config: Path | None, **options: Any) -> None:
         try:
-            settings = load_settings(find_config(config))
+            settings = load_settings(find_config(config), needs_prices=needs_prices)
         except ConfigError as error:
             click.echo(f"The configuration has errors:\n{printable(str(error))}", err=True)
             sys.exit(2)

@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 from dataclasses import asdict
+from functools import partial
 
 import click
 
@@ -16,7 +17,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@configured
+@partial(configured, needs_prices=False)  # that is one of its checks
 def doctor(settings: Settings, as_json: bool) -> None:
     """Check everything that the daemon needs. It works beside a running daemon."""
     from bot.checks.doctor import examine  # only this command needs the checks in memory

@@ -10,6 +10,7 @@ import click
 
 from bot.app.data import has_database, opened_store
 from bot.auth import client
+from bot.auth.access import lists_with
 from bot.auth.claim import claim_code
 from bot.auth.pairing import PairingRequests
 from bot.auth.people import People
@@ -17,7 +18,6 @@ from bot.cli.base import configured
 from bot.cli.session_text import moment
 from bot.config.settings import Settings
 from bot.texts.pairing import TOLD_LATER
-from runtime.address import PersonId
 from runtime.errors import StartError
 from runtime.store.pairings import Pairing
 from runtime.system.clock import SystemClock
@@ -89,12 +89,11 @@ def revoke(settings: Settings, person: str) -> None:
             "`longthread pairing list` shows both."
         )
     click.echo(f"Revoked {gone.person}, {_name(gone)}.")
-    who = PersonId.parse(gone.person)
-    keys = settings.channels.configured().get(who.platform)
-    if gone.person in settings.admins or (keys and keys.allow_from & {who.user, "*"}):
-        click.echo("The configuration still allows them, by admins or allow_from.")
-        if gone.person not in settings.admins:
-            click.echo(f"`longthread ban {gone.person}` shuts them out all the same.")
+    if gone.person in settings.admins:
+        click.echo("The configuration still allows them, by admins.")
+    elif lists := lists_with(gone.person, settings):
+        click.echo(f"The configuration still allows them, by {' and '.join(lists)}.")
+        click.echo(f"`longthread ban {gone.person}` shuts them out all the same.")
 
 
 def _with_requests(

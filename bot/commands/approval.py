@@ -1,6 +1,7 @@
 """/approve and /deny, for a stranger's pairing code and for a command that wants to run."""
 
 from bot.auth import client
+from bot.auth.access import lists_with
 from bot.commands.base import CommandCall
 from bot.texts import access, bans
 from bot.texts import pairing as texts
@@ -44,7 +45,8 @@ async def deny(call: CommandCall) -> str:
     if gone := await call.app.pairing.revoke(call.words):
         if not gone.approved_at:
             return access.REFUSED
-        if "allow_from" in await call.app.access.admitted_by(gone.person):
+        is_banned = call.app.people.roster.is_banned(gone.person)
+        if lists_with(gone.person, call.app.settings) and not is_banned:
             return f"{texts.revoked(gone)} {bans.still_admitted(gone.person)}"
         return texts.revoked(gone)
     paired = await call.app.pairing.approved_under(call.words)

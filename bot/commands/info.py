@@ -18,7 +18,7 @@ async def whoami(call: CommandCall) -> str:
 
 
 async def status(call: CommandCall) -> str:
-    chat, compactor = await call.session.chat(), call.session.compactor
+    chat, compactor = await call.session.current_chat(), call.session.compactor
     own = texts.status(chat, compactor.state if compactor else None)
     return "\n".join([own, *_providers(call, chat)])
 
@@ -36,7 +36,7 @@ def _providers(call: CommandCall, chat: Chat) -> Iterator[str]:
 
 
 async def context(call: CommandCall) -> str:
-    chat = await call.session.chat()
+    chat = await call.session.current_chat()
     if not call.words:
         return "\n".join([texts.breakdown(chat), *map(str, chat.setup.agent.warnings)])
     return texts.whereabouts(call.words, await chat.transcript.locate(call.words), chat)

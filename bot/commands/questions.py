@@ -18,6 +18,7 @@ from runtime.store.base import Store, retry_until_stored
 _TAG = "ask:"
 _TAGGED = re.compile(rf"(.*) ({_TAG}[0-9a-f]{{6}})", re.DOTALL)
 TAG_BYTES = len(f" {_TAG}") + 6
+ASKING = ("forget", "model", "language")  # a button of these that has no tag is a release's
 
 
 def split_tag(words: str) -> tuple[str, str]:

@@ -59,12 +59,15 @@ def find_config(given: Path | None) -> Path | None:
         raise ConfigError(f"{usual} cannot be read: {error.strerror}.") from None
 
 
-def load_settings(path: Path | None) -> Settings:
+def load_settings(path: Path | None, *, needs_prices: bool = True) -> Settings:
+    """Without `needs_prices`, a cost cap with an unknown price is left to the caller."""
     data = read_toml(path) if path else {}
-    return settings_from(data, path.absolute().parent if path else None)
+    return settings_from(data, path.absolute().parent if path else None, needs_prices=needs_prices)
 
 
-def settings_from(data: dict[str, Any], folder: Path | None = None) -> Settings:
+def settings_from(
+    data: dict[str, Any], folder: Path | None = None, *, needs_prices: bool = True
+) -> Settings:
     """Check the tables of a file in `folder`, overridden by the environment. It changes `data`."""
     _raise_faults(_unknown_variables())
     model = settings_model()
@@ -78,7 +81,7 @@ def settings_from(data: dict[str, Any], folder: Path | None = None) -> Settings:
     _raise_faults(_take_usual_tokens(data))
     try:
         settings = _with_defaults(model(**data))
-        _raise_faults(dangling_names(settings))
+        _raise_faults(dangling_names(settings, prices=needs_prices))
     except ValidationError as error:
         raise ConfigError(*map(_explain, error.errors()[: MAX_FAULTS + 1])) from None
     except RecursionError:

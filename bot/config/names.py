@@ -11,7 +11,7 @@ from runtime.address import Address
 from runtime.providers.list_prices import find_tariff
 
 
-def dangling_names(settings: Settings) -> Iterator[str]:
+def dangling_names(settings: Settings, *, prices: bool = True) -> Iterator[str]:
     def check(location: Location, name: str | None, section: str) -> Iterator[str]:
         known = getattr(settings, section)
         if name is not None and name not in known:
@@ -37,15 +37,8 @@ def dangling_names(settings: Settings) -> Iterator[str]:
     for name, rules in settings.runtime_profiles.items():
         place = ("runtime_profiles", name, "compaction", "provider")
         yield from check(place, rules.compaction.provider, "providers")
-    limits = settings.limits
-    if limits.daily_cost or limits.daily_cost_per_chat or limits.daily_cost_per_user:
-        for name, provider in settings.providers.items():
-            if not find_tariff(provider):
-                yield (
-                    f"{dotted(('providers', name))}.prices: is required by a cost cap, since this"
-                    " model's price is unknown. Give them per million tokens, as"
-                    " prices = { input = 3, output = 15 }, or 0 for a server of your own."
-                )
+    if prices:
+        yield from missing_prices(settings)
     senders: dict[Location, JobSettings | HeartbeatSettings] = {}
     taken = {HEARTBEAT} if settings.heartbeat else set()
     for number, job in enumerate(settings.jobs):
@@ -70,6 +63,18 @@ def dangling_names(settings: Settings) -> Iterator[str]:
         address = Address.parse(sender.deliver_to)
         if not address.is_local and address.platform not in channels:
             yield f"{dotted(location)}.deliver_to: there is no [channels.{address.platform}]."
+
+
+def missing_prices(settings: Settings) -> Iterator[str]:
+    limits = settings.limits
+    if limits.daily_cost or limits.daily_cost_per_chat or limits.daily_cost_per_user:
+        for name, provider in settings.providers.items():
+            if not find_tariff(provider):
+                yield (
+                    f"{dotted(('providers', name))}.prices: is required by a cost cap, since this"
+                    " model's price is unknown. Give them per million tokens, as"
+                    " prices = { input = 3, output = 15 }, or 0 for a server of your own."
+                )
 
 
 def _is_in_calendar(at: datetime, zone: tzinfo) -> bool:

@@ -15,16 +15,21 @@ def reloaded(running: Settings, read: Settings) -> tuple[Settings, list[str]]:
         name: _channel(channel, getattr(read.channels, name))
         for name, channel in running.channels.configured().items()
     }
+    # A changed provider runs beside its old self, and a model in memory may not fit twice.
+    fixed = {
+        name: keys
+        for name, keys in running.providers.items()
+        if name not in read.providers or not keys.is_remote
+    }
     merged = running.model_copy(
         update={name: getattr(read, name) for name in _LIVE}
         | {
             "channels": running.channels.model_copy(update=channels),
-            # A provider can be added, but not changed.
-            "providers": read.providers | running.providers,
+            "providers": read.providers | fixed,
         }
     )
     if faults := [*dangling_names(merged)]:
-        raise ConfigError(*faults, "A new channel or a changed provider needs a restart.")
+        raise ConfigError(*faults, "A new channel or a change to [limits] needs a restart.")
     return merged, [name for name, value in read if value != getattr(merged, name)]
 
 

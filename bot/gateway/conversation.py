@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from bot.commands import parse_command
-from bot.commands.questions import split_tag
+from bot.commands.questions import ASKING, split_tag
 from bot.gateway.markdown import tree
 from bot.gateway.updates import Update
 
@@ -28,7 +28,8 @@ def presented(page: Sequence[Update], open_tags: set[str], *, is_newest: bool) -
     for message in reversed(page):
         commands = [button["command"] for button in message["buttons"]]
         tags = {tag for command in commands if (tag := split_tag(command)[1])}
-        is_open = tags <= open_tags if tags else is_newest
+        asks = any(parse_command(command)[0] in ASKING for command in commands)
+        is_open = tags <= open_tags if tags else is_newest and not asks
         answered = bool(commands) and not (is_open and said_later.isdisjoint(commands))
         # A release did not record which messages are a model's.
         is_markdown = message.get("markdown", message["role"] == "bot" and not commands)

@@ -64,6 +64,7 @@ class MessageReceiver(Configured):
                 if _is_claim(incoming.message.text) and not incoming.message.address.is_local:
                     verdicts += await self._claim(incoming)
                     continue
+                await self._people.claims.note_exposure(incoming.message)
                 incoming = self._without_claim_code(incoming)
                 listed = is_allowed(incoming, self.settings)
                 if not listed and sender not in paired:

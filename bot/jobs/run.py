@@ -106,7 +106,7 @@ class JobRunner:
             outage = isinstance(error, ProviderError) and error.fault is Fault.UNAVAILABLE
             result = await self._failed(job, deferred(partial(failure, error)), passing=outage)
             if isinstance(error, ProviderError) and error.fault is not Fault.EMPTY:
-                return replace(result, reason=mask(str(error), self.people.settings.secrets()))
+                return replace(result, reason=mask(error.summary, self.people.settings.secrets()))
             return result
 
     async def call_of(self, job: Job, run: JobRun | None) -> TriggerCall | None:

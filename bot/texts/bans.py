@@ -56,6 +56,13 @@ def banned(person: str) -> str:
     ).format(person=person)
 
 
+def banned_chat(chat: str) -> str:
+    return gettext(
+        "{chat} is a group or a channel. I now ignore what is posted in its name, but not its "
+        "members. To shut them out, take it out of allow_chats."
+    ).format(chat=chat)
+
+
 def unbanned(person: str) -> str:
     return gettext(
         "{person} is no longer banned. To let them write to me directly, send /allow {person}"

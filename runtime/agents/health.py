@@ -83,7 +83,8 @@ class ProviderHealth:
         if error.fault is Fault.REJECTED and not certain:
             return
         began = self._failing_since.setdefault(name, now)
-        self._statuses[name] = replace(self.of(name), error=self._masked(str(error)), error_at=now)
+        reason = self._masked(error.summary)
+        self._statuses[name] = replace(self.of(name), error=reason, error_at=now)
         if not certain:
             return
         self._enter(name, ProviderState.DOWN, now)

@@ -73,6 +73,13 @@ class Session:
             self._chat = self._chat or chat
         return self._chat
 
+    async def current_chat(self) -> Chat:
+        """`chat`, after it has taken up any reload. It does not wait for a turn under way."""
+        if not self._between_turns.locked():
+            async with self._changing():
+                pass
+        return await self.chat()
+
     async def answer(
         self,
         message: Inbound,

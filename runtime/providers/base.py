@@ -124,8 +124,10 @@ class ProviderError(Exception):
         cure: Form = USUAL,
         garbled: bool = False,
         blank: bool = False,
+        summary: str = "",
     ) -> None:
         super().__init__(detail)
+        self.summary = summary or detail  # for an admin: the server's message without its wrapping
         self.fault = fault
         self.retry_after = retry_after
         self.window = window  # the real window, where an overflow error names it

@@ -143,6 +143,11 @@ class ProviderSettings(Section):
         return self.base_url or (_VENDORS[self.kind].address if self.kind in _VENDORS else "")
 
     @property
+    def is_remote(self) -> bool:
+        """False for the embedded model, and for a plug-in's kind, which may be one too."""
+        return self.kind in _REMOTE
+
+    @property
     def talks_to_vendor(self) -> bool:
         return self.kind in _VENDORS and origin(self.address) == origin(_VENDORS[self.kind].address)
 

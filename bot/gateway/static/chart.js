@@ -2,8 +2,8 @@
 
 import { count, el, moment, svg } from "./dom.js";
 
-const HEIGHT = 230;
-const [LEFT, RIGHT, TOP, BOTTOM] = [44, 12, 26, 26];
+const HEIGHT = 244;
+const [LEFT, RIGHT, TOP, BOTTOM] = [44, 12, 26, 40];
 const SHAPES = {
   compaction: "M0-6 6 0 0 6-6 0z",
   trim: "M-6-5H6L0 6z",
@@ -11,11 +11,13 @@ const SHAPES = {
   reset: "M-4.5-4.5h9v9h-9z",
   pin: "M-6 5H6L0-6z",
 };
-const edge = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "numeric", minute: "numeric" });
+const day = new Intl.DateTimeFormat([], { month: "short", day: "numeric" });
+const time = new Intl.DateTimeFormat([], { hour: "numeric", minute: "2-digit", timeZoneName: "short" });
 const short = new Intl.NumberFormat([], { notation: "compact", maximumFractionDigits: 1 });
 
-const when = (step, format) => (step.at == null ? "now" : format(step.at));
-const briefly = (at) => edge.format(at * 1000);
+const when = (step) => (step.at == null ? "now" : moment(step.at));
+// On two lines, or the axis's ends would meet on a phone.
+const briefly = ({ at }) => (at == null ? ["now"] : [day.format(at * 1000), time.format(at * 1000)]);
 
 export const symbol = (kind) =>
   svg("svg", { class: `symbol ${kind}`, viewBox: "-7 -7 14 14", "aria-hidden": "true" },
@@ -42,6 +44,8 @@ export function chart(steps, budget, width) {
     svg("line", { class: name, x1: LEFT, x2: width - RIGHT, y1: y(size), y2: y(size) });
   const label = (words, left, top, anchor) =>
     svg("text", { x: left, y: top, "text-anchor": anchor }, words);
+  const edge = (step, left, anchor) =>
+    briefly(step).map((words, line) => label(words, left, y(0) + 20 + 14 * line, anchor));
   const points = steps.flatMap((step, n) => step.sizes.map((size) => [x(n), y(size)]));
   const floor = points.length ? `${points.at(-1)[0]},${y(0)} ${points[0][0]},${y(0)}` : "";
 
@@ -52,7 +56,7 @@ export function chart(steps, budget, width) {
       svg("path", { d: SHAPES[step.kind] }));
   const turn = (step, n) =>
     svg("circle", { class: steps.length > 60 && "faint", cx: x(n), cy: y(step.sizes[0] ?? 0), r: 2.5 },
-      svg("title", {}, `${when(step, moment)}\n${count(step.sizes[0] ?? 0)} tokens`));
+      svg("title", {}, `${when(step)}\n${count(step.sizes[0] ?? 0)} tokens`));
 
   const name = `The view's size over time, up to ${count(peak)} tokens`;
   return svg("svg", { class: "chart", viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": name },
@@ -61,6 +65,6 @@ export function chart(steps, budget, width) {
     svg("polygon", { points: `${points.join(" ")} ${floor}` }),
     svg("polyline", { points: points.join(" ") }),
     steps.map((step, n) => (step.kind ? mark : turn)(step, n)),
-    label(when(steps[0], briefly), LEFT, HEIGHT - 6, "start"),
-    label(when(steps.at(-1), briefly), width - RIGHT, HEIGHT - 6, "end"));
+    edge(steps[0], LEFT, "start"),
+    edge(steps.at(-1), width - RIGHT, "end"));
 }

@@ -9,6 +9,7 @@ const ID = /^([a-z]+:)?\d+$|^<@!?\d+>$/i;
 const GROUNDS = {
   admins: "being an admin",
   allow_from: "allow_from in the configuration",
+  group_allow_from: "group_allow_from, in those groups",
   pairing: "a pairing",
   allow_chats: "allow_chats, in those groups",
   allow_roles: "allow_roles, where they have such a role",

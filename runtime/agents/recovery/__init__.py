@@ -310,7 +310,9 @@ class Recovery:
                         error, harmless_passes, probe_at_once=at_once
                     )
                     if verdict is Verdict.REFUSAL:
-                        return ProviderError(Fault.REJECTED, str(error), status=error.status)
+                        return ProviderError(
+                            Fault.REJECTED, str(error), status=error.status, summary=error.summary
+                        )
                     if verdict is Verdict.AS_REPORTED:
                         raise
 

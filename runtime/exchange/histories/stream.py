@@ -29,7 +29,7 @@ _DEEPER = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 
 class JsonStream:
-    """A cursor. Each value that `documents`, `fields` or `items` leads to is read or skipped once."""
+    """A cursor. Each value behind `documents`, `fields` or `items` is read or skipped once."""
 
     def __init__(self, file: IO[bytes], on_chunk: Callable[[], None] = lambda: None) -> None:
         self.place = ""  # what is being read, such as "message 12"

@@ -10,6 +10,7 @@ from functools import partial
 
 from runtime.providers.base import Fault, ProviderError
 from runtime.providers.form import USUAL, Plain
+from runtime.providers.wire.error_message import message_in
 from runtime.system.masking import mask
 from runtime.tokens import well_formed
 
@@ -70,10 +71,13 @@ def classify(
     """Turn an error body into a fault. An error inside a stream has no status of its own."""
     body, code = _readable(body)
     text = body.lower()
-    detail = f"HTTP {status}" if status else "error in the stream"
-    detail += ": " + " ".join(masked(body, secret).split())[:_DETAIL_CHARS]
+    heading = f"HTTP {status}" if status else "error in the stream"
+    detail, summary = (
+        f"{heading}: {' '.join(masked(words, secret).split())[:_DETAIL_CHARS]}"
+        for words in (body, message_in(body))
+    )
     status = status or code
-    error = partial(ProviderError, detail=detail, status=status or 200)
+    error = partial(ProviderError, detail=detail, summary=summary, status=status or 200)
     shorter = _SHORT_ANSWERS if _ALLOWANCE.search(text) else USUAL
 
     if status in (None, 400, 403, 422, 451, 500) and _POLICY.search(text):

@@ -131,10 +131,11 @@ class Wiper:
 
 def main(path: str) -> None:
     wipe = Wipe(Path(path).resolve())
-    for stage in (lambda: None, wipe.freeze, wipe.wipe_all, wipe.wipe_changed):
+    for stage in (None, wipe.freeze, wipe.wipe_all, wipe.wipe_changed):
         if not sys.stdin.readline():
             return
-        stage()
+        if stage:
+            stage()
         print("done", flush=True)
 
 

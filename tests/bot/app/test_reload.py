@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from bot.config.load import settings_from
+from bot.config.reload import reloaded
 from runtime.errors import StartError
 from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.waiting import until
@@ -92,6 +93,56 @@ async def test_no_provider_of_a_refused_reload_is_used_later(world):
         await world.say("/model new")
         assert await world.say("hi") == ["accepted"]
         assert refused.requests == []
+
+
+async def test_a_changed_provider_answers_from_the_next_turn_on(world):
+    async with FakeOpenAI() as new:
+        new.respond, new.model, new.api_key = lambda _: "anew", "newer", "sk-the-new-key"
+        keys = {"model": new.model, "base_url": new.base_url, "api_key": new.api_key}
+        await world.start()
+        await world.say("hi", user=MEMBER)
+        world.model.respond = gate = Gate(lambda seen: True)
+        await world.post("held")
+        await gate.reached()
+        assert await world.daemon.reload(settings_from(world.config(provider=keys))) == []
+        assert "newer" in await world.ask("/status", user=MEMBER)
+        assert "newer" not in await world.ask("/status")
+        gate.opened.set()
+        await world.daemon.settled()
+        assert world.telegram.texts(ADMIN)[-1] == "re: held"
+        assert await world.say("next") == ["anew"]
+        assert "held" in everything(new.requests[-1])
+
+
+async def test_a_refused_reload_keeps_a_provider_as_it_was(world):
+    broken = {"broken": {"kind": "local", "model": str(world.folder / "missing.gguf")}}
+    await world.start()
+    with pytest.raises(StartError, match="missing"):
+        await reload(
+            world,
+            provider={"api_key": "sk-wrong"},
+            providers=broken,
+            agents={"default": {"fallback": ["broken"]}},
+        )
+    assert await world.say("hi") == ["re: hi"]
+
+
+async def test_a_secret_that_a_reload_brought_is_masked_in_a_providers_error(world):
+    other = {"kind": "anthropic", "model": "m", "api_key": "only-since-the-reload"}
+    await world.start()
+    await reload(world, providers={"other": other})
+    world.model.fail(401, f"refused {other['api_key']}")
+    await world.say("hi")
+    (status,) = await world.say("/status")
+    assert ("refused" in status, other["api_key"] in status) == (True, False)
+
+
+def test_an_embedded_model_changes_only_at_a_restart():
+    running, read = (
+        settings_from({"providers": {"main": {"kind": "local", "threads": n}}}) for n in (1, 2)
+    )
+    merged, waiting = reloaded(running, read)
+    assert (merged.providers, waiting) == (running.providers, ["providers"])
 
 
 async def test_a_removed_channel_lets_nobody_in_until_the_restart(world, caplog):

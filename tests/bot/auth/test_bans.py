@@ -189,3 +189,23 @@ async def test_a_console_beside_the_daemon_bans_at_once(world):
     await world.start()
     assert "is banned" in (await cli(world, "chat", stdin=f"/ban {MEMBER}")).out
     assert await world.say("hi", user=MEMBER) == []
+
+
+async def test_the_number_that_allowed_someone_also_denies_them(world):
+    await world.start()
+    await world.say(f"/allow {STRANGER}")
+    await world.say(f"/deny {STRANGER}")
+    assert "not allowed" in (await world.say("hi", user=STRANGER))[0]
+
+
+async def test_denying_someone_whom_a_group_lists_says_so(world):
+    await world.start(channels={"telegram": {"group_allow_from": {str(GROUP): [STRANGER]}}})
+    person = f"telegram:{STRANGER}"
+    await world.say(f"/allow {person}")
+    assert bans.still_admitted(person) in (await world.say(f"/deny {person}"))[0]
+    assert await world.daemon.app.access.admitted_by(person) == ["group_allow_from"]
+
+
+async def test_banning_a_group_does_not_claim_to_shut_out_its_members(world):
+    await world.start()
+    assert await world.say(f"/ban {GROUP}") == [bans.banned_chat(f"telegram:{GROUP}")]

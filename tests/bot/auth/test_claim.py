@@ -75,12 +75,21 @@ async def test_guessing_is_limited_across_accounts_and_restarts(world, code, acc
     assert await world.say(f"/claim {code}") == [bans.CLAIMED]
 
 
-async def test_a_code_that_a_group_has_seen_works_only_for_who_posted_it(world, code):
-    assert await world.say(f"/claim {code}", chat=GROUP) == [bans.CLAIM_IN_PRIVATE]
+@pytest.mark.parametrize("typed", ["/claim {}", "/cliam {}", "my log says: {}"])
+async def test_a_code_that_a_group_has_seen_works_only_for_who_posted_it(world, code, typed):
+    await world.say(typed.format(code.lower()), chat=GROUP)
+    assert await world.say(f"/claim {code}", user=STRANGER, chat=GROUP) == [bans.CLAIM_IN_PRIVATE]
     assert not admins(world)
     await world.restart()
     assert await world.say(f"/claim {code}", user=STRANGER) == [bans.WRONG_CODE]
     assert await world.say(f"/claim {code}") == [bans.CLAIMED]
+
+
+async def test_a_code_that_is_posted_during_a_lockout_is_kept_for_its_poster(world, code):
+    for _ in range(MOST_OF_ONE):
+        await world.say("/claim WRONG")
+    assert await world.say(f"/claim {code}", chat=GROUP) == [bans.TOO_MANY_GUESSES]
+    assert await world.say(f"/claim {code}", user=STRANGER) == [bans.WRONG_CODE]
 
 
 async def test_a_code_that_is_pasted_or_quoted_reaches_no_model(world, code):

@@ -276,3 +276,13 @@ async def test_a_slow_model_on_ones_own_machine_is_a_warning(tmp_path, monkeypat
         world.model.respond = Gate(lambda seen: True)
         [line] = await trouble(world)
         assert line.startswith("warning provider main: fake-model took the request")
+
+
+async def test_a_cost_cap_with_an_unknown_price_is_one_failure_among_the_checks(world):
+    path = world.config_file(platforms=(), provider={"model": "nameless"}, limits={"daily_cost": 5})
+    world.model.model = "nameless"
+    result = await longthread("doctor", "--json", "--config", path)
+    checks = {check["check"]: check for check in json.loads(result.out)["checks"]}
+    assert (result.code, checks["provider main"]["status"]) == (1, "ok")
+    assert checks["prices"]["status"] == "failed"
+    assert "providers.main.prices" in checks["prices"]["remedy"]

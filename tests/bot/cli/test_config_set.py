@@ -248,7 +248,11 @@ async def test_a_running_daemon_takes_the_change_or_says_why_not(world, monkeypa
         assert "has reloaded" in await told("channels.telegram.allow_from", f"{MEMBER},{STRANGER}")
         assert await world.ask("hi", user=STRANGER) == "re: hi"
         assert "LONGTHREAD_LANGUAGE, in the daemon's environment" in await told("language", "de")
-        said = await told("providers.main.model", "other")
+        assert await told("providers.main.model", "other") == (
+            f"Set providers.main.model in {path}.\nThe running daemon has reloaded.\n"
+        )
+        assert "other" in await world.ask("/status")
+        said = await told("limits.retention_days", "9")
         assert ("Restart the daemon" in said, "has reloaded" in said) == (True, False)
         (copy := path.with_name("copy.toml")).write_text(path.read_text())
         assert "reads another file" in await told("language", "fr", file=copy)

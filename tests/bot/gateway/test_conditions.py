@@ -44,7 +44,7 @@ async def test_an_outage_is_shown_and_told_once_and_so_is_its_end(world, api, co
     await world.say("hi", user=MEMBER)
     await world.say("again", user=MEMBER)
     down = await main(api)
-    assert (down["state"], "no luck with [key]" in down["error"]) == ("down", True)
+    assert (down["state"], down["error"]) == ("down", f"HTTP {code}: no luck with [key]")
     assert 'longthread_provider_up{provider="main"} 0.0' in await metrics(api)
     assert (await world.health())[0] == 200
     [alarm] = world.telegram.texts(ADMIN)

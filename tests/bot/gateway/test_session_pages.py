@@ -116,7 +116,8 @@ async def test_recalled_entries_are_in_view_and_the_chart_follows_each_command(a
     await world.talk(3)
     await world.say("Where is the spare key?")
     socket = await api.connect()
-    async with dashboard(api, f"sessions/{CHAT}") as page:
+    async with dashboard(api, f"sessions/{CHAT}", timezone_id="Asia/Kolkata") as page:
+        await expect(page.locator(".chart text", has_text="GMT+5:30").first).to_be_visible()
         recalled = page.locator('.entry[data-key="1"]')
         await expect(recalled).to_contain_text("recalled, in view")
         assert "gone" not in await recalled.get_attribute("class")
