@@ -8,6 +8,7 @@ from pathlib import Path
 
 from runtime.errors import StartError
 
+DAEMON = "daemon"  # the name of the lock that the one serving daemon holds
 # Not data_dir itself: it may be a folder that the admin uses for other things too.
 _OUR_FOLDERS = ("locks", "workspaces", "models", "downloads")
 
@@ -19,6 +20,13 @@ def make_private(*paths: Path) -> None:
             mode = path.lstat().st_mode
             if mode & 0o077 and not stat.S_ISLNK(mode):
                 path.chmod(mode & 0o700)
+
+
+def evict(data_dir: Path, *names: str) -> None:
+    """Free locks that a frozen process may hold. Only for whoever has won them in PostgreSQL."""
+    for name in names:
+        with suppress(OSError):
+            (data_dir / "locks" / f"{name}.lock").unlink()
 
 
 @contextmanager

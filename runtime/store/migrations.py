@@ -1,4 +1,7 @@
-"""The schema, as numbered steps. A released step is never edited: add one."""
+"""The schema, as numbered steps. A released step is never edited: add one.
+
+They are in SQLite's spelling, which `engines.postgres_schema` translates.
+"""
 
 import sqlite3
 
@@ -257,15 +260,20 @@ _3_MEMORY_AND_REMINDERS = (
 MIGRATIONS = (_1_FIRST_TABLES, _2_JOBS_AND_PAIRING, _3_MEMORY_AND_REMINDERS)
 
 
+def missing_steps(version: int, name: str) -> tuple[tuple[str, ...], ...]:
+    """Raises `StartError` if the database is of a newer Longthread."""
+    if version > len(MIGRATIONS):
+        raise StartError(
+            f"Upgrade Longthread: {name} has schema version {version}, "
+            f"and this Longthread knows {len(MIGRATIONS)}."
+        )
+    return MIGRATIONS[version:]
+
+
 def migrate(db: sqlite3.Connection, name: str) -> None:
     """Apply the steps that the database lacks. The caller holds a transaction."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version > len(MIGRATIONS):
-        raise StartError(
-            f"{name} has schema version {version}, and this Longthread knows {len(MIGRATIONS)}. "
-            "Upgrade Longthread."
-        )
-    for number, statements in enumerate(MIGRATIONS[version:], version + 1):
+    for number, statements in enumerate(missing_steps(version, name), version + 1):
         for statement in statements:
             db.execute(statement)
         db.execute(f"PRAGMA user_version = {number}")

@@ -40,7 +40,7 @@ class RunMarker:
         """The inbox message, with one crash fewer if its last attempt ended in a clean stop."""
         if not (run := message.attempted_in):
             return message
-        stopped = not (self._folder / run).exists()
+        stopped = self._has_stopped(run)
         return replace(message, crashes=max(0, message.crashes - stopped), attempted_in="")
 
     def prune(self, unfinished: Iterable[Inbound]) -> None:
@@ -50,3 +50,24 @@ class RunMarker:
             if path.name not in needed:
                 with suppress(OSError):
                     path.unlink()
+
+    def _has_stopped(self, run: str) -> bool:
+        return not (self._folder / run).exists()
+
+
+class StopMarker(RunMarker):
+    """The reverse, for daemons that share a database: only a run that stops leaves a file.
+
+    Another machine's files are out of sight, and their absence must not excuse a crash there, or a
+    message that kills each daemon in turn would never be set aside.
+    """
+
+    def begin(self) -> None:
+        pass
+
+    def end(self) -> None:
+        with suppress(OSError):
+            (self._folder / self.id).touch(mode=0o600)
+
+    def _has_stopped(self, run: str) -> bool:
+        return (self._folder / run).exists()

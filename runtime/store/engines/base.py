@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
@@ -71,6 +71,14 @@ class Engine(ABC):
     @abstractmethod
     async def scrub_fully(self, scrubs_before: int) -> bool:
         """For rows that were deleted when `scrubs` had that value. False if copies remain."""
+
+    @abstractmethod
+    def last_ids(self, db: Connection) -> dict[str, int]:
+        """The highest id that each table has given out, which a deleted row may have had."""
+
+    @abstractmethod
+    def continue_ids(self, db: Connection, last_ids: Mapping[str, int]) -> None:
+        """Number new rows after these ids, and after the rows that were put in with theirs."""
 
     async def close(self) -> None:
         while self._flusher:

@@ -6,7 +6,7 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from runtime.errors import StartError
 from runtime.store.base import StoreError
 from runtime.store.engines import sqlite_wipe
-from runtime.store.engines.base import Engine, Operation
+from runtime.store.engines.base import Connection, Engine, Operation
 from runtime.store.lock import make_private
 from runtime.store.migrations import APPLICATION_ID, MIGRATIONS, migrate
 from runtime.system.files import atomic_write
@@ -275,6 +275,16 @@ class Database(Engine):
             busy, *_ = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             self._log_holds_deleted = bool(busy)
         self._db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+
+    def last_ids(self, db: Connection) -> dict[str, int]:
+        return dict(db.execute("SELECT name, seq FROM sqlite_sequence"))
+
+    def continue_ids(self, db: Connection, last_ids: Mapping[str, int]) -> None:
+        query = "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'"
+        for (table,) in db.execute(query).fetchall():
+            last = max(last_ids.get(table, 0), self.last_ids(db).get(table, 0))
+            db.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+            db.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, last))
 
     def _disconnect(self) -> None:
         self._db.close()

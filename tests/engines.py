@@ -1,0 +1,68 @@
+"""Running tests on both engines. `pytest --postgres` runs any test on PostgreSQL instead."""
+
+import os
+
+import pytest
+
+from bot.app.data import connect_postgres
+from runtime.store.sql.store import SqliteStore, SqlStore
+from tests.fakes.clock import FakeClock
+from tests.postgres import Server, what_is_missing
+from tests.world import free_port
+
+# The store's own tests, and those of each feature that has statements of its own.
+ON_BOTH = (
+    "tests/runtime/store/test_store.py",
+    "tests/runtime/search/test_recall.py",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="keep the tests' data in PostgreSQL")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sqlite_only: the test looks at SQLite's files")
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    if "store_url" in metafunc.fixturenames and not test.get_closest_marker("sqlite_only"):
+        if metafunc.config.getoption("postgres"):
+            metafunc.parametrize("store_url", ["postgres"], indirect=True)
+        elif test.nodeid.startswith(ON_BOTH):
+            metafunc.parametrize("store_url", ["sqlite", "postgres"], indirect=True)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if missing := what_is_missing():
+        terminalreporter.write_line(f"The tests on PostgreSQL are skipped: {missing}.")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if missing := what_is_missing():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
+    with Server(free_port()) as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    return postgres.new_schema()
+
+
+@pytest.fixture
+def store_url(request):
+    """An empty database's URL, or None for SQLite."""
+    on_postgres = getattr(request, "param", "sqlite") == "postgres"
+    return request.getfixturevalue("postgres_url") if on_postgres else None
+
+
+async def open_store(path, url, clock=None):
+    clock = clock or FakeClock()
+    if not url:
+        return await SqliteStore.open(path, clock)
+    database = await connect_postgres(url)
+    await database.migrate()
+    return SqlStore(database, clock)
