@@ -5,7 +5,7 @@ COPY bot bot
 COPY channels channels
 COPY runtime runtime
 RUN python -m venv /opt/longthread \
- && /opt/longthread/bin/pip install --no-cache-dir --constraint constraints.txt ".[local,charts,documents,embeddings,mcp,speech]"
+ && /opt/longthread/bin/pip install --no-cache-dir --constraint constraints.txt ".[local,charts,documents,embeddings,mcp,postgres,speech]"
 
 FROM python:3.12-slim
 # llama.cpp, which runs the embedded model, is linked against OpenMP.

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 CONFIG ?= $(wildcard config.toml)
 BIN := $(VENV)/bin
-EVERYTHING := local,charts,documents,embeddings,mcp,voice,dev
+EVERYTHING := local,charts,documents,embeddings,mcp,postgres,voice,dev
 
 .PHONY: run test lint translations bench real-servers real-bots
 

@@ -9,6 +9,8 @@ from tests.fakes.openai_api import FakeOpenAI
 from tests.fakes.responses_api import FakeResponses
 from tests.world import World
 
+pytest_plugins = ["tests.engines"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
@@ -25,8 +27,8 @@ def no_real_credentials(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-async def world(tmp_path):
-    async with World(tmp_path, FakeOpenAI()) as world:
+async def world(tmp_path, store_url):
+    async with World(tmp_path, FakeOpenAI(), store_url) as world:
         yield world
 
 

@@ -14,6 +14,7 @@ import aiohttp
 
 from bot.app.daemon import Daemon
 from bot.config.load import settings_from
+from tests import postgres
 from tests.fakes.clock import FakeClock
 from tests.fakes.discord_api import FakeDiscord
 from tests.fakes.model import Answer
@@ -125,7 +126,8 @@ class Gate:
 
 
 class World:
-    def __init__(self, folder, model):
+    def __init__(self, folder, model, store_url=None):
+        self.store_url = store_url  # of a PostgreSQL database
         self.folder = folder
         self.data = folder / "data"
         self.model = model
@@ -162,6 +164,8 @@ class World:
             "limits": {"messages_per_minute": 0},
             "gateway": {"port": self.port},
         }
+        if self.store_url:
+            base["store"] = {"url": self.store_url}
         return merged(base, overrides)
 
     def config_file(self, **options):
@@ -236,10 +240,15 @@ class World:
         return [sent.text for sent in self.telegram.sent if sent.silent]
 
     def rows(self, query, *values):
+        if self.store_url:
+            return postgres.rows(self.store_url, query, *values)
         with closing(sqlite3.connect(self.data / "longthread.db")) as db:
             return db.execute(query, values).fetchall()
 
     def change(self, statement):
+        if self.store_url:
+            self.rows(statement)
+            return
         with closing(sqlite3.connect(self.data / "longthread.db")) as db, db:
             db.execute(statement)
 
@@ -247,7 +256,8 @@ class World:
         return [json.loads(d) for (d,) in self.rows("SELECT data FROM events WHERE type = ?", kind)]
 
     def kinds(self):
-        return [kind for (kind,) in self.rows("SELECT kind FROM transcript ORDER BY rowid")]
+        query = "SELECT kind FROM transcript ORDER BY session_id, id"
+        return [kind for (kind,) in self.rows(query)]
 
     def put_file(self, name, text, chat=ADMIN):
         folder = self.data / "workspaces" / f"telegram%3A{chat}"

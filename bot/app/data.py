@@ -1,41 +1,106 @@
-"""The store, for the commands that use it without a daemon."""
+"""Opening the configured database, for an app or for a command that uses it without one."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING
 
 from bot.config.settings import Settings
 from runtime.errors import StartError
 from runtime.store.archive import ArchiveError
 from runtime.store.base import Store, StoreError
+from runtime.store.engines.base import Engine
 from runtime.store.engines.sqlite import Database, database_exists
-from runtime.store.sql.store import SqliteStore
+from runtime.store.lock import DAEMON, evict, exclusive
+from runtime.store.sql.store import SqlStore
 from runtime.system.clock import SystemClock
+
+if TYPE_CHECKING:
+    from runtime.store.engines.postgres import Postgres
+
+log = logging.getLogger(__name__)
 
 
 def has_database(settings: Settings) -> bool:
     try:
-        return database_exists(settings.database)
+        return bool(settings.store.url) or database_exists(settings.database)
     except OSError as error:
         raise StartError(f"Cannot read data_dir {settings.data_dir}: {error.strerror}.") from None
 
 
+async def connect_postgres(url: str, *, read_only: bool = False) -> "Postgres":
+    try:
+        from runtime.store.engines.postgres import Postgres
+    except ImportError:
+        raise StartError(
+            "PostgreSQL needs the postgres extra: in Longthread's checkout, run "
+            "pip install '.[postgres]'."
+        ) from None
+    return await Postgres.connect(url, read_only=read_only)
+
+
+@asynccontextmanager
+async def opened_engine(
+    settings: Settings,
+    locks: Sequence[str] = (),
+    *,
+    checked: bool | None = True,
+    read_only: bool = False,
+    connected: "Postgres | None" = None,
+) -> AsyncIterator[Engine]:
+    """Open the database and hold the named locks, or raise `StartError`.
+
+    `connected` is a connection to use, which its owner closes.
+    """
+    async with AsyncExitStack() as stack:
+        if url := settings.store.url:
+            if not connected:
+                connected = await connect_postgres(url.get_secret_value(), read_only=read_only)
+                stack.push_async_callback(connected.close)
+            await _prepare(connected, settings, locks)
+        for name in locks:  # on PostgreSQL too, since commands find the daemon by its file
+            stack.enter_context(exclusive(settings.data_dir, name))
+        if connected:
+            yield connected
+            return
+        database = await Database.open(settings.database, checked=checked, read_only=read_only)
+        stack.push_async_callback(database.close)
+        yield database
+
+
+async def _prepare(database: "Postgres", settings: Settings, locks: Sequence[str]) -> None:
+    try:
+        is_new = not await database.version()
+        for name in locks:
+            await database.lock(name)
+            await database.hold_while_alive()
+            evict(settings.data_dir, name, *["gateway"] * (name == DAEMON))
+        await database.migrate()
+    except StoreError as error:
+        raise StartError(f"{error}.") from None
+    if is_new and settings.database.exists():
+        log.warning(
+            "Starting empty on %s. `longthread store copy` would bring along the chats in %s.",
+            *(database.name, settings.database),
+        )
+
+
 @asynccontextmanager
 async def opened_store(
-    settings: Settings, *, checked: bool = True, read_only: bool = False
+    settings: Settings, *, checked: bool = True, read_only: bool = False, alone: bool = False
 ) -> AsyncIterator[Store]:
     """Open the store, and turn its errors into `StartError`.
 
     A command that reads a few rows passes `checked=False`, which skips the integrity check of the
     whole file. A command that changes nothing passes `read_only`, so that it and a daemon never
-    wait for each other.
+    wait for each other. One whose change a daemon would miss passes `alone`.
     """
-    database = await Database.open(settings.database, checked=checked, read_only=read_only)
-    store = SqliteStore(database, SystemClock())
-    try:
-        yield store
-    except ArchiveError as error:
-        raise StartError(str(error)) from None
-    except StoreError as error:
-        raise StartError(f"{error}. `longthread doctor` checks {settings.database}.") from None
-    finally:
-        await store.close()
+    locks = [DAEMON] * alone
+    async with opened_engine(settings, locks, checked=checked, read_only=read_only) as database:
+        try:
+            yield SqlStore(database, SystemClock())
+        except ArchiveError as error:
+            raise StartError(str(error)) from None
+        except StoreError as error:
+            place = "it" if settings.store.url else settings.database
+            raise StartError(f"{error}. `longthread doctor` checks {place}.") from None

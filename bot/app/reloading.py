@@ -60,7 +60,7 @@ class Reloader:
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, hung_up.set)
         tasks = asyncio.create_task(self._on_signal(hung_up)), asyncio.create_task(self._serve())
         try:
-            await self._daemon.run()
+            await self._daemon.run(reread=self._read)
         finally:
             for task in tasks:
                 await cancel(task)
@@ -71,17 +71,18 @@ class Reloader:
             await self._reload()
 
     async def _serve(self) -> None:
-        await self._daemon.started()  # only the holder of the daemon's lock may take the socket
         path = _socket(self._settings.data_dir)
-        try:
-            server = await asyncio.start_unix_server(self._answer, path)
-        except OSError as error:
-            log.warning("`config set` cannot reach this daemon at %s: %s", path, error)
-            return
-        try:
-            await asyncio.Event().wait()
-        finally:
-            server.close()
+        while True:
+            await self._daemon.started()  # only the holder of the daemon's lock may take the socket
+            try:
+                server = await asyncio.start_unix_server(self._answer, path)
+            except OSError as error:
+                log.warning("`config set` cannot reach this daemon at %s: %s", path, error)
+                return
+            try:
+                await self._daemon.stopped()
+            finally:
+                server.close()
 
     async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
@@ -95,13 +96,16 @@ class Reloader:
         finally:
             writer.close()
 
+    def _read(self) -> Settings:
+        read = load_settings(find_config(self._path))
+        self._secrets.update(read.secrets())
+        set_up_logging(self._settings.logging, self._secrets, console=False)
+        return read
+
     async def _reload(self) -> Outcome:
         async with self._lock:
             try:
-                read = load_settings(find_config(self._path))
-                self._secrets.update(read.secrets())
-                set_up_logging(self._settings.logging, self._secrets, console=False)
-                waiting = await self._daemon.reload(read)
+                waiting = await self._daemon.reload(self._read())
             except Exception as error:
                 unexpected = not isinstance(error, ConfigError | StartError)
                 log.error("Keeping the running configuration:\n%s", error, exc_info=unexpected)

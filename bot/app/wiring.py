@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from bot import texts
 from bot.app.agents import running_agents
 from bot.app.app import App
 from bot.app.channels import build_channels
 from bot.app.chat_setups import ChatSetups
+from bot.app.data import opened_engine
 from bot.app.listeners import Listeners
 from bot.app.logs import log_event
 from bot.app.metering import build_meter
@@ -46,11 +48,14 @@ from runtime.chats.sessions import Sessions
 from runtime.providers.embeddings import EmbeddingModel
 from runtime.search.indexer import VectorIndexer
 from runtime.store.base import Store
-from runtime.store.lock import exclusive
-from runtime.store.runs import RunMarker
-from runtime.store.sql.store import SqliteStore
+from runtime.store.lock import DAEMON
+from runtime.store.runs import RunMarker, StopMarker
+from runtime.store.sql.store import SqlStore
 from runtime.system.clock import Clock, SystemClock
 from runtime.system.tasks import Supervisor
+
+if TYPE_CHECKING:
+    from runtime.store.engines.postgres import Postgres
 
 DEFAULT_CONSOLE = "main"
 TURN_GRACE = 5.0
@@ -66,12 +71,15 @@ async def open_app(
     console_only: str | None = None,
     serving: bool = True,
     grace: float = TURN_GRACE,
+    database: "Postgres | None" = None,
 ) -> AsyncIterator[App]:
     """A daemon for the configured platforms, or for the console if there are none.
 
     Two kinds of app can run beside a daemon on the same data. With `console_only` it is just that
     console chat, with no platforms, configured jobs or gateway. Without `serving` it has no
     channels at all and takes up no stored work, which suits a single question.
+
+    `database` is the connection on which a `Daemon` has won the lead.
     """
     load_plugins()
     clock, config = clock or SystemClock(), Config(settings)
@@ -80,11 +88,10 @@ async def open_app(
     console = console if serving else None
     async with AsyncExitStack() as stack:
         # What can fail at once comes before the models, which may be a long download.
-        locks = ["daemon"] * is_daemon + [f"console-{console}"] * bool(console)
-        for name in locks:
-            stack.enter_context(exclusive(settings.data_dir, name))
-        store = await SqliteStore.open(settings.database, clock)
-        stack.push_async_callback(store.close)
+        locks = [DAEMON] * is_daemon + [f"console-{console}"] * bool(console)
+        opening = opened_engine(settings, locks, checked=None, connected=database)
+        engine = await stack.enter_async_context(opening)
+        store = SqlStore(engine, clock)
         supervisor = Supervisor(clock)
         embedder = EmbeddingModel(settings.embeddings, clock) if settings.embeddings else None
         if embedder:
@@ -141,6 +148,7 @@ async def open_app(
         await links.load(store)
         setups = ChatSetups(config, agents, people, serves, channels, links)
         approvals = ToolHost(people, store, clock)
+        marker = StopMarker if settings.store.url else RunMarker
         services = Services(
             store,
             EventStream(),
@@ -152,7 +160,7 @@ async def open_app(
             host=approvals if serving else None,
             caller=people.caller,
             refresh=setups.current if serving else None,
-            run=RunMarker(settings.data_dir, locks[-1]) if serving else None,
+            run=marker(settings.data_dir, locks[-1]) if serving else None,
             embedder=embedder,
             links=links,
         )
@@ -201,23 +209,24 @@ async def open_app(
             speech=speech,
         )
         if serving:
-            await _start_work(app, stack, serves, grace)
+            # Nothing can be finished without the database.
+            await _start_work(app, stack, serves, lambda: 0 if engine.is_lost else grace)
         yield app
 
 
 async def _start_work(
-    app: App, stack: AsyncExitStack, serves: Callable[[str], bool], grace: float
+    app: App, stack: AsyncExitStack, serves: Callable[[str], bool], grace: Callable[[], float]
 ) -> None:
     """Resume what an earlier run left. At shutdown, the parts that produce work stop first."""
     app.services.events.watch(log_event)
     stack.callback(app.services.events.close)
     stack.push_async_callback(app.previews.close)
-    stack.push_async_callback(app.delivery.close, min(SEND_GRACE, grace))
+    stack.push_async_callback(lambda: app.delivery.close(min(SEND_GRACE, grace())))
     stack.push_async_callback(app.sessions.close)
     if run := app.services.run:
         run.begin()
         stack.callback(run.end)
-    stack.push_async_callback(app.inbox.close, grace)
+    stack.push_async_callback(lambda: app.inbox.close(grace()))
     await app.delivery.start()
     if app.speech:
         stack.push_async_callback(app.speech.close)

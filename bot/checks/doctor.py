@@ -30,6 +30,7 @@ from bot.checks import (
     warning,
 )
 from bot.config.settings import Settings
+from bot.config.store import StoreSettings
 from bot.jobs.registry import JobRegistry
 from bot.jobs.tool import job_tools
 from runtime.errors import StartError
@@ -126,7 +127,10 @@ async def _store_or_empty(settings: Settings, stack: AsyncExitStack) -> Store:
     with suppress(StartError):
         if has_database(settings):
             return await stack.enter_async_context(opened_store(settings))
-    elsewhere = {"data_dir": Path(stack.enter_context(tempfile.TemporaryDirectory()))}
+    elsewhere = {
+        "data_dir": Path(stack.enter_context(tempfile.TemporaryDirectory())),
+        "store": StoreSettings(),
+    }
     return await stack.enter_async_context(opened_store(settings.model_copy(update=elsewhere)))
 
 

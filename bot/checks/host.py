@@ -58,6 +58,9 @@ async def check_store(settings: Settings) -> AsyncIterator[Finding]:
         raise CheckFailed(f"{folder} is not a folder that can be written to.", remedy)
     if (free := shutil.disk_usage(folder).free) < _LITTLE_ROOM:
         yield warning(f"The disk of {data} has {free / 1e6:.0f} MB free.", "Make room on it.")
+    place, verdict = str(settings.database), "is sound"
+    if settings.store.url:
+        place, verdict = "The PostgreSQL database", "answers"
     try:
         check_sqlite_version()
         if not has_database(settings):
@@ -66,12 +69,10 @@ async def check_store(settings: Settings) -> AsyncIterator[Finding]:
         running = is_running(settings)  # a running daemon's /healthz says whether it can write
         async with opened_store(settings, read_only=running) as store:
             if not running and not await store.writable():
-                raise CheckFailed(
-                    f"{settings.database} cannot be written.", "Make room on its disk."
-                )
+                raise CheckFailed(f"{place} cannot be written.", "Make room on its disk.")
     except StartError as error:
         raise CheckFailed("The database cannot be used.", str(error)) from None
-    yield ok(f"{settings.database} is sound{'' if running else ' and can be written'}.")
+    yield ok(f"{place} {verdict}{'' if running else ' and can be written'}.")
 
 
 async def check_gateway(settings: Settings) -> AsyncIterator[Finding]:

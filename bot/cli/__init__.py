@@ -16,6 +16,7 @@ _IN_OWN_MODULE = (
     "usage",
     "pairing",
     "backup",
+    "store",
     "migrate",
 )
 

@@ -15,7 +15,6 @@ from bot.commands.access import ACTIONS
 from bot.config.settings import Settings
 from channels.console import printable
 from runtime.errors import StartError
-from runtime.store.lock import exclusive
 from runtime.system.clock import SystemClock
 
 BY_COMMAND_LINE = "console:cli"
@@ -49,12 +48,11 @@ async def _decide(settings: Settings, action: str, person: str) -> str:
     try:
         return str((await client.call(settings, f"access/{action}", person=person))["message"])
     except client.NotRunning:
-        with exclusive(settings.data_dir, "daemon"):  # one that started now would miss the change
-            return await _decide_here(settings, action, person)
+        return await _decide_here(settings, action, person)
 
 
 async def _decide_here(settings: Settings, action: str, person: str) -> str:
-    async with opened_store(settings, checked=False) as store:
+    async with opened_store(settings, checked=False, alone=True) as store:
         people, clock = People(settings, store), SystemClock()
         await people.load()
         pairing = PairingRequests(store, clock, people.in_language_of)

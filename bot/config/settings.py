@@ -15,6 +15,7 @@ from bot.config.jobs import HeartbeatSettings, JobSettings
 from bot.config.logs import LogSettings
 from bot.config.media import MediaSettings
 from bot.config.requested import requested_agent
+from bot.config.store import StoreSettings
 from bot.texts.language import ENGLISH
 from channels.settings import BaseChannelSettings, DiscordSettings, TelegramSettings
 from runtime.address import Address
@@ -92,6 +93,7 @@ class Settings(BaseSettings):
     limits: LimitSettings = LimitSettings()
     logging: LogSettings = LogSettings()
     gateway: GatewaySettings = GatewaySettings()
+    store: StoreSettings = StoreSettings()
     _parents: Mapping[str, Sequence[str]] = PrivateAttr(default_factory=dict)
 
     @classmethod
@@ -162,7 +164,7 @@ class Settings(BaseSettings):
 def _secrets(value: object) -> Iterator[str]:
     if isinstance(value, SecretStr):
         yield (secret := value.get_secret_value())
-        if password := re.match(r"\w+://[^/]*?:([^/]+)@", secret):  # a proxy's
+        if password := re.match(r"\w+://[^/]*?:([^/]+)@", secret):  # a proxy's or a database's
             yield password[1]
     elif isinstance(value, BaseModel | dict):
         if isinstance(value, ProviderSettings):

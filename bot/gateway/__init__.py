@@ -6,25 +6,32 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
 
 from bot.config.gateway import GatewaySettings
 from runtime.errors import StartError
 
+STANDING_BY = "This daemon is standing by. The one that leads has the dashboard and the API."
 # Each part's name with its problem, or with None if it is well.
 Health = Callable[[], Awaitable[dict[str, str | None]]]
 
 
 @asynccontextmanager
 async def serving(
-    settings: GatewaySettings, health: Health, app: web.Application | None = None
+    settings: GatewaySettings, health: Health, app: web.Application | None = None, *, role: str = ""
 ) -> AsyncIterator[str]:
-    """Serve /healthz, and the routes of `app`. It yields the address, as seen from this machine."""
+    """Serve /healthz, and the routes of `app`. It yields the address, as seen from this machine.
+
+    Only daemons that share a database have a `role`.
+    """
 
     async def healthz(_: web.Request) -> web.Response:
         parts = await health()
         well = not any(parts.values())
         body = {"ok": well, "checks": {name: problem or "ok" for name, problem in parts.items()}}
-        return web.json_response(body, status=200 if well else 503)
+        return web.json_response(
+            body | ({"role": role} if role else {}), status=200 if well else 503
+        )
 
     app = web.Application() if app is None else app
     app.router.add_get("/healthz", healthz)
@@ -45,6 +52,20 @@ async def serving(
         yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     finally:
         await runner.cleanup()
+
+
+@asynccontextmanager
+async def standing_by(settings: GatewaySettings, health: Health) -> AsyncIterator[None]:
+    """Serve /healthz alone, for a daemon that waits for the lead."""
+
+    @web.middleware
+    async def refuse(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.path == "/healthz":
+            return await handler(request)
+        return web.json_response({"error": STANDING_BY}, status=503)
+
+    async with serving(settings, health, web.Application(middlewares=[refuse]), role="standby"):
+        yield
 
 
 def _omit_malformed_requests(record: logging.LogRecord) -> bool:

@@ -100,7 +100,8 @@ class Gateway:
         app.router.add_get("/v1/models/{name:.+}", self._models)
         app.router.add_post("/v1/triggers/{name}", self._trigger, name=OWN_SECRET)
         app.router.add_get("/v1/files/{session_id}/{name}", self._file)
-        async with serving(settings.gateway, self._health, app) as address:
+        role = "leader" if settings.store.url else ""
+        async with serving(settings.gateway, self._health, app, role=role) as address:
             with announcing(settings.data_dir, address):
                 kept = "gateway.token" if settings.gateway.token else token_file(settings)
                 log.info("The dashboard is at %s, and its token is in %s", address, kept)
@@ -202,11 +203,12 @@ class Gateway:
 
     async def _scrape(self, _: web.Request) -> web.Response:
         status = await self._status()
+        engine = "postgresql" if self._settings.store.url else "sqlite"
         gauges = {
             "channel_up": {name: not problem for name, problem in status["channels"].items()},
             "provider_up": {each["name"]: each["state"] != "down" for each in status["providers"]},
             "mcp_server_up": {name: not problem for name, problem in status["mcp_servers"].items()},
-            "store_up": {"sqlite": not status["store"]},
+            "store_up": {engine: not status["store"]},
             "queue_depth": status["queues"],
             "spent_today": status["today"],
         }

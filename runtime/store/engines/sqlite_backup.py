@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import stat
 import tempfile
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -17,21 +18,30 @@ DATABASE_SUFFIXES = (".db", ".sqlite")
 _COPY_ATTEMPTS = 5
 
 
-def back_up(database: Path, workspaces: Path, destination: Path) -> int | None:
+def back_up(
+    database: Path,
+    workspaces: Path,
+    destination: Path,
+    *,
+    fill: Callable[[Path], object] | None = None,
+) -> int | None:
     """Returns the number of workspace files copied, or None for a copy of the database alone.
 
     The copy is built under a hidden name, and is renamed only once it is verified and on disk.
+    `fill` makes the copy's SQLite file, if the data is not in `database`.
     """
     alone = destination.suffix.lower() in DATABASE_SUFFIXES
     try:
-        if not database_exists(database):
+        if not (fill or database_exists(database)):
             raise StartError(f"There is nothing to back up: {database} does not exist.")
         _check_destination(destination, workspaces)
         with tempfile.TemporaryDirectory(dir=destination.parent, prefix=".backup-") as scratch:
             draft = Path(scratch, "data")
             draft.mkdir(mode=0o700)
             # The database first, so that every file that it mentions has been written.
-            _copy_database(database, draft / database.name)
+            if fill:
+                fill(filled := Path(scratch, database.name))
+            _copy_database(filled if fill else database, draft / database.name)
             files = None if alone else _copy_tree(workspaces, draft / workspaces.name)
             flush(draft)
             _publish(draft / database.name if alone else draft, destination)

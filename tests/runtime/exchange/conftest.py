@@ -1,11 +1,10 @@
 import pytest
 
-from runtime.store.sql.store import SqliteStore
-from tests.fakes.clock import FakeClock
+from tests.engines import open_store
 
 
 @pytest.fixture
-async def store(tmp_path):
-    store = await SqliteStore.open(tmp_path / "db", FakeClock())
+async def store(tmp_path, store_url):
+    store = await open_store(tmp_path / "db", store_url)
     yield store
     await store.close()

@@ -19,9 +19,9 @@ from runtime.store.sql.index import (
     STEP_ENTRIES,
     unindex_session,
 )
-from runtime.store.sql.store import SqliteStore
 from runtime.tokens import estimate_tokens
-from tests.fakes.clock import START, FakeClock
+from tests.engines import open_store
+from tests.fakes.clock import START
 
 ALL = SearchScope("s", 0, 10**6)
 
@@ -45,8 +45,8 @@ FACTS = [
 
 
 @pytest.fixture
-async def store(tmp_path):
-    store = await SqliteStore.open(tmp_path / "test.db", FakeClock())
+async def store(tmp_path, store_url):
+    store = await open_store(tmp_path / "test.db", store_url)
     yield store
     await store.close()
 
@@ -189,6 +189,7 @@ async def test_forgetting_leaves_nothing_of_the_index(store, tmp_path):
     assert await found(store, "kept", replace(ALL, session_id="other"))
 
 
+@pytest.mark.sqlite_only
 async def test_forgetting_leaves_no_word_in_the_files(store, tmp_path):
     await add_two_chats(store)
     await store.commit(Change("s", erase=True))
