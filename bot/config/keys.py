@@ -14,6 +14,8 @@ from runtime.system.masking import mask_lookalikes
 
 Location = tuple[str | int, ...]
 
+_MOST_HOMES = 3  # a key that many tables have, such as `timeout`, points to none of them
+
 
 def dotted(location: Location) -> str:
     """A key as the admin would write it. Jobs count from 1."""
@@ -92,8 +94,9 @@ def _hint(root: type[BaseModel], key: str, known: list[str]) -> str:
     for path in all_keys(root):
         homes.setdefault(path.rpartition(".")[2], []).append(path)
     elsewhere = difflib.get_close_matches(key[:100], homes, n=1, cutoff=0.85)
-    if elsewhere and not suggestion(key, known, cutoff=0.8):
-        return f" Did you mean {' or '.join(homes[elsewhere[0]])}?"
+    places = homes[elsewhere[0]] if elsewhere else []
+    if 0 < len(places) <= _MOST_HOMES and not suggestion(key, known, cutoff=0.8):
+        return f" Did you mean {' or '.join(places)}?"
     return suggestion(key, known) or f" The keys here are: {', '.join(known)}."
 
 

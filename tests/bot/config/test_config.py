@@ -51,6 +51,7 @@ def test_the_example_names_every_key():
             "channels.telegram.allow_from or channels.discord.allow_from",
         ),
         ("[runtime_profiles.a.compaction]\nrecent_kep = 1", 'Did you mean "recent_keep"?'),
+        ("[providers.a]\ntimeout = 1", 'Did you mean "stall_timeout"?'),
         ("[channel.telegram]", 'Did you mean "channels"?'),
         (JOB + 'evry = "1h"', 'jobs[1].evry: unknown key. Did you mean "every"?'),
         ('_env_file = "x"', "_env_file: unknown key"),
