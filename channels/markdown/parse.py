@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby, takewhile
+from operator import attrgetter
 
 from markdown_it.token import Token
 
@@ -14,18 +16,67 @@ from channels.markdown.table import aligned
 _RULE = "─" * 12
 _EMPHASIS = {"strong": "bold", "em": "italic", "s": "strikethrough"}
 _LANGUAGE = re.compile(r"[0-9A-Za-z_+#.-]{0,20}")
+# Outside a code block, nothing goes on past a blank line and into a line that is neither indented
+# nor a list's item.
+_SECTION_END = re.compile(r"\n\n(?=[^\s0-9*+-]|\*\*\w)")
+_LONGEST_CACHED = 2000  # characters
+_CACHED_SECTIONS = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class _Section:
+    runs: tuple[TextRun, ...] | None  # None if it is nested too deeply
+    ends_in_code: bool = False
 
 
 def parse(markdown: str, longest_url: int) -> list[TextRun]:
     """Empty if the Markdown is nested too deeply. A URL over `longest_url` is shown as text."""
-    tokens = parser().parse(markdown)
+    runs: list[TextRun] = []
+    for section in _sections(markdown, longest_url):
+        if section.runs is None:
+            return []
+        if runs and section.runs:
+            runs[-1:] = _merged([runs[-1], TextRun("\n\n"), section.runs[0]])
+            runs += section.runs[1:]
+        else:
+            runs += section.runs
+    return runs
+
+
+def _sections(markdown: str, longest_url: int) -> Iterator[_Section]:
+    """Finished sections are cached, so the previews of a growing reply parse each of them once."""
+    start = reach = 0
+    while end := _SECTION_END.search(markdown, reach):
+        text = markdown[start : end.end()]
+        section = (_cached if len(text) <= _LONGEST_CACHED else _section)(text, longest_url)
+        if section.ends_in_code:
+            reach = start + 2 * len(text)  # doubling keeps the work linear
+        else:
+            yield section
+            start = reach = end.end()
+    yield _section(markdown[start:], longest_url)
+
+
+def _section(markdown: str, longest_url: int) -> _Section:
+    tokens, lines = parser().parse(markdown), re.split("\r\n?|\n", markdown)
     if any(token.level >= DEEPEST - 1 for token in tokens):
-        return []
-    page = _Document(re.split("\r\n?|\n", markdown), longest_url)
+        return _Section(None)
+    page = _Document(lines, longest_url)
     for token in tokens:
         page.take(token)
-    alike = groupby((run for run in page.runs if run.text), lambda run: run.style)
-    return [TextRun("".join(run.text for run in runs), style) for style, runs in alike]
+    fence = tokens[-1].map if tokens and tokens[-1].type == "fence" else None
+    return _Section(_merged(page.runs), ends_in_code=bool(fence and fence[1] >= len(lines) - 1))
+
+
+_cached = lru_cache(_CACHED_SECTIONS)(_section)
+
+
+def _merged(runs: list[TextRun]) -> tuple[TextRun, ...]:
+    merged = []
+    for style, alike in groupby((run for run in runs if run.text), attrgetter("style")):
+        first, *more = alike
+        merged.append(TextRun(first.text + "".join(r.text for r in more), style) if more else first)
+    return tuple(merged)
 
 
 @dataclass(slots=True)
@@ -103,7 +154,7 @@ class _Document:
         self._indent()
         for run in runs:
             first, *others = run.text.split("\n")
-            self.runs.append(TextRun(first, run.style))
+            self.runs.append(TextRun(first, run.style) if others else run)
             for line in others:
                 self.runs.append(TextRun("\n", run.style))
                 self._indent()

@@ -87,10 +87,12 @@ class _Cutter:
         if self._runs[first].style.fence is not None:  # keep the code's first indentation
             before = self.text[max(starts[first], start - self._limit // 4) : start]
             start -= len(before) - len(before.rstrip(" \t"))
-        return [
-            TextRun(self.text[max(start, starts[n]) : min(end, starts[n + 1])], self._runs[n].style)
-            for n in range(first, self._run_at(end - 1) + 1)
-        ]
+        last = self._run_at(end - 1)
+        runs = list(self._runs[first : last + 1])
+        for n in {first, last} if runs else ():  # those between are whole
+            text = self.text[max(start, starts[n]) : min(end, starts[n + 1])]
+            runs[n - first] = TextRun(text, self._runs[n].style)
+        return runs
 
     def _run_at(self, position: int) -> int:
         return bisect_right(self._starts, position) - 1

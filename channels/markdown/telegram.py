@@ -1,6 +1,8 @@
 """Runs as Telegram's text and entities, which need no escaping."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import repeat
 
 from channels.base import Piece, Span
 from channels.markdown.runs import Style, TextRun
@@ -19,11 +21,11 @@ def write(runs: Sequence[TextRun], limit: int) -> Piece | None:
     for run in (*runs, TextRun("")):  # the empty run closes whatever is still open
         wanted = _entities(run.style)
         kept = 0  # how many of the open entities go on through this run
-        while kept < min(len(opened), len(wanted)) and opened[kept][0] == wanted[kept]:
+        while kept < len(opened) and kept < len(wanted) and opened[kept][0] == wanted[kept]:
             kept += 1
         for (kind, url, language), since in opened[kept:]:
             spans.append(Span(kind, since, at - since, url, language))
-        opened[kept:] = [(entity, at) for entity in wanted[kept:]]
+        opened[kept:] = zip(wanted[kept:], repeat(at))
         at += units(run.text)
         if at > limit or len(spans) > MOST_SPANS:
             return None
@@ -33,7 +35,8 @@ def write(runs: Sequence[TextRun], limit: int) -> Piece | None:
     return Piece("".join(run.text for run in runs), tuple(spans))
 
 
-def _entities(style: Style) -> list[_Entity]:
+@lru_cache(256)
+def _entities(style: Style) -> Sequence[_Entity]:
     """Outermost first. Code may be inside nothing but a quote."""
     if style.fence is not None:
         return [("pre", "", style.fence)]

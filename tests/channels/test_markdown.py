@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from channels.base import Piece
-from channels.markdown import for_discord, for_telegram, literal_for_discord
+from channels.markdown import for_discord, for_telegram, literal_for_discord, parse
 from tests.channels.discord_display import displayed
 
 LINKS = "\n".join(f"- [page {n}](https://example.com/{n})" for n in range(150))
@@ -292,3 +292,21 @@ def test_text_without_markup_does_not_load_the_parser():
         "sys.exit('markdown_it' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+BLOCKS = "a|**b** c|*d|# h|- i|1. n|  in|    code|> q|> q\n>|```\nx|```py\nx|~~~\nx|---|-|***"
+LINES = st.sampled_from([*BLOCKS.split("|"), "a|b", "-|-", "\r", "", "", "", "", "", ""])
+
+
+@settings(max_examples=500)
+@given(st.lists(LINES, max_size=14).map("\n".join))
+def test_parsing_in_sections_equals_parsing_the_whole(markdown):
+    assert parse.parse(markdown, 100) == list(parse._section(markdown, 100).runs)
+
+
+def test_the_previews_of_a_growing_reply_parse_a_finished_section_once():
+    reply = "\n\n".join(f"Growing section **{n}**" for n in range(20))
+    before = parse._cached.cache_info().misses
+    for end in range(len(reply)):
+        for_telegram(reply[:end])
+    assert parse._cached.cache_info().misses - before == 19
