@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, replace
+from typing import Any
 
 from runtime.providers.base import Completion, OnText, Request, Usage
 from runtime.providers.wire.answer import Ending, PartialCall, conclude
@@ -45,17 +46,14 @@ class ChunkReader(StreamReader):
             self._usage = _usage(usage)
         for choice in (event.get("choices") or [])[:1]:
             delta = choice.get("delta") or {}
-            text = _text(delta.get("content")) + _text(delta.get("refusal"))
+            text: Any = delta.get("content")
+            if not (only_text := len(delta) == 1 and isinstance(text, str)):
+                text = _text(text) + _text(delta.get("refusal"))
             self._text.append(text)
             if text and self._on_text:
                 self._on_text(text)
-            if isinstance(thought := delta.get("reasoning_content"), str):
-                self._thoughts.append(thought)
-            for detail in delta.get("reasoning_details") or ():
-                self._add_detail(detail)
-            self._extra = delta.get("extra_content") or self._extra
-            for part in delta.get("tool_calls") or ():
-                self._add_to_call(part)
+            if not only_text:
+                self._add_other_fields(delta)
             if reason := choice.get("finish_reason"):
                 self._ending = _ending(reason, choice.get("native_finish_reason"))
 
@@ -81,6 +79,15 @@ class ChunkReader(StreamReader):
         bound = any(map(_signed_by_claude, self._details))
         reasoning = author.seal({"message": fields, "calls": extras}, bound=bound)
         return replace(done, reasoning=reasoning)
+
+    def _add_other_fields(self, delta: Json) -> None:
+        if isinstance(thought := delta.get("reasoning_content"), str):
+            self._thoughts.append(thought)
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail)
+        self._extra = delta.get("extra_content") or self._extra
+        for part in delta.get("tool_calls") or ():
+            self._add_to_call(part)
 
     def _add_to_call(self, part: Json) -> None:
         function = part.get("function") or {}

@@ -11,10 +11,11 @@ from typing import Any
 import aiohttp
 from multidict import CIMultiDict
 from pydantic import SecretStr
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from runtime.providers.base import Fault, OnText, ProviderError
 from runtime.providers.wire.answer import Ending
+from runtime.providers.wire.batching import FULL_BATCH, rest, rest_for
 from runtime.providers.wire.faults import classify, masked, retry_delay
 from runtime.providers.wire.sse import EventDecoder
 from runtime.system.http import read_up_to
@@ -92,6 +93,7 @@ class Endpoint:
         self._keep_alive = keep_alive
         self._proxy = proxy
         self._session: aiohttp.ClientSession | None = None
+        self._streams = 0  # being read now
 
     async def stop_reusing_connections(self) -> None:
         self._keep_alive = False
@@ -130,7 +132,11 @@ class Endpoint:
                 ) as response,
             ):
                 await self._check(response)
-                await self._read(response, reader, stall)
+                self._streams += 1
+                try:
+                    await self._read(response, reader, stall)
+                finally:
+                    self._streams -= 1
         except _NETWORK_ERRORS as error:
             if type(error) is TimeoutError:  # the stall timeout; aiohttp raises subclasses
                 problem = f"nothing arrived for {self.stall_timeout:g} s"
@@ -209,6 +215,7 @@ class Endpoint:
         self, response: aiohttp.ClientResponse, reader: StreamReader, stall: asyncio.Timeout
     ) -> None:
         decoder, loop = EventDecoder(), asyncio.get_running_loop()
+        began = None  # when the model first wrote
         while response.content.total_bytes < _ANSWER_BYTES:
             chunk = await response.content.readany()
             progress = False
@@ -224,19 +231,25 @@ class Endpoint:
             if not chunk:
                 return
             if progress:
-                stall.reschedule(loop.time() + self.stall_timeout)
+                now = loop.time()
+                began = began or now
+                seconds = rest_for(self._streams, now - began)
+                stall.reschedule(now + seconds + self.stall_timeout)
+                if seconds and not reader.finished and len(chunk) < FULL_BATCH:
+                    await rest(response, seconds)
 
     def _deliver(self, data: str, reader: StreamReader) -> Json | None:
         """Hand one event to the reader. None once the server has said that no more follow."""
         if data == "[DONE]":
             return None
         try:
-            event: Json = json.loads(data)
-            if event.get("error") or "error" in (event.get("object"), event.get("type")):
+            event: Json = _decoded(data)
+            kind = event.get("type")
+            if event.get("error") or "error" in (event.get("object"), kind):
                 if reader.complete:
                     return None
                 raise classify(None, data, self._secret)
-            if event.get("type") == "response.failed":
+            if kind == "response.failed":
                 # Not the whole event: it repeats the prompt, whose words are not the error's.
                 failure = json.dumps({"error": event["response"].get("error")})
                 raise classify(None, failure, self._secret)
@@ -246,7 +259,7 @@ class Endpoint:
                 return None
             detail = f"{self._address} sent an event that cannot be read ({type(error).__name__})"
             raise ProviderError(Fault.UNAVAILABLE, detail) from None
-        return None if event.get("type") in _LAST_EVENTS else event
+        return None if kind in _LAST_EVENTS else event
 
 
 def _applicable_extras(extra: Mapping[str, object], body: Json) -> Mapping[str, object]:
@@ -273,6 +286,13 @@ def _encoded(body: Json) -> bytes:
         return to_json(body)  # several times faster than `json`, and every call sends the view
     except ValueError:  # half a surrogate pair
         return well_formed(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
+
+
+def _decoded(data: str) -> Any:
+    try:
+        return from_json(data, cache_strings="keys")
+    except ValueError:  # half a surrogate pair, whose other half is in the next event
+        return json.loads(data)
 
 
 def count(value: object) -> int:

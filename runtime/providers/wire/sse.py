@@ -1,6 +1,13 @@
 """Server-sent events: bytes in, the data of each event out."""
 
+import re
+
 _KEEP_ALIVES = (b"ping", b"keepalive", b"keep-alive", b"heartbeat")  # their data need not be JSON
+# What nearly every read holds: whole events, each a JSON object on one line.
+_PLAIN_EVENTS = re.compile(
+    rb"(?:(?:event: (?!%b)[a-z_.]+\n)?data: \{.*\}\n\n)+" % b"|".join(_KEEP_ALIVES)
+)
+_DATA = re.compile(r"data: (.*)")
 
 
 class EventDecoder:
@@ -12,6 +19,9 @@ class EventDecoder:
         self._name = b""
 
     def feed(self, chunk: bytes) -> list[str]:
+        between_events = not (self._partial or self._data or self._name)
+        if between_events and _PLAIN_EVENTS.fullmatch(chunk):
+            return _DATA.findall(chunk.decode(errors="replace"))
         self._partial += chunk
         if b"\n" not in chunk:
             return []
