@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import chain
 
 from runtime.address import JOB
 from runtime.messages import Entry, Kind
@@ -46,8 +47,9 @@ def matched(candidates: Candidates, place: str) -> Iterator[list[Matched]]:
             said = words(folded)
             counts: Mapping[str, int] = indexed.get(entry.id, {})
             if len(texts) > 1:
-                counts = Counter(term for word in said for term in terms_of[word])
-                counts.update(worths.keys() & identifiers(folded) if has_digits else ())
+                counts = Counter(chain.from_iterable(map(terms_of.__getitem__, said)))
+                if has_digits:
+                    counts.update(worths.keys() & identifiers(folded))
             length = 1 - LENGTH_EFFECT + LENGTH_EFFECT * len(said) / USUAL_WORDS
             score = sum(
                 worths[term] * count * (SATURATION + 1) / (count + SATURATION * length)

@@ -10,6 +10,8 @@ The terms are a stored format: a change here needs a migration that empties the 
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import filterfalse
 from types import MappingProxyType
 
 from Stemmer import Stemmer
@@ -99,7 +101,8 @@ def identifiers(folded: str) -> list[str]:
     """Things like `INV-20931` or `1,200` as one term, however they are punctuated."""
     if not _DIGIT.search(folded):
         return []
-    found = (words(match) for match in _IDENTIFIER.findall(folded) if _DIGIT.search(match))
+    mixed = " ".join(filterfalse(str.isalpha, folded.split()))  # spares the pattern most words
+    found = (words(match) for match in _IDENTIFIER.findall(mixed) if _DIGIT.search(match))
     return ["".join(parts)[:LONGEST_WORD] for parts in found if len(parts) > 1]
 
 
@@ -135,5 +138,13 @@ def terms(text: str) -> list[str]:
     folded = fold(text)
     found = identifiers(folded)
     for word in words(folded):
-        found += (gram for _, gram in grams(word)) if is_unspaced(word) else forms(word)
+        if word.isascii() or not is_unspaced(word):
+            found += _common_forms(word[:LONGEST_WORD])
+        else:
+            found += (gram for _, gram in grams(word))
     return found
+
+
+@lru_cache(4096)  # a few thousand words make up most of any talk
+def _common_forms(word: str) -> tuple[str, ...]:
+    return tuple(forms(word))

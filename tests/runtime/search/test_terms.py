@@ -50,3 +50,8 @@ def test_a_query_asks_only_for_terms_that_its_own_text_has(text):
     weights = parse(text).weights
     assert set(weights) <= set(terms(text))
     assert len(weights) <= MOST_TERMS
+
+
+@pytest.mark.parametrize("text", ["see INV-20931 now", "a\tINV-20931.", "北京 inv.20931"])
+def test_an_identifier_is_found_among_plain_words(text):
+    assert "inv20931" in terms(text)
