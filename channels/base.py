@@ -177,6 +177,13 @@ class Previewing(Channel, Protocol):
 
 
 @runtime_checkable
+class Pacing(Protocol):
+    """A `Previewing` channel that can tell beforehand when it would skip a preview."""
+
+    def has_room_for_preview(self, session_id: str) -> bool: ...
+
+
+@runtime_checkable
 class Mentioning(Protocol):
     """A channel that can notify one member of a group."""
 

@@ -20,7 +20,7 @@ from bot.texts import access, bans
 from bot.texts.language import speaking
 from channels.base import UNKNOWN_KIND, Incoming
 from runtime.context.view import quote
-from runtime.messages import Inbound, Outbound
+from runtime.messages import Inbound, Outbound, Priority
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +96,7 @@ class MessageReceiver(Configured):
         is_member = is_allowed(incoming, self.settings)
         if is_counted or (is_member and not self._too_fast(message, "claim")):
             return [Outbound(message.session_id, text)]
-        return self._refuse(message, text)
+        return self._refuse(message, text, Priority.ANSWER if is_member else Priority.REFUSAL)
 
     def _without_claim_code(self, incoming: Incoming) -> Incoming:
         message = self._people.claims.without_code(incoming.message)
@@ -117,14 +117,14 @@ class MessageReceiver(Configured):
         text = texts.stranger(message.sender, shared_place(incoming))
         if self._people.claims.is_open and not message.in_group:
             text = f"{text} {bans.HOW_TO_CLAIM}"
-        refusal = self._refuse(message, text)
+        refusal = self._refuse(message, text, Priority.REFUSAL)
         channel = self.settings.channels.configured()[message.sender_id.platform]
         if not refusal or message.in_group or not channel.pairing:
             return refusal
         if request := await self._pairing.open(message):
             await self._people.note(incoming)  # for the language of their welcome
         more = access.your_code(request.code) if request else access.TOO_MANY_ASKING
-        return [Outbound(message.session_id, f"{text}\n\n{more}")]
+        return [Outbound(message.session_id, f"{text}\n\n{more}", priority=Priority.REFUSAL)]
 
     def _screen(self, incoming: Incoming) -> list[Inbound | Outbound]:
         """What goes into the inbox for this message, and what into the outbox."""
@@ -187,9 +187,11 @@ class MessageReceiver(Configured):
         exempt = is_admin(message.sender, self.settings)
         return not exempt and not self._rate.admits(account, message)
 
-    def _refuse(self, message: Inbound, text: str) -> list[Inbound | Outbound]:
+    def _refuse(
+        self, message: Inbound, text: str, priority: Priority = Priority.ANSWER
+    ) -> list[Inbound | Outbound]:
         is_first = self._refusals.admits(f"{message.sender} {message.session_id} {text}", message)
-        return [Outbound(message.session_id, text)] if is_first else []
+        return [Outbound(message.session_id, text, priority=priority)] if is_first else []
 
 
 def _is_claim(text: str) -> bool:

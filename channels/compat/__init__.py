@@ -17,7 +17,7 @@ NAMES = {
     "channels.discord.logins": {"Logins": "LoginLimiter"},
     "channels.markdown.runs": {"Run": "TextRun"},
     "channels.outbox.previews": {"Outbox": "PendingSends"},
-    "channels.telegram.calls": {"Calls": "BotApi"},
+    "channels.telegram.calls": {"Calls": "BotApi", "entities": "channels.compat.entities:entities"},
     "channels.telegram.migrations": {"Moves": "ChatMigrations"},
     "channels.telegram.updates": {"Updates": "UpdateReceiver"},
 }

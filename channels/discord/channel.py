@@ -170,6 +170,10 @@ class DiscordChannel:
             if self._pacer.spare(_side_bucket(channel), _CHANNEL_RATE):
                 await client.unqueued(Route("POST", "/channels/{id}/typing", id=channel))
 
+    def has_room_for_preview(self, session_id: str) -> bool:
+        address = _SESSION_ID.fullmatch(session_id)
+        return self._pacer.has_spare(int(address[2]) if address else 0, _CHANNEL_RATE)
+
     async def preview(
         self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
     ) -> str | None:

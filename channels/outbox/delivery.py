@@ -1,6 +1,7 @@
 """Draining the outbox: each chat's messages in order, each until it is taken or set aside."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -8,9 +9,10 @@ from functools import partial
 
 from channels.base import Channel, InLanguageOf, SendRefused
 from channels.outbox.health import SendHealth
+from channels.outbox.pacing import prioritised
 from channels.outbox.previews import Previews
 from channels.outbox.sending import Sender
-from runtime.messages import Outbound
+from runtime.messages import Outbound, Priority
 from runtime.store.base import Queued, Store, retry_until_stored
 from runtime.store.outbox import Outbox
 from runtime.system.clock import Clock
@@ -51,6 +53,7 @@ class Delivery:
         self._notices = notices
         self._in_language_of = in_language_of
         self._unreachable: set[str] = set()  # chats already reported to the admins
+        self._unsent: dict[str, Counter[Priority]] = {}  # by chat
         self._health = {channel.name: SendHealth(clock) for channel in channels}
         if previews:
             previews.outbox = self
@@ -86,12 +89,21 @@ class Delivery:
         session_id = queued.message.session_id
         for channel in self._channels:
             if channel.owns(session_id):
+                self._unsent.setdefault(session_id, Counter())[queued.message.priority] += 1
                 self._workers.submit(session_id, (channel, queued))
 
     async def _deliver(self, item: tuple[Channel, Queued]) -> None:
         channel, queued = item
-        with self._in_language_of(queued.message.session_id):
-            await self._send(channel, queued)
+        chat = queued.message.session_id
+        unsent = self._unsent[chat]
+        try:
+            # A chat's order holds, so a message is as urgent as any that waits behind it.
+            with self._in_language_of(chat), prioritised(partial(min, unsent)):
+                await self._send(channel, queued)
+        finally:
+            unsent -= Counter([queued.message.priority])
+            if not unsent:
+                del self._unsent[chat]
 
     async def _send(self, channel: Channel, queued: Queued) -> None:
         store, clock, message = self._store, self._clock, queued.message

@@ -1,9 +1,30 @@
-"""Pacing for sends, to stay under a platform's rate limits."""
+"""Pacing for sends, to stay under a platform's rate limits. The most urgent send goes first."""
 
+import asyncio
 from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
+from runtime.messages import Priority
 from runtime.system.clock import Clock
+
+OLDEST_EVERY = 8  # one send in so many goes to whatever has waited longest, so nothing starves
+
+_priority: ContextVar[Callable[[], Priority]] = ContextVar(
+    "priority", default=lambda: Priority.ANSWER
+)
+
+
+@contextmanager
+def prioritised(priority: Callable[[], Priority]) -> Iterator[None]:
+    """Rank the sends of this block, on any channel. The rank may change while a send waits."""
+    token = _priority.set(priority)
+    try:
+        yield
+    finally:
+        _priority.reset(token)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +42,13 @@ class Rate:
         rested_at = max(rested_at, now) + self.interval
         return max(0.0, rested_at - now - self.burst * self.interval), rested_at
 
-    def has_room(self, sends: int, rested_at: float, now: float) -> bool:
-        """Whether `sends` more sends could go at once, without a wait."""
+    def until_room(self, sends: int, rested_at: float, now: float) -> float:
+        """The seconds until `sends` more sends could go at once."""
         wait, _ = self.book(max(rested_at, now) + (sends - 1) * self.interval, now)
-        return not wait
+        return wait
+
+    def has_room(self, sends: int, rested_at: float, now: float) -> bool:
+        return not self.until_room(sends, rested_at, now)
 
 
 class Pacer:
@@ -37,6 +61,10 @@ class Pacer:
         self._all_rested_at = 0.0
         self._rested_at: OrderedDict[int, float] = OrderedDict()  # least recently used first
         self._latest = 0.0
+        # The sends that wait for the overall rate, oldest first. The next one has its event set.
+        self._line: dict[asyncio.Event, Callable[[], Priority]] = {}
+        self._called = 0
+        self._spared = False  # the last call was a spare one
 
     @property
     def busy_chats(self) -> int:
@@ -50,24 +78,55 @@ class Pacer:
         delay, self._rested_at[chat] = rate.book(self._rested_at.pop(chat, now), now)
         if delay:
             await self._clock.sleep(delay)
-        # The overall slot is booked only now, so that one chat's backlog delays no other chat.
-        now = self._tick()
-        delay, self._all_rested_at = self._overall.book(self._all_rested_at, now)
-        if delay:
-            await self._clock.sleep(delay)
+        # It joins the line only now, so that one chat's backlog delays no other chat.
+        await self._wait_in_line(_priority.get())
 
-    def spare(self, chat: int, rate: Rate) -> bool:
-        """Book a send now, but only if two real sends could still follow without a wait."""
+    def has_spare(self, chat: int, rate: Rate) -> bool:
+        """Whether a call could go now, and two real sends could still follow without a wait.
+
+        With only refusals in line, such calls alternate with them: strangers cannot end previews.
+        """
         if not self._enabled:
             return True
         now = self._tick()
-        _, own = rate.book(self._rested_at.get(chat, now), now)
-        _, overall = self._overall.book(self._all_rested_at, now)
-        if not (rate.has_room(2, own, now) and self._overall.has_room(2, overall, now)):
+        if self._line and (
+            self._spared or any(p() < Priority.REFUSAL for p in self._line.values())
+        ):
             return False
-        self._rested_at.pop(chat, None)
-        self._rested_at[chat], self._all_rested_at = own, overall
-        return True
+        room = self._overall.has_room(1 if self._line else 3, self._all_rested_at, now)
+        return room and rate.has_room(3, self._rested_at.get(chat, now), now)
+
+    def spare(self, chat: int, rate: Rate) -> bool:
+        """Book a call now, if `has_spare`."""
+        if (granted := self.has_spare(chat, rate)) and self._enabled:
+            now, self._spared = self._latest, True
+            _, self._rested_at[chat] = rate.book(self._rested_at.pop(chat, now), now)
+            _, self._all_rested_at = self._overall.book(self._all_rested_at, now)
+        return granted
+
+    async def _wait_in_line(self, priority: Callable[[], Priority]) -> None:
+        called = asyncio.Event()
+        if not self._line:
+            called.set()
+        self._line[called] = priority
+        try:
+            await called.wait()
+            room = 2 if priority() is Priority.REFUSAL else 1  # one is left for a spare call
+            now = self._tick()
+            if delay := self._overall.until_room(room, self._all_rested_at, now):
+                await self._clock.sleep(delay)
+            now, self._spared = self._tick(), False
+            _, self._all_rested_at = self._overall.book(self._all_rested_at, now)
+        finally:
+            del self._line[called]
+            if called.is_set() and self._line:
+                self._next_in_line().set()
+
+    def _next_in_line(self) -> asyncio.Event:
+        self._called += 1
+        if not self._called % OLDEST_EVERY:
+            return next(iter(self._line))
+        return min(self._line, key=lambda send: self._line[send]())
 
     def _tick(self) -> float:
         """Read the clock and forget the bookings that no longer count."""

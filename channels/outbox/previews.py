@@ -14,8 +14,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from channels.base import DRAFT, Channel, Piece, Previewing, SendLater, SendRefused
+from channels.base import DRAFT, Channel, Pacing, Piece, Previewing, SendLater, SendRefused
+from channels.outbox.pacing import prioritised
 from runtime.agents.draft import Draft
+from runtime.messages import Priority
 from runtime.store.base import Store, StoreError
 from runtime.system.clock import Backoff, Clock
 from runtime.system.tasks import TaskSet
@@ -55,6 +57,7 @@ class _Platform:
 
     channel: Previewing
     typing_only: bool
+    pacing: Pacing | None
     to_withdraw: set[tuple[str, str]] = field(default_factory=set)  # chat and handle
 
     @property
@@ -100,7 +103,9 @@ class Previews:
         """The channels named in `off` show typing alone."""
         self.outbox: PendingSends | None = None
         self._platforms = [
-            _Platform(channel, typing_only=channel.name in off)
+            _Platform(
+                channel, channel.name in off, channel if isinstance(channel, Pacing) else None
+            )
             for channel in channels
             if isinstance(channel, Previewing)
         ]
@@ -203,6 +208,8 @@ class Previews:
     async def _preview(self, turn: _Turn, text: str, lasting: bool) -> bool:
         """Returns whether the platform had the capacity to show it."""
         platform, current = turn.platform, turn.handle
+        if platform.pacing and not platform.pacing.has_room_for_preview(turn.session_id):
+            return False  # before the rendering, which is most of a preview's cost
         tail = (await rendered(platform.channel, text))[-1]
         turn.calling = True
         try:
@@ -226,7 +233,8 @@ class Previews:
             if self.outbox:
                 await self.outbox.settled(session_id)
             try:
-                await platform.channel.withdraw(session_id, handle)
+                with prioritised(lambda: Priority.PREVIEW):
+                    await platform.channel.withdraw(session_id, handle)
             except SendLater as error:
                 log.warning("%s: a preview is not withdrawn yet: %s", session_id, error)
                 await backoff.pause(error.retry_after or 0)

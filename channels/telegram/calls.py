@@ -1,14 +1,15 @@
 """Calling the Bot API for a chat: its current id, the pacing, and what each failure means."""
 
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from telegram import MessageEntity, User
+from pydantic_core import to_json
+from telegram import Bot
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, TelegramError
 
-from channels.base import ChatUnreachable, SendFailed, SendLater, SendRefused, Span
+from channels.base import ChatUnreachable, Piece, SendFailed, SendLater, SendRefused, Span
 from channels.outbox.pacing import Pacer, Rate
 from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.incoming import GENERAL_TOPIC
@@ -74,6 +75,11 @@ class BotApi:
     async def pace(self, chat: int) -> None:
         await self._pacer.wait(chat, _rate(chat))
 
+    def has_spare(self, session_id: str) -> bool:
+        address = _SESSION_ID.fullmatch(session_id)
+        chat = self._migrations.present_id(int(address[1])) if address else 0
+        return self._pacer.has_spare(chat, _rate(chat))
+
     def spare(self, chat: int | None = None) -> bool:
         """Book a call if the rate has room to spare.
 
@@ -82,18 +88,29 @@ class BotApi:
         return self._pacer.spare(chat, _rate(chat)) if chat else self._pacer.spare(0, _OVERALL_RATE)
 
 
-def entities(spans: Sequence[Span]) -> list[MessageEntity]:
-    return [
-        MessageEntity(
-            s.type,
-            s.offset,
-            s.length,
-            s.url or None,
-            User(int(s.user), s.user, is_bot=False) if s.user else None,  # only the id counts
-            s.language or None,
-        )
-        for s in spans
-    ]
+async def send_text(bot: Bot, chat: int, piece: Piece, **more: object) -> int:
+    """Returns the message's id.
+
+    Raw, because the library's objects for the entities and the answer cost more than the request.
+    """
+    sent = await bot.do_api_request("send_Message", {"chat_id": chat, **text_fields(piece), **more})
+    return int(sent.get("message_id", 0)) if isinstance(sent, dict) else 0
+
+
+def text_fields(piece: Piece) -> dict[str, Any]:
+    entities = to_json([entity_fields(span) for span in piece.spans]).decode()
+    return {"text": piece.text, "entities": entities if piece.spans else None}
+
+
+def entity_fields(span: Span) -> dict[str, Any]:
+    fields: dict[str, Any] = {"type": span.type, "offset": span.offset, "length": span.length}
+    if span.url:
+        fields["url"] = span.url
+    if span.user:  # only the id counts
+        fields["user"] = {"id": int(span.user), "first_name": span.user, "is_bot": False}
+    if span.language:
+        fields["language"] = span.language
+    return fields
 
 
 def _rate(chat: int) -> Rate:

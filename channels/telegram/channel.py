@@ -13,7 +13,7 @@ from channels.files import check_size, opus_seconds, plain_name
 from channels.markdown import for_telegram, mentions
 from channels.outbox.splitting import first_piece, split_text, with_link_targets
 from channels.settings import TelegramSettings
-from channels.telegram.calls import BotApi, entities
+from channels.telegram.calls import BotApi, send_text
 from channels.telegram.direct_messages import DirectMessageChats
 from channels.telegram.menus import Audience, LocalMenus
 from channels.telegram.migrations import ChatMigrations
@@ -163,6 +163,9 @@ class TelegramChannel:
     async def show_typing(self, session_id: str) -> None:
         await self._api.make(session_id, self._previewer.show_typing)
 
+    def has_room_for_preview(self, session_id: str) -> bool:
+        return self._api.has_spare(session_id)
+
     async def preview(
         self, session_id: str, piece: Piece, handle: str, *, lasting: bool = False
     ) -> str | None:
@@ -214,10 +217,10 @@ class TelegramChannel:
             else None
         )
         await self._api.pace(chat)
-        await self._bot.send_message(
+        await send_text(
+            self._bot,
             chat,
-            piece.text,
-            entities=entities(piece.spans) or None,
+            piece,
             reply_markup=_keyboard(buttons),
             reply_parameters=question,
             disable_notification=silent or None,

@@ -1,24 +1,26 @@
 """From an update's JSON to the library's types. A damaged update is read as far as possible."""
 
 import logging
+from collections.abc import Callable
 from typing import Any
 
-from telegram import Bot, Update, User
+from telegram import Bot, Update
 
+from channels.base import Incoming
 from channels.salvage import salvaged
 from channels.telegram.content import SERVICE
-from channels.telegram.incoming import read_update
 
 log = logging.getLogger(__name__)
 
 
-def parse_update(raw: dict[str, Any], bot: Bot, me: User) -> Update | None:
-    """An update that `read_update` can read. None if not even its sender and chat are clear."""
+def parse_update(
+    raw: dict[str, Any], bot: Bot, read: Callable[[Update], Incoming | None]
+) -> tuple[Update, Incoming | None] | None:
+    """The update and what `read` makes of it. None if not even its sender and chat are clear."""
 
-    def parse(**fields: Any) -> Update:
+    def parse(**fields: Any) -> tuple[Update, Incoming | None]:
         update = Update.de_json(raw | fields, bot)
-        read_update(update, me)  # the parser checks no field's type
-        return update
+        return update, read(update)  # the parser checks no field's type, so this may fail too
 
     try:
         return parse()
@@ -27,19 +29,19 @@ def parse_update(raw: dict[str, Any], bot: Bot, me: User) -> Update | None:
     try:
         if press := raw.get(Update.CALLBACK_QUERY):
             under = press["message"]
-            update = salvaged(
+            parsed = salvaged(
                 _minimal_message(under),
                 under,
                 lambda m: parse(callback_query=press | {"message": m}),
             )
         else:
             kind = Update.EDITED_MESSAGE if Update.EDITED_MESSAGE in raw else Update.MESSAGE
-            update = salvaged(_minimal_message(raw[kind]), raw[kind], lambda m: parse(**{kind: m}))
+            parsed = salvaged(_minimal_message(raw[kind]), raw[kind], lambda m: parse(**{kind: m}))
     except Exception:
         log.warning("Telegram: skipped update %s, unreadable: %s", raw["update_id"], flaw)
         return None
     log.warning("Telegram: read only a part of update %s: %s", raw["update_id"], flaw)
-    return update
+    return parsed
 
 
 def _minimal_message(message: Any) -> dict[str, Any]:

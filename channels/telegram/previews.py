@@ -4,16 +4,16 @@ A handle is `draft:<id>`, or `<chat>:<message>`, since a migrated group numbers 
 """
 
 import random
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Awaitable, Callable, Container
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from telegram import Bot, LinkPreviewOptions, MessageEntity
+from telegram import Bot, LinkPreviewOptions
 from telegram.error import BadRequest
 
 from channels.base import DRAFT, Piece
-from channels.telegram.calls import BotApi, entities
+from channels.telegram.calls import BotApi, send_text, text_fields
 from channels.telegram.incoming import GENERAL_TOPIC
 from channels.telegram.request import NoSuchMethod
 
@@ -46,27 +46,26 @@ class Previewer:
         if not self._api.spare(chat):
             return None
         if message := _message_of(handle):
-            await _styled(piece, partial(self._edit, *message, piece.text))
+            await _styled(piece, partial(self._edit, *message))
             return handle
         if chat > 0 and self._has_drafts and not lasting:
             draft_id = int(handle.partition(":")[2] or random.randrange(1, 2**31))
-            draft = partial(self._bot.send_message_draft, chat, draft_id, piece.text, topic)
             try:
-                await _styled(piece, draft)
+                await _styled(piece, partial(self._draft, chat, topic, draft_id))
                 return f"{DRAFT}:{draft_id}"
             except NoSuchMethod:
                 self._has_drafts = False
             except BadRequest:
                 pass  # some servers allow drafts in some chats only
         post = partial(
-            self._bot.send_message,
+            send_text,
+            self._bot,
             chat,
-            piece.text,
             link_preview_options=_NO_LINK_PREVIEW,
             disable_notification=True,
             **self._api.in_topic(chat, topic),
         )
-        return f"{chat}:{(await _styled(piece, post)).message_id}"
+        return f"{chat}:{await _styled(piece, post)}"
 
     async def remove(self, handle: str) -> None:
         if message := _message_of(handle):  # a draft expires by itself
@@ -75,13 +74,15 @@ class Previewer:
             with suppress(BadRequest):  # the message is gone, or too old to delete
                 await self._bot.delete_message(chat, number)
 
-    async def _edit(
-        self, chat: int, message: int, text: str, entities: Sequence[MessageEntity] | None
-    ) -> None:
+    async def _draft(self, chat: int, topic: int | None, draft_id: int, piece: Piece) -> None:
+        await self._bot.send_message_draft(
+            chat, draft_id, piece.text, topic, api_kwargs=text_fields(piece)
+        )
+
+    async def _edit(self, chat: int, message: int, piece: Piece) -> None:
+        fields = {"chat_id": chat, "message_id": message, "link_preview_options": _NO_LINK_PREVIEW}
         try:
-            await self._bot.edit_message_text(
-                text, chat, message, entities=entities, link_preview_options=_NO_LINK_PREVIEW
-            )
+            await self._bot.do_api_request("edit_Message_Text", fields | text_fields(piece))
         except BadRequest as error:
             if "not modified" not in error.message.lower():
                 raise
@@ -93,9 +94,9 @@ def _message_of(handle: str) -> tuple[int, int] | None:
     return None if chat in ("", DRAFT) else (int(chat), int(number))
 
 
-async def _styled(piece: Piece, call: Callable[..., Awaitable[_T]]) -> _T:
+async def _styled(piece: Piece, call: Callable[[Piece], Awaitable[_T]]) -> _T:
     """Make the call with the piece's styling and, if Telegram refuses that, without."""
     if piece.spans:
         with suppress(BadRequest):
-            return await call(entities=entities(piece.spans))
-    return await call(entities=None)
+            return await call(piece)
+    return await call(Piece(piece.text))

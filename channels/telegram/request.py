@@ -9,6 +9,7 @@ import aiohttp
 from telegram import Bot
 from telegram.error import BadRequest, InvalidToken, NetworkError, TelegramError, TimedOut
 from telegram.request import BaseRequest, RequestData
+from yarl import URL
 
 from channels.base import FetchFailed
 from channels.files import read_capped
@@ -133,7 +134,10 @@ class AiohttpRequest(BaseRequest):
         return mask(text, [self._token], "<token>", shortest=1)
 
 
-def _form(request: RequestData) -> aiohttp.FormData:
+def _form(request: RequestData) -> aiohttp.FormData | aiohttp.Payload:
+    if not request.contains_files:  # `FormData` would quote the text in Python, a byte at a time
+        fields = URL.build(query=request.json_parameters).raw_query_string.encode()
+        return aiohttp.BytesPayload(fields, content_type="application/x-www-form-urlencoded")
     # Unquoted, or Telegram would show a name's spaces and accents as percent escapes.
     form = aiohttp.FormData(request.json_parameters, quote_fields=False)
     for field, (name, data, media_type) in request.multipart_data.items():

@@ -70,23 +70,29 @@ class UpdateReceiver:
     async def take(self, raws: Sequence[dict[str, Any]], receive: Receive) -> None:
         """Return once the updates are stored. After a `StoreError` they may be offered again."""
         me = await self.log_in()
-        updates = [update for raw in raws if (update := parse_update(raw, self._bot, me))]
-        await self._learn_chats(updates)
+        await self._migrations.load()
+        first_ids = dict(self._migrations.first_ids)
+        read = partial(
+            read_update, me=me, first_ids=self._migrations.first_ids, now=self._clock.now()
+        )
+        updates = [parsed for raw in raws if (parsed := parse_update(raw, self._bot, read))]
+        await self._learn_chats([update for update, _ in updates])
+        if self._migrations.first_ids != first_ids:  # a group has moved within this batch
+            updates = [(update, read(update)) for update, _ in updates]
         seen: _Fingerprints = {}
-        if batch := [incoming for update in updates if (incoming := self._read(update, me, seen))]:
+        if batch := [new for update, new in updates if new and self._is_news(update, new, seen)]:
             await receive(batch)
         self._stored |= seen  # only once stored, or a retried edit would look unchanged
         while len(self._stored) > _REMEMBERED:
             del self._stored[next(iter(self._stored))]
-        for update in updates:
+        for update, incoming in updates:
             if update.callback_query:
-                self._acknowledge(update.callback_query, taken=bool(read_update(update, me)))
+                self._acknowledge(update.callback_query, taken=bool(incoming))
 
     async def close(self) -> None:
         await self._background.close()
 
     async def _learn_chats(self, updates: Sequence[Update]) -> None:
-        await self._migrations.load()
         for update in updates:
             match update.message or update.edited_message:
                 case Message(chat=Chat(id=int(chat)), direct_messages_topic=DirectMessagesTopic()):
@@ -97,10 +103,9 @@ class UpdateReceiver:
                 case Message(chat=Chat(id=int(new)), migrate_from_chat_id=int(old)):
                     await self._migrations.learn(old, new)
 
-    def _read(self, update: Update, me: User, seen: _Fingerprints) -> Incoming | None:
-        """None also for an edit that changes nothing. The message is noted in `seen`."""
-        incoming = read_update(update, me, self._migrations.first_ids, self._clock.now())
-        if incoming and (message := update.message or update.edited_message):
+    def _is_news(self, update: Update, incoming: Incoming, seen: _Fingerprints) -> bool:
+        """False for an edit that changes nothing. The message is noted in `seen`."""
+        if message := update.message or update.edited_message:
             if message.chat.is_forum:
                 self.forums.add(message.chat.id)
             else:
@@ -109,8 +114,8 @@ class UpdateReceiver:
             before = seen.get(which, self._stored.get(which))
             seen[which] = hash((incoming.message.text, incoming.message.addressed))
             if update.edited_message and seen[which] == before:
-                return None
-        return incoming
+                return False
+        return True
 
     def _acknowledge(self, press: CallbackQuery, *, taken: bool) -> None:
         key = f"press {press.id}"

@@ -1,6 +1,7 @@
 import asyncio
 
-from channels.outbox.pacing import Pacer, Rate
+from channels.outbox.pacing import OLDEST_EVERY, Pacer, Rate, prioritised
+from runtime.messages import Priority
 from runtime.system.clock import Backoff
 from tests.fakes.clock import FakeClock
 
@@ -84,3 +85,60 @@ async def test_spare_turns_never_make_two_real_sends_wait():
     assert [pacer.spare(1, rate) for _ in range(5)] == [True, True, True, False, False]
     await send(pacer, [1, 1], rate)
     assert clock.sleeps == []
+
+
+class Line:
+    """Sends that wait for an overall rate of one a second. Each goes when `let_through` says."""
+
+    def __init__(self):
+        self.clock, self.sent = FakeClock(), []
+        self.clock.sleep = lambda seconds: self.clock.sleep_until(self.clock.now() + seconds)
+        self.pacer = Pacer(self.clock, Rate(interval=1, burst=2))
+
+    async def join(self, *priorities):
+        async def wait(priority):
+            with prioritised(lambda: priority):
+                await self.pacer.wait(1, LOOSE)
+            self.sent.append(priority)
+
+        tasks = [asyncio.create_task(wait(priority)) for priority in priorities]
+        await self.let_through(0)
+        return tasks
+
+    async def let_through(self, sends):
+        for seconds in [0] + [1] * sends:
+            self.clock.advance(seconds)
+            for _ in range(10):
+                await asyncio.sleep(0)
+
+
+async def test_answers_go_first_then_jobs_previews_and_refusals():
+    line = Line()
+    await line.join(*[Priority.ANSWER] * 3, *reversed(Priority))
+    await line.let_through(6)
+    assert line.sent[3:] == list(Priority)
+
+
+async def test_a_stream_of_answers_starves_nothing():
+    line = Line()
+    await line.join(*[Priority.ANSWER] * 3, Priority.JOB, *[Priority.ANSWER] * 20)
+    await line.let_through(30)
+    assert line.sent.index(Priority.JOB) <= 3 + OLDEST_EVERY
+
+
+async def test_a_cancelled_send_gives_up_its_place():
+    line = Line()
+    tasks = await line.join(*[Priority.ANSWER] * 4, Priority.JOB)
+    tasks[2].cancel()
+    tasks[3].cancel()
+    await line.let_through(1)
+    assert line.sent[2:] == [Priority.JOB]
+
+
+async def test_previews_yield_to_jobs_and_take_turns_with_refusals():
+    for priority, granted in (Priority.JOB, [False, False]), (Priority.REFUSAL, [True, False]):
+        line = Line()
+        await line.join(*[priority] * 5)
+        assert [line.pacer.spare(2, LOOSE) for _ in range(2)] == granted
+        await line.let_through(6)
+        assert len(line.sent) == 5

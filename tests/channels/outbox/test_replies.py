@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bot import texts
+from channels.base import Piece
 from channels.outbox.previews import EVERY, LONG
 from tests.channels.discord_display import displayed
 from tests.fakes.model import Answer, Events, Paced
 from tests.fakes.waiting import until
 from tests.process import spawned
-from tests.world import ADMIN, GROUP, Gate, calling, said
+from tests.world import ADMIN, GROUP, STRANGER, Gate, calling, said
 
 BOTH = ("telegram", "discord")
 
@@ -382,3 +383,33 @@ async def test_previews_leave_the_reply_its_turn_under_the_rate_limit(world):
     gates[-1].set()
     await chat.comes_to(" ".join(f"w{n}" for n in range(21)))
     assert world.clock.sleeps == []
+
+
+async def test_a_preview_that_the_rate_limit_would_skip_is_not_rendered(world, monkeypatch):
+    await world.start(channels={"telegram": {"rate_limit": True}})
+    chat, renders = Chat(world, "telegram"), []
+    monkeypatch.setattr(
+        "channels.telegram.channel.for_telegram", lambda text: renders.append(text) or [Piece(text)]
+    )
+    gates = streaming(world, *(f" w{n}" for n in range(12)))
+    await chat.say("hi")
+    await chat.previews(" w0")
+    for gate in gates[:-1]:
+        gate.set()
+        await tick(world)
+    assert len(renders) == 1 + len(chat.api.edits) < len(gates)
+
+
+async def test_a_reply_overtakes_the_refusals_of_a_crowd_of_strangers(world):
+    clock = world.clock
+    clock.sleep = lambda seconds: clock.sleep_until(clock.now() + seconds)
+    await world.start(channels={"telegram": {"rate_limit": True}})
+    for stranger in range(STRANGER, STRANGER + 40):
+        world.telegram.say("hello", user=stranger)
+    await world.post("hi")
+    await until(lambda: world.rows("SELECT 1 FROM outbox WHERE session_id = 'telegram:1001'"))
+    while len(world.telegram.sent) < 41:
+        before = len(world.telegram.sent)
+        clock.advance(0.081)  # room for two
+        await until(lambda n=before: len(world.telegram.sent) > n)
+    assert [sent.chat for sent in world.telegram.sent].index(ADMIN) < 15
