@@ -15,7 +15,7 @@ from runtime.address import Address
 from runtime.exchange.appending import Addition, add_pasts
 from runtime.exchange.histories.parts import Part
 from runtime.exchange.histories.reading import Program, read_history
-from runtime.exchange.histories.routing import Share, chosen, routed
+from runtime.exchange.histories.routing import Share, chosen, entries_for, routed
 from runtime.exchange.histories.shapes import Reading
 from runtime.exchange.histories.spool import Spool
 from runtime.exchange.importing import Imported
@@ -40,7 +40,7 @@ class ImportCommand:
     ) -> dict[str, list[Share]]:
         telegram = self.settings.channels.telegram
         bots = [f"telegram:{telegram.token.get_secret_value().split(':')[0]}"] if telegram else []
-        reading = Reading(spool, self.settings.timezone, frozenset(bots))
+        reading = Reading(spool, self.settings.timezone, frozenset(bots), self.now)
         with _bar(f"Reading {program.name}'s export", sum(part.size for part in parts)) as bar:
             read_history(parts, program, reading, lambda done: bar.update(done - bar.pos))
         chats = chosen(spool.chats, self.chats, self.session_id, has_one_user=program.has_one_user)
@@ -49,15 +49,12 @@ class ImportCommand:
     async def store_history(
         self, spool: Spool, shares: dict[str, list[Share]], store: Store
     ) -> None:
-        def entries(of: Sequence[Share]) -> Iterator[Entry]:
-            return (entry for share in of for entry in spool.entries(share.chat, share.topic))
-
         every = [share for of_session in shares.values() for share in of_session]
         with _bar("Storing", sum(share.lines for share in every)) as bar:
             additions = [
                 Addition(
                     await _as_stored(store, session_id),
-                    _advancing(bar, entries(of)),
+                    _advancing(bar, entries_for(session_id, of, spool)),
                     of[0].chat.title if of[0].chat.is_group else "",
                 )
                 for session_id, of in shares.items()

@@ -64,6 +64,7 @@ class _Conversation(Exported):
     id: str = ""
     title: str = ""
     create_time: Moment | None = None
+    update_time: Moment | None = None
     mapping: dict[str, _Node]
     current_node: str = ""
 
@@ -78,14 +79,13 @@ def read(stream: JsonStream, reading: Reading) -> None:
         chat.notes[OTHER_BRANCHES] = sum(bool(message and message.is_shown) for message in others)
         messages = [message for name in path if (message := nodes[name].message)]
         times = (conversation.create_time, *(message.create_time for message in messages))
-        moment = next(filter(None, times), None)
+        moment = next(filter(None, times), conversation.update_time)
         for message in messages:
             if not message.is_shown:
                 chat.notes["with instructions, reasoning, or a tool's call or result"] += 1
                 continue
-            if not (moment := message.create_time or moment):
-                raise stream.fault("create_time is missing")
-            is_user, at = message.author.role == "user", reading.seconds(moment)
+            moment, is_user = message.create_time or moment, message.author.role == "user"
+            at = reading.seconds(moment) if moment else reading.now
             kind, speaker = (Kind.USER, "") if is_user else (Kind.ASSISTANT, "ChatGPT")
             reading.spool.add(chat, Line(kind, _text(message), at, SOURCE, speaker))
 

@@ -28,8 +28,13 @@ class _Message(Exported):
     files: tuple[_File, ...] = ()
 
 
+class _Account(Exported):
+    uuid: str = ""
+
+
 class _Conversation(Exported):
     uuid: str = ""
+    account: _Account | None = None
     name: str = ""
     chat_messages: tuple[_Message, ...]
     current_leaf_message_uuid: str = ""
@@ -39,11 +44,17 @@ def read(stream: JsonStream, reading: Reading) -> None:
     for conversation in conversations(stream, _Conversation):
         chat, messages = reading.spool.new_chat(), _shown(conversation, reading)
         chat.title, chat.id = conversation.name, conversation.uuid
+        chat.owner = conversation.account.uuid if conversation.account else ""
         chat.notes[OTHER_BRANCHES] = len(conversation.chat_messages) - len(messages)
         for message in messages:
             is_user, at = message.sender != "assistant", reading.seconds(message.created_at)
             kind, speaker = (Kind.USER, "") if is_user else (Kind.ASSISTANT, "Claude")
             reading.spool.add(chat, Line(kind, _text(message), at, SOURCE, speaker))
+
+
+def refuse_links(stream: JsonStream, _: Reading) -> None:
+    """For the manifest, which is the file that Claude's email leads to."""
+    raise stream.fault("it holds only links; download conversations-000.zip, and import that")
 
 
 def _shown(conversation: _Conversation, reading: Reading) -> Sequence[_Message]:
@@ -76,4 +87,6 @@ def _block(block: dict[str, Any]) -> str:
             return text
         case {"type": "tool_use", "name": "artifacts", "input": {"content": str(text)} as made}:
             return joined(tag("artifact", made.get("title")), text)
+        case {"type": "tool_use", "name": "create_file", "input": {"file_text": str(text)} as made}:
+            return joined(tag("file", str(made.get("path", "")).rpartition("/")[2]), text)
     return ""

@@ -24,12 +24,14 @@ TELEGRAM = Program("Telegram", telegram.read)
 DISCORD = Program("Discord", discord.read)
 CHATGPT = Program("ChatGPT", chatgpt.read, has_one_user=True)
 CLAUDE = Program("Claude", claude.read, has_one_user=True)
+_CLAUDES_LINKS = Program("Claude", claude.refuse_links)
 
 _BY_KEY = {
     **dict.fromkeys(("personal_information", "chats", "left_chats"), TELEGRAM),
     "guild": DISCORD,
     "mapping": CHATGPT,
     "chat_messages": CLAUDE,
+    "data_files": _CLAUDES_LINKS,
 }
 
 
@@ -46,8 +48,8 @@ def recognise(parts: Sequence[Part]) -> Program | None:
         except BadFile as error:
             if part.name:
                 raise _within(part, error) from None
-    if parts[0].name:
-        raise BadFile(f"{parts[0].name} holds no chat of Telegram, ChatGPT or Claude")
+    if name := parts[0].name if parts else "it":
+        raise BadFile(f"{name} holds no chat of Telegram, Discord, ChatGPT or Claude")
     return None
 
 

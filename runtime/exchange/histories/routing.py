@@ -1,12 +1,13 @@
 """Which of an export's chats are imported, and into which sessions."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from runtime.address import Address
-from runtime.exchange.histories.spool import FoundChat
+from runtime.exchange.histories.spool import FoundChat, Spool
 from runtime.exchange.source import BadFile
+from runtime.messages import Entry
 from runtime.search.terms import fold_phrase
 
 MOST_LISTED = 40
@@ -32,34 +33,58 @@ def chosen(
     if names:
         numbers = {chat.number for name in names for chat in _named(chats, name, has_one_user)}
         return [chat for chat in chats if chat.number in numbers]
-    if has_one_user or len({(chat.id, chat.session_id) for chat in chats}) == 1:
+    if has_one_user:
+        if len(owners := {chat.owner: chat for chat in chats if chat.owner}) > 1:
+            listed = [f"{owner} (with {chat.title[:60]!r})" for owner, chat in owners.items()]
+            raise BadFile(
+                f"it holds the conversations of {len(owners)} people; choose with --chat ACCOUNT: "
+                f"{_some(listed)}"
+            )
+        return chats
+    # Discord's channels were exported one by one, and each has a session of its own.
+    are_picked = not session_id and all(c.session_id.startswith("discord:") for c in chats)
+    if are_picked or len(_whole(chats)) == 1:
         return chats
     whole = Address.parse(session_id).whole_chat
-    if session_id and len(own := [chat for chat in chats if chat.session_id == whole]) == 1:
+    if session_id and len(_whole(own := [c for c in chats if c.session_id == whole])) == 1:
         return own
-    raise BadFile(f"it holds {len(chats)} chats; choose with --chat NAME or ID: {_listed(chats)}")
+    count = len(_whole(chats))
+    raise BadFile(f"it holds {count} chats; choose with --chat NAME or ID: {_listed(chats)}")
+
+
+def _whole(chats: Sequence[FoundChat]) -> list[list[FoundChat]]:
+    """One chat may come in several files."""
+    pieces = defaultdict(list)
+    for chat in chats:
+        pieces[chat.id or chat.title, chat.session_id].append(chat)
+    return [*pieces.values()]
 
 
 def _named(chats: Sequence[FoundChat], name: str, several: bool) -> list[FoundChat]:
     wanted = fold_phrase(name)
 
     def names_of(chat: FoundChat) -> tuple[str, ...]:
-        return fold_phrase(chat.title), chat.id, chat.session_id, chat.session_id.partition(":")[2]
+        on_platform = chat.session_id.partition(":")[2]
+        return fold_phrase(chat.title), chat.id, chat.owner, chat.session_id, on_platform
 
     found = [chat for chat in chats if wanted in names_of(chat)]
     found = found or [chat for chat in chats if wanted in fold_phrase(chat.title)]
     if not (found and wanted):
         raise BadFile(f"it has no chat {name!r}, only {_listed(chats)}")
-    if len(found) > 1 and not several:
-        raise BadFile(f"{name!r} fits {len(found)} chats; give --chat the id: {_listed(found)}")
+    if (count := len(_whole(found))) > 1 and not several:
+        raise BadFile(f"{name!r} fits {count} chats; give --chat the id: {_listed(found)}")
     return found
 
 
 def _listed(chats: Sequence[FoundChat]) -> str:
-    largest = sorted(chats, key=lambda chat: -chat.lines.total())[:MOST_LISTED]
-    listed = [f"{c.title[:60]!r} (id {c.id}, {c.lines.total():,} messages)" for c in largest]
-    more = f" and {len(chats) - MOST_LISTED:,} smaller ones" if len(chats) > MOST_LISTED else ""
-    return ", ".join(listed) + more
+    sized = [(sum(chat.lines.total() for chat in whole), whole[0]) for whole in _whole(chats)]
+    sized.sort(key=lambda pair: -pair[0])
+    return _some([f"{c.title[:60]!r} (id {c.id}, {size:,} messages)" for size, c in sized])
+
+
+def _some(items: Sequence[str]) -> str:
+    more = f" and {len(items) - MOST_LISTED:,} more" if items[MOST_LISTED:] else ""
+    return ", ".join(items[:MOST_LISTED]) + more
 
 
 def routed(chats: Sequence[FoundChat], session_id: str) -> dict[str, list[Share]]:
@@ -82,3 +107,13 @@ def routed(chats: Sequence[FoundChat], session_id: str) -> dict[str, list[Share]
                 raise BadFile(f"{chat.title[:60]!r} has no topic {topic}, only {known}")
             shares[str(replace(address, topic=str(topic or "")))].append(Share(chat, topic))
     return shares
+
+
+def entries_for(session_id: str, shares: Sequence[Share], spool: Spool) -> Iterator[Entry]:
+    """Exports may overlap, and a conversation that branched off another repeats its start."""
+    for share in shares:
+        for entry in spool.entries(chat := share.chat, share.topic):
+            if len(shares) == 1 or spool.first_with(session_id, chat, entry) is chat:
+                yield entry
+            else:
+                chat.notes["that the export holds twice"] += 1

@@ -31,6 +31,7 @@ class Reading:
     spool: Spool
     zone: tzinfo = UTC  # of the times that name none
     bots: frozenset[str] = frozenset()  # the ids of our own bots
+    now: float = 0.0  # the time of a line that has none
 
     def seconds(self, moment: datetime) -> float:
         return seconds(moment, self.zone)

@@ -1,5 +1,6 @@
 """An export's lines, on disk until the whole file is known to be good."""
 
+import hashlib
 import sqlite3
 from collections import Counter
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ class FoundChat:
     title: str = ""
     id: str = ""  # as the export has it
     session_id: str = ""  # the session that it is on its platform, if a bot can be in it
+    owner: str = ""  # the account whose conversation it is; a team's export has several
     is_group: bool = False
     bots: set[str] = field(default_factory=set)  # whose lines are an assistant's
     began: float = 0.0
@@ -44,6 +46,7 @@ class Spool:
             CREATE TABLE lines (chat, topic, {", ".join(Line._fields)});
             CREATE INDEX lines_by_chat ON lines (chat);
             CREATE INDEX lines_by_topic ON lines (chat, topic);
+            CREATE TABLE given (digest PRIMARY KEY, chat) WITHOUT ROWID;
             CREATE TABLE topics (chat, message, topic, PRIMARY KEY (chat, message)) WITHOUT ROWID"""
         )
 
@@ -78,6 +81,14 @@ class Spool:
         ):
             kind = Kind.ASSISTANT if source in chat.bots else Kind(kind)
             yield Entry(kind, text, at=at, source=source, speaker=speaker, quoted_from=author)
+
+    def first_with(self, session_id: str, chat: FoundChat, entry: Entry) -> FoundChat:
+        """The first of the chats for which this was asked about the same line and session."""
+        line = repr((session_id, entry.at, entry.source, entry.text))
+        digest = hashlib.blake2b(line.encode(), digest_size=12).digest()
+        self._db.execute("INSERT OR IGNORE INTO given VALUES (?, ?)", (digest, chat.number))
+        [(first,)] = self._db.execute("SELECT chat FROM given WHERE digest = ?", (digest,))
+        return self.chats[int(first)]
 
     def close(self) -> None:
         self._db.close()

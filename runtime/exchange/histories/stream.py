@@ -21,9 +21,12 @@ MAX_DEPTH = 200
 
 Shape = TypeVar("Shape", bound=BaseModel)
 _Event = tuple[str, Any]
-# Half an emoji is valid JSON, and real exports hold some, but the parser fails on it.
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_ESCAPES = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+# Real exports hold two escapes that the parser fails on: half an emoji, and the \x0C that many
+# versions of Telegram Desktop write for a control character.
+_MAY_BE_ODD = re.compile(r"\\(?:u[dD][89a-fA-F]|x[01])")
+_ESCAPES = re.compile(
+    r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\x([01]\w)|\\ud[89a-f]\w\w", re.IGNORECASE
+)
 _PAIR_CHARS = 12
 _DEEPER = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
@@ -163,8 +166,8 @@ class JsonStream:
             if data and "\\" in text[-_PAIR_CHARS:] and len(text) <= MAX_VALUE_CHARS:
                 data = self._read(CHUNK_BYTES)
                 continue
-            if _SURROGATE.search(text):
-                text = _ESCAPES.sub(lambda found: found[1] or "\ufffd", text)
+            if _MAY_BE_ODD.search(text):
+                text = _ESCAPES.sub(_mended, text)
             if text:
                 yield text
             text, lines, data = "", lines + text.count("\n"), self._read(CHUNK_BYTES)
@@ -174,6 +177,10 @@ class JsonStream:
             return self._file.read(size)
         except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile):
             raise BadFile("the packed file is cut short or damaged; copy it again") from None
+
+
+def _mended(escape: re.Match[str]) -> str:
+    return escape[1] or (f"\\u00{escape[2]}" if escape[2] else "\ufffd")
 
 
 def _cause(error: Exception) -> str:

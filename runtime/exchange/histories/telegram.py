@@ -15,6 +15,7 @@ from runtime.messages import Kind
 
 _PEER = re.compile(r"(user|chat|channel)?(-?[0-9]{1,19})")
 _CHANNELS = 10**12  # the Bot API's id of a supergroup or channel is minus this, less its own
+_OLD_SHIFT = 2**32  # until 2021, exports added this to a person's id, and twice it to a group's
 _GROUPS = {"private_group": "chat", "private_supergroup": "channel", "public_supergroup": "channel"}
 _Number = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 _Peer = Annotated[str, Field(pattern=f"^{_PEER.pattern}$")]
@@ -92,6 +93,7 @@ class _Messages:
         self._chat: FoundChat = reading.spool.new_chat()
         self._first_senders: set[str] = set()
         self._is_forum = False
+        self._is_old = False
 
     def add(self, stream: JsonStream, message: _Message) -> None:
         spool, chat = self._reading.spool, self._chat
@@ -101,7 +103,7 @@ class _Messages:
             return
         if not (moment := message.date_unixtime or message.date):
             raise stream.fault("date is missing")
-        source, text = _person(message.from_id) or SOURCE, joined(_words(message), *_media(message))
+        source, text = self._source(message), joined(_words(message), *_media(message))
         if len(self._first_senders) < 2:
             self._first_senders.add(source)
         if message.forwarded_from or message.forwarded_from_id:
@@ -113,13 +115,21 @@ class _Messages:
     def belong_to(self, header: _Chat) -> None:
         chat = self._chat
         chat.title = header.name or header.type.replace("_", " ")
-        chat.id, chat.is_group = str(header.id or ""), header.type in _GROUPS
+        number = header.id % _OLD_SHIFT if self._is_old else header.id
+        chat.id, chat.is_group = str(number or ""), header.type in _GROUPS
         chat.bots.update(self._reading.bots)
-        if chat.is_group and header.id:
-            chat.session_id = _person(f"{_GROUPS[header.type]}{header.id}")
+        if chat.is_group and number:
+            chat.session_id = _person(f"{_GROUPS[header.type]}{number}")
         elif header.type == "bot_chat":  # a bot knows such a chat by the person's id
             chat.bots.add(_person(chat.id))
             chat.session_id = min(self._first_senders - chat.bots - {SOURCE}, default="")
+
+    def _source(self, message: _Message) -> str:
+        peer = message.from_id
+        if peer.isdigit() and int(peer) > _OLD_SHIFT and not message.date_unixtime:
+            kind, number = divmod(int(peer), _OLD_SHIFT)
+            self._is_old, peer = True, f"{'user' if kind == 1 else 'channel'}{number}"
+        return _person(peer) or SOURCE
 
     def _topic(self, message: _Message) -> int:
         """Only replies tell the topic: to its first message, or to another that is in it."""

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import tracemalloc
+import zipfile
 from contextlib import closing
 from zoneinfo import ZoneInfo
 
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from runtime.exchange.histories import stream
 from runtime.exchange.histories.parts import parts_of_file, parts_of_folder
 from runtime.exchange.histories.reading import read_history, recognise
-from runtime.exchange.histories.routing import chosen, routed
+from runtime.exchange.histories.routing import chosen, entries_for, routed
 from runtime.exchange.histories.shapes import Reading
 from runtime.exchange.histories.spool import Spool
 from runtime.exchange.source import BadFile
@@ -23,6 +24,7 @@ from runtime.tokens import well_formed
 from tests.runtime.exchange import exports as x
 from tests.runtime.exchange.exports import MARCH_2021, saved, telegram_chat, telegram_message
 
+NOW = MARCH_2021 * 1.1
 GROUP = "telegram:-1001234567890"
 TALK = telegram_chat([telegram_message(1, "Olá 🌱"), telegram_message(2, "hi", 1003, "Bob")])
 
@@ -33,11 +35,11 @@ def read(export, session="", chats=(), parts=None):
     parts = parts or parts_of_file(io.BytesIO(data))
     program = recognise(parts)
     with closing(Spool()) as spool:
-        reading = Reading(spool, ZoneInfo("Europe/Berlin"), frozenset({"telegram:42"}))
+        reading = Reading(spool, ZoneInfo("Europe/Berlin"), frozenset({"telegram:42"}), NOW)
         read_history(parts, program, reading, lambda _: None)
         taken = chosen(spool.chats, chats, session, has_one_user=program.has_one_user)
         return {
-            session_id: [e for share in shares for e in spool.entries(share.chat, share.topic)]
+            session_id: [*entries_for(session_id, shares, spool)]
             for session_id, shares in routed(taken, session).items()
         }
 
@@ -106,6 +108,20 @@ def test_a_telegram_chat_names_the_session_that_a_bot_has_for_it():
         read(telegram_chat(mine, kind="personal_chat", number=77))
 
 
+def test_an_export_from_before_2021_has_the_same_ids():
+    said = {"id": 1, "type": "message", "date": "2020-05-01T13:00:00", "text": "hi"}
+    messages = [said | {"from_id": 2**32 + 1002}, said | {"from_id": 2**33 + 1234567890}]
+    found = read(telegram_chat(messages, number=2**33 + 1234567890))[GROUP]
+    assert [entry.source for entry in found] == ["telegram:1002", GROUP]
+    recent = telegram_chat([telegram_message(1, "hi", from_id=2**32 + 1002)])
+    assert read(recent)[GROUP][0].source == f"telegram:{2**32 + 1002}"
+
+
+def test_telegrams_own_escapes_for_control_characters():
+    data = saved(telegram_chat([telegram_message(1, "a<>b \\x0C")])).replace(b"<>", rb"\x0C\x1b")
+    assert texts(data) == ["a\x0c\x1bb \\x0C"]
+
+
 def test_each_topic_of_a_forum_is_a_session():
     forum = telegram_chat(
         [
@@ -157,6 +173,31 @@ def test_discord():
     ]
 
 
+def test_a_discord_server_comes_as_a_folder_of_channels_in_parts(tmp_path):
+    first, second, third = (x.discord_message(n, f"m{n}") for n in (1, 2, 3))
+    other = x.discord_channel([first]) | {"channel": {"id": "2003", "name": "seeds"}}
+    files = {
+        "Gardeners - general [2002].json": x.discord_channel([first, second]),
+        "Gardeners - general [2002] [part 2].json": x.discord_channel([second, third]),
+        "Gardeners - seeds [2003] (after 2021-01-01).json": other,
+        "._Gardeners - seeds [2003].json": b"\0",
+    }
+    for parts in unpacked_and_not(files, tmp_path):
+        found = {chat: [e.text for e in said] for chat, said in read(b"", parts=parts).items()}
+        assert found == {"discord:2002": ["m1", "m2", "m3"], "discord:2003": ["m1"]}
+        assert texts(b"", "discord:2002", parts=parts) == found["discord:2002"]
+        assert texts(b"", chats=["general"], parts=parts) == found["discord:2002"]
+        with pytest.raises(BadFile, match="2 chats"):
+            read(b"", "console:main", parts=parts)
+
+
+def unpacked_and_not(files, folder):
+    data = io.BytesIO(x.zipped(files))
+    with zipfile.ZipFile(data) as archive:
+        archive.extractall(folder)
+    return parts_of_folder(folder), parts_of_file(data)
+
+
 def branched(current):
     node, at = x.chatgpt_node, MARCH_2021
     spoken = {"content_type": "audio_transcription", "text": "and this?"}
@@ -194,19 +235,51 @@ def test_a_loop_of_parents_ends():
     assert texts([looped]) == ["q", "a"]
 
 
-def test_conversations_come_oldest_first_from_a_zip_or_its_folder(tmp_path):
-    files = {
-        "conversations-000.json": [],
-        "conversations-001.json": [x.chatgpt_exchange("Later", MARCH_2021 + 2, "q2", "a2")],
-        "conversations-002.json": [x.chatgpt_exchange("First", MARCH_2021, "q1", "a1")],
-        "shared_conversations.json": [{"id": "x"}],
-    }
-    archive = x.zipped({f"export/{name}": value for name, value in files.items()})
-    for name, value in files.items():
-        (tmp_path / name).write_bytes(saved(value))
-    expected = ["q1", "a1", "q2", "a2"]
-    assert texts(archive) == texts(b"", parts=parts_of_folder(tmp_path)) == expected
-    assert texts(archive, chats=["late"]) == ["q2", "a2"]
+FIRST = x.chatgpt_exchange("First", MARCH_2021, "q1", "a1")
+LATER = x.chatgpt_exchange("Later", MARCH_2021 + 2, "q2", "a2")
+PORTAL = "User Online Activity/Conversations__a-chatgpt-000{}.zip"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "export/conversations-000.json": [],
+            "export/conversations-001.json": [LATER],
+            "export/conversations-002.json": [FIRST],
+            "export/shared_conversations.json": [{"id": "x"}],
+        },
+        {"conversations.json": [LATER, FIRST], "uploads/result.json": {"mine": 1}},
+        {
+            PORTAL.format(1): x.zipped({"conversations.json": [LATER]}),
+            PORTAL.format(2): x.zipped({"conversations.json": [FIRST]}),
+            PORTAL.format(3): x.zipped({"photo.png": b""}),
+            "User Online Activity/Files__a-files-0001.zip": b"not opened",
+        },
+        {"conversations.json": [LATER, FIRST, FIRST | {"title": "Branch of First"}]},
+    ],
+    ids=["shards", "an upload", "zips in a zip", "a branch in a new chat"],
+)
+def test_conversations_come_once_and_oldest_first_from_a_zip_or_its_folder(files, tmp_path):
+    for parts in unpacked_and_not(files, tmp_path):
+        assert texts(b"", parts=parts) == ["q1", "a1", "q2", "a2"]
+        assert texts(b"", parts=parts, chats=["late"]) == ["q2", "a2"]
+
+
+def test_a_conversation_without_times_does_not_stop_the_others():
+    bare = x.chatgpt_conversation("t", None, "q", q=x.chatgpt_node("root", "user", "q"))
+    found = read([bare | {"update_time": MARCH_2021}, bare], "console:main")["console:main"]
+    assert [entry.at for entry in found] == [MARCH_2021, NOW]
+
+
+def test_a_teams_export_is_not_poured_into_one_chat():
+    team = [
+        x.claude_conversation(name, x.claude_message(1, "human", name)) | {"account": {"uuid": who}}
+        for name, who in (("Rota", "ann-1"), ("Salary", "bob-2"), ("Seeds", "ann-1"))
+    ]
+    with pytest.raises(BadFile, match=r"2 people.*bob-2 \(with 'Salary'\)"):
+        texts(team)
+    assert texts(team, chats=["ann-1"]) == ["Rota", "Seeds"]
 
 
 def test_claude():
@@ -214,6 +287,7 @@ def test_claude():
         {"type": "thinking", "thinking": "hmm"},
         {"type": "text", "text": "Here."},
         {"type": "tool_use", "name": "artifacts", "input": {"title": "Rota", "content": "Mon"}},
+        {"type": "tool_use", "name": "create_file", "input": {"path": "/o/a.md", "file_text": "A"}},
         {"type": "tool_result", "content": [{"type": "text", "text": "OK"}]},
     ]
     paste = [{"file_name": "paste.txt", "extracted_content": "names"}]
@@ -222,7 +296,7 @@ def test_claude():
         x.claude_message(2, "assistant", "Retried."),
         x.claude_message(3, "assistant", "hmm Here.", content=blocks),
     ]
-    asked, answer = "rota?\n[file: paste.txt]\nnames", "Here.\n[artifact: Rota]\nMon"
+    asked, answer = "rota?\n[file: paste.txt]\nnames", "Here.\n[artifact: Rota]\nMon\n[file: a.md]\nA"
     found = read([x.claude_conversation("a", *messages)], "console:main")["console:main"]
     assert [(e.kind, e.speaker, e.text, e.at - MARCH_2021) for e in found] == [
         (Kind.USER, "", asked, 60),
@@ -278,7 +352,12 @@ GOOD = x.chatgpt_exchange("t", MARCH_2021, "q", "a")
         (saved([GOOD, {"title": "x"}]), "^conversation 2: mapping is missing"),
         (x.zipped({"conversations.json": [GOOD, 1]}), "^conversations.json: conversation 2: it"),
         (x.zipped({"conversations.json": [GOOD]})[:-9], "zip archive is cut short"),
-        (x.zipped({"chat.html": b""}), "without conversations.json"),
+        (x.zipped({"users.json": []}), "without conversations.json"),
+        (x.zipped({"ChatExport/messages.html": b""}), "of web pages.* choose that format"),
+        (b'<!DOCTYPE html>\n<html lang="en">', "a web page.* choose that format"),
+        (x.zipped({"conversations-000.zip": b"PK"}), "^conversations-000.zip is cut short"),
+        (x.zipped({"conversations-000.zip": x.zipped({"a.png": b""})}), "^it holds no chat"),
+        (saved({"version": "1.0", "data_files": []}), "only links; download conversations-000"),
         (saved(x.discord_channel([])), "export of Discord without any message"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
