@@ -6,12 +6,11 @@ import re
 import shlex
 import shutil
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
-from urllib.parse import urlsplit
 
 from pydantic import SecretStr, TypeAdapter, ValidationError
 
@@ -28,9 +27,13 @@ from runtime.tools.settings import (
 )
 
 _HOMES = (("mcpServers",), ("servers",), ("mcp", "servers"))  # the last two are VS Code's
-_ADDRESSES = ("url", "serverUrl", "httpUrl")
-_TRANSPORTS = {"stdio": "command", "http": "url", "streamablehttp": "url", "sse": "url"}
-_VARIABLE = re.compile(r"\$\{(?:(env|input):)?([^{}:]+)(?::-([^{}]*))?\}")
+_ADDRESSES = ("url", "serverUrl", "httpUrl", "baseUrl")
+_TYPE_KEYS = ("type", "transport", "transportType")
+_TRANSPORTS = dict.fromkeys(("stdio", "local"), "command")
+_TRANSPORTS |= dict.fromkeys(("http", "streamablehttp", "remote", "sse"), "url")
+# Other text in braces, such as ${file%.md}, is a shell's own.
+_VARIABLE = re.compile(r"\$\{(?:(env|input):)?((?<=input:)[^{}:]+|[\w./-]+)(?::-([^{}]*))?\}")
+_MOST_SECONDS = 3600  # the editors that count a timeout in seconds allow no more
 
 
 class FileServer(McpServer):
@@ -68,7 +71,8 @@ def with_files(mcp: McpSettings, environ: Mapping[str, str]) -> McpSettings:
     for path in map(expanded, mcp.files):
         home, entries = _entries(path)
         for name, entry in entries.items():
-            if name in found or name in mcp.servers:
+            is_comment = isinstance(entry, str) and name.startswith(("//", "#", "_", "$"))
+            if is_comment or name in found or name in mcp.servers:
                 continue
             try:
                 if server := _Entry(entry, path, environ).server(name):
@@ -84,7 +88,7 @@ def with_files(mcp: McpSettings, environ: Mapping[str, str]) -> McpSettings:
     return mcp.model_copy(update={"servers": servers})
 
 
-def server_name(name: str, taken: set[str]) -> str:
+def server_name(name: str, taken: Container[str] = ()) -> str:
     """A name that can be part of a tool's. Of a long one, such as a path, the end says most."""
     if is_server_name(name):
         return name
@@ -96,6 +100,11 @@ def server_name(name: str, taken: set[str]) -> str:
     while len(words) > 1 and len("-".join(words)) > room:
         del words[0]
     return f"{'-'.join(words)[:room] or 'server'}-{digest}"
+
+
+def transport_at(url: str) -> str:
+    """For a server whose entry does not say."""
+    return "sse" if url.partition("?")[0].rstrip("/").endswith("/sse") else "http"
 
 
 def _entries(path: Path) -> tuple[Location, dict[str, Any]]:
@@ -121,7 +130,7 @@ def _read(path: Path) -> Any:
         text = read_text(path)
     except ValueError as error:
         raise ConfigError(f"mcp.files: {path} {error}.") from None
-    if text.lstrip().startswith('"'):
+    if re.match(r'(?:\s|//.*\n)*"', text):
         text = f"{{{text}\n}}"
     with suppress(ValueError, RecursionError):
         return json.loads(text)  # an editor's whole settings would take json5 many seconds
@@ -156,9 +165,11 @@ class _Entry:
     def server(self, name: str) -> FileServer | None:
         """None if it is switched off. Raises `_Fault`."""
         entry = self._entry
-        if self._flag("disabled", usual=False) or not self._flag("enabled", usual=True):
+        is_on = self._flag("enabled", usual=True) and self._flag("isActive", usual=True)
+        if self._flag("disabled", usual=False) or not is_on:
             return None
-        kind = re.sub(r"[\W_]", "", str(entry.get("type", entry.get("transport", "")))).lower()
+        named = next((entry[key] for key in _TYPE_KEYS if key in entry), "")
+        kind = re.sub(r"[\W_]", "", str(named)).lower()
         if kind and kind not in _TRANSPORTS:
             raise _Fault('must be "stdio", "http" or "sse"', "type")
         address = next((key for key in _ADDRESSES if key in entry), None)
@@ -167,7 +178,7 @@ class _Entry:
             raise _Fault(f"is required by the type {kind}", needed)
         if not needed and len(has) != 1:
             raise _Fault("needs either command or url")
-        keys = self._remote(address, kind) if address and kind != "stdio" else self._local()
+        keys = self._remote(address, kind) if address and needed != "command" else self._local()
         keys |= dict(self._limits())
         keys |= {"origin": f'"{name}" in {self._path}', "from_variables": self._credentials}
         try:
@@ -177,32 +188,38 @@ class _Entry:
             raise _Fault(fault["msg"].removeprefix("Value error, "), *fault["loc"]) from None
 
     def _local(self) -> dict[str, Any]:
+        env = self._env_file() | self._table("env")
+        self._environ = {**self._environ, **env}  # as in mcp-remote's --header "Name:${VALUE}"
         program, args = self._text("command"), self._list("args")
+        if program.lower() in ("cmd", "cmd.exe") and args[1:] and args[0].lower() == "/c":
+            program, *args = args[1:]  # a README's form for Windows
         command = [str(expanded(program)) if program.startswith("~") else program]
-        if not (shutil.which(command[0]) or (args and program.startswith(("/", "~")))):
+        if not (shutil.which(command[0]) or (args and re.match(r"[/~]|\w:", program))):
             try:  # some editors take a whole command line here
                 command = shlex.split(program) if " " in program else command
             except ValueError:
                 raise _Fault("has a quote that is not closed", "command") from None
         cwd = self._path.parent / expanded(self._text("cwd")) if "cwd" in self._entry else None
-        env = self._env_file() | self._table("env")
         return {"command": command, "args": args, "env": env, "cwd": cwd}
 
     def _remote(self, address: str, kind: str) -> dict[str, Any]:
         url = self._text(address)
-        with suppress(ValueError):  # validation names a malformed one
-            kind = kind or ("sse" if urlsplit(url).path.rstrip("/").endswith("/sse") else "http")
+        kind = kind or transport_at(url)
         headers = {name: value.strip() for name, value in self._table("headers").items()}
         headers = {name: value for name, value in headers.items() if value}
         return {"url": url, "headers": headers, "transport": "sse" if kind == "sse" else "http"}
 
     def _limits(self) -> Iterator[tuple[str, object]]:
         if timeout := self._entry.get("timeout"):
-            if isinstance(timeout, int | float):  # editors differ: seconds, or milliseconds
-                timeout = f"{timeout / 1000 if timeout >= 1000 else timeout:f}s"
+            if re.fullmatch(r"\d+(\.\d+)?", str(timeout)):  # in seconds, or milliseconds
+                number = float(timeout)
+                timeout = f"{number / 1000 if number > _MOST_SECONDS else number:f}s"
             yield "timeout", timeout
-        if "includeTools" in self._entry:
-            yield "only_tools", self._list("includeTools")
+        match self._entry:
+            case {"includeTools": _}:
+                yield "only_tools", self._list("includeTools")
+            case {"tools": [] | [str(), *_] as names} if "*" not in names:
+                yield "only_tools", self._list("tools")
         yield "disabled_tools", self._list("disabledTools") + self._list("excludeTools")
 
     def _env_file(self) -> dict[str, str]:

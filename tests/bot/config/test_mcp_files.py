@@ -58,8 +58,11 @@ def revealed(table):
         {"notes": NOTES | {"disabled": False, "autoApprove": [], "url": "", "headers": {}}},
         {"notes": NOTES | {"command": "npx -y", "args": ["notes", "8080"]}},
         {"notes": NOTES, "off": {"disabled": True, "url": "${UNSET}"}, "no": {"enabled": False}},
+        "// .cursor/mcp.json\n" + PLAIN[1:-1],
+        {"//": "mine", "notes": NOTES | {"type": "local"}, "no": NOTES | {"isActive": False}},
+        {"notes": NOTES | {"command": "cmd", "args": ["/c", "npx", *NOTES["args"]]}},
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_every_spelling_of_a_file_gives_the_same_server(loaded, content):
     [(name, server)] = loaded(content).mcp.servers.items()
@@ -73,12 +76,14 @@ def test_remote_servers(loaded):
             "a": {"type": "streamable-http", "url": "https://a.test/sse", "timeout": 30_000},
             "b": {"serverUrl": "https://b.test/sse", "env": {"X": "1"}, "timeout": 30},
             "c": {"type": "sse", "url": "https://c.test/mcp/", "headers": {"X-Id": " 7 "}},
+            "d": {"transportType": "sse", "baseUrl": "https://d.test/events", "timeout": "1800"},
         }
     ).mcp.servers
     assert [(s.transport, s.url, s.timeout) for s in servers.values()] == [
         ("http", "https://a.test/sse", 30),
         ("sse", "https://b.test/sse", 30),
         ("sse", "https://c.test/mcp/", 60),
+        ("sse", "https://d.test/events", 1800),
     ]
     assert revealed(servers["c"].headers) == {"X-Id": "7"}
 
@@ -95,6 +100,22 @@ def test_variables_and_paths(loaded, monkeypatch, tmp_path):
     assert (server.command, server.cwd) == (("/opt/My Notes/run",), tmp_path / "src")
     assert revealed(server.env) == {"A": "file", "B": "entry"}
     assert server.masked("Porto n-123456") == "Porto [secret]"
+
+
+def test_args_may_use_the_entrys_own_env_and_a_shells_own_braces(loaded):
+    args = ["--header", "Authorization:${AUTH_HEADER}", "echo ${file%.md} ${#all[@]}"]
+    entry = {"command": "npx", "args": args, "env": {"AUTH_HEADER": "Bearer n-123456"}}
+    server = loaded({"notes": entry}).mcp.servers["notes"]
+    assert server.args == ("--header", "Authorization:Bearer n-123456", args[2])
+    assert "123456" not in server.masked("got n-123456")
+
+
+@pytest.mark.parametrize(
+    ("tools", "offered"), [(["*"], "rw"), (["r"], "r"), ([], ""), ([{"name": "r"}], "rw")]
+)
+def test_a_list_of_tools_is_all_that_the_agents_get(loaded, tools, offered):
+    server = loaded({"notes": NOTES | {"tools": tools}}).mcp.servers["notes"]
+    assert "".join(filter(server.offers, "rw")) == offered
 
 
 def test_names_are_made_fit_and_a_table_wins(loaded):
