@@ -1,9 +1,9 @@
 """MCP servers, web search, and the limits on an agent's tools."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from bot.config.mcp_files import server_name, transport_at
 from bot.migration.old_bot import OldBot
 from bot.migration.source import Keys, NotCarried
 
@@ -39,10 +39,6 @@ def add_limits(old: OldBot, agent: str, limits: ToolLimits) -> None:
         old.put(("agents", agent, "tools"), table, detail)
 
 
-def server_name(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9-]+|--+", "-", name.replace("_", "-"))[:24].strip("-") or "server"
-
-
 def tool_patterns(server: str, tools: Iterable[str]) -> list[str]:
     return [f"mcp_{server_name(server)}__{tool}" for tool in tools]
 
@@ -53,14 +49,13 @@ def add_server(old: OldBot, name: str, keys: Keys, timeout: float | None, limite
     if keys.text("auth") == "oauth":
         raise NotCarried("it signs in with OAuth, which Longthread does not do")
     if not keys.has("command") or not keys.text("command"):
-        if transport == "sse" or (not transport and url.rstrip("/").endswith("/sse")):
-            raise NotCarried("Longthread speaks streamable HTTP, and not the older SSE")
         table: dict[str, object] = {"url": url, "headers": keys.pairs("headers") or None}
+        table["transport"] = "sse" if (transport or transport_at(url)) == "sse" else None
     else:
         table = {"command": [keys.text("command")], "args": keys.texts("args")}
         table |= {"env": keys.pairs("env") or None, "cwd": keys.text("cwd")}
     if (location := ("mcp", "servers", server_name(name))) in old.settings:
-        raise NotCarried("another server has its name, once that is cut to 24 characters")
+        raise NotCarried("another server's name differs from it only in punctuation")
     table["timeout"] = f"{timeout:.0f}s" if timeout else None
     needs = ("agents", "default", "tools") if limited else None
     old.put(location, table, "HTTP" if "url" in table else "a program", needs)

@@ -126,7 +126,7 @@ def test_the_report_names_all_that_stays(nanobot, new):
             "discord": {"enabled": False, "token": DISCORD_TOKEN},
             "email": {"enabled": False, "imapPort": 993},
         },
-        tools={"mcpServers": {"old": {"url": "http://127.0.0.1:9/sse"}}},
+        tools={"mcpServers": {"signed": {"url": "http://127.0.0.1:9/mcp", "auth": "oauth"}}},
         futureKey={"x": 1},
     )
     nanobot.session("slack:C42", "Hello Slack")
@@ -136,7 +136,7 @@ def test_the_report_names_all_that_stays(nanobot, new):
     write(nanobot.workspace / "report.csv", "a,b")
     (nanobot.workspace / "SOUL.md").write_bytes("Olá".encode("cp1252"))
     left = new.run(nanobot).partition("Not carried over:")[2]
-    named = "temperature", "ben_the_name", "channel slack", "discord: it is turned off", "SSE"
+    named = "temperature", "ben_the_name", "channel slack", "discord: it is turned off", "OAuth"
     for what in (
         *named,
         "futureKey",
@@ -198,6 +198,19 @@ def test_tools_stay_as_limited_as_they_were(nanobot, new):
     ]
     assert settings.mcp.servers["my-db"].args == ("-r",)
     assert not settings.tools.exec.enabled
+
+
+def test_mcp_servers_come_over_whatever_their_transport_and_name(nanobot, new):
+    servers = {
+        "天気": {"url": "https://a.test/sse?key=1"},
+        "地図": {"type": "sse", "url": "https://b.test/events"},
+        "my_notes": {"type": "streamableHttp", "url": "https://c.test/sse"},
+    }
+    nanobot.configure(tools={"mcpServers": servers})
+    new.run(nanobot)
+    carried = new.tables["mcp"]["servers"]
+    assert [server.get("transport") for server in carried.values()] == ["sse", "sse", None]
+    assert "my_notes" in carried
 
 
 def test_a_skill_keeps_its_scripts_and_not_its_links(nanobot, new, tmp_path):
