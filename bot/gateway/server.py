@@ -18,6 +18,7 @@ from bot.gateway import Health, access, conditions, control, names, reading, rpc
 from bot.gateway.auth import OWN_SECRET, STATIC, Authenticator, add_headers
 from bot.gateway.channel import ApiChannel, kept_file
 from bot.gateway.chats import Prompts, api_session
+from bot.gateway.completions.errors import UNSERVED, refuse_unserved
 from bot.gateway.completions.routes import Completions
 from bot.gateway.connection import LARGEST_REQUEST, Connection
 from bot.gateway.metrics import CONTENT_TYPE, Metrics
@@ -98,7 +99,9 @@ class Gateway:
         app.router.add_post("/v1/chat/completions", self._complete)
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/v1/models/{name:.+}", self._models)
-        app.router.add_post("/v1/triggers/{name}", self._trigger, name=OWN_SECRET)
+        for path in UNSERVED:
+            app.router.add_route("*", path, refuse_unserved)
+        app.router.add_route("*", "/v1/triggers/{name}{slash:/?}", self._trigger, name=OWN_SECRET)
         app.router.add_get("/v1/files/{session_id}/{name}", self._file)
         role = "leader" if settings.store.url else ""
         async with serving(settings.gateway, self._health, app, role=role) as address:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LARGEST_PAYLOAD = 256 * 1024
+_FORM = re.compile(rb"(?:[\w.%+\[\]-]+=[\w.%+*~-]*(?:&|\Z))+")
 _LATER = {"Retry-After": "60"}
 # The same for a job that does not exist, so that a stranger learns no names.
 _UNAUTHORISED = (
@@ -41,17 +42,17 @@ _REFUSALS = {
 
 
 async def receive(backend: "App", request: web.Request) -> web.Response:
+    if request.method != "POST":
+        raise RpcError(405, "Call a trigger with POST.")
     name, settings = normalize("NFC", request.match_info["name"]), backend.settings
     trigger = next((job.trigger for job in settings.jobs if job.name == name), None)
     trigger, body = await _authorised(request, trigger)
     headers = request.headers
     event = headers.get("X-GitHub-Event", "")
-    event = event if re.fullmatch(r"[a-z_]{1,64}", event) else ""  # it is shown unquoted
+    event = event if re.fullmatch(r"[a-z0-9_]{1,64}", event) else ""  # it is shown unquoted
     if event == "ping":  # GitHub's test of a new webhook
         return web.json_response({"job": name, "status": "pong"})
-    if event and body.startswith(b"payload="):  # GitHub's default is a form with one field
-        body = unquote_to_bytes(body.removeprefix(b"payload=").replace(b"+", b" "))
-    payload = mask(_text(body, request.charset), settings.secrets())
+    payload = mask(_readable(body, request, is_github=bool(event)), settings.secrets())
     key = headers.get("Idempotency-Key") or headers.get("X-GitHub-Delivery") or ""
     # A digest has a fixed size, whatever the caller puts in its key.
     key = key and hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
@@ -85,6 +86,19 @@ async def _authorised(
         if trigger and (has_secret or constant_time_equal(signature, f"sha256={digest}")):
             return trigger, body
     raise RpcError(401, _UNAUTHORISED)
+
+
+def _readable(body: bytes, request: web.Request, *, is_github: bool) -> str:
+    """A form becomes a line for each field. `curl -d` calls any text a form, so it must be one."""
+    if is_github and body.startswith(b"payload="):  # GitHub's default: the JSON in one field
+        body = _unquoted(body.removeprefix(b"payload="))
+    elif request.content_type == "application/x-www-form-urlencoded" and _FORM.fullmatch(body):
+        body = _unquoted(body.replace(b"&", b"\n"))
+    return _text(body, request.charset)
+
+
+def _unquoted(form: bytes) -> bytes:
+    return unquote_to_bytes(form.replace(b"+", b" "))
 
 
 def _text(body: bytes, charset: str | None) -> str:

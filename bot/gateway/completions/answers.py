@@ -17,7 +17,7 @@ from runtime.agents.agent import Agent
 from runtime.agents.draft import Draft
 from runtime.agents.loop import EXPECTED_FAILURES
 from runtime.events import TurnFinished
-from runtime.messages import Entry, Inbound
+from runtime.messages import Entry, Inbound, Kind
 from runtime.providers.base import Completion, Usage
 from runtime.store.base import StoreError
 from runtime.system.tasks import TaskSet
@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 
 KEPT_FOR = 600.0  # seconds for which a repeated request finds the first one's answer
 MOST_KEPT = 256
+_OPENING = Entry(Kind.USER, "[The conversation starts here.]", source=ONE_SHOT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,7 +137,9 @@ class Exchanges:
             replace(agent, system_prompt=prompt), Caller(ONE_SHOT, admin=True, zone=zone)
         )
         *earlier, newest = entries
-        run.history.replace_messages(earlier)
+        # A front end may open with the model's greeting, and providers want the user first.
+        opening = [_OPENING] if entries[0].kind is Kind.ASSISTANT else []
+        run.history.replace_messages([*opening, *earlier])
         run.draft = draft
         try:
             async with services.turn_slots:

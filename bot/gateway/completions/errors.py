@@ -10,7 +10,9 @@ from runtime.agents.loop import EXPECTED_FAILURES
 from runtime.agents.spend import CapReached
 from runtime.providers.base import Fault, ProviderError
 
-PATHS = ("/v1/chat/completions", "/v1/models")
+# What else a client may try: OpenAI's other formats, or a base URL without /v1.
+UNSERVED = ("/v1/responses", "/v1/completions", "/v1/embeddings", "/chat/completions", "/models")
+PATHS = ("/v1/chat/completions", "/v1/models", *UNSERVED)
 # The official clients repeat a 429 or a 5xx unless they are told not to.
 FINAL = {"x-should-retry": "false"}
 _CODES = {401: "invalid_api_key", 413: "request_too_large", 429: "rate_limit_exceeded"}
@@ -51,6 +53,11 @@ class ApiError(RpcError):
 
 def invalid(param: str | None, message: str, code: str | None = None) -> ApiError:
     return ApiError(400, f"{param}: {message}" if param else message, code, param)
+
+
+async def refuse_unserved(_: web.Request) -> web.Response:
+    told = "Only Chat Completions is served, at /v1/chat/completions: the base URL ends in /v1."
+    raise ApiError(404, told, "unknown_url")
 
 
 def failed(error: Exception, now: float) -> ApiError:

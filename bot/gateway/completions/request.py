@@ -109,7 +109,8 @@ def parse(data: Any) -> CompletionRequest:
         raise invalid(None, "Send a JSON object with model and messages.")
     body = _checked(_Body, _well_formed(data), "")
     for name, (harmless, reason) in _UNSUPPORTED.items():
-        if data.get(name) and data[name] not in harmless:
+        is_asked = data.get(name) or (name == "web_search_options" and data.get(name) == {})
+        if is_asked and data[name] not in harmless:
             raise invalid(name, f"This is not supported. {reason}", "unsupported_parameter")
     session_id = session_of(body.user) if body.user and body.user.strip() else None
     instructions: list[str] = []

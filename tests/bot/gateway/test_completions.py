@@ -116,6 +116,26 @@ async def test_a_one_shot_gets_the_whole_conversation_and_keeps_nothing(api, cli
     assert world.kinds() == []
 
 
+async def test_a_conversation_may_open_with_the_models_words(api, client, world):
+    await api.start()
+    answer = await create(client, message("Name a fruit.", "assistant"), "Pear")
+    assert [m.role for m in world.last.messages] == ["user", "assistant", "user"]
+    assert world.last.messages[1].text == "Name a fruit."
+    assert "notices" not in answer.to_dict()
+
+
+async def test_another_format_or_base_url_is_told_the_way(api, client):
+    await api.start()
+    for call in (
+        client.responses.create(model="default", input="hi"),
+        client.embeddings.create(model="default", input="hi"),
+        create(client.with_options(base_url=api.origin), "hi"),
+    ):
+        with pytest.raises(openai.NotFoundError, match="/v1/chat/completions") as refusal:
+            await call
+        assert refusal.value.code == "unknown_url"
+
+
 async def test_only_the_newest_images_of_a_long_conversation_are_sent(api, client, world):
     await api.start(profile={"max_context_tokens": 20_000})
     turns = [message([picture()] * 4), message("seen", "assistant")] * 3
@@ -234,6 +254,7 @@ async def test_what_cannot_be_honoured_is_refused_by_name(api, client, world):
     for param, messages, options in [
         ("tools", ["hi"], {"tools": [tool]}),
         ("tool_choice", ["hi"], {"tool_choice": "required"}),
+        ("web_search_options", ["hi"], {"web_search_options": {}}),
         ("n", ["hi"], {"n": 2}),
         ("response_format", ["hi"], {"response_format": {"type": "json_object"}}),
         ("logprobs", ["hi"], {"logprobs": True}),

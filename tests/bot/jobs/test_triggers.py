@@ -102,6 +102,24 @@ async def test_a_key_makes_a_call_count_once_for_a_week_and_for_one_job(world, c
     assert await worked_off(world) == ["a", "b", "c", "d", "d"]
 
 
+async def test_a_form_is_decoded_and_other_text_is_left_as_it_is(world, call):
+    await start(world, ALERT)
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    await call(urlencode({"key": SECRET, "text": "Диск & co"}), headers=form)
+    assert await worked_off(world) == ["text=Диск & co"]
+    assert "> key=[secret]\n" in everything(world.last)
+    await call("load=1+2 at 97%25", headers=form)
+    assert (await worked_off(world))[-1] == "load=1+2 at 97%25"
+
+
+async def test_a_slip_in_the_call_is_not_answered_by_asking_for_the_gateways_token(world, call):
+    await start(world, ALERT)
+    assert await call("x", path="/v1/triggers/alert/") == "accepted"
+    url = f"http://127.0.0.1:{world.port}/v1/triggers/alert"
+    async with aiohttp.ClientSession() as http, http.get(url) as response:
+        assert (response.status, "POST" in await response.text()) == (405, True)
+
+
 async def test_github_signs_its_deliveries(world, call):
     await start(world, ALERT)
     body = json.dumps({"ref": "a b+é"}, ensure_ascii=False).encode()

@@ -296,7 +296,10 @@ def test_claude():
         x.claude_message(2, "assistant", "Retried."),
         x.claude_message(3, "assistant", "hmm Here.", content=blocks),
     ]
-    asked, answer = "rota?\n[file: paste.txt]\nnames", "Here.\n[artifact: Rota]\nMon\n[file: a.md]\nA"
+    asked, answer = (
+        "rota?\n[file: paste.txt]\nnames",
+        "Here.\n[artifact: Rota]\nMon\n[file: a.md]\nA",
+    )
     found = read([x.claude_conversation("a", *messages)], "console:main")["console:main"]
     assert [(e.kind, e.speaker, e.text, e.at - MARCH_2021) for e in found] == [
         (Kind.USER, "", asked, 60),
