@@ -13,6 +13,8 @@ from tests.world import free_port
 # The store's own tests, and those of each feature that has statements of its own.
 ON_BOTH = (
     "tests/runtime/store/test_store.py",
+    "tests/runtime/store/test_steps.py",
+    "tests/runtime/store/test_segments.py",
     "tests/runtime/search/test_recall.py",
 )
 

@@ -17,6 +17,7 @@ from bot.app.logs import log_event
 from bot.app.metering import build_meter
 from bot.app.plugins import load_plugins
 from bot.app.retention import Retention
+from bot.app.upkeep import Upkeep
 from bot.auth.approvals import ToolHost
 from bot.auth.pairing import PairingRequests
 from bot.auth.people import People
@@ -239,6 +240,10 @@ async def _start_work(
         retention = Retention(days, app.services, app.sessions, serves, app.settings.data_dir)
         app.supervisor.start("retention", retention.run)
         stack.push_async_callback(app.supervisor.stop, "retention")
+    if app.gateway:
+        upkeep = Upkeep(app.store, app.clock, app.people, app.supervisor.problems)
+        app.supervisor.start("upkeep", upkeep.run)
+        stack.push_async_callback(app.supervisor.stop, "upkeep")
     app.scheduler.start()
     stack.push_async_callback(app.scheduler.close)
     if app.gateway:

@@ -65,7 +65,7 @@ class Erasures:
             await self._set(mark, "")
         scrub = self._store.archive.scrub(session_id)
         for _ in range(POLLS_BEFORE_TELLING):
-            if await _is_finished(scrub):
+            if await self._is_finished(session_id, scrub):
                 await self._reply(command, erasures.MEMBER_FORGOTTEN if member else texts.FORGOTTEN)
                 return
             await asyncio.sleep(POLL)
@@ -88,7 +88,7 @@ class Erasures:
         mark = _mark(session_id, member)
 
         async def wait() -> None:
-            while not await _is_finished(scrub):  # noqa: ASYNC110 - SQLite has no event for it
+            while not await self._is_finished(session_id, scrub):  # noqa: ASYNC110 - it has no event
                 await asyncio.sleep(POLL)
             now = await retry_until_stored(
                 partial(self._store.archive.snapshot, session_id), self._clock
@@ -101,6 +101,13 @@ class Erasures:
 
         self._waiting[mark] = self._tasks.start(wait())
 
+    async def _is_finished(self, session_id: str, scrub: Scrub) -> bool:
+        try:
+            await self._store.finish_deleting(session_id)
+            return await scrub.attempt()
+        except StoreError:
+            return False
+
     async def _reply(self, command: Inbound, text: str) -> None:
         asked = command.ref if command.in_group else ""
         await self._outbox.reply(command, Outbound(command.session_id, str(text), reply_to=asked))
@@ -111,10 +118,3 @@ class Erasures:
 
 def _mark(session_id: str, member: str) -> str:
     return _MARK + session_id + (_BEFORE_MEMBER + member if member else "")
-
-
-async def _is_finished(scrub: Scrub) -> bool:
-    try:
-        return await scrub.attempt()
-    except StoreError:
-        return False

@@ -1,4 +1,4 @@
-"""A provider's state, and the admins' messages about it."""
+"""The state of a provider or the database, and the admins' messages about it."""
 
 from bot.texts.language import gettext, lazy
 from runtime.agents.health import ProviderState, ProviderStatus
@@ -24,3 +24,10 @@ def state(status: ProviderStatus) -> str:
 
 def last_error(status: ProviderStatus, when: str) -> str:
     return gettext("Its last error ({when}): {error}").format(when=when, error=status.error)
+
+
+def database_damaged(error: str) -> str:
+    return gettext(
+        "⚠️ My database is damaged, so some chats may fail. Stop me and restore it from a backup. "
+        "The error: {error}"
+    ).format(error=error)

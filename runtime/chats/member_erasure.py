@@ -41,6 +41,7 @@ async def erase_member(session: Session, command: Inbound) -> bool:
 
 async def _erasure(chat: Chat, command: Inbound) -> tuple[TranscriptErasure, MemberErasure]:
     store, record, limits = chat.services.store, chat.view.record, chat.limits
+    await store.finish_deleting(chat.id)  # or retention might change an entry as it is read
     snapshot = await store.archive.snapshot(chat.id)
     entries = [_without_image_data(entry) async for entry in store.archive.entries(snapshot)]
     past = [entry async for entry in store.archive.past(snapshot)]

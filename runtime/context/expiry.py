@@ -3,6 +3,12 @@
 from dataclasses import replace
 
 from runtime.context.view import View, join_turns, split_turns
+from runtime.messages import Entry
+
+
+def without_expired_quote(entry: Entry, through: int) -> Entry:
+    is_expired = any(n <= through for n in entry.recalled_ids)
+    return replace(entry, recalled="", recalled_ids=()) if is_expired else entry
 
 
 def expired(view: View, through: int) -> View:
@@ -11,10 +17,7 @@ def expired(view: View, through: int) -> View:
     through = min(through, kept[0].id - 1) if kept else through
     if through <= view.record.expired_through:
         return view
-    kept = tuple(
-        replace(e, recalled="", recalled_ids=()) if any(n <= through for n in e.recalled_ids) else e
-        for e in kept
-    )
+    kept = tuple(without_expired_quote(entry, through) for entry in kept)
     summary = view.summary if view.record.summary_id > through else None
     hook = view.hook if view.record.hook_id > through else None
     record = replace(

@@ -171,6 +171,6 @@ class Archive(Protocol):
         """Like `restore`, for all or none of these chats, which may be in use."""
 
     async def erase_member(self, erasure: MemberErasure) -> None:
-        """In one commit, with the member's jobs and waiting messages. A `scrub` must follow."""
+        """With their jobs and waiting messages. `finish_deleting` and a `scrub` must follow."""
 
     def scrub(self, session_id: str) -> Scrub: ...

@@ -144,10 +144,19 @@ class Store(Protocol):
     async def first_since(self, session_id: str, cutoff: float) -> int | None:
         """The id of a session's first entry that is not from before the cutoff."""
 
+    async def finish_deleting(self, session_id: str) -> None:
+        """Delete, in small steps, the rows that an erasure or expiry left for later."""
+
+    async def finish_chores(self) -> None:
+        """Do, in small steps, all that an upgrade or an earlier run left for later."""
+
+    async def damage(self) -> str:
+        """What is wrong with the stored data, or "". It may take long, and holds up nothing."""
+
     async def sweep(self, cutoff: float) -> None:
         """Delete the older imports, events, jobs' runs, and finished or refused messages.
 
-        Call it after a round of `expire_through` changes, whose leftovers on disk it also removes.
+        Call it after a round of `expire_through` changes, which it finishes and scrubs.
         """
 
     async def writable(self) -> bool: ...

@@ -248,13 +248,40 @@ _3_MEMORY_AND_REMINDERS = (
         at REAL NOT NULL,
         PRIMARY KEY (session_id, person)
     ) WITHOUT ROWID""",
-    """INSERT INTO speakers
-        SELECT session_id, source, json_extract(details, '$.speaker'), id, at FROM transcript
-        WHERE (session_id, id) IN (
-            SELECT session_id, max(id) FROM transcript
-            WHERE kind IN ('user', 'context') AND source NOT LIKE 'job:%'
-            GROUP BY session_id, source
-        ) AND json_extract(details, '$.speaker') != '' """,
+    # Work that is done in steps, in the background. The tasks are those of `sql.chores.Task`.
+    """CREATE TABLE chores (
+        task INTEGER NOT NULL,
+        session_id TEXT NOT NULL,
+        through INTEGER NOT NULL,
+        reached INTEGER NOT NULL,
+        PRIMARY KEY (task, session_id, through)
+    ) WITHOUT ROWID""",
+    "INSERT INTO chores SELECT 7, session_id, 0, 0 FROM sessions",
+    "INSERT INTO chores SELECT 8, session_id, through, 0 FROM indexed_chats",
+    # What /forget me has yet to change: an entry's new row as JSON, or '' to delete it.
+    """CREATE TABLE rewrites (
+        session_id TEXT NOT NULL,
+        id INTEGER NOT NULL,
+        entry TEXT NOT NULL,
+        PRIMARY KEY (session_id, id)
+    )""",
+    # These two take the place of `postings`.
+    """CREATE TABLE segments (
+        chat INTEGER NOT NULL,
+        first_id INTEGER NOT NULL,
+        last_id INTEGER NOT NULL,
+        size INTEGER NOT NULL,
+        lengths BLOB NOT NULL,
+        directory BLOB NOT NULL,
+        PRIMARY KEY (chat, first_id)
+    )""",
+    """CREATE TABLE blocks (
+        chat INTEGER NOT NULL,
+        first_id INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        packed BLOB NOT NULL,
+        PRIMARY KEY (chat, first_id, number)
+    )""",
 )
 
 MIGRATIONS = (_1_FIRST_TABLES, _2_JOBS_AND_PAIRING, _3_MEMORY_AND_REMINDERS)

@@ -73,7 +73,8 @@ class Transcript:
 
     async def read(self, first: int, last: int) -> list[Entry]:
         chat = past_of(self.session_id) if is_past(first) else self.session_id
-        entries = await self.store.entries(chat, first - 1, min(last, await self.end_of(first)))
+        after = max(first - 1, self.view.record.expired_through)
+        entries = await self.store.entries(chat, after, min(last, await self.end_of(first)))
         return [e for e in entries if e.kind in _SAID and not self.view.record.is_rewound(e.id)]
 
     async def end_of(self, entry_id: int) -> int:

@@ -199,22 +199,23 @@ class Database(Engine):
             return ""
 
         try:
-            return await asyncio.to_thread(read_through)
+            async with self._scrubbing:  # a scrub would fail beside this reader
+                return await asyncio.to_thread(read_through)
         finally:
             with suppress(sqlite3.ProgrammingError):  # it has ended
                 db.interrupt()
 
     async def scrub(self) -> None:
-        """Remove the copies of deleted rows that `secure_delete` misses, unless a reader has them.
-
-        Some lie in pages that SQLite has rearranged, and the others in the write-ahead log.
-        """
-        await self.scrub_fully(self.scrubs)
+        if await self._on_thread(self._is_small):
+            await self.scrub_fully(self.scrubs)
+        else:
+            await self._on_thread(self._empty_log)
 
     async def scrub_fully(self, scrubs_before: int) -> bool:
-        """`scrub`, for rows deleted when `scrubs` was `scrubs_before`.
+        """Remove the copies of deleted rows that `secure_delete` misses, unless a reader has them.
 
-        False if copies remain for now. One scrub serves all callers that are waiting.
+        Some lie in pages that SQLite has rearranged, and the others in the write-ahead log. One
+        scrub serves all callers that are waiting.
         """
         async with self._scrubbing:
             if self._scrubbed <= scrubs_before and time.monotonic() >= self._next_scrub:
@@ -241,12 +242,17 @@ class Database(Engine):
             return False
         return not self._log_holds_deleted
 
+    def _is_small(self) -> bool:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        with suppress(sqlite3.OperationalError):
+            return bool(self._db.execute(size).fetchone()[0] <= LARGEST_REWRITE)
+        return False
+
     def _is_to_be_wiped(self) -> bool:
         """`auto_vacuum`, which only another program turns on, adds pages of another kind."""
-        pages, size, auto_vacuum = self._db.execute(
-            "SELECT * FROM pragma_page_count, pragma_page_size, pragma_auto_vacuum"
-        ).fetchone()
-        return bool(LARGEST_REWRITE / size < pages < sqlite_wipe.MOST_PAGES and not auto_vacuum)
+        query = "SELECT * FROM pragma_page_count, pragma_auto_vacuum"
+        pages, auto_vacuum = self._db.execute(query).fetchone()
+        return pages < sqlite_wipe.MOST_PAGES and not auto_vacuum and not self._is_small()
 
     async def _wipe(self) -> bool:
         wiper = await asyncio.to_thread(sqlite_wipe.Wiper, await self._on_thread(self._path))

@@ -4,7 +4,9 @@ import json
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
+from runtime.context.expiry import without_expired_quote
 from runtime.messages import Entry
 from runtime.search.past import owner_of, past_of
 from runtime.store import codec
@@ -18,7 +20,8 @@ from runtime.store.archive import (
     Snapshot,
     WholeSession,
 )
-from runtime.store.engines.base import Connection, Engine
+from runtime.store.engines.base import Connection, Engine, Operation
+from runtime.store.sql.chores import Task
 from runtime.store.sql.importer import Importer
 from runtime.store.sql.members import erase_member
 from runtime.store.sql.names import (
@@ -28,13 +31,17 @@ from runtime.store.sql.names import (
     people_named,
 )
 from runtime.store.sql.past import past_span
-from runtime.store.sql.rows import Row, first_rows
+from runtime.store.sql.rows import ALL, Row, first_rows
 from runtime.store.sql.scrub import SqlScrub
 from runtime.store.sql.session import read_checkpoints, read_entries, read_record, read_state
 from runtime.store.sql.staged import shown_through
+from runtime.store.sql.upkeep import read_after
 from runtime.store.state import SessionState
 from runtime.system.clock import Clock, SystemClock
 
+T = TypeVar("T")
+
+_IN_SIGHT = Task.ERASE_EVENTS, Task.REWRITE_ENTRIES, Task.EXPIRE_ENTRIES
 PAGE_ROWS = 200
 PAGE_CHARS = 1_000_000  # a page ends sooner where entries hold images or long results
 
@@ -105,19 +112,21 @@ class SqlArchive:
     async def entries_before(self, session_id: str, before: int | None, most: int) -> list[Entry]:
         where = "id < ? AND id <= ? ORDER BY id DESC LIMIT ?"
         below = 2**62 if before is None else before
-        newest_first = await self._database.submit(
-            lambda db: read_entries(
+        newest_first = await self._settled(
+            session_id,
+            lambda db: _unexpired(
                 db, session_id, where, below, shown_through(db, session_id), most
-            )
+            ),
         )
         return newest_first[::-1]
 
     async def entries_after(self, session_id: str, after: int, most: int) -> list[Entry]:
         where = "id > ? AND id <= ? ORDER BY id LIMIT ?"
-        return await self._database.submit(
-            lambda db: read_entries(
+        return await self._settled(
+            session_id,
+            lambda db: _unexpired(
                 db, session_id, where, after, shown_through(db, session_id), most
-            )
+            ),
         )
 
     async def latest_events(
@@ -148,12 +157,12 @@ class SqlArchive:
         return inbox, outbox
 
     async def snapshot(self, session_id: str) -> Snapshot:
-        return await self._database.submit(lambda db: _snapshot(db, session_id))
+        return await self._settled(session_id, lambda db: _snapshot(db, session_id))
 
     async def entries(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[Entry]:
         table = _Table("transcript", codec.ENTRY_COLUMNS, snapshot.session_id, snapshot.entries)
         async for row in self._read(table, last):
-            yield codec.entry_from_row(row)
+            yield without_expired_quote(codec.entry_from_row(row), snapshot.record.expired_through)
 
     async def events(self, snapshot: Snapshot, last: int | None = None) -> AsyncIterator[PastEvent]:
         table = _Table("events", codec.EVENT_COLUMNS, snapshot.session_id, snapshot.events)
@@ -176,10 +185,13 @@ class SqlArchive:
         await Importer(self._database, now).add_pasts(pasts)
 
     async def erase_member(self, erasure: MemberErasure) -> None:
-        await self._database.submit(lambda db: erase_member(db, erasure))
+        await erase_member(self._database, erasure)
 
     def scrub(self, session_id: str) -> SqlScrub:
         return SqlScrub(self._database, session_id)
+
+    async def _settled(self, session_id: str, read: Operation[T]) -> T:
+        return await read_after(self._database, _IN_SIGHT, session_id, read)
 
     async def _read(self, table: _Table, last: int | None) -> AsyncIterator[Row]:
         submit, left, after = self._database.submit, table.extent.count, 0
@@ -194,6 +206,12 @@ class SqlArchive:
             left, after = left - len(page), page[-1][0]
             for row in page:
                 yield row[1:]
+
+
+def _unexpired(db: Connection, session_id: str, where: str, *values: object) -> list[Entry]:
+    """Retention may not have come to their quotes yet."""
+    through = read_record(db, session_id).expired_through
+    return [without_expired_quote(e, through) for e in read_entries(db, session_id, where, *values)]
 
 
 def _extent(db: Connection, table: str, session_id: str, through: int = 2**62) -> Extent:
@@ -228,7 +246,8 @@ def _browse(db: Connection, holding: str, skip: int, most: int) -> tuple[list[Se
     if holding:
         found += " WHERE session_id IN (SELECT value FROM json_each(?))"
         among.append(codec.to_json([*members]))
-    of_it = "FROM transcript WHERE session_id = s.session_id"
+    shown = f"coalesce((SELECT after_id FROM imports WHERE session_id = s.session_id), {ALL})"
+    of_it = f"FROM transcript WHERE session_id = s.session_id AND id <= {shown}"
     rows = db.execute(
         f"SELECT session_id, (SELECT count(*) {of_it}),"
         f" last_at FROM (SELECT session_id, (SELECT at {of_it} ORDER BY id DESC LIMIT 1) AS last_at"

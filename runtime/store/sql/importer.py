@@ -135,7 +135,7 @@ class Importer:
         for batch in _batches(entries):
             # Most of the work, so it is done before the daemon is locked out.
             rows, postings = [*map(codec.entry_to_row, batch)], Postings.of(staged.index, batch)
-            await self._step(partial(_insert, staged.transcript, rows, postings))
+            await self._step(partial(_insert, staged, rows, postings))
             staged.first_id, staged.last_id = staged.first_id or batch[0].id, batch[-1].id
             staged.searchable += postings.entries
             staged.length += postings.length
@@ -199,9 +199,9 @@ def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
         yield batch
 
 
-def _insert(transcript: str, rows: Sequence[Row], postings: Postings, db: Connection) -> None:
-    insert(db, transcript, "transcript", codec.ENTRY_COLUMNS, rows)
-    postings.insert(db)
+def _insert(staged: _Staged, rows: Sequence[Row], postings: Postings, db: Connection) -> None:
+    insert(db, staged.transcript, "transcript", codec.ENTRY_COLUMNS, rows)
+    postings.insert(db, above=staged.after)
 
 
 def _start_past(db: Connection, session_id: str, last_id: int) -> int:

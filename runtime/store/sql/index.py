@@ -3,22 +3,21 @@
 FTS5 would not do. Its statistics and its speed depend on every chat in the table, and before
 SQLite 3.42 it keeps deleted words until a merge.
 
-Entries are indexed a batch at a time; a search first indexes those that are still waiting. Rows
-are ordered by shelf, a run of entry ids, before term. Otherwise each term of a batch would dirty a
-page of its own, and a turn would cost more the longer the chat.
+Entries are indexed a batch at a time; a search first indexes those that are still waiting. Each
+batch becomes a segment (`segments`), so a turn costs the same however long the chat is.
 
 Terms are stored as hashes salted by chat, because SQLite can leave stale copies of keys in pages
 that it rearranges, even with `secure_delete`.
 """
 
 import hashlib
+import heapq
 import json
 import secrets
-import struct
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from runtime.messages import Entry, Kind
@@ -28,19 +27,30 @@ from runtime.search.past import PAST_AFTER, is_past
 from runtime.search.ranking import Matches, Posting
 from runtime.search.terms import terms
 from runtime.store.engines.base import Connection, Engine
-from runtime.store.sql.rows import Row, first_rows
+from runtime.store.sql.chores import STEP_ROWS, Chore, Task, cancel_chores, first_chore
+from runtime.store.sql.old_index import drop_old_postings, old_postings
+from runtime.store.sql.rows import ALL, first_rows
+from runtime.store.sql.segments import (
+    KEY_BYTES,
+    SHELF,
+    Segment,
+    SegmentSearch,
+    drop_segments,
+    drop_through,
+    merge_shelf,
+)
 from runtime.store.sql.staged import shown_through
 
 BATCH = 64  # entries
-SHELF = 2048  # entry ids; part of the stored format
 LARGE_CHARS = 4000  # a commit with this much text is indexed at once, so that little ever waits
 MOST_POSTINGS = 40_000  # read by one search
-STEP_ENTRIES = 512  # indexed in one transaction, when the index is rebuilt
+STEP_ENTRIES = 128  # indexed in one transaction, when the index is rebuilt
+STEP_CHARS = 50_000
 PAGE_ENTRIES = 1000
 PAGE_CHARS = 200_000
 BYLINE_IDS = 10_000  # looked at by one call
 
-_POSTING = struct.Struct("<IHH")
+_DROPPED = "dropped:"  # no platform has this name
 _SELECT = (
     "SELECT id, kind, at, source, trace_id, text, json_extract(details, '$.speaker', '$.tool_name')"
     " FROM transcript WHERE session_id = ? AND "
@@ -60,39 +70,36 @@ class IndexedChat:
     embedded: int = 0
 
     def key(self, term: str) -> int:
-        digest = hashlib.blake2b(term.encode(), digest_size=6, salt=self.salt).digest()
-        return int.from_bytes(digest, signed=True)
+        digest = hashlib.blake2b(term.encode(), digest_size=KEY_BYTES, salt=self.salt).digest()
+        return int.from_bytes(digest)
 
 
 @dataclass(frozen=True, slots=True)
 class Postings:
-    """The rows that some entries add to the index, and what they add to the chat's totals."""
+    """The segments that some entries add to the index, and what they add to the chat's totals."""
 
-    rows: Sequence[Row]
+    chat: int
+    segments: Mapping[int, Segment]  # by shelf
     entries: int
     length: int
 
     @classmethod
     def of(cls, chat: IndexedChat, entries: Iterable[Entry]) -> "Postings":
-        """The entries are in order, and none has been indexed."""
-        packed: dict[tuple[int, str], bytearray] = defaultdict(bytearray)
-        count = length = 0
+        """None of the entries has been indexed."""
+        shelves: dict[int, dict[int, Counter[int]]] = defaultdict(dict)
+        key, count, length = cache(chat.key), 0, 0
         for entry in filter(_searchable, entries):
             found = terms(f"{entry.speaker}\n{indexed_part(entry.text)}")[:0xFFFF]
             count, length = count + 1, length + len(found)
-            for term, times in Counter(found).items():
-                packed[entry.id // SHELF, term] += _POSTING.pack(entry.id, times, len(found))
-        rows = sorted(
-            (chat.id, shelf, chat.key(term), _POSTING.unpack_from(data)[0], data)
-            for (shelf, term), data in packed.items()
-        )
-        return cls(rows, count, length)
+            shelves[entry.id // SHELF][entry.id] = Counter(map(key, found))
+        return cls(chat.id, {n: Segment.of(counts) for n, counts in shelves.items()}, count, length)
 
-    def insert(self, db: Connection) -> None:
-        # Two terms might share a hash.
-        db.executemany(
-            "INSERT INTO postings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", self.rows
-        )
+    def insert(self, db: Connection, above: int = 0) -> None:
+        """They are merged only with segments that begin above this id."""
+        for shelf, segment in self.segments.items():
+            segment.insert(db, self.chat)
+            merge_shelf(db, self.chat, shelf - 1, is_full=True, above=above)
+            merge_shelf(db, self.chat, shelf, is_full=False, above=above)
 
 
 def index_entries(db: Connection, session_id: str, entries: Sequence[Entry]) -> None:
@@ -104,7 +111,8 @@ def index_entries(db: Connection, session_id: str, entries: Sequence[Entry]) -> 
     if chat and chat.embedded >= (first := min(entry.id for entry in entries)):
         db.execute("UPDATE indexed_chats SET embedded = ? WHERE id = ?", (first - 1, chat.id))
     if chat and (late := [entry for entry in entries if entry.id <= through]):
-        _add(db, chat, sorted(late, key=lambda entry: entry.id))
+        old = first_chore(db, [Task.REPACK_INDEX], [session_id])  # it will come to some of them
+        _add(db, chat, [e for e in late if not (old and old.reached < e.id <= old.through)])
     large = sum(len(entry.text) for entry in entries) >= LARGE_CHARS
     if large or max(entry.id for entry in entries) - through >= BATCH:
         owed = len(entries) + BATCH  # any more are left from a rebuild, which goes step by step
@@ -113,35 +121,53 @@ def index_entries(db: Connection, session_id: str, entries: Sequence[Entry]) -> 
 
 
 def unindex_session(db: Connection, session_id: str) -> None:
-    """Called before the session's transcript is deleted."""
+    """The session has no index from here on. A chore deletes the rows of a large one."""
     if chat := indexed_chat(db, session_id):
-        db.execute("DELETE FROM postings WHERE chat = ?", (chat.id,))
-        db.execute("DELETE FROM vectors WHERE chat = ?", (chat.id,))
-        db.execute("DELETE FROM indexed_chats WHERE id = ?", (chat.id,))
+        change = "UPDATE indexed_chats SET session_id = ?, salt = ? WHERE id = ?"
+        db.execute(change, (f"{_DROPPED}{chat.id}", b"", chat.id))
+        cancel_chores(db, session_id, Task.REPACK_INDEX)
+        Chore(Task.DROP_INDEX, session_id, chat.id).step(db, drop_index)
 
 
-def unindex_through(db: Connection, session_id: str, through: int) -> None:
-    """Drop the lists that name only entries up to `through`. Searches skip such entries anyway."""
+def drop_index(db: Connection, chore: Chore) -> int | None:
+    chat = chore.through
+    query = "SELECT first_id FROM blocks WHERE chat = ? ORDER BY first_id LIMIT 1 OFFSET ?"
+    (first_id,) = db.execute(query, (chat, STEP_ROWS)).fetchone() or (None,)
+    drop_segments(db, chat, 0, first_id or ALL)
+    query = "SELECT entry FROM vectors WHERE chat = ? ORDER BY entry LIMIT 1 OFFSET ?"
+    (entry_id,) = db.execute(query, (chat, STEP_ROWS)).fetchone() or (None,)
+    db.execute("DELETE FROM vectors WHERE chat = ? AND entry <= ?", (chat, entry_id or ALL))
+    if drop_old_postings(db, chat, ALL) or first_id or entry_id:
+        return 0
+    db.execute("DELETE FROM indexed_chats WHERE id = ?", (chat,))
+    return None
+
+
+def unindex_through(db: Connection, session_id: str, through: int, *, trim: bool = True) -> None:
+    """Drop the entries up to `through`. Without `trim`, some may stay, which searches skip."""
     if chat := indexed_chat(db, session_id):
         db.execute("DELETE FROM vectors WHERE chat = ? AND entry <= ?", (chat.id, through))
-        query = (
-            "SELECT shelf, term, first_id, substr(packed, length(packed) + 1 - ?) FROM postings"
-            " WHERE chat = ? AND shelf <= ? AND first_id <= ?"
-        )
-        rows = db.execute(query, (_POSTING.size, chat.id, through // SHELF, through)).fetchall()
-        db.executemany(
-            "DELETE FROM postings WHERE chat = ? AND shelf = ? AND term = ? AND first_id = ?",
-            [(chat.id, *key) for *key, last in rows if _POSTING.unpack(last)[0] <= through],
-        )
+        drop_through(db, chat.id, through, trim=trim)
 
 
 def unindex_after(db: Connection, session_id: str, after: int) -> None:
-    """Drop the lists that begin above an id, for an import that is given up."""
+    """Drop the segments that begin above an id, for an import that is given up."""
     if chat := indexed_chat(db, session_id):
-        db.execute(
-            "DELETE FROM postings WHERE chat = ? AND shelf >= ? AND first_id > ?",
-            (chat.id, after // SHELF, after),
-        )
+        drop_segments(db, chat.id, after, ALL)
+
+
+def repack(db: Connection, chore: Chore) -> int | None:
+    """Index anew the next entries that old rows serve, and delete the rows that serve none."""
+    if not (chat := indexed_chat(db, chore.session_id)):
+        return None
+    is_done = chore.reached >= chore.through
+    if drop_old_postings(db, chat.id, ALL if is_done else chore.reached // SHELF):
+        return chore.reached
+    if is_done:
+        return None
+    entries, read = entries_after(db, chore.session_id, chore.reached, STEP_ENTRIES, STEP_CHARS)
+    Postings.of(chat, (entry for entry in entries if entry.id <= chore.through)).insert(db)
+    return read if read > chore.reached else chore.through
 
 
 class SqlIndex:
@@ -220,7 +246,7 @@ def index_more(db: Connection, session_id: str) -> int:
     """One step of catching up. Returns how many ids it covered."""
     chat = indexed_chat(db, session_id)
     after = chat.through if chat else 0
-    entries, through = entries_after(db, session_id, after, STEP_ENTRIES, PAGE_CHARS)
+    entries, through = entries_after(db, session_id, after, STEP_ENTRIES, STEP_CHARS)
     if through > after:
         chat = chat or add_chat(db, session_id)
         _add(db, chat, entries)
@@ -249,9 +275,16 @@ def _matches(
     postings, frequencies = {}, {}
     last, allowance = min(through, chat.through), MOST_POSTINGS
     ids = chat.through - PAST_AFTER * is_past(chat.through)
+    keys = {term: chat.key(term) for term in wanted}
+    search = SegmentSearch(db, chat.id, set(keys.values()), after, last)
+    old = first_chore(db, [Task.REPACK_INDEX], [session_id])
     for done, term in enumerate(wanted):
-        share = allowance // (len(wanted) - done)
-        found, reached = _postings(db, chat, term, after, last, share)
+        lists: Iterable[tuple[int, list[Posting]]] = search.postings(keys[term])
+        if old:
+            span = max(after, old.reached), min(last, old.through)
+            older = old_postings(db, chat.id, chat.salt, term, *span)
+            lists = heapq.merge(lists, older, key=lambda each: -each[0])
+        found, reached = _newest(lists, after, last, max(1, allowance // (len(wanted) - done)))
         if found:
             allowance = max(0, allowance - len(found))
             postings[term] = found
@@ -260,22 +293,19 @@ def _matches(
     return Matches(chat.entries, chat.length, postings, frequencies)
 
 
-def _postings(
-    db: Connection, chat: IndexedChat, term: str, after: int, through: int, most: int
+def _newest(
+    lists: Iterable[tuple[int, list[Posting]]], after: int, through: int, most: int
 ) -> tuple[list[Posting], int]:
     """A term's newest postings, and the id after which they are complete."""
-    query = (
-        "SELECT first_id, packed FROM postings WHERE chat = ? AND term = ? AND first_id <= ?"
-        " AND shelf IN (SELECT value FROM json_each(?)) ORDER BY shelf DESC, first_id DESC"
-    )
-    shelves = json.dumps([*range(after // SHELF, through // SHELF + 1)])
     found: list[Posting] = []
-    with closing(db.execute(query, (chat.id, chat.key(term), through, shelves))) as rows:
-        for first_id, packed in rows:
-            found += (item for item in _POSTING.iter_unpack(packed) if after < item[0] <= through)
-            if len(found) >= most:
-                return found, max(after, first_id - 1)
-    return found, after
+    for last_id, postings in lists:
+        if len(found) > most:
+            found.sort(reverse=True)
+            if last_id < found[most][0]:  # segments can overlap
+                break
+        found += [posting for posting in postings if after < posting[0] <= through]
+    found.sort(reverse=True)
+    return found[:most], found[most][0] if len(found) > most else after
 
 
 def _page(db: Connection, session_id: str, after: int, through: int) -> list[Any]:

@@ -1,28 +1,69 @@
 """Erasing one member's words from a session's rows."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from runtime.messages import Inbound
+from runtime.messages import Entry, Inbound
 from runtime.search.past import is_past, past_of
 from runtime.store import codec
 from runtime.store.archive import MemberErasure
-from runtime.store.engines.base import Connection
+from runtime.store.engines.base import Connection, Engine
+from runtime.store.sql.chores import STEP_CHARS, STEP_ROWS, Chore, Task, in_steps
+from runtime.store.sql.deletion import delete_events, next_events
 from runtime.store.sql.index import unindex_session
 from runtime.store.sql.job_rows import read_jobs, write_job
 from runtime.store.sql.names import drop_speakers
 from runtime.store.sql.past import abandon_import
-from runtime.store.sql.rows import insert
-from runtime.store.sql.session import finish, read_checkpoints
+from runtime.store.sql.rows import ALL, Row, first_rows, insert
+from runtime.store.sql.session import finish
 
 
-def erase_member(db: Connection, erasure: MemberErasure) -> None:
+async def erase_member(database: Engine, erasure: MemberErasure) -> None:
+    """One commit decides it, and leaves `REWRITE_ENTRIES` chores.
+
+    The changes to the entries are put in `rewrites` before that, because they could not be worked
+    out again from a transcript that has lost some of the member's words.
+    """
+    changes: list[int | Entry] = [*erasure.erased, *erasure.rewritten]
+    await in_steps(database, partial(_clear_rewrites, erasure.command.session_id))
+    await in_steps(database, partial(_stage, erasure.command.session_id, changes))
+    await in_steps(database, partial(_delete_events, erasure))
+    await database.submit(lambda db: _decide(db, erasure))
+
+
+def _clear_rewrites(session_id: str, db: Connection, _: int) -> int | None:
+    """Those of an erasure that was cut off before it was decided."""
+    taken = [_take_rewrites(db, transcript) for transcript in (session_id, past_of(session_id))]
+    return 0 if any(taken) else None
+
+
+def _stage(
+    session_id: str, changes: Sequence[int | Entry], db: Connection, done: int
+) -> int | None:
+    """An id stands for an entry that is deleted."""
+    rows, chars = [], 0
+    for change in changes[done : done + STEP_ROWS]:
+        entry_id = change if isinstance(change, int) else change.id
+        row = "" if isinstance(change, int) else json.dumps(codec.entry_to_row(change))
+        rows.append((past_of(session_id) if is_past(entry_id) else session_id, entry_id, row))
+        if (chars := chars + len(row)) >= STEP_CHARS:
+            break
+    db.executemany(
+        "INSERT INTO rewrites VALUES (?, ?, ?)"
+        " ON CONFLICT (session_id, id) DO UPDATE SET entry = excluded.entry",
+        rows,
+    )
+    return done + len(rows) if rows else None
+
+
+def _decide(db: Connection, erasure: MemberErasure) -> None:
     session_id = erasure.command.session_id
     for transcript in (session_id, past_of(session_id)):
         abandon_import(db, transcript)  # its lines have not been looked at
-        _rewrite_transcript(db, transcript, erasure)
-    drop_speakers(db, session_id)
-    _delete_events(db, session_id, erasure)
+        if _has_rewrites(db, transcript):
+            Chore(Task.REWRITE_ENTRIES, transcript, ALL).step(db, rewrite_entries)
     db.execute("DELETE FROM views WHERE session_id = ?", (session_id,))
     insert(db, session_id, "views", "record", [(codec.to_json(erasure.record),)])
     db.execute("DELETE FROM checkpoints WHERE session_id = ?", (session_id,))
@@ -32,30 +73,50 @@ def erase_member(db: Connection, erasure: MemberErasure) -> None:
     _clean_jobs(db, session_id, erasure)
 
 
-def _rewrite_transcript(db: Connection, session_id: str, erasure: MemberErasure) -> None:
-    in_past = session_id != erasure.command.session_id
-    rewritten = [entry for entry in erasure.rewritten if is_past(entry.id) == in_past]
-    ids = [*(n for n in erasure.erased if is_past(n) == in_past), *(e.id for e in rewritten)]
-    if not ids:
-        return
-    unindex_session(db, session_id)  # the index rebuilds itself from what is left
-    db.executemany(
-        "DELETE FROM transcript WHERE session_id = ? AND id = ?", [(session_id, n) for n in ids]
-    )
-    rows = map(codec.entry_to_row, rewritten)
-    insert(db, session_id, "transcript", codec.ENTRY_COLUMNS, rows)
+def rewrite_entries(db: Connection, chore: Chore) -> int | None:
+    transcript = chore.session_id
+    changes = _take_rewrites(db, transcript)
+    ids = [(transcript, entry_id) for entry_id, _ in changes]
+    db.executemany("DELETE FROM transcript WHERE session_id = ? AND id = ?", ids)
+    rows = [json.loads(row) for _, row in changes if row]
+    insert(db, transcript, "transcript", codec.ENTRY_COLUMNS, rows)
+    if _has_rewrites(db, transcript):
+        return 0
+    unindex_session(db, transcript)  # the index rebuilds itself from what is left
+    drop_speakers(db, transcript)
+    return None
 
 
-def _delete_events(db: Connection, session_id: str, erasure: MemberErasure) -> None:
+def _has_rewrites(db: Connection, transcript: str) -> bool:
+    query = "SELECT 1 FROM rewrites WHERE session_id = ? LIMIT 1"
+    return bool(db.execute(query, (transcript,)).fetchall())
+
+
+def _take_rewrites(db: Connection, transcript: str) -> list[Row]:
+    """A step's worth, the newest first, as those are in view."""
+    query = "SELECT id, entry FROM rewrites WHERE session_id = ? ORDER BY id DESC LIMIT ?"
+    found = db.execute(query, (transcript, STEP_ROWS))
+    if rows := first_rows(found, STEP_CHARS, lambda row: len(row[1])):
+        where = "session_id = ? AND id >= ?"
+        db.execute(f"DELETE FROM rewrites WHERE {where}", (transcript, rows[-1][0]))
+    return rows
+
+
+def _delete_events(erasure: MemberErasure, db: Connection, after: int) -> int | None:
     """Those of the member's turns, and those that hold text which may be the member's."""
-    names = {checkpoint.name for checkpoint in read_checkpoints(db, session_id)}
+    session_id = erasure.command.session_id
+    query = "SELECT name FROM checkpoints WHERE session_id = ?"
+    names = {name for (name,) in db.execute(query, (session_id,))}
     names -= {checkpoint.name for checkpoint in erasure.checkpoints}
-    query = "SELECT id, trace_id, type, data FROM events WHERE session_id = ?"
-    for event_id, trace_id, kind, data in db.execute(query, (session_id,)).fetchall():
+
+    def goes(trace_id: str, kind: str, data: str) -> bool:
         texts = {value for value in json.loads(data).values() if isinstance(value, str)}
         # A provider's error may quote the request.
-        if trace_id in erasure.traces or kind == "compact_failed" or texts & names:
-            db.execute("DELETE FROM events WHERE id = ?", (event_id,))
+        return trace_id in erasure.traces or kind == "compact_failed" or bool(texts & names)
+
+    rows = next_events(db, session_id, after)
+    delete_events(db, (event_id for event_id, *event in rows if goes(*event)))
+    return rows[-1][0] if rows else None
 
 
 def _clean_inbox(db: Connection, command: Inbound) -> None:

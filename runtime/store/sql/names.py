@@ -8,10 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from runtime.address import JOB, PersonId
-from runtime.messages import Entry
+from runtime.messages import Entry, Kind
 from runtime.search.terms import fold
 from runtime.store import codec
 from runtime.store.engines.base import Connection
+from runtime.store.sql.chores import Chore, next_ids
+from runtime.store.sql.staged import shown_through
 
 NAMED_MEMBERS = 3  # of a group whose title is not known
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -33,6 +35,21 @@ def note_speakers(db: Connection, session_id: str, entries: Iterable[Entry]) -> 
         " WHERE excluded.at >= speakers.at",  # /retry repeats a message under its old name
         newest.values(),
     )
+
+
+def note_earlier_speakers(db: Connection, chore: Chore) -> int | None:
+    """Fill the table from a transcript that is older than it."""
+    session_id = chore.session_id
+    if not (ids := next_ids(db, session_id, chore.reached, shown_through(db, session_id))):
+        return None
+    query = (
+        "SELECT id, at, source, json_extract(details, '$.speaker') FROM transcript"
+        " WHERE session_id = ? AND id >= ? AND id <= ? AND kind IN ('user', 'context')"
+    )
+    rows = db.execute(query, (session_id, ids[0], ids[-1])).fetchall()
+    said = [Entry(Kind.USER, "", n, at, source, speaker=name or "") for n, at, source, name in rows]
+    note_speakers(db, session_id, said)
+    return ids[-1]
 
 
 def drop_speakers(db: Connection, session_id: str) -> None:

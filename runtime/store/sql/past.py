@@ -15,13 +15,6 @@ def past_span(db: Connection, session_id: str) -> tuple[int, int]:
     return after or PAST_AFTER, through or PAST_AFTER
 
 
-def erase_past(db: Connection, session_id: str) -> None:
-    past = past_of(session_id)
-    unindex_session(db, past)
-    for table in ("transcript", "pasts", "imports"):
-        db.execute(f"DELETE FROM {table} WHERE session_id = ?", (past,))
-
-
 def drop_staged(db: Connection, transcript: str) -> bool:
     """Delete the last few rows of an unfinished import. False if it had none left."""
     after = shown_through(db, transcript)
@@ -61,11 +54,12 @@ def expire_imports(db: Connection, cutoff: float) -> bool:
 
 def _expire_step(db: Connection, past: str, first: int, last: int) -> None:
     through, its_row = min(last, first + STEP_IDS), "WHERE session_id = ? AND first_id = ?"
-    unindex_through(db, past, through)
+    unindex_through(db, past, through, trim=False)
     db.execute("DELETE FROM transcript WHERE session_id = ? AND id <= ?", (past, through))
     if through < last:
         db.execute(f"UPDATE pasts SET first_id = ? {its_row}", (through + 1, past, first))
         return
+    unindex_through(db, past, through)
     db.execute(f"DELETE FROM pasts {its_row}", (past, first))
     if not db.execute("SELECT 1 FROM transcript WHERE session_id = ?", (past,)).fetchone():
         unindex_session(db, past)  # the next import starts its ids anew

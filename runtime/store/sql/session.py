@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 
+from runtime.context.expiry import without_expired_quote
 from runtime.context.preamble import CONTEXT_ENTRIES
 from runtime.context.view import Checkpoint, View, ViewRecord
-from runtime.messages import Entry, Inbound, Outbound, trace_of
+from runtime.messages import Entry, Inbound, Outbound
 from runtime.store import codec
 from runtime.store.base import Change, StoredSession
 from runtime.store.engines.base import Connection
-from runtime.store.sql.index import index_entries, unindex_session, unindex_through
-from runtime.store.sql.job_rows import erase_jobs
-from runtime.store.sql.names import drop_speakers, note_speakers
-from runtime.store.sql.past import abandon_import, erase_past
+from runtime.store.sql.deletion import erase, expire
+from runtime.store.sql.index import index_entries
+from runtime.store.sql.names import note_speakers
+from runtime.store.sql.past import abandon_import
 from runtime.store.sql.rows import ALL, insert, put
 from runtime.store.sql.staged import last_shown
 from runtime.store.state import SessionState
@@ -22,37 +22,15 @@ _IN_TURNS = "kind IN ('user', 'assistant', 'tool_result')"
 AUTOMATIC_CHECKPOINTS = 20  # per session; older ones are deleted
 
 
-def _erase(db: Connection, session_id: str) -> None:
-    unindex_session(db, session_id)
-    erase_past(db, session_id)
-    erase_jobs(db, session_id)
-    for table in ("transcript", "views", "sessions", "checkpoints", "speakers"):
-        db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
-    db.execute(
-        "DELETE FROM events WHERE session_id = ?"
-        " AND trace_id NOT IN (SELECT value FROM json_each(?))",
-        (session_id, codec.to_json(_queued_traces(db, session_id))),
-    )
-    db.execute("DELETE FROM outbox WHERE session_id = ? AND refused IS NOT NULL", (session_id,))
-    # Of the finished messages, only those that were set aside still hold their text.
-    db.execute("DELETE FROM inbox WHERE session_id = ? AND done = 2", (session_id,))
-
-
-def _queued_traces(db: Connection, session_id: str) -> list[str]:
-    """Of the messages that wait behind the one being handled. They are no part of the past."""
-    query = "SELECT key FROM inbox WHERE session_id = ? AND done = 0 ORDER BY id"
-    return [trace_of(key) for (key,) in db.execute(query, (session_id,))][1:]
-
-
 def apply(db: Connection, change: Change) -> Sequence[Outbound]:
     """Apply the change, except its outbound messages, which are returned for the outbox."""
     session_id = change.session_id
-    if change.entries or change.erase or change.expire_through:
-        abandon_import(db, session_id)
     if change.erase:
-        _erase(db, session_id)
+        erase(db, session_id)
+    if change.entries or change.expire_through:
+        abandon_import(db, session_id)
     if change.expire_through:
-        _expire(db, session_id, change.expire_through)
+        expire(db, session_id, change.expire_through)
     if change.measured:
         _note_measured(db, session_id, change.measured)
     insert(
@@ -86,33 +64,6 @@ def finish(db: Connection, message: Inbound) -> None:
         " WHERE key = ?",
         (message.key,),
     )
-
-
-def _expire(db: Connection, session_id: str, through: int) -> None:
-    unindex_through(db, session_id, through)
-    db.execute("DELETE FROM transcript WHERE session_id = ? AND id <= ?", (session_id, through))
-    drop_speakers(db, session_id)
-    _drop_quotes(db, session_id, through)
-    query = "SELECT id, record FROM checkpoints WHERE session_id = ?"
-    for checkpoint_id, stored in db.execute(query, (session_id,)).fetchall():
-        if codec.record_from_json(stored).needs_up_to(through):
-            db.execute("DELETE FROM checkpoints WHERE id = ?", (checkpoint_id,))
-
-
-def _drop_quotes(db: Connection, session_id: str, through: int) -> None:
-    """The one change that retention makes to an entry that stays."""
-    query = (
-        "SELECT id, json_extract(details, '$.recalled_ids') FROM transcript"
-        " WHERE session_id = ? AND kind = 'user'"
-    )
-    for entry_id, quoted in db.execute(query, (session_id,)).fetchall():
-        if quoted and min(json.loads(quoted)) <= through:
-            [entry] = read_entries(db, session_id, "id = ?", entry_id)
-            row = codec.entry_to_row(replace(entry, recalled="", recalled_ids=()))
-            db.execute(
-                "DELETE FROM transcript WHERE session_id = ? AND id = ?", (session_id, entry_id)
-            )
-            insert(db, session_id, "transcript", codec.ENTRY_COLUMNS, [row])
 
 
 def _note_measured(db: Connection, session_id: str, tokens: int) -> None:
@@ -170,6 +121,7 @@ def load(db: Connection, session_id: str, record: ViewRecord | None) -> StoredSe
         kept += read_entries(
             db, session_id, f"id BETWEEN ? AND ? AND {_IN_TURNS} ORDER BY id", *span
         )
+    kept = [without_expired_quote(entry, record.expired_through) for entry in kept]
     # Context waits until a turn in view has quoted it.
     taken_up = max((entry.id for entry in kept if entry.id not in record.left_out), default=0)
     for first, last in spans:

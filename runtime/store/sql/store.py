@@ -1,6 +1,7 @@
 """The store, on either engine."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from runtime.store.engines.base import Connection, Engine
 from runtime.store.engines.sqlite import Database
 from runtime.store.sql.archive import SqlArchive
 from runtime.store.sql.boxes import OutboxRows, count_crashes, put_in_inbox
+from runtime.store.sql.chores import DELETIONS, ERASURES, STEP_ROWS, UPGRADES, in_steps, owe_scrub
 from runtime.store.sql.index import SqlIndex
 from runtime.store.sql.job_rows import expire_jobs
 from runtime.store.sql.jobs import SqlJobs
@@ -28,6 +30,7 @@ from runtime.store.sql.session import (
     read_record,
 )
 from runtime.store.sql.staged import last_shown
+from runtime.store.sql.upkeep import delete_where, do_chores, finish_deletions, read_after
 from runtime.store.sql.vectors import SqlVectors
 from runtime.system.clock import Clock
 
@@ -46,8 +49,6 @@ class SqlStore:
         self._database = database
         self._outbox = OutboxRows(database, clock)
         self.jobs = SqlJobs(database, self._outbox, clock)
-        # Entries expired since the last sweep, which scrubs once for all chats.
-        self._expired = False
 
     async def accept(
         self, messages: Sequence[Inbound], outbound: Sequence[Outbound] = ()
@@ -84,7 +85,9 @@ class SqlStore:
         await self._database.submit(lambda db: count_crashes(db, message, crashes))
 
     async def load(self, session_id: str, record: ViewRecord | None = None) -> StoredSession:
-        return await self._database.submit(lambda db: load(db, session_id, record))
+        return await read_after(
+            self._database, ERASURES, session_id, lambda db: load(db, session_id, record)
+        )
 
     async def outline(self, session_id: str) -> tuple[ViewRecord, int]:
         return await self._database.submit(
@@ -122,8 +125,9 @@ class SqlStore:
         await self._outbox.write(commit)
         if change.entries:
             self.vectors.announce(change.session_id)
-        self._expired |= bool(change.expire_through)
         if change.erase:
+            with suppress(StoreError):  # the change is stored, and must not be made again
+                await self.finish_deleting(change.session_id)
             await self._database.scrub()
 
     def watch_outbox(self, watcher: Callable[[Queued], None]) -> None:
@@ -181,21 +185,36 @@ class SqlStore:
         return [session_id for (session_id,) in rows]
 
     async def first_since(self, session_id: str, cutoff: float) -> int | None:
-        query = "SELECT id FROM transcript WHERE session_id = ? AND at >= ? ORDER BY id LIMIT 1"
-        rows = await self._database.rows(query, session_id, cutoff)
-        return rows[0][0] if rows else None
+        query = "SELECT id, at FROM transcript WHERE session_id = ? AND id > ? ORDER BY id LIMIT ?"
+        after = 0
+        while rows := await self._database.rows(query, session_id, after, 4 * STEP_ROWS):
+            if recent := [int(entry_id) for entry_id, at in rows if at >= cutoff]:
+                return recent[0]
+            after = rows[-1][0]
+        return None
+
+    async def finish_deleting(self, session_id: str) -> None:
+        await do_chores(self._database, DELETIONS, session_id)
+
+    async def finish_chores(self) -> None:
+        await finish_deletions(self._database)
+        await do_chores(self._database, UPGRADES)
+
+    async def damage(self) -> str:
+        return await self._database.damage()
 
     async def sweep(self, cutoff: float) -> None:
-        while await self._database.submit(lambda db: expire_imports(db, cutoff)):
-            self._expired = True
-        await self._database.rows("DELETE FROM events WHERE at < ?", cutoff)
-        await self._database.rows("DELETE FROM outbox WHERE refused IS NOT NULL AND at < ?", cutoff)
-        await self._database.rows(
-            "DELETE FROM inbox WHERE done != 0 AND at < ?", cutoff - REDELIVERY
-        )
-        if await self._database.submit(lambda db: expire_jobs(db, cutoff)) or self._expired:
-            self._expired = False
-            await self._database.scrub()
+        def expire_more(db: Connection, _: int) -> int | None:
+            if is_going_on := expire_imports(db, cutoff) or expire_jobs(db, cutoff):
+                owe_scrub(db)
+            return 0 if is_going_on else None
+
+        database = self._database
+        await in_steps(database, expire_more)
+        await delete_where(database, "events", "at < ?", cutoff)
+        await delete_where(database, "outbox", "refused IS NOT NULL AND at < ?", cutoff)
+        await delete_where(database, "inbox", "done != 0 AND at < ?", cutoff - REDELIVERY)
+        await finish_deletions(database)
 
     async def writable(self) -> bool:
         try:
@@ -212,5 +231,5 @@ class SqliteStore(SqlStore):
     """The store in a SQLite file."""
 
     @classmethod
-    async def open(cls, path: Path, clock: Clock, *, checked: bool = True) -> "SqliteStore":
+    async def open(cls, path: Path, clock: Clock, *, checked: bool | None = True) -> "SqliteStore":
         return cls(await Database.open(path, checked=checked), clock)
