@@ -106,14 +106,16 @@ class Pacer:
 
     async def _wait_in_line(self, priority: Callable[[], Priority]) -> None:
         called = asyncio.Event()
-        if not self._line:
+        if not (is_behind := bool(self._line)):
             called.set()
         self._line[called] = priority
         try:
             await called.wait()
             room = 2 if priority() is Priority.REFUSAL else 1  # one is left for a spare call
             now = self._tick()
-            if delay := self._overall.until_room(room, self._all_rested_at, now):
+            delay = self._overall.until_room(room, self._all_rested_at, now)
+            # Even for no time: a daemon that lost the lead while this waited never wakes from it.
+            if delay or is_behind:
                 await self._clock.sleep(delay)
             now, self._spared = self._tick(), False
             _, self._all_rested_at = self._overall.book(self._all_rested_at, now)
