@@ -16,7 +16,7 @@ from benchmarks.bench.peers import HERE, Peer, Setup
 from benchmarks.bench.stage import Stage
 
 T = TypeVar("T")
-STALLED_AFTER = 60.0  # seconds with no model call and no reply
+STALLED_AFTER = 60.0  # seconds with no model call, reply or preview
 _TICK = os.sysconf("SC_CLK_TCK")
 _FORMATS = {".svg": "flamegraph", ".json": "speedscope"}
 
@@ -60,12 +60,12 @@ class Running:
         """Await the work, unless the program ends, stalls, or takes more than `limit` seconds."""
         stage, task = self._stage, asyncio.ensure_future(work)
         began = moved = time.monotonic()
-        before, seen = stage.answered, (stage.answered, stage.calls)
+        before, seen = stage.answered, stage.activity
         try:
             while not (await asyncio.wait([task], timeout=1))[0]:
                 self.memory()
                 now = time.monotonic()
-                if seen != (seen := (stage.answered, stage.calls)):
+                if seen != (seen := stage.activity):
                     moved = now
                 if self._process.returncode is not None:
                     fault = f"exited with {self._process.returncode}"

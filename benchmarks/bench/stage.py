@@ -79,6 +79,11 @@ class Stage:
     async def __aexit__(self, *exception: object) -> None:
         await self._runner.cleanup()
 
+    @property
+    def activity(self) -> int:
+        """It grows for as long as the program gets anything done."""
+        return self.answered + self.calls + self.shown.total()
+
     def prepare(self, chat: int, text: str, reply: str) -> Exchange:
         self._newest_asked = n = next(self._numbers)
         answered = asyncio.get_running_loop().create_future()
