@@ -5,21 +5,25 @@ written, each stream rests between reads, and its tokens gather in the kernel's 
 """
 
 import asyncio
+import math
 
 import aiohttp
 
 UNBATCHED_STREAMS = 4
-REST_PER_STREAM = 0.01  # seconds
-LONGEST_REST = 0.5
+STEP = 0.1  # seconds; a rest is so many of these, so that streams wake together
+STREAMS_A_STEP = 10
+MOST_STEPS = 5
 FULL_BATCH = 64 * 1024  # bytes; after so much, a rest would fill the buffer and slow the server
-MOST_DELAY = 0.1  # of the time for which the answer has been arriving
 
 
 def rest_for(streams: int, elapsed: float) -> float:
-    """The seconds between two reads, which is the most by which an answer's end is noticed late."""
+    """The seconds between two reads, which is the most by which an answer's end is noticed late.
+
+    It grows by a step for each second of the answer, so a short one is hardly delayed.
+    """
     if streams <= UNBATCHED_STREAMS:
         return 0.0
-    return min(LONGEST_REST, streams * REST_PER_STREAM, elapsed * MOST_DELAY)
+    return STEP * math.ceil(min(MOST_STEPS, streams / STREAMS_A_STEP, elapsed))
 
 
 async def rest(response: aiohttp.ClientResponse, seconds: float) -> None:

@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 Json = dict[str, Any]
 
 STALL_TIMEOUT = 300.0  # a reasoning model may think for minutes before its first byte
+_STALL_SLACK = 1.01  # so that the timer need not be moved for every token
 _CONNECT_TIMEOUT = 20.0
 _LOOKUP_TIMEOUT = 3.0
 _ERROR_BYTES = 64 * 1024
@@ -234,7 +235,8 @@ class Endpoint:
                 now = loop.time()
                 began = began or now
                 seconds = rest_for(self._streams, now - began)
-                stall.reschedule(now + seconds + self.stall_timeout)
+                if (stall.when() or 0) < now + seconds + self.stall_timeout:
+                    stall.reschedule(now + seconds + self.stall_timeout * _STALL_SLACK)
                 if seconds and not reader.finished and len(chunk) < FULL_BATCH:
                     await rest(response, seconds)
 

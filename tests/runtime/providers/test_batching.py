@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from runtime.providers.base import Fault
-from runtime.providers.wire.batching import LONGEST_REST, UNBATCHED_STREAMS, rest_for
+from runtime.providers.wire.batching import UNBATCHED_STREAMS, rest_for
 from tests.fakes.model import Paced
 from tests.fakes.waiting import until
 from tests.runtime.providers.chat import ask, failure
@@ -15,7 +15,7 @@ MANY = 2 * UNBATCHED_STREAMS
 
 @pytest.mark.parametrize(
     ("streams", "elapsed", "seconds"),
-    [(UNBATCHED_STREAMS, 60, 0), (1000, 0, 0), (1000, 1, 0.1), (1000, 60, LONGEST_REST)],
+    [(UNBATCHED_STREAMS, 60, 0), (1000, 0, 0), (1000, 0.2, 0.1), (20, 60, 0.2), (99, 60, 0.5)],
 )
 def test_only_a_slow_answer_among_many_rests_and_never_for_long(streams, elapsed, seconds):
     assert rest_for(streams, elapsed) == seconds
