@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import gc
 import logging
 import os
 import signal
@@ -18,6 +17,7 @@ from bot.config.files import ConfigError
 from bot.config.load import find_config, load_settings
 from channels.console import printable
 from runtime.errors import StartError
+from runtime.system.allocator import tune_allocator
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +60,5 @@ def until_signalled(work: Coroutine[Any, Any, None]) -> bool:
             task.result()
         return not task.cancelled()
 
-    # Spare the collector: imported objects live for good, and a turn makes thousands of short-lived
-    # ones.
-    gc.freeze()
-    gc.set_threshold(20_000)
+    tune_allocator()
     return asyncio.run(supervise())

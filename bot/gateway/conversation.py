@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from bot.commands import parse_command
 from bot.commands.questions import ASKING, split_tag
-from bot.gateway.markdown import tree
 from bot.gateway.updates import Update
 
 if TYPE_CHECKING:
@@ -23,6 +22,8 @@ async def is_running(backend: "App", session_id: str, newest: Sequence[Update]) 
 
 def presented(page: Sequence[Update], open_tags: set[str], *, is_newest: bool) -> list[Update]:
     """The messages, with their Markdown as a `tree`, and whether their buttons are `answered`."""
+    from bot.gateway.markdown import tree  # not at the start: it loads the parser
+
     said_later: set[str] = set()
     shown = []
     for message in reversed(page):

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from dateutil.parser import parse
-
 _YEAR = re.compile(r"(?!-?\d+[.,]\d+$).*?(?<!\d)(1[6-9]|2[01])\d\d(?!\d)")  # in no decimal
 _STAMP = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?[\d.]*(Z|[-+][\d:]+)?")
 _NEW_YEAR = datetime(2000, 1, 1, tzinfo=UTC)
@@ -38,6 +36,8 @@ def shortened(labels: Sequence[str]) -> list[str]:
 
 def _read(labels: Sequence[str], day_first: bool) -> tuple[float, ...]:
     """Empty unless all can be read so. dateutil would swap day and month for a single label."""
+    from dateutil.parser import parse  # not at the start: most daemons draw no chart
+
     read = []
     for label in labels:
         pair = re.match(r"(\d\d?)[-./](\d\d?)[-./]", label)
