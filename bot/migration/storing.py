@@ -13,7 +13,7 @@ from textwrap import wrap
 from bot.config.settings import Settings
 from bot.migration.history import talk, whole_session
 from bot.migration.old_bot import OldBot, OldChat
-from bot.migration.report import Outcome, Report
+from bot.migration.report import Outcome, Report, counted
 from bot.texts.jobs import schedule
 from runtime.context import notes
 from runtime.context.limits import Limits
@@ -50,8 +50,9 @@ class StoreMove:
         for session_id in dict.fromkeys(self.old.choices.notes_to):
             await self._notes(session_id, marks)
         if (self.old.notes or self.old.shared) and not self.old.choices.notes_to:
+            size = counted(len(self.old.notes), "note"), counted(len(self.old.shared), "passage")
             self.old.leave(
-                f"the shared memory ({len(self.old.notes)} notes, {len(self.old.shared)} passages)",
+                f"the shared memory ({', '.join(size)})",
                 f"{self.old.name} shared it among its chats; --notes-to CHAT says who gets it",
             )
         await self._jobs(marks)
@@ -92,7 +93,7 @@ class StoreMove:
             self.report.add(Outcome.SAME, f"the chat {session_id}")
             return
         where = "" if is_new else ", to be searched and recalled"
-        count = f"{len(said)} message{'s' * (len(said) > 1)}"
+        count = counted(len(said), "message")
         self.report.add(Outcome.NEW, f"the chat {session_id}: {count}{where}")
         if not (store := self.writes):
             return
@@ -135,12 +136,13 @@ class StoreMove:
         passages = {mark: entry for mark, entry in named.items() if mark not in marks}
         if too_many:
             why = "its notes are full; they can still be searched and recalled there"
-            self.old.leave(f"{too_many} notes for {session_id}", why)
+            self.old.leave(f"{counted(too_many, 'note')} for {session_id}", why)
         if not (done or passages):
             self.report.add(Outcome.SAME, f"the shared memory in {session_id}")
             return
-        counts = f"{len(done)} notes, and {len(passages)} passages to be searched and recalled"
-        self.report.add(Outcome.NEW, f"the shared memory in {session_id}: {counts}")
+        counts = f"{counted(len(done), 'note')}, and {counted(len(passages), 'passage')}"
+        what = f"the shared memory in {session_id}: {counts} to be searched and recalled"
+        self.report.add(Outcome.NEW, what)
         if store := self.writes:
             await self._append(store, session_id, self._masked(passages.values()))
             noted = record.with_notes(kept).showing_notes()

@@ -4,6 +4,8 @@ import asyncio
 import json
 import os
 import pty
+import re
+import shlex
 import sqlite3
 from contextlib import closing, suppress
 
@@ -16,7 +18,7 @@ from tests.bot.cli.test_sessions_cli import sessions
 from tests.bot.commands.test_forget_me import ANN, BOB, WORD, Group
 from tests.fakes.embeddings_api import FakeEmbeddings
 from tests.fakes.waiting import until
-from tests.process import ended, spawned
+from tests.process import ROOT, ended, spawned
 from tests.runtime.exchange import exports as x
 from tests.runtime.exchange.exports import telegram_message
 from tests.world import ADMIN, GROUP, calling, chatty, everything, wants_summary
@@ -189,6 +191,22 @@ async def test_it_is_listed_shown_and_survives_an_export(group, world):
     assert (await sessions(world, "export", "console:a")).out == first.replace(CHAT, "console:a")
     again = await sessions(world, "import", "-", "--append", stdin=first)
     assert "Imported 0 messages" in again.out
+
+
+async def test_the_documented_commands(world):
+    page = (ROOT / "docs" / "sessions.md").read_text()
+    lines = re.findall(r"(?m)^longthread sessions import (.*)", page)
+    telegram, discord, chatgpt = commands = [shlex.split(line) for line in lines]
+    (folder := world.folder / telegram[0]).mkdir()
+    export(world, PAST).rename(folder / "result.json")
+    channel = x.discord_channel([x.discord_message(1, "hi")])
+    (world.folder / discord[0]).write_bytes(x.saved(channel))
+    talk = [x.chatgpt_exchange("t", x.MARCH_2021, "q", "a")]
+    (world.folder / chatgpt[0]).write_bytes(x.zipped({"conversations.json": talk}))
+    chats = CHAT, "discord:2002", "telegram:1001"
+    for (file, *options), chat in zip(commands, chats, strict=True):
+        result = await sessions(world, "import", world.folder / file, *options)
+        assert f"(2021-03-01 to 2021-03-01) into the past of {chat}." in result.out
 
 
 async def test_a_bad_file_imports_nothing(world):

@@ -1,6 +1,7 @@
 """What holds for every move: the plan, the second run, and what is already there."""
 
 import asyncio
+import re
 import stat
 from functools import partial
 
@@ -13,6 +14,7 @@ from runtime.store.lock import exclusive
 from runtime.store.sql.store import SqliteStore
 from tests.bot.migration.conftest import contents
 from tests.bot.migration.folders import KEY, THEN, TOKEN, iso, write
+from tests.process import ROOT
 from tests.world import GROUP, MEMBER, calling, everything
 
 NOTES = "--notes-to", "telegram:1001"
@@ -61,6 +63,13 @@ def test_a_dry_run_shows_the_same_plan_and_writes_nothing(old, new, tmp_path):
     ]
     assert items[0] == items[1]
     assert "  the chat telegram:1002: 2 messages" in items[0]
+
+
+def test_the_documented_commands(old, new):
+    page = (ROOT / "docs" / "moving-in.md").read_text()
+    plan, real = re.findall(r"(?m)^longthread migrate nanobot \S+ ([^#\n]*)", page)
+    assert "nothing was written" in new.run(old, *plan.split())
+    assert "the shared memory in telegram:1001: 2 notes" in new.run(old, *real.split())
 
 
 def test_a_second_run_adds_nothing(old, new):
