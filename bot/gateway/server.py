@@ -100,8 +100,11 @@ class Gateway:
         app.router.add_get("/v1/models", self._models)
         app.router.add_get("/v1/models/{name:.+}", self._models)
         for path in UNSERVED:
-            app.router.add_route("*", path, refuse_unserved)
-        app.router.add_route("*", "/v1/triggers/{name}{slash:/?}", self._trigger, name=OWN_SECRET)
+            app.router.add_post(path, refuse_unserved)
+        # Without the last slash and GET, such a slip would be asked for the gateway's token.
+        trigger = app.router.add_resource("/v1/triggers/{name:[^/]+/?}", name=OWN_SECRET)
+        for method in ("POST", "GET"):
+            trigger.add_route(method, self._trigger)
         app.router.add_get("/v1/files/{session_id}/{name}", self._file)
         role = "leader" if settings.store.url else ""
         async with serving(settings.gateway, self._health, app, role=role) as address:

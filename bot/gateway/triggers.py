@@ -42,11 +42,11 @@ _REFUSALS = {
 
 
 async def receive(backend: "App", request: web.Request) -> web.Response:
-    if request.method != "POST":
-        raise RpcError(405, "Call a trigger with POST.")
-    name, settings = normalize("NFC", request.match_info["name"]), backend.settings
+    name, settings = normalize("NFC", request.match_info["name"].rstrip("/")), backend.settings
     trigger = next((job.trigger for job in settings.jobs if job.name == name), None)
     trigger, body = await _authorised(request, trigger)
+    if request.method != "POST":
+        raise RpcError(405, "Call a trigger with POST.")
     headers = request.headers
     event = headers.get("X-GitHub-Event", "")
     event = event if re.fullmatch(r"[a-z0-9_]{1,64}", event) else ""  # it is shown unquoted

@@ -11,7 +11,7 @@ from runtime.agents.spend import CapReached
 from runtime.providers.base import Fault, ProviderError
 
 # What else a client may try: OpenAI's other formats, or a base URL without /v1.
-UNSERVED = ("/v1/responses", "/v1/completions", "/v1/embeddings", "/chat/completions", "/models")
+UNSERVED = ("/v1/responses", "/v1/completions", "/v1/embeddings", "/chat/completions")
 PATHS = ("/v1/chat/completions", "/v1/models", *UNSERVED)
 # The official clients repeat a 429 or a 5xx unless they are told not to.
 FINAL = {"x-should-retry": "false"}

@@ -46,7 +46,8 @@ async def test_every_route_but_healthz_refuses_a_missing_or_wrong_token(api, wor
         for headers in wrong:
             response = await api.request(route.method, path, headers, data={"token": "wrong"})
             assert response.status == (200 if path == "/healthz" else 401), (route, headers)
-        assert (await api.request(route.method, path)).status != 401
+        is_refused = (await api.request(route.method, path)).status == 401
+        assert is_refused == path.startswith("/v1/triggers/")  # which takes the job's own secret
     assert not world.model.requests
 
 

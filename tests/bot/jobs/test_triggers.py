@@ -116,8 +116,10 @@ async def test_a_slip_in_the_call_is_not_answered_by_asking_for_the_gateways_tok
     await start(world, ALERT)
     assert await call("x", path="/v1/triggers/alert/") == "accepted"
     url = f"http://127.0.0.1:{world.port}/v1/triggers/alert"
-    async with aiohttp.ClientSession() as http, http.get(url) as response:
-        assert (response.status, "POST" in await response.text()) == (405, True)
+    async with aiohttp.ClientSession() as http:
+        for secret, status, told in (("", 401, "job's secret"), (SECRET, 405, "POST")):
+            response = await http.get(url, headers={"Authorization": f"Bearer {secret}"})
+            assert (response.status, told in await response.text()) == (status, True)
 
 
 async def test_github_signs_its_deliveries(world, call):

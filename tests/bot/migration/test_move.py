@@ -11,7 +11,7 @@ from bot.config.document import ConfigFile
 from bot.config.load import load_settings
 from bot.migration import move, storing
 from runtime.store.lock import exclusive
-from runtime.store.sql.store import SqliteStore
+from runtime.store.sql.store import SqlStore
 from tests.bot.migration.conftest import contents
 from tests.bot.migration.folders import KEY, THEN, TOKEN, iso, write
 from tests.process import ROOT
@@ -101,8 +101,8 @@ def test_a_missing_configuration_is_created(old, new, monkeypatch, tmp_path):
         (move, "write_file", 1),
         (ConfigFile, "save", 0),
         (storing, "append_entries", 0),
-        *((SqliteStore, "set_marks", calls) for calls in range(3)),
-        (SqliteStore, "commit", 0),
+        *((SqlStore, "set_marks", calls) for calls in range(3)),
+        (SqlStore, "commit", 0),
     ],
 )
 def test_a_run_that_was_cut_off_is_finished_by_the_next(old, new, monkeypatch, owner, step, calls):
