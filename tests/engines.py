@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from bot.app.data import connect_postgres
+from runtime.store.engines import connect_postgres
 from runtime.store.sql.store import SqliteStore, SqlStore
 from tests.fakes.clock import FakeClock
 from tests.postgres import Server, what_is_missing

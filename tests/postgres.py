@@ -5,8 +5,11 @@ import itertools
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 PASSWORD = "s3cret-of-the-tests"
@@ -42,7 +45,8 @@ class Server:
         for path in (self._folder, self._folder / "password") if self._user else ():
             shutil.chown(path, self._user)
         options = "--auth=password --pwfile=password --encoding=UTF8 --locale=C --no-sync"
-        self._run("initdb", "--username=admin", *options.split())
+        if self._spawn("initdb", "--username=admin", *options.split()).wait():
+            raise RuntimeError(self.log)
         with (self._folder / "data" / "postgresql.conf").open("a") as conf:
             conf.write(f"listen_addresses = '127.0.0.1'\nport = {self.port}\n")
             conf.write(f"unix_socket_directories = ''\nfsync = {self._durable}\n")
@@ -52,20 +56,25 @@ class Server:
         return self
 
     def __exit__(self, *exception):
-        if (self._folder / "data" / "postmaster.pid").exists():
-            self.stop("immediate")
+        self.stop(crash=True)
         self._scratch.cleanup()
 
     @property
-    def pid(self):
-        return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
+    def log(self):
+        return (self._folder / "log").read_text()
 
     def start(self):
-        self._run("pg_ctl", "start", "--wait", "--log=log")
+        self.process = self._spawn("postgres")
+        state = self._folder / "data" / "postmaster.pid"
+        while not (state.exists() and "ready" in state.read_text()):
+            if self.process.poll() is not None:
+                raise RuntimeError(self.log)
+            time.sleep(0.02)
 
-    def stop(self, mode="fast"):
-        """`immediate` is like a crash: the next start recovers from the log."""
-        self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
+    def stop(self, *, crash=False):
+        """After a crash, the next start recovers from the write-ahead log."""
+        self.process.send_signal(signal.SIGQUIT if crash else signal.SIGINT)
+        self.process.wait()
 
     def new_database(self, options=""):
         name = f"db{next(self._numbers)}"
@@ -82,18 +91,25 @@ class Server:
         url = f"postgresql://admin:{self._admin_password}@127.0.0.1:{self.port}/postgres"
         return rows(url, statement)
 
-    def _run(self, program, *arguments):
-        command = programs() / program, "--pgdata=data", *arguments
-        done = subprocess.run(
-            command, cwd=self._folder, user=self._user, capture_output=True, text=True
-        )
-        assert not done.returncode, done.stdout + done.stderr
+    def _spawn(self, program, *arguments):
+        command = programs() / program, "-D", "data", *arguments
+        with (self._folder / "log").open("a") as log:
+            return subprocess.Popen(
+                command, cwd=self._folder, user=self._user, stdout=log, stderr=log
+            )
 
 
-def rows(url, statement, *values):
+@contextmanager
+def connected(url):
+    """A connection that takes the store's spelling of SQL, and commits each statement."""
     import psycopg
 
     from runtime.store.engines.postgres_dialect import PostgresConnection
 
     with psycopg.connect(url, autocommit=True) as server:
-        return PostgresConnection(server).execute(statement, values).fetchall()
+        yield PostgresConnection(server)
+
+
+def rows(url, statement, *values):
+    with connected(url) as db:
+        return db.execute(statement, values).fetchall()

@@ -142,6 +142,8 @@ class World:
         self._stack = AsyncExitStack()
         for fake in (self.model, self.telegram, self.discord):
             await self._stack.enter_async_context(fake)
+        if self.store_url:
+            self._server = self._stack.enter_context(postgres.connected(self.store_url))
         self._stack.push_async_callback(self.stop)
         return self
 
@@ -241,7 +243,7 @@ class World:
 
     def rows(self, query, *values):
         if self.store_url:
-            return postgres.rows(self.store_url, query, *values)
+            return self._server.execute(query, values).fetchall()
         with closing(sqlite3.connect(self.data / "longthread.db")) as db:
             return db.execute(query, values).fetchall()
 

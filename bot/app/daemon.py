@@ -7,13 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.app.app import App
-from bot.app.data import connect_postgres
 from bot.app.standby import LeaderClock, Standby
 from bot.app.wiring import TURN_GRACE, open_app
 from bot.config.files import ConfigError
 from bot.config.reload import reloaded
 from bot.config.settings import Settings
 from runtime.errors import StartError
+from runtime.store.engines import connect_postgres
 from runtime.system.clock import Clock
 
 if TYPE_CHECKING:

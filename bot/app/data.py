@@ -9,6 +9,7 @@ from bot.config.settings import Settings
 from runtime.errors import StartError
 from runtime.store.archive import ArchiveError
 from runtime.store.base import Store, StoreError
+from runtime.store.engines import connect_postgres
 from runtime.store.engines.base import Engine
 from runtime.store.engines.sqlite import Database, database_exists
 from runtime.store.lock import DAEMON, evict, exclusive
@@ -26,17 +27,6 @@ def has_database(settings: Settings) -> bool:
         return bool(settings.store.url) or database_exists(settings.database)
     except OSError as error:
         raise StartError(f"Cannot read data_dir {settings.data_dir}: {error.strerror}.") from None
-
-
-async def connect_postgres(url: str, *, read_only: bool = False) -> "Postgres":
-    try:
-        from runtime.store.engines.postgres import Postgres
-    except ImportError:
-        raise StartError(
-            "PostgreSQL needs the postgres extra: in Longthread's checkout, run "
-            "pip install '.[postgres]'."
-        ) from None
-    return await Postgres.connect(url, read_only=read_only)
 
 
 @asynccontextmanager

@@ -3,10 +3,10 @@
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from bot.app.data import connect_postgres
 from runtime.errors import StartError
 from runtime.store.base import StoreError
 from runtime.store.copying import Progress, copy_store
+from runtime.store.engines import connect_postgres
 from runtime.store.engines.base import Engine
 from runtime.store.engines.sqlite import Database, database_exists
 from runtime.store.lock import DAEMON, exclusive

@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
-from bot.app.data import connect_postgres
 from bot.config.gateway import GatewaySettings
 from bot.gateway import standing_by
 from runtime.errors import StartError
 from runtime.store.base import StoreError
+from runtime.store.engines import connect_postgres
 from runtime.store.lock import DAEMON
 from runtime.system.clock import Clock
 

@@ -142,7 +142,7 @@ async def test_a_ban_ends_a_turn_that_waits_for_the_provider(world):
     world.model.fail(503, retry_after=600)
     await world.say("hi", user=MEMBER)
     await world.say(f"/ban {MEMBER}")
-    assert world.rows("SELECT 1 FROM inbox WHERE NOT done") == []
+    assert world.rows("SELECT 1 FROM inbox WHERE done = 0") == []
     assert len(world.model.requests) == 1
 
 

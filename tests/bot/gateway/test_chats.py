@@ -191,7 +191,7 @@ async def test_prompts_that_wait_at_a_stop_are_answered_after_it_each_in_its_own
     gate, socket, _ = await hold(api)
     for text in ("second", "third"):
         await socket.send("session/prompt", session_id="api:test", message=text)
-    await until(lambda: len(world.rows("SELECT * FROM inbox WHERE NOT done")) == 3)
+    await until(lambda: len(world.rows("SELECT * FROM inbox WHERE done = 0")) == 3)
     await world.restart()
     gate.opened.set()
     assert (await api.chat("fourth"))["reply"] == "re: fourth"

@@ -31,7 +31,7 @@ def asked(world):
 
 async def drained(world):
     await world.daemon.settled()
-    assert world.rows("SELECT key FROM inbox WHERE NOT done") == []
+    assert world.rows("SELECT key FROM inbox WHERE done = 0") == []
 
 
 @pytest.mark.parametrize("platform", ["telegram", "discord"])

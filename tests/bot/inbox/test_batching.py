@@ -26,7 +26,7 @@ async def during_a_turn(world, messages, respond=chatty, chat=None, **options):
 async def test_what_comes_during_a_turn_is_one_turn_up_to_a_command(world):
     lines = ["a", "b", "/checkpoint", "c", "d"]
     assert await during_a_turn(world, [(ADMIN, text) for text in lines]) == ["a\n\nb", "c\n\nd"]
-    assert world.rows("SELECT count(*) FROM inbox WHERE NOT done") == [(0,)]
+    assert world.rows("SELECT count(*) FROM inbox WHERE done = 0") == [(0,)]
 
 
 async def test_a_turn_never_has_another_senders_words_or_rights(world):

@@ -66,7 +66,7 @@ async def test_a_command_is_not_kept_waiting_and_can_call_it_off(out, command):
     assert len(await out.say(command)) == 1
     out.model.respond = chatty
     assert await out.say("two") == ["re: two"]
-    assert not out.rows("SELECT 1 FROM inbox WHERE NOT done")
+    assert not out.rows("SELECT 1 FROM inbox WHERE done = 0")
 
 
 async def test_forget_takes_what_waited_behind_it_too(out):
@@ -81,7 +81,7 @@ async def test_retry_while_it_waits_draws_one_answer(out):
     assert await out.say("/retry") == [texts.POSTPONED]
     out.model.respond = chatty
     assert await later(out) == ["re: one"]
-    assert not out.rows("SELECT 1 FROM inbox WHERE NOT done")
+    assert not out.rows("SELECT 1 FROM inbox WHERE done = 0")
 
 
 async def test_switching_the_model_has_it_answered(world):

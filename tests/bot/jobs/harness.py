@@ -17,9 +17,9 @@ async def passing(world, seconds=0):
     """Return once all that fell due has run and has been sent."""
     world.clock.advance(seconds)
     busy = (
-        "SELECT 1 FROM jobs WHERE next_at <= ? AND NOT paused"
-        " UNION SELECT 1 FROM job_runs WHERE state = 'running' OR unsettled"
-        " UNION SELECT 1 FROM outbox WHERE refused IS NULL UNION SELECT 1 FROM inbox WHERE NOT done"
+        "SELECT 1 FROM jobs WHERE next_at <= ? AND paused = 0"
+        " UNION SELECT 1 FROM job_runs WHERE state = 'running' OR unsettled = 1"
+        " UNION SELECT 1 FROM outbox WHERE refused IS NULL UNION SELECT 1 FROM inbox WHERE done = 0"
     )
     await until(lambda: not world.rows(busy, world.clock.now()))
     await world.daemon.settled()

@@ -242,7 +242,7 @@ async def test_one_unusable_schedule_stops_no_other_job(world):
     )
     await passing(world, HOUR)
     await world.say("and the second item?")
-    assert world.rows("SELECT id FROM jobs WHERE paused") == [("broken",)]
+    assert world.rows("SELECT id FROM jobs WHERE paused = 1") == [("broken",)]
     assert "scheduled job digest wrote:\n> re: news" in everything(world.last)
 
 

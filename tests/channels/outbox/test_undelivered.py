@@ -23,7 +23,7 @@ class Side:
         self.session = f"{platform}:{self.member}"
 
     async def post(self, text):
-        world, query = self.world, "SELECT count(*) FROM inbox WHERE done"
+        world, query = self.world, "SELECT count(*) FROM inbox WHERE done != 0"
         before = world.rows(query)
         if self.platform == "telegram":
             self.fake.say(text, MEMBER)
