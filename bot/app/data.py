@@ -60,19 +60,24 @@ async def opened_engine(
 
 async def _prepare(database: "Postgres", settings: Settings, locks: Sequence[str]) -> None:
     try:
-        is_new = not await database.version()
+        await database.version()
         for name in locks:
             await database.lock(name)
             await database.hold_while_alive()
             evict(settings.data_dir, name, *["gateway"] * (name == DAEMON))
         await database.migrate()
+        if DAEMON in locks and await has_left_chats_behind(settings, database):
+            log.warning(
+                "Starting empty, without the chats in %s. `store copy` moves them.",
+                settings.database,
+            )
     except StoreError as error:
         raise StartError(f"{error}.") from None
-    if is_new and settings.database.exists():
-        log.warning(
-            "Starting empty on %s. `longthread store copy` would bring along the chats in %s.",
-            *(database.name, settings.database),
-        )
+
+
+async def has_left_chats_behind(settings: Settings, database: Engine) -> bool:
+    """Whether `store.url` was set without a `store copy`."""
+    return settings.database.exists() and not await database.rows("SELECT 1 FROM sessions LIMIT 1")
 
 
 @asynccontextmanager

@@ -104,6 +104,7 @@ class Reloader:
 
     async def _reload(self) -> Outcome:
         async with self._lock:
+            await self._daemon.started()  # a standby reads the file when it leads, and not now
             try:
                 waiting = await self._daemon.reload(self._read())
             except Exception as error:

@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# Seconds of real time: the waits are for other programs.
-ASK_EVERY = 0.2
-RECONNECT_EVERY = 0.5
+RECONNECT_EVERY = 0.5  # seconds of real time: the wait is for another program
 
 
 class Standby:
@@ -31,8 +29,7 @@ class Standby:
         self.has_waited = False
         self._url = url
         self._gateway = gateway
-        self._has_connected = False
-        self._problem: str | None = None
+        self._problem = ""  # why the database cannot be reached
 
     @asynccontextmanager
     async def leading(self) -> AsyncIterator["Postgres"]:
@@ -41,51 +38,60 @@ class Standby:
         Raises `StartError` for a newer schema, or if the very first connection fails, since that
         is likely to be a wrong URL.
         """
-        self.has_waited = self._has_connected
-        async with AsyncExitStack() as waiting:
-            database = await self._try_once()
-            if not database:
-                await waiting.enter_async_context(standing_by(self._gateway, self._health))
-            while not database:
-                await asyncio.sleep(RECONNECT_EVERY if self._problem else 0)
-                database = await self._try_once(patiently=True)
+        database = None if self.has_waited else await self._lead_at_once()
+        if not database:
+            self.has_waited = True
+            async with standing_by(self._gateway, self._health):
+                while not (database := await self._wait_on_a_connection()):  # noqa: ASYNC110
+                    await asyncio.sleep(RECONNECT_EVERY)
         try:
+            log.info("Leading on %s", database.name)
             yield database
         finally:
+            self.has_waited = True
             await database.close()
 
-    async def _try_once(self, *, patiently: bool = False) -> "Postgres | None":
-        """Connect and ask for the lock. `patiently` goes on asking while the connection lasts."""
-        try:
-            database = await connect_postgres(self._url)
-        except StartError as error:
-            if not self._has_connected:
-                raise
-            if str(error) != self._problem:
-                log.error("%s Trying again.", error)
-            self._problem = str(error)
-            return None
-        self._has_connected, self._problem = True, None
+    async def _lead_at_once(self) -> "Postgres | None":
         async with AsyncExitStack() as unless_leading:
+            database = await connect_postgres(self._url)
             unless_leading.push_async_callback(database.close)
             with suppress(StoreError):
                 await database.version()
                 await database.hold_while_alive()
-                if patiently:
-                    self.has_waited = True
-                    log.info("Standing by, until no other daemon leads on %s", database.name)
-                while not (leads := await database.try_lock(DAEMON)) and patiently:  # noqa: ASYNC110
-                    await asyncio.sleep(ASK_EVERY)
-                if leads:
-                    log.info("Leading on %s", database.name)
+                if await database.try_lock(DAEMON):
                     unless_leading.pop_all()
                     return database
-                return None
-        self._problem = "The connection was lost."
         return None
 
+    async def _wait_on_a_connection(self) -> "Postgres | None":
+        """None if the connection fails first."""
+        try:
+            database = await connect_postgres(self._url)
+        except StartError as error:
+            self._failed(str(error))
+            return None
+        async with AsyncExitStack() as unless_leading:
+            unless_leading.push_async_callback(database.close)
+            try:
+                await database.hold_while_alive()
+                await database.version()
+                self._problem = ""
+                if not await database.try_lock(DAEMON):
+                    log.info("Standing by, while another daemon leads on %s", database.name)
+                    await database.wait_for_lock(DAEMON)
+            except StoreError as error:
+                self._failed(f"{error}.")
+                return None
+            unless_leading.pop_all()
+        return database
+
+    def _failed(self, problem: str) -> None:
+        if problem != self._problem:
+            log.error("%s Trying again.", problem)
+        self._problem = problem
+
     async def _health(self) -> dict[str, str | None]:
-        return {"store": self._problem and "cannot be reached; the log says why"}
+        return {"store": "cannot be reached; the log says why" if self._problem else None}
 
 
 class LeaderClock:

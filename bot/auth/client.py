@@ -8,6 +8,12 @@ from bot.auth.token import held, token_of
 from bot.config.settings import Settings
 from bot.texts.gateway import NOT_READY
 from runtime.errors import StartError
+from runtime.store.lock import DAEMON, has_leader
+
+LEADS_ELSEWHERE = (
+    "The daemon that leads is on another machine or in another container. Do this there."
+)
+ROLE_HEADER = "Longthread-Role"  # on a standby's refusals
 
 
 class NotRunning(Exception):
@@ -17,7 +23,9 @@ class NotRunning(Exception):
 async def call(settings: Settings, method: str, **params: object) -> Any:
     """One JSON-RPC call. Raises `NotRunning`, or `StartError` with the daemon's refusal."""
     # The address comes from data_dir, since the configured port may be another program's.
-    if held(settings.data_dir, "daemon") is None:
+    if held(settings.data_dir, DAEMON) is None:
+        if (url := settings.store.url) and await has_leader(url.get_secret_value()):
+            raise StartError(LEADS_ELSEWHERE)
         raise NotRunning
     if not (address := held(settings.data_dir, "gateway")):
         raise StartError(NOT_READY)
@@ -30,6 +38,8 @@ async def call(settings: Settings, method: str, **params: object) -> Any:
             await socket.send_json({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
             answer = await socket.receive()
     except (aiohttp.ClientError, TimeoutError) as error:
+        if ROLE_HEADER in (getattr(error, "headers", None) or ()):  # two containers share data_dir
+            raise StartError(LEADS_ELSEWHERE) from None
         if (status := getattr(error, "status", 0)) == 503:
             raise StartError(NOT_READY) from None
         if status == 401:

@@ -57,7 +57,7 @@ async def examine(settings: Settings, file: Path | None) -> list[tuple[str, Find
             "config": host.check_file(file, settings),
             "store": host.check_store(settings),
             "gateway": host.check_gateway(settings),
-            **_platforms(settings, store),
+            **_platforms(settings, store, await host.leads_anywhere(settings)),
             "access": _access(settings, store),
             "sandbox": host.check_sandbox(settings),
             "extras": host.check_extras(settings),
@@ -134,10 +134,12 @@ async def _store_or_empty(settings: Settings, stack: AsyncExitStack) -> Store:
     return await stack.enter_async_context(opened_store(settings.model_copy(update=elsewhere)))
 
 
-def _platforms(settings: Settings, store: Store) -> dict[str, Check]:
+def _platforms(settings: Settings, store: Store, has_leader: bool) -> dict[str, Check]:
     checks = {}
     if keys := settings.channels.telegram:
-        checks["telegram"] = telegram.check(keys, store, lambda: host.is_running(settings))
+        checks["telegram"] = telegram.check(
+            keys, store, lambda: has_leader or host.is_running(settings)
+        )
     if settings.channels.discord:
         checks["discord"] = discord.check(settings.channels.discord)
     return checks

@@ -6,18 +6,22 @@ import shlex
 import shutil
 import stat
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 
-from bot.app.data import has_database, opened_store
+from bot.app.data import has_database, has_left_chats_behind, opened_engine, opened_store
 from bot.auth.token import held
 from bot.checks import CheckFailed, Finding, failure, ok, warning
 from bot.config.files import read_text
 from bot.config.settings import Settings
+from bot.gateway import address_of
 from runtime.errors import StartError
 from runtime.store.engines.sqlite import check_sqlite_version
+from runtime.store.lock import DAEMON, has_leader
 from runtime.tools.builtin import sandbox
 
 _LITTLE_ROOM = 100_000_000  # bytes
@@ -26,7 +30,15 @@ _SHORT_TOKEN = 20
 
 def is_running(settings: Settings) -> bool:
     """Whether a daemon uses this data_dir. Raises `StartError` if the lock cannot be read."""
-    return held(settings.data_dir, "daemon") is not None
+    return held(settings.data_dir, DAEMON) is not None
+
+
+async def leads_anywhere(settings: Settings) -> bool:
+    """Whether a daemon leads on PostgreSQL, perhaps on another machine."""
+    with suppress(StartError):  # `check_store` reports it
+        if url := settings.store.url:
+            return await has_leader(url.get_secret_value())
+    return False
 
 
 async def check_file(path: Path | None, settings: Settings) -> AsyncIterator[Finding]:
@@ -73,6 +85,13 @@ async def check_store(settings: Settings) -> AsyncIterator[Finding]:
     except StartError as error:
         raise CheckFailed("The database cannot be used.", str(error)) from None
     yield ok(f"{place} {verdict}{'' if running else ' and can be written'}.")
+    if settings.store.url:
+        async with opened_engine(settings, read_only=True) as database:
+            if await has_left_chats_behind(settings, database):
+                yield warning(
+                    f"PostgreSQL has no chats, and those in {settings.database} are not used.",
+                    "Before the first start, run longthread store copy --to postgresql",
+                )
 
 
 async def check_gateway(settings: Settings) -> AsyncIterator[Finding]:
@@ -82,6 +101,13 @@ async def check_gateway(settings: Settings) -> AsyncIterator[Finding]:
             f"Use {_SHORT_TOKEN} random characters or more, or remove it to have one generated.",
         )
     if not is_running(settings):
+        if await leads_anywhere(settings):
+            yield ok("A daemon with another data_dir leads.")
+            with suppress(aiohttp.ClientError, ValueError):
+                here = address_of(settings.gateway.host, settings.gateway.port)
+                if role := (await _health(here)).get("role"):
+                    yield ok(f"The daemon at {here} is the {role}.")
+                    return
         yield await _port("gateway", settings.gateway.host, settings.gateway.port)
         if (telegram := settings.channels.telegram) and (hook := telegram.webhook):
             yield await _port("channels.telegram.webhook", hook.host, hook.port)
@@ -90,16 +116,21 @@ async def check_gateway(settings: Settings) -> AsyncIterator[Finding]:
     try:
         if not address:
             raise aiohttp.ClientError
-        async with aiohttp.ClientSession() as http, http.get(f"{address}/healthz") as response:
-            parts = (await response.json())["checks"]
+        health = await _health(address)
     except aiohttp.ClientError:
         raise CheckFailed(
             "A daemon has this data_dir, but its gateway is silent.", remedy
         ) from None
-    yield ok(f"The daemon is running, at {address}.")
-    for part, state in parts.items():
+    role = f", as the {health['role']}" if "role" in health else ""
+    yield ok(f"The daemon is running, at {address}{role}.")
+    for part, state in health["checks"].items():
         if state != "ok":
             yield failure(f"The daemon reports, for {part}: {state}.", remedy)
+
+
+async def _health(address: str) -> Any:
+    async with aiohttp.ClientSession() as http, http.get(f"{address}/healthz") as response:
+        return await response.json()
 
 
 async def _port(table: str, host: str, port: int) -> Finding:

@@ -21,6 +21,8 @@ SAFE_SECRET = 16  # characters
 def report(settings: Settings) -> Iterator[str]:
     yield "The configuration is valid."
     yield f"data_dir: {settings.data_dir}"
+    if settings.store.url:
+        yield "store: PostgreSQL"
     yield f"timezone: {settings.timezone}"
     yield f"admins: {_listed(settings.admins)}"
     for name, provider in settings.providers.items():

@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
+from bot.auth.client import ROLE_HEADER
 from bot.config.gateway import GatewaySettings
 from runtime.errors import StartError
 
@@ -47,9 +48,7 @@ async def serving(
                 f"Cannot listen on {settings.host}:{settings.port} ({error.strerror}). "
                 "Choose another gateway.host or gateway.port."
             ) from None
-        host, port, *_ = runner.addresses[0]
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        yield address_of(*runner.addresses[0][:2])
     finally:
         await runner.cleanup()
 
@@ -62,10 +61,18 @@ async def standing_by(settings: GatewaySettings, health: Health) -> AsyncIterato
     async def refuse(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path == "/healthz":
             return await handler(request)
-        return web.json_response({"error": STANDING_BY}, status=503)
+        return web.json_response(
+            {"error": STANDING_BY}, status=503, headers={ROLE_HEADER: "standby"}
+        )
 
     async with serving(settings, health, web.Application(middlewares=[refuse]), role="standby"):
         yield
+
+
+def address_of(host: str, port: int) -> str:
+    """Where this machine reaches a gateway that listens there."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
 def _omit_malformed_requests(record: logging.LogRecord) -> bool:

@@ -12,7 +12,7 @@ from bot.migration.old_bot import OldBot
 from bot.migration.report import Report
 from bot.migration.storing import StoreMove
 from runtime.errors import StartError
-from runtime.store.lock import exclusive, make_private
+from runtime.store.lock import DAEMON, exclusive, has_leader, make_private
 
 
 def move(old: OldBot, config: Path, now: float, *, dry_run: bool) -> Report:
@@ -35,7 +35,9 @@ def move(old: OldBot, config: Path, now: float, *, dry_run: bool) -> Report:
             _refuse_inside(old, path)
         if not dry_run:
             # A daemon would not see the new notes, and would write over them.
-            stack.enter_context(exclusive(settings.data_dir, "daemon"))
+            stack.enter_context(exclusive(settings.data_dir, DAEMON))
+            if (url := settings.store.url) and asyncio.run(has_leader(url.get_secret_value())):
+                raise StartError("A daemon is using the PostgreSQL database. Stop them all first.")
             for path, content in files:
                 write_file(path, content)
             if file.text() != before:

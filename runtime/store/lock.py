@@ -1,4 +1,4 @@
-"""Protecting a data_dir from a second process that serves the same chats, and from other users."""
+"""Protecting the data from a second process that serves the same chats, and from other users."""
 
 import fcntl
 import stat
@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from runtime.errors import StartError
+from runtime.store.base import StoreError
+from runtime.store.engines import connect_postgres
 
 DAEMON = "daemon"  # the name of the lock that the one serving daemon holds
 # Not data_dir itself: it may be a folder that the admin uses for other things too.
@@ -20,6 +22,17 @@ def make_private(*paths: Path) -> None:
             mode = path.lstat().st_mode
             if mode & 0o077 and not stat.S_ISLNK(mode):
                 path.chmod(mode & 0o700)
+
+
+async def has_leader(url: str) -> bool:
+    """Whether a daemon on any machine leads on this PostgreSQL database. Raises `StartError`."""
+    database = await connect_postgres(url, read_only=True)
+    try:
+        return await database.is_locked(DAEMON)
+    except StoreError as error:
+        raise StartError(f"{error}.") from None
+    finally:
+        await database.close()
 
 
 def evict(data_dir: Path, *names: str) -> None:

@@ -8,7 +8,6 @@ so its owner must drop all that it has cached, and open another.
 import asyncio
 import os
 import socket
-import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -28,9 +27,23 @@ from runtime.system.tasks import cancel
 
 HEARTBEAT = 0.5  # seconds
 FRESH = 1.5  # seconds for which the server's last answer shows that the locks are still held
+ASK_EVERY = 0.2  # seconds between two tries for a lock
 UNANSWERED = 20  # seconds; for a hung server or proxy, whose TCP still answers
 
-_LOCK = f"{APPLICATION_ID}, hashtext(concat(current_schema(), ' ', {{name}}))"
+_KEY = "hashtext(concat(current_schema(), ' ', {name}))"
+_LOCK = f"{APPLICATION_ID}, {_KEY}"
+_NAMED = "CAST(? AS text)"
+_HOLDER = (
+    "pg_locks l LEFT JOIN pg_stat_activity a USING (pid) WHERE locktype = 'advisory' AND granted"
+    " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+    f" AND classid = {APPLICATION_ID} AND objid = CAST({_KEY.format(name=_NAMED)} AS oid)"
+)
+# The server's own timeouts do not cover a client that freezes in the middle of a pipeline.
+_END_FROZEN_HOLDER = (
+    f"SELECT pg_terminate_backend(pid) FROM {_HOLDER} AND usename = current_user"
+    " AND state = 'active' AND wait_event_type = 'Client'"
+    f" AND state_change < now() - interval '{SILENCE} s'"
+)
 # Like SQLite's BEGIN IMMEDIATE, it makes a command and the daemon take turns.
 _BEGIN = f"BEGIN; SELECT pg_advisory_xact_lock({_LOCK.format(name=repr('writer'))})"
 _BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -62,7 +75,6 @@ class Postgres(Engine):
         self._server = server
         self._db = PostgresConnection(server)
         self._begin = (_BEGIN_READING if read_only else _BEGIN).encode()
-        self._answered = time.monotonic()  # the server has answered a request made at this time
         self._is_migrating = False  # which may take long
         self._heartbeat: asyncio.Task[None] | None = None
 
@@ -104,7 +116,7 @@ class Postgres(Engine):
 
     async def try_lock(self, name: str) -> bool:
         """Take the named lock if it is free. It is held until the connection ends."""
-        query = f"SELECT pg_try_advisory_lock({_LOCK.format(name='CAST(? AS text)')})"
+        query = f"SELECT pg_try_advisory_lock({_LOCK.format(name=_NAMED)})"
         return bool(await self._alone(lambda db: db.execute(query, (name,)).fetchone()[0]))
 
     async def lock(self, name: str) -> None:
@@ -113,6 +125,16 @@ class Postgres(Engine):
             raise StartError(
                 f"Another Longthread ({name}) is already using {self.name}. Stop it first."
             )
+
+    async def wait_for_lock(self, name: str) -> None:
+        """It keeps asking: a request that waited in the server would hold back vacuuming."""
+        while not await self.try_lock(name):
+            await self._alone(lambda db: db.execute(_END_FROZEN_HOLDER, (name,)))
+            await asyncio.sleep(ASK_EVERY)
+
+    async def is_locked(self, name: str) -> bool:
+        query = f"SELECT 1 FROM {_HOLDER}"
+        return bool(await self._alone(lambda db: db.execute(query, (name,)).fetchall()))
 
     async def hold_while_alive(self) -> None:
         """Have the server free the locks if this process freezes, which TCP would not show."""
@@ -125,8 +147,9 @@ class Postgres(Engine):
 
     async def is_connected(self) -> bool:
         """Whether the locks are still held. After a pause, it asks the server."""
-        if self._is_stale(FRESH):
-            await self._ping()
+        for _ in range(2):  # the first answer may be one that had waited for the process to thaw
+            if self._is_stale(FRESH):
+                await self._ping()
         return not self.is_lost
 
     async def damage(self) -> str:
@@ -151,24 +174,32 @@ class Postgres(Engine):
 
     async def close(self) -> None:
         if self._heartbeat:
+            while self._flusher:  # the heartbeat ends this wait if the server is silent
+                await self._flusher
             await cancel(self._heartbeat)
+            if self._is_stale(FRESH):
+                self._hang_up()
         await super().close()
 
     async def _beat(self) -> None:
         while not self.is_lost:
             await asyncio.sleep(HEARTBEAT)
             if self._is_stale(HEARTBEAT / 2):
-                await self._ping()
+                ping = asyncio.create_task(self._ping())
+                try:
+                    while not (await asyncio.wait([ping], timeout=HEARTBEAT))[0]:
+                        if self._is_stale(UNANSWERED) and not self._is_migrating:
+                            self._hang_up()
+                finally:
+                    await cancel(ping)
 
     def _is_stale(self, seconds: float) -> bool:
-        return not self.is_lost and time.monotonic() - self._answered > seconds
+        return not self.is_lost and self._db.silence > seconds
 
     async def _ping(self) -> None:
         def ask(db: Connection) -> None:
             if self._is_stale(HEARTBEAT / 2):  # or one that was ahead in the queue has asked
-                asked = time.monotonic()
                 db.execute("SELECT 1")
-                self._answered = asked
 
         with suppress(StoreError):
             await self._alone(ask)
@@ -182,26 +213,22 @@ class Postgres(Engine):
 
     async def _alone(self, work: Operation[Any]) -> Any:
         """Run it on the connection's thread, outside the queue and its transactions."""
-        loop = asyncio.get_running_loop()
-        watchdog = self._heartbeat and loop.call_later(UNANSWERED, self._hang_up_if_silent)
         try:
             return await asyncio.wrap_future(self._thread.submit(work, self._db))
         except psycopg.Error as error:
             raise self._failure(error) from None
         finally:
-            if watchdog:
-                watchdog.cancel()
             if self._server.closed:
                 self.is_lost = True
                 self.lost.set()
 
-    def _hang_up_if_silent(self) -> None:
-        if self._is_stale(UNANSWERED) and not self._is_migrating:
-            with (
-                suppress(OSError, psycopg.Error),
-                socket.socket(fileno=os.dup(self._server.fileno())) as line,
-            ):
-                line.shutdown(socket.SHUT_RDWR)
+    def _hang_up(self) -> None:
+        """Fail whatever the connection's thread is waiting for."""
+        with (
+            suppress(OSError, psycopg.Error),
+            socket.socket(fileno=os.dup(self._server.fileno())) as line,
+        ):
+            line.shutdown(socket.SHUT_RDWR)
 
     def _transact(self, operations: list[Operation[Any]]) -> list[Any]:
         try:
@@ -211,9 +238,7 @@ class Postgres(Engine):
             with suppress(psycopg.Error):
                 self._server.rollback()
             raise
-        asked = time.monotonic()
         self._server.commit()
-        self._answered = asked
         return results
 
     def _failure(self, error: Exception) -> Exception:

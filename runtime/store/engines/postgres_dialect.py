@@ -6,6 +6,7 @@ for a value, `IN (SELECT value FROM json_each(?))` for a list of values, and `js
 
 import json
 import re
+import time
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -43,21 +44,31 @@ class PostgresConnection:
         server.adapters.register_loader("text", _TextLoader)
         server.adapters.register_loader("numeric", IntLoader)  # the type of a sum of integers
         self._server = server
+        self._answered = time.time()
+
+    @property
+    def silence(self) -> float:
+        """Seconds since the last answered statement was sent.
+
+        By the wall clock, since the monotonic one stands still while a machine is suspended.
+        """
+        return abs(time.time() - self._answered)
 
     def execute(self, statement: str, values: Sequence[Any] = (), /) -> Cursor:
         query, lists = _translated(statement)
-        return _Cursor(self._server).execute(query, _bound(values, lists))
+        asked = time.time()
+        cursor = _Cursor(self._server).execute(query, _bound(values, lists))
+        self._answered = asked
+        return cursor
 
     def executemany(self, statement: str, rows: Iterable[Sequence[Any]], /) -> Cursor:
-        query, lists = _translated(statement)
         cursor = _Cursor(self._server)
-        match [_bound(row, lists) for row in rows]:
-            case []:
-                pass
+        match list(rows):
             case [only]:  # which needs no pipeline
-                cursor.execute(query, only)
-            case several:
-                cursor.executemany(query, several)
+                return self.execute(statement, only)
+            case [_, *_] as several:
+                query, lists = _translated(statement)
+                cursor.executemany(query, [_bound(row, lists) for row in several])
         return cursor
 
 
