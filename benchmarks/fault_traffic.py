@@ -56,8 +56,8 @@ class Traffic:
             self._ledger(chat).parent.mkdir(parents=True)
             self._ledger(chat).write_text(END)
 
-    def config_file(self) -> Path:
-        path: Path = self._world.config_file(
+    def config(self) -> dict[str, object]:
+        config: dict[str, object] = self._world.config(
             platforms=("telegram", "discord"),
             profile={"compaction": {"threshold_messages": 16, "recent_keep": 4}},
             channels={
@@ -65,7 +65,7 @@ class Traffic:
                 "discord": {"allow_from": list(DISCORD_PEOPLE), "allow_roles": [ROLE]},
             },
         )
-        return path
+        return config
 
     async def talk(self) -> None:
         random = Random(f"talk {self._seed}")

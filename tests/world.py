@@ -247,6 +247,15 @@ class World:
         with closing(sqlite3.connect(self.data / "longthread.db")) as db:
             return db.execute(query, values).fetchall()
 
+    def tables_with(self, text):
+        """On PostgreSQL, whose files a test cannot search as it does SQLite's."""
+        tables = self.rows("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
+        return [
+            table
+            for (table,) in tables
+            if any(text.lower() in str(v).lower() for r in self.rows(f"TABLE {table}") for v in r)
+        ]
+
     def change(self, statement):
         if self.store_url:
             self.rows(statement)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from bot.app.moving import move
+from bot.app.copying import copy_data
 from bot.cli.base import configured
 from bot.config.keys import expanded
 from bot.config.settings import Settings
@@ -34,4 +34,4 @@ def backup(settings: Settings, destination: Path) -> None:
 
 
 def _from_postgres(url: str, file: Path) -> None:
-    asyncio.run(move(url, file, lambda done, steps: None, live=True))
+    asyncio.run(copy_data(url, file, lambda done, steps: None, live=True))

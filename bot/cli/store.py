@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from bot.app.moving import Place, move
+from bot.app.copying import Place, copy_data
 from bot.cli.base import configured
 from bot.config.keys import expanded
 from bot.config.settings import Settings
@@ -40,7 +40,7 @@ def copy(settings: Settings, to: str) -> None:
     if isinstance(source, Path) and isinstance(target, Path):
         raise StartError("The data is in SQLite already. `longthread backup` copies that.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    rows = asyncio.run(move(source, target, _Progress()))
+    rows = asyncio.run(copy_data(source, target, _Progress()))
     click.echo(f"Copied {rows:,} rows, and verified the copy. The source is unchanged.")
     if isinstance(target, Path):
         where = "" if target == settings.database else f", and move it to {settings.database}"

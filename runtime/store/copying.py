@@ -46,9 +46,14 @@ class _Table:
 
     def insert(self, db: Connection, rows: Sequence[Row]) -> None:
         columns = ", ".join(self.columns)
-        db.executemany(
-            f"INSERT INTO {self.name} ({columns}) VALUES ({_places(self.columns)})", rows
-        )
+        try:
+            db.executemany(
+                f"INSERT INTO {self.name} ({columns}) VALUES ({_places(self.columns)})", rows
+            )
+        except Exception as error:
+            reason = str(error).partition("\n")[0]  # the rest may quote a row
+            message = f"Cannot write {self.name} to the target: {reason}. Nothing was copied."
+            raise StartError(message) from None
 
 
 async def copy_store(source: Engine, target: Engine, progress: Progress) -> int:
@@ -91,7 +96,8 @@ def _copy(source: Connection, target: Connection, progress: Progress) -> int:
     tables = _tables()
     if used := [table.name for table in tables if next(table.pages(target), None)]:
         raise StartError(
-            f"The target is not empty: it has rows in {', '.join(used)}. Nothing was copied."
+            f"The target is not empty: it has rows in {', '.join(used)}. Nothing was copied. "
+            "Create a new database, or move the SQLite file away."
         )
     total, done = sum(table.count(source) for table in tables), 0
     for table in tables:

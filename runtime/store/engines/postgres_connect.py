@@ -51,7 +51,9 @@ def _parameters(url: str) -> dict[str, Any]:
         raise StartError(_NOT_A_URL)
     try:
         parameters = conninfo_to_dict(url)
-    except (psycopg.Error, UnicodeError):  # its message quotes the URL
+    except (psycopg.Error, UnicodeError) as error:  # its message may quote the URL
+        if unknown := re.search(r'query parameter: "(\w+)"', str(error)):
+            raise StartError(f"PostgreSQL has no parameter {unknown[1]} for its URL.") from None
         raise StartError(_NOT_A_URL) from None
     if not re.fullmatch(r"[\d,]*", str(parameters.get("port", ""))):
         raise StartError(_NOT_A_URL)

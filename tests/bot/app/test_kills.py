@@ -27,9 +27,15 @@ def again(post, at=12):
 
 async def test_eight_kills_lose_nothing(tmp_path):
     run = await play(tmp_path, kills=8, seed=1)
-    assert violations(judge(run.record)) == {}, run.log.read_text()[-5000:]
+    assert violations(judge(run.record)) == {}, run.log[-5000:]
     assert {asked.chat.partition(":")[0] for asked in run.record.asked} == {"telegram", "discord"}
     assert run.record.effects
+
+
+async def test_four_kills_of_a_leader_lose_nothing(tmp_path, postgres_url):
+    run = await play(tmp_path, kills=4, seed=1, store_url=postgres_url)
+    assert violations(judge(run.record)) == {}, run.log[-5000:]
+    assert run.takeovers
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,25 @@ async def test_a_thawed_leader_does_not_send_the_reply_that_it_had_queued(world)
         assert await world.ask("again") == "re: again"
 
 
+async def test_a_thawed_leader_sends_none_of_the_replies_that_waited_for_pacing(world):
+    chats, sent = range(5000, 5120), world.telegram.sent
+    channels = {"telegram": {"allow_from": ["*"], "rate_limit": True}}
+    async with pair(world, channels=channels) as (leader, _):
+        world.model.respond = gate = Gate(lambda seen: True)
+        for chat in chats:
+            world.telegram.say("hello", user=chat)
+        await gate.reached(len(chats))
+        gate.opened.set()
+        await until(lambda: len(sent) > 40)
+        leader.process.send_signal(signal.SIGSTOP)
+        await until(lambda: {each.chat for each in sent} == {*chats})
+        await until(lambda: not world.rows("SELECT 1 FROM outbox"))
+        before = len(sent)
+        leader.process.send_signal(signal.SIGCONT)
+        await leader.becomes("standby")
+        assert len(sent) - before <= 2  # those that it was handing to its socket
+
+
 async def test_lost_connections_are_not_counted_against_a_message(world):
     world.model.respond = gate = Gate(lambda seen: said(seen) == "slow")
     await world.start()

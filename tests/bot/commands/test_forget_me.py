@@ -72,7 +72,8 @@ class Group:
     def holders(self, word=WORD):
         """By another process: closing the database's file would drop this one's locks on it."""
         command = ["grep", "-rliF", "-e", word, "-e", json.dumps(word)[1:-1], self.world.data]
-        return subprocess.run(command, capture_output=True, text=True).stdout.split()
+        files = subprocess.run(command, capture_output=True, text=True).stdout.split()
+        return files + (self.world.tables_with(word) if self.world.store_url else [])
 
 
 @pytest.fixture
