@@ -16,6 +16,19 @@ ON_BOTH = (
     "tests/runtime/store/test_steps.py",
     "tests/runtime/store/test_segments.py",
     "tests/runtime/search/test_recall.py",
+    "tests/runtime/chats/test_meaning.py",
+    "tests/runtime/agents/test_spend.py",
+    "tests/runtime/exchange/test_appending.py",
+    "tests/runtime/exchange/test_export.py",
+    "tests/bot/app/test_retention.py",
+    "tests/bot/auth/test_pairing_decisions.py",
+    "tests/bot/commands/test_forget_me.py",
+    "tests/bot/commands/test_why.py",
+    "tests/bot/gateway/test_names.py",
+    "tests/bot/gateway/test_reading.py",
+    "tests/bot/jobs/test_configured.py",
+    "tests/bot/jobs/test_from_chat.py",
+    "tests/bot/jobs/test_triggers.py",
 )
 
 
@@ -24,7 +37,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "sqlite_only: the test looks at SQLite's files")
+    config.addinivalue_line("markers", "sqlite_only: the test needs SQLite's files or functions")
 
 
 def pytest_generate_tests(metafunc):

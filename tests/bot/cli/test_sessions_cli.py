@@ -104,6 +104,7 @@ async def test_an_export_never_replaces_the_database(world):
     assert (result.code, world.kinds()) == (1, ["user", "assistant"])
 
 
+@pytest.mark.sqlite_only
 async def test_damage_stops_an_import_and_the_readers_that_meet_it(world):
     await sessions(world, "import", "-", "--session", CHAT, stdin=log(1))
     [(page,)] = world.rows("SELECT rootpage FROM sqlite_master WHERE name = 'usage'")

@@ -10,9 +10,11 @@ from bot.app.copying import copy_data
 from runtime.errors import StartError
 from runtime.store.engines import connect_postgres
 from tests.bot.jobs.harness import HOUR, passing, schedule
+from tests.fakes.waiting import until
 from tests.postgres import PASSWORD, rows
 from tests.process import longthread
-from tests.world import ADMIN, World, calling, everything, free_port
+from tests.runtime.store.test_versions import restore
+from tests.world import ADMIN, SUMMARY, World, calling, everything, free_port
 
 ODD = "a\0b \ufdd00 ? $1 %s 😀"
 
@@ -33,7 +35,7 @@ async def file(world):
     await world.start(profile={"max_history_messages": 8})
     await world.say("The boiler's code is zanzibar")
     await world.say("/pin Answer briefly")
-    await schedule(world, every="1h")
+    await schedule(world, cron="0 * * * *")
     await world.talk(6)
     await world.say(ODD)
     await world.stop()
@@ -67,6 +69,19 @@ async def test_a_daemon_goes_on_from_the_copy(world, file, postgres_url, tmp_pat
     # Discord would drop a message whose id in the outbox had been used before.
     [(last,)] = world.rows("SELECT seq FROM sqlite_sequence WHERE name = 'outbox'")
     assert rows(postgres_url, "SELECT last_value FROM outbox_id_seq")[0][0] > last
+
+
+@pytest.mark.parametrize("version", [1, 2])
+async def test_a_releases_data_is_copied_and_brought_up_to_date(world, postgres_url, version):
+    restore(world, version)
+    await copy(world.data / "longthread.db", postgres_url)
+    assert len(rows(postgres_url, "TABLE transcript")) == len(world.kinds())
+    await world.start(store={"url": postgres_url})
+    await until(lambda: not rows(postgres_url, "TABLE chores"))
+    assert (f"User{ADMIN}",) in rows(postgres_url, "SELECT name FROM speakers")
+    await world.daemon.settled()
+    await world.say("hello")
+    assert SUMMARY in everything(world.last)
 
 
 async def test_a_target_that_is_not_empty_is_refused(file, postgres_url):

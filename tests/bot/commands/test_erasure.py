@@ -14,6 +14,7 @@ from tests.fakes.waiting import until
 from tests.world import ADMIN, MEMBER
 
 WORD = "xylophone"
+pytestmark = pytest.mark.sqlite_only
 
 
 @pytest.fixture(autouse=True)

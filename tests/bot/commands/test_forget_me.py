@@ -366,6 +366,7 @@ async def test_after_a_stop_in_the_middle_it_is_finished(group, monkeypatch, sto
     assert "re: tuba" in everything(group.world.last)
 
 
+@pytest.mark.sqlite_only
 async def test_a_reader_delays_it_across_a_restart(group):
     await group.start()
     await group.ask(ANN, WORD)

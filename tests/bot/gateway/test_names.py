@@ -67,6 +67,7 @@ async def test_a_name_goes_with_its_last_entry_under_retention(world):
 
 
 @pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.sqlite_only
 async def test_a_releases_chats_have_their_names_before_anyone_writes(world, version):
     restore(world, version)
     await world.start()

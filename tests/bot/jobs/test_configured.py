@@ -131,7 +131,7 @@ async def test_a_job_that_failures_paused_resumes_once_it_is_mended(world, how):
     else:
         await reload(world, HOURLY | {"prompt": "mended"})
     await passing(world, HOUR)
-    assert world.rows("SELECT state FROM job_runs WHERE slot") == [("ok",)]
+    assert world.rows("SELECT state FROM job_runs WHERE slot IS NOT NULL") == [("ok",)]
 
 
 async def test_a_refused_delivery_is_a_state_of_its_own_and_an_admin_is_told(world):
@@ -235,6 +235,7 @@ async def test_a_thousand_jobs_cost_no_more_tasks_than_one(world):
     assert sorted(states(world)) == ["missed", "ok", "ok"]
 
 
+@pytest.mark.sqlite_only
 async def test_one_unusable_schedule_stops_no_other_job(world):
     await start(world, DAILY | {"name": "broken"}, HOURLY)
     world.change(

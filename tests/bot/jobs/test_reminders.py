@@ -100,6 +100,7 @@ async def test_in_a_group_only_whoever_asked_is_notified(world, how):
     assert not any("tg://" in entity.get("url", "") for entity in sent.entities)
 
 
+@pytest.mark.sqlite_only
 async def test_a_job_stored_by_the_release_runs_and_notifies_its_maker(world):
     await start(world)
     await schedule(world, IN_GROUP, delay="2m")

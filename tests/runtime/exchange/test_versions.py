@@ -8,6 +8,7 @@ import json
 from pathlib import Path
 
 import aiohttp
+import pytest
 
 from tests.bot.app.test_retention import WEEK, say, wait
 from tests.bot.cli.test_sessions_cli import CHAT, sessions
@@ -75,6 +76,7 @@ async def test_notes_a_quote_and_the_choice_of_model_come_along(world):
     assert await world.say("hi", user=MEMBER) == ["from its own"]
 
 
+@pytest.mark.sqlite_only
 async def test_a_gateway_chat_comes_back_under_its_own_id(world):
     async with aiohttp.ClientSession() as http:
         api = Caller(world, http)
