@@ -44,7 +44,7 @@ def _opened(pieces: Sequence[Piece], label: str, mention: Mention) -> list[Piece
 def _write_without_usernames(runs: Sequence[TextRun], limit: int) -> Piece | None:
     def harmless(run: TextRun) -> TextRun:
         is_code = run.style.code or run.style.fence is not None
-        return run if is_code else replace(run, text=_without_usernames(run.text))
+        return run if is_code else run._replace(text=_without_usernames(run.text))
 
     piece = telegram.write([*map(harmless, runs)], limit)
     return piece if piece and len(piece.spans) < telegram.MOST_SPANS else None  # one is ours

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, takewhile
 from operator import attrgetter
@@ -180,7 +180,7 @@ class _Document:
     def _indent(self) -> None:
         for indent in self._indents:
             run = indent.first or TextRun(indent.rest, Style(marker=True))
-            self.runs.append(TextRun(run.text, replace(run.style, quoted=bool(self._quotes))))
+            self.runs.append(TextRun(run.text, run.style._replace(quoted=bool(self._quotes))))
             indent.first = None
 
 
@@ -196,12 +196,12 @@ def inline_runs(parent: Token, base: Style, longest_url: int) -> Iterator[TextRu
         elif token.type == "image":
             yield from _link(token, token.content, str(token.attrs["src"]), style, longest_url)
         elif token.type == "code_inline":
-            yield TextRun(token.content, replace(base, code=True))
+            yield TextRun(token.content, base._replace(code=True))
         elif token.type == "text":
             yield TextRun(token.content, style)
         elif token.nesting > 0:
             emphasis = dict.fromkeys((*style.emphasis, _EMPHASIS[token.tag]))
-            styles.append(replace(style, emphasis=tuple(emphasis)))
+            styles.append(style._replace(emphasis=tuple(emphasis)))
         else:
             styles.pop()
 
@@ -222,7 +222,7 @@ def _link(token: Token, label: str, url: str, style: Style, longest_url: int) ->
     elif len(url) > longest_url or "://" in label:  # a label must not pose as another URL
         yield TextRun(f"{label} ({url})", style)
     else:
-        yield TextRun(label, replace(style, url=url))
+        yield TextRun(label, style._replace(url=url))
     if title := token.attrs.get("title"):
         yield TextRun(f' "{title}"', style)
 

@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 from channels.base import Piece
 from channels.outbox.splitting import best_cut
@@ -13,9 +13,8 @@ _MOST_RUNS = 400  # in one piece; it bounds the work of finding where the piece 
 _VISIBLE = re.compile(r"\S")
 
 
-@dataclass(frozen=True, slots=True)
-class Style:
-    """How a `TextRun` is formatted."""
+class Style(NamedTuple):
+    """How a `TextRun` is formatted. A tuple, since every preview compares and hashes hundreds."""
 
     quoted: bool = False
     heading: int = 0  # the heading's level, or 0
@@ -26,8 +25,7 @@ class Style:
     marker: bool = False  # a list item's bullet or number
 
 
-@dataclass(frozen=True, slots=True)
-class TextRun:
+class TextRun(NamedTuple):
     text: str
     style: Style = Style()
 

@@ -218,8 +218,9 @@ class Previews:
             turn.calling = False
         if handle and handle != current:
             turn.handles.append(handle)
-            platform.to_withdraw.add((turn.session_id, handle))
-            await self._save(platform)
+            if not turn.has_draft:  # a draft fades by itself, so a restart need not know of it
+                platform.to_withdraw.add((turn.session_id, handle))
+                await self._save(platform)
         return handle is not None
 
     async def _withdraw_after_turn(self, turn: _Turn, follower: asyncio.Task[None]) -> None:
@@ -241,8 +242,9 @@ class Previews:
                 continue
             except SendRefused as error:
                 log.info("%s: a preview cannot be withdrawn: %s", session_id, error)
-            platform.to_withdraw.discard((session_id, handle))
-            await self._save(platform)
+            if (session_id, handle) in platform.to_withdraw:
+                platform.to_withdraw.remove((session_id, handle))
+                await self._save(platform)
             return
 
     async def _save(self, platform: _Platform) -> None:
