@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from benchmarks.bench import cost, long_chat, speed
+from benchmarks.bench import cost, load, long_chat, speed
 from benchmarks.bench.billing import Bill
 from benchmarks.bench.peers import DEFAULT, FLOOR, LONGTHREAD, TUNED, Floor, Longthread, Setup
 from benchmarks.bench.process import started
@@ -53,6 +53,14 @@ async def test_a_summary_is_recognised_and_billed(tmp_path):
     assert (stage.answered, stage.open) == (8, {})
     assert stage.calls - 8 == stage.summaries > 0
     assert stage.bill.total > stage.bill.largest > 0
+
+
+@on_linux
+async def test_a_streamed_answer_in_markdown_is_recognised(tmp_path, monkeypatch):
+    monkeypatch.setattr(load, "EARLIER_TURNS", 1)
+    monkeypatch.setattr(load, "TOKENS_A_SECOND", 5000)
+    _, shown = ours(await load.streamed(Run([Longthread()], tmp_path, size=1)))
+    assert shown >= 1
 
 
 @on_linux
