@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Self
 from zoneinfo import ZoneInfo
@@ -59,6 +60,11 @@ class LimitSettings(Caps):
     messages_per_minute: Count = 30
     retention_days: Count = 0
     jobs_per_chat: Count = 20
+
+
+@cache
+def _no_overrides() -> ChatSettings:
+    return ChatSettings()
 
 
 class Settings(BaseSettings):
@@ -129,7 +135,7 @@ class Settings(BaseSettings):
         overrides: dict[str, object] = {}
         for chat in filter(None, map(self.chats.get, reversed(self.levels(session_id)))):
             overrides |= {key: getattr(chat, key) for key in chat.model_fields_set}
-        return ChatSettings().model_copy(update=overrides)
+        return _no_overrides().model_copy(update=overrides) if overrides else _no_overrides()
 
     def levels(self, session_id: str) -> tuple[str, ...]:
         """The chat, and those that it lies beneath, the nearest first."""

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from functools import lru_cache
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -127,7 +128,8 @@ def always(tags: Tags) -> Callable[[Arguments], Tags]:
 READ_ONLY = always(Tags(read_only=True))
 
 
-def _compact_schema(arguments: type[Arguments]) -> dict[str, object]:
+@lru_cache(256)  # each job and subagent gets a toolbox of its own
+def _compact_schema(arguments: type[Arguments]) -> Mapping[str, object]:
     """The schema without needless keywords, which cost tokens on every call.
 
     All is still checked.
