@@ -15,6 +15,7 @@ from bot.commands.access import ACTIONS
 from bot.config.live import Config, Configured
 from bot.config.settings import Settings
 from bot.inbox.dispatch import Inbox
+from bot.inbox.pairings import BatchPairings
 from bot.inbox.throttle import Throttle
 from bot.texts import access, bans
 from bot.texts.language import speaking
@@ -54,8 +55,10 @@ class MessageReceiver(Configured):
 
     async def receive(self, batch: Sequence[Incoming]) -> None:
         verdicts: list[Inbound | Outbound] = []
-        paired: dict[str, bool] = {}
+        pairings = BatchPairings(self._pairing)
         async with self._in_order:
+            unlisted = (each for each in batch if not is_allowed(each, self.settings))
+            await pairings.look_up({each.message.sender for each in unlisted})
             for incoming in _link_comments_to_forwards(batch):
                 sender = incoming.message.sender
                 if self._people.roster.is_banned(sender):
@@ -66,10 +69,7 @@ class MessageReceiver(Configured):
                     continue
                 await self._people.claims.note_exposure(incoming.message)
                 incoming = self._without_claim_code(incoming)
-                listed = is_allowed(incoming, self.settings)
-                if not listed and sender not in paired:
-                    paired[sender] = await self._pairing.is_approved(sender)
-                if listed or paired[sender]:
+                if is_allowed(incoming, self.settings) or await pairings.is_approved(sender):
                     await self._people.note(incoming)
                     with self._people.in_language_of(incoming.message.session_id):
                         verdicts += self._screen(incoming)
@@ -77,7 +77,7 @@ class MessageReceiver(Configured):
                     if (message := incoming.message).addressed:  # for the refusal's language
                         await self._people.parents.note(message.session_id, incoming.places)
                     with speaking(self._language_for_stranger(incoming)):
-                        verdicts += await self._refuse_stranger(incoming)
+                        verdicts += await self._refuse_stranger(incoming, pairings)
         messages = [verdict for verdict in verdicts if isinstance(verdict, Inbound)]
         refusals = [verdict for verdict in verdicts if isinstance(verdict, Outbound)]
         if verdicts:
@@ -109,7 +109,9 @@ class MessageReceiver(Configured):
         app_tag = "" if message.in_group else incoming.language
         return self._people.languages.of(message.session_id, app_tag)
 
-    async def _refuse_stranger(self, incoming: Incoming) -> list[Inbound | Outbound]:
+    async def _refuse_stranger(
+        self, incoming: Incoming, pairings: BatchPairings
+    ) -> list[Inbound | Outbound]:
         message = _labelled(incoming)
         if not message.addressed and parse_command(message.text)[0] not in COMMANDS:
             return []
@@ -121,7 +123,7 @@ class MessageReceiver(Configured):
         channel = self.settings.channels.configured()[message.sender_id.platform]
         if not refusal or message.in_group or not channel.pairing:
             return refusal
-        if request := await self._pairing.open(message):
+        if request := await pairings.open(message):
             await self._people.note(incoming)  # for the language of their welcome
         more = access.your_code(request.code) if request else access.TOO_MANY_ASKING
         return [Outbound(message.session_id, f"{text}\n\n{more}", priority=Priority.REFUSAL)]

@@ -54,6 +54,19 @@ async def test_codes_are_few_last_an_hour_and_can_be_denied(world):
     assert await knock(world, 2) != codes[1]
 
 
+async def test_in_a_crowd_the_first_get_codes_and_an_earlier_request_keeps_its_own(world):
+    await world.start()
+    code = await knock(world)
+    world.clock.advance(61)
+    crowd, now = range(1, 2 * MOST_PENDING), int(world.clock.now())
+    for user in crowd:
+        world.telegram.say("hello", user=user, date=now)
+    await world.say("hello", user=STRANGER, date=now)
+    with_code = [user for user in crowd if "/approve" in world.telegram.texts(user)[0]]
+    assert with_code == list(range(1, MOST_PENDING))
+    assert world.telegram.texts(STRANGER)[1].endswith(code)
+
+
 async def test_there_is_no_code_in_a_group_or_with_pairing_off(world):
     await world.start()
     assert "/approve" not in (await world.say("/help", user=STRANGER, chat=GROUP))[0]

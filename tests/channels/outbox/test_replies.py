@@ -163,6 +163,7 @@ async def test_a_private_telegram_chat_gets_a_styled_draft_that_outlasts_other_m
     drafts = world.telegram.drafts
     await ticking(world, lambda: drafts)
     assert (drafts[0].text, drafts[0].entities[0]["type"]) == ("One", "bold")
+    assert not stored_previews(world)
     await world.ask("/status")
     await until(lambda: not world.rows("SELECT * FROM outbox"))
     await ticking(world, lambda: len(drafts) == 2)
