@@ -294,8 +294,8 @@ def test_text_without_markup_does_not_load_the_parser():
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
-BLOCKS = "a|**b** c|*d|# h|- i|1. n|  in|    code|> q|> q\n>|```\nx|```py\nx|~~~\nx|---|-|***"
-LINES = st.sampled_from([*BLOCKS.split("|"), "a|b", "-|-", "\r", "", "", "", "", "", ""])
+STARTS = "a|**b** c|*d|# h|- i|1. n|  in|    code|> q|> q\n>|```\nx|```py\nx|~~~\nx|---|-|***"
+LINES = st.sampled_from([*STARTS.split("|"), "a|b", "-|-", "\r", "", "", "", "", "", ""])
 
 
 @settings(max_examples=500)
