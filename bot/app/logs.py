@@ -12,7 +12,7 @@ from typing import Any
 
 from bot.config.logs import LogSettings
 from runtime.events import Occurrence
-from runtime.system.masking import mask
+from runtime.system.masking import masker
 from runtime.system.trace import current_trace, tracing
 
 log = logging.getLogger("events")
@@ -27,7 +27,7 @@ class _Formatter(logging.Formatter):
 
     def __init__(self, secrets: Iterable[str]) -> None:
         super().__init__()
-        self._secrets = frozenset(secrets)
+        self._mask = masker(secrets)
 
     def _parts(self, record: logging.LogRecord) -> tuple[dict[str, str], dict[str, Any]]:
         """The fields that every line has, and an event's own fields."""
@@ -54,7 +54,7 @@ class _Formatter(logging.Formatter):
             return [self._masked(item) for item in value]
         if value is None or isinstance(value, int | float):
             return value
-        return mask(str(value), self._secrets)
+        return self._mask(str(value))
 
 
 class JsonFormatter(_Formatter):

@@ -132,10 +132,12 @@ class Settings(BaseSettings):
 
     def chat(self, session_id: str) -> ChatSettings:
         """A chat's overrides, each from the nearest table that sets it: its own, or one above."""
+        if not self.chats:
+            return _no_overrides()
         overrides: dict[str, object] = {}
         for chat in filter(None, map(self.chats.get, reversed(self.levels(session_id)))):
             overrides |= {key: getattr(chat, key) for key in chat.model_fields_set}
-        return _no_overrides().model_copy(update=overrides) if overrides else _no_overrides()
+        return _no_overrides().model_copy(update=overrides)
 
     def levels(self, session_id: str) -> tuple[str, ...]:
         """The chat, and those that it lies beneath, the nearest first."""

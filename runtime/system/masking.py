@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 
 SHORTEST_SECRET = 6  # a shorter key is a local server's placeholder; masking it garbles the text
 
@@ -14,8 +14,15 @@ def mask(
     text: str, secrets: Iterable[str], marker: str = "[secret]", *, shortest: int = SHORTEST_SECRET
 ) -> str:
     """Replace each secret as it is, and as JSON, `repr` or a URL escapes it, once or twice."""
+    return masker(secrets, marker, shortest=shortest)(text)
+
+
+def masker(
+    secrets: Iterable[str], marker: str = "[secret]", *, shortest: int = SHORTEST_SECRET
+) -> Callable[[str], str]:
+    """`mask`, for many texts."""
     long_enough = frozenset(secret for secret in secrets if len(secret) >= shortest)
-    return _pattern(long_enough).sub(lambda _: marker, text) if long_enough else text
+    return partial(_pattern(long_enough).sub, lambda _: marker) if long_enough else str
 
 
 def mask_lookalikes(key: str) -> str:
