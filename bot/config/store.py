@@ -4,12 +4,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, SecretStr
 
+from runtime.store.engines import URL_FORM, is_postgres_url
 from runtime.system.section import Secret, Section
 
 
 def _of_postgres(url: SecretStr) -> SecretStr:
-    if not url.get_secret_value().startswith(("postgresql://", "postgres://")):
-        raise ValueError("must look like postgresql://user:password@host/database; unset is SQLite")
+    if not is_postgres_url(url.get_secret_value()):
+        raise ValueError(URL_FORM)
     return url
 
 

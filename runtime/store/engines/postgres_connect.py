@@ -8,6 +8,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from runtime.errors import StartError
+from runtime.store.engines import URL_FORM, is_postgres_url
 from runtime.system.masking import mask
 
 OLDEST_POSTGRES = 14  # for idle_session_timeout
@@ -39,15 +40,11 @@ _SESSION = f"""
     SELECT set_config('synchronous_commit', 'on', false)
         WHERE current_setting('synchronous_commit') = 'off'
 """
-_NOT_A_URL = (
-    "The database's URL must look like postgresql://user:password@host:5432/database, "
-    "with any @ / ? # % or space in the password percent-encoded."
-)
+_NOT_A_URL = f"The database's URL {URL_FORM}."
 
 
 def _parameters(url: str) -> dict[str, Any]:
-    # After a stray @ or /, the rest of a password would be taken for the host, and be shown.
-    if not re.fullmatch(r"postgres(ql)?://([^@/?#]*@)?[^@]*", url):
+    if not is_postgres_url(url):
         raise StartError(_NOT_A_URL)
     try:
         parameters = conninfo_to_dict(url)

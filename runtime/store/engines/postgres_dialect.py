@@ -19,14 +19,19 @@ from psycopg.types.numeric import IntLoader
 from runtime.store.engines.base import Cursor
 
 # PostgreSQL's JSON parser refuses a NUL or half a surrogate pair anywhere in the document.
+# Replacing those is slow, so it is done only after a refusal.
 FUNCTIONS = (
-    r"""CREATE FUNCTION json_extract(document text, path text) RETURNS text IMMUTABLE RETURN
-        regexp_replace(
-            replace(document, E'\\\\', E'\\u005c'),
-            E'\\\\u0000|\\\\ud[89ab]..(?!\\\\ud[c-f])|(?<!\\\\ud[89ab]..)\\\\ud[c-f]..',
-            E'\\\\ufffd',
-            'g'
-        )::json ->> substr(path, 3)""",
+    r"""CREATE FUNCTION json_extract(document text, path text) RETURNS text IMMUTABLE
+        LANGUAGE plpgsql AS $$ BEGIN
+            RETURN document::json ->> substr(path, 3);
+        EXCEPTION WHEN data_exception THEN
+            RETURN regexp_replace(
+                replace(document, E'\\\\', E'\\u005c'),
+                E'\\\\u0000|\\\\ud[89ab]..(?!\\\\ud[c-f])|(?<!\\\\ud[89ab]..)\\\\ud[c-f]..',
+                E'\\\\ufffd',
+                'g'
+            )::json ->> substr(path, 3);
+        END $$""",
     """CREATE FUNCTION json_extract(document text, one text, other text) RETURNS text IMMUTABLE
         RETURN json_build_array(json_extract(document, one), json_extract(document, other))""",
 )

@@ -4,17 +4,18 @@ import asyncio
 import json
 import signal
 
-import psycopg
 import pytest
 
 from benchmarks.takeover import play
 from bot.app.daemon import Daemon
-from bot.auth.client import LEADS_ELSEWHERE
+from bot.auth.client import LEADS_ELSEWHERE, call
+from bot.auth.token import announcing
 from bot.config.load import settings_from
+from bot.gateway import standing_by
+from runtime.errors import StartError
 from runtime.store.base import StoreError
 from runtime.store.engines import connect_postgres
-from runtime.store.engines import postgres as engine
-from runtime.store.lock import DAEMON
+from runtime.store.lock import DAEMON, exclusive
 from runtime.store.migrations import APPLICATION_ID
 from tests.bot.jobs.harness import HOUR, HOURLY
 from tests.fakes.openai_api import FakeOpenAI
@@ -123,7 +124,7 @@ async def test_a_daemon_waits_for_a_database_that_is_down(world, postgres, caplo
 
 
 async def test_a_silent_server_is_given_up(postgres_url, monkeypatch):
-    monkeypatch.setattr(engine, "UNANSWERED", 1)
+    monkeypatch.setattr("runtime.store.engines.postgres.UNANSWERED", 1)
     async with Line(postgres_url) as line:
         database = await connect_postgres(line.url)
         await database.hold_while_alive()
@@ -135,6 +136,8 @@ async def test_a_silent_server_is_given_up(postgres_url, monkeypatch):
 
 
 async def test_a_leader_that_froze_in_a_pipeline_loses_the_lock(postgres_url):
+    import psycopg
+
     waiting = await connect_postgres(postgres_url)
     frozen = psycopg.connect(postgres_url, autocommit=True).pgconn
     lock = f"SELECT pg_advisory_lock({APPLICATION_ID}, hashtext(current_schema() || ' daemon'))"
@@ -170,3 +173,12 @@ async def test_commands_beside_a_standby_on_another_machine(world):
         await longthread("config", "set", "channels.telegram.allow_from", STRANGER, *there)
         await leader.kill()
         assert await world.ask("hello", user=STRANGER) == "re: hello"
+
+
+async def test_a_command_in_the_standbys_container_names_the_leaders(world):
+    """The two share data_dir, and the leader's address there leads to the standby."""
+    settings = settings_from(world.config(gateway={"token": "a-token"}))
+    with exclusive(world.data, DAEMON), announcing(world.data, f"http://127.0.0.1:{world.port}"):
+        async with standing_by(settings.gateway, world.health):
+            with pytest.raises(StartError, match=LEADS_ELSEWHERE):
+                await call(settings, "jobs/run", name="digest")

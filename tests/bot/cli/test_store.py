@@ -1,7 +1,10 @@
 """`longthread store copy`, and what the commands say of a PostgreSQL database they cannot use."""
 
+import asyncio
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -11,7 +14,7 @@ from runtime.errors import StartError
 from runtime.store.engines import connect_postgres
 from tests.bot.jobs.harness import HOUR, passing, schedule
 from tests.fakes.waiting import until
-from tests.postgres import PASSWORD, rows
+from tests.postgres import PASSWORD, programs, rows
 from tests.process import longthread
 from tests.runtime.store.test_versions import restore
 from tests.world import ADMIN, SUMMARY, World, calling, everything, free_port
@@ -192,6 +195,23 @@ async def test_another_kind_of_url_is_a_fault_in_the_configuration(world):
     assert (ended.code, "store.url" in ended.err, "hunter22" in ended.err) == (2, True, False)
 
 
+async def test_pg_dump_restores_to_a_database_that_works(file, postgres):
+    one, other = postgres.new_database(), postgres.new_database()
+    await copy(file, one)
+    dump = await asyncio.to_thread(subprocess.check_output, [programs() / "pg_dump", one])
+    psql = programs() / "psql", "--set=ON_ERROR_STOP=1", other
+    await asyncio.to_thread(subprocess.check_output, psql, input=dump)
+    await copy(other, file.with_name("back.db"))
+    assert contents(file.with_name("back.db")) == contents(file)
+    assert rows(other, """SELECT json_extract('{"a": 1}', '$.a', '$.b')""") == [('["1", null]',)]
+
+
 async def test_a_database_in_another_encoding_is_refused(postgres):
     with pytest.raises(StartError, match="LATIN1"):
         await connect_postgres(postgres.new_database("ENCODING LATIN1 TEMPLATE template0"))
+
+
+async def test_without_the_extra_it_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "runtime.store.engines.postgres", None)
+    with pytest.raises(StartError, match=r"pip install '.\[postgres\]'"):
+        await connect_postgres("postgresql://127.0.0.1:1/unused")
