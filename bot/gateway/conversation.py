@@ -9,6 +9,7 @@ from bot.gateway.updates import Update
 
 if TYPE_CHECKING:
     from bot.app.app import App
+    from bot.gateway.markdown import Node
 
 
 async def is_running(backend: "App", session_id: str, newest: Sequence[Update]) -> bool:
@@ -20,10 +21,14 @@ async def is_running(backend: "App", session_id: str, newest: Sequence[Update]) 
     return is_answering or any(parse_command(m.text)[0] in ("", "retry") for m in waiting)
 
 
-def presented(page: Sequence[Update], open_tags: set[str], *, is_newest: bool) -> list[Update]:
-    """The messages, with their Markdown as a `tree`, and whether their buttons are `answered`."""
+def tree(markdown: str) -> "list[Node]":
     from bot.gateway.markdown import tree  # not at the start: it loads the parser
 
+    return tree(markdown)
+
+
+def presented(page: Sequence[Update], open_tags: set[str], *, is_newest: bool) -> list[Update]:
+    """The messages, with their Markdown as a `tree`, and whether their buttons are `answered`."""
     said_later: set[str] = set()
     shown = []
     for message in reversed(page):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from bot.commands.questions import open_tags
-from bot.gateway import conversation, markdown
+from bot.gateway import conversation
 from bot.gateway import transcript as entries
 from bot.gateway.channel import ApiMessage
 from bot.gateway.updates import Update
@@ -97,7 +97,7 @@ async def messages(backend: "App", session_id: str, before: int | None = None) -
         "events": await asyncio.to_thread(conversation.presented, page, tags, is_newest=is_newest),
         "before": older,
         "running": running,
-        "preview": {"text": preview, "tree": await asyncio.to_thread(markdown.tree, preview)},
+        "preview": {"text": preview, "tree": await asyncio.to_thread(conversation.tree, preview)},
     }
 
 

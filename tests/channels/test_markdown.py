@@ -287,7 +287,7 @@ def test_the_work_grows_in_step_with_hostile_input(render, unit):
 
 def test_text_without_markup_does_not_load_the_parser():
     check = (
-        "import sys; from channels.markdown import for_discord, for_telegram;"
+        "import sys, bot.cli.talk; from channels.markdown import for_discord, for_telegram;"
         "[render('Set allow_from (see [1]) - 2 < 3!') for render in (for_discord, for_telegram)];"
         "sys.exit('markdown_it' in sys.modules)"
     )
