@@ -30,6 +30,7 @@ from benchmarks.bench.peers import (
 from benchmarks.bench.report import NANOBOT, Row, circumstances, table
 from benchmarks.bench.run import Run
 from benchmarks.bench.speed import cpu, crowd, flat, idle, latency, start
+from benchmarks.bench.storage import disk, imports, large
 
 SCENARIOS = {
     s.__name__: s
@@ -44,6 +45,9 @@ SCENARIOS = {
         photos,
         crowd,
         long,
+        disk,
+        imports,
+        large,
         pruning,
         cost,
         busy,

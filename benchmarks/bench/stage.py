@@ -90,7 +90,7 @@ class Stage:
         self.open[n] = Exchange(n, chat, f"{text} Ref{n}.", f"{reply} Ack{n}.", answered)
         return self.open[n]
 
-    def say(self, chat: int, **content: object) -> None:
+    def say(self, chat: int, /, **content: object) -> None:
         person = {"id": chat, "is_bot": False, "first_name": "Sam"}
         message = self._message(chat, person) | content
         self._updates.append({"update_id": next(self._update_ids), "message": message})
