@@ -25,7 +25,7 @@ KEY_BYTES = 5  # four that are searched, and one that is compared
 _COUNTS = 2**16 // SHELF
 
 LARGEST_MERGE = 600_000  # bytes
-_MERGED_AT_ONCE = 3  # at least, while the shelf is filling
+_LARGEST_SHARE = 0.45  # of one segment in a merge, while the shelf is filling
 
 
 @dataclass(slots=True)
@@ -61,7 +61,7 @@ class Segment:
 
 
 def merge_shelf(db: Connection, chat: int, shelf: int, *, is_full: bool, above: int = 0) -> None:
-    """Merge the smallest segments that begin above an id, if they are alike in size.
+    """Merge the smallest segments that begin above an id, if none of them outweighs the rest.
 
     So a posting is rewritten only a few times. On a full shelf, their sizes do not matter.
     """
@@ -70,16 +70,14 @@ def merge_shelf(db: Connection, chat: int, shelf: int, *, is_full: bool, above: 
         " ORDER BY size, first_id"
     )
     span = max(above + 1, shelf * SHELF), (shelf + 1) * SHELF
-    chosen: list[int] = []
-    total = 0
-    for first_id, size in db.execute(query, (chat, *span)).fetchall():
-        if total + size > LARGEST_MERGE or (chosen and not is_full and size > 1.5 * total):
-            break
-        chosen.append(first_id)
-        total += size
-    if len(chosen) >= (2 if is_full else _MERGED_AT_ONCE):
+    smallest = db.execute(query, (chat, *span)).fetchall()
+    count = total = 0
+    for number, (_, size) in enumerate(smallest, 1):
+        if (total := total + size) <= LARGEST_MERGE and (is_full or size <= _LARGEST_SHARE * total):
+            count = number
+    if count > 1:
         merged = Segment()
-        for first_id in sorted(chosen):
+        for first_id, _ in sorted(smallest[:count]):
             segment = _take(db, chat, first_id)
             merged.lengths |= segment.lengths
             for key, packed in segment.postings.items():

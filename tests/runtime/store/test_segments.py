@@ -6,6 +6,7 @@ import sqlite3
 import struct
 from collections import Counter, defaultdict
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -78,10 +79,12 @@ async def test_postings_survive_merging_and_expiry(store, seed):
     assert await indexed(store) == counted(entries[gone:])
 
 
-async def test_a_search_after_every_message_leaves_few_segments(store):
-    for entry in talk(0, 150):
-        await store.commit(Change("s", [entry]))
-        await store.index.matches("s", [], 0, entry.id)
+@pytest.mark.parametrize("searched_every", [1, 10])
+async def test_frequent_searches_leave_few_segments(store, searched_every):
+    for number, entry in enumerate(talk(0, 150)):
+        await store.commit(Change("s", [entry if number else replace(entry, text="1")]))
+        if number % searched_every == 0:
+            await store.index.matches("s", [], 0, entry.id)
     [(segments,)] = await store._database.rows("SELECT count(*) FROM segments")
     assert segments < 10
 
