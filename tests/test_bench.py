@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from benchmarks.bench import cost, load, long_chat, speed
+from benchmarks.bench import cost, load, long_chat, speed, storage
 from benchmarks.bench.billing import Bill
 from benchmarks.bench.peers import DEFAULT, FLOOR, LONGTHREAD, TUNED, Floor, Longthread, Setup
 from benchmarks.bench.process import started
@@ -136,3 +136,9 @@ def test_the_cache_reads_a_shared_prefix_and_nothing_after_a_change():
 def test_the_ratio_is_to_the_better_configuration(default, tuned, judged):
     cells = {LONGTHREAD: 5.0, DEFAULT: default, TUNED: tuned}
     assert Row("work", "ms", 0.1, NANOBOT, cells=cells).judged() == judged
+
+
+@on_linux
+async def test_the_large_file_is_erased_and_expired(tmp_path):
+    rows = await storage.large(Run([Longthread()], tmp_path, size=200, repeats=1))
+    assert [type(cell) for cell in ours(rows)] == [float] * 9

@@ -182,6 +182,9 @@ _3_MEMORY_AND_REMINDERS = (
     # SQLite uses a partial index only for its very condition, and PostgreSQL has no NOT on numbers.
     "DROP INDEX inbox_unfinished",
     "CREATE INDEX inbox_unfinished ON inbox (id) WHERE done = 0",
+    # Nearly all rows are answered ones, which /forget need not read.
+    "DROP INDEX inbox_by_session",
+    "CREATE INDEX inbox_unanswered ON inbox (session_id) WHERE done != 1",
     "DROP INDEX jobs_by_slot",
     "CREATE INDEX jobs_by_slot ON jobs (next_at) WHERE paused = 0",
     "DROP INDEX job_runs_unsettled",

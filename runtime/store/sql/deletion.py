@@ -35,7 +35,7 @@ def erase(db: Connection, session_id: str) -> None:
         db.execute(f"DELETE FROM {table} WHERE session_id = ?", (session_id,))
     db.execute("DELETE FROM outbox WHERE session_id = ? AND refused IS NOT NULL", (session_id,))
     # Of the finished messages, only those that were set aside still hold their text.
-    db.execute("DELETE FROM inbox WHERE session_id = ? AND done = 2", (session_id,))
+    db.execute("DELETE FROM inbox WHERE session_id = ? AND done != 1 AND done != 0", (session_id,))
 
 
 def erase_entries(db: Connection, chore: Chore) -> int | None:
@@ -50,8 +50,8 @@ def erase_entries(db: Connection, chore: Chore) -> int | None:
 
 def erase_events(db: Connection, chore: Chore) -> int | None:
     """Those of the messages that wait behind /forget stay, since they are no part of the past."""
-    query = "SELECT session_id, key FROM inbox WHERE done = 0 ORDER BY id"
-    waiting = [key for chat, key in db.execute(query) if chat == chore.session_id]
+    query = "SELECT key, done FROM inbox WHERE session_id = ? AND done != 1 ORDER BY id"
+    waiting = [key for key, done in db.execute(query, (chore.session_id,)) if not done]
     kept = set(map(trace_of, waiting[1:]))
     rows = next_events(db, chore.session_id, chore.reached, chore.through)
     delete_events(db, (event_id for event_id, trace_id, *_ in rows if trace_id not in kept))
