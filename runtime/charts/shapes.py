@@ -41,9 +41,8 @@ def as_rows(rows: Any, columns: Sequence[str]) -> tuple[list[str], list[Row]]:
     if isinstance(rows := unquoted(rows), str):
         rows = rows.splitlines()
     if isinstance(rows, dict):
-        if all(isinstance(column, list) for column in rows.values()) and is_text(
-            next(iter(rows.values()), ())
-        ):
+        in_columns = all(isinstance(column, list) for column in rows.values())
+        if in_columns and is_text(_cells(next(iter(rows.values()), ()))):
             if len(set(map(len, rows.values()))) > 1:
                 raise BadRows(f"The columns differ in length. {SHAPE}")
             columns, rows = list(rows), list(map(list, zip(*rows.values(), strict=True)))

@@ -133,6 +133,7 @@ def test_a_list_of_expenses_is_added_up_and_the_model_is_told():
         ("line", [["a", *range(9)]], "9 series"),
         ("line", [{"m": "a"} | {f"s{n}": n for n in range(30)}] * 2, "30 series"),
         ("line", [["a", 1]] * (MOST_ROWS + 2), f"up to {MOST_ROWS}"),
+        ("line", {"month": [{"name": "Jan"}], "sum": [1]}, "A cell must be"),
         ("pie", ROWS, "one column"),
         ("pie", [["a", 1], ["b", -1]], "above zero"),
     ],
