@@ -84,7 +84,9 @@ async def test_minutes_of_409_fail_healthz_spare_discord_and_pass_alone(world, c
     assert "second poller" in body["checks"]["telegram"]
     assert "second poller" in caplog.text
     world.telegram.heal()
-    await until(lambda: world.telegram.polling and world.telegram.texts(ADMIN) == ["re: meanwhile"])
+    await until(lambda: world.telegram.polling)
+    # The pauses make the clock race, so the reply may have had a preview.
+    await until(lambda: [sent.text for sent in world.telegram.visible(ADMIN)] == ["re: meanwhile"])
     assert (await world.health())[0] == 503  # the other poller may only be pausing
     world.clock.advance(RIVAL_GONE_AFTER)
     assert (await world.health())[0] == 200
