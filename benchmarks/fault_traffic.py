@@ -120,6 +120,8 @@ class Traffic:
             await asyncio.sleep(0.1)
             return SUMMARY
         numbers = [int(n) for n in re.findall(r"question (\d+)", said(seen))]  # joined, if several
+        if not numbers:  # the daemon asks whether the provider is down
+            return "OK"
         await asyncio.sleep(Random(f"model {self._seed} {numbers[-1]}").uniform(0, 0.1))
         last, with_tool = seen.messages[-1], [n for n in numbers if n in self._with_tool]
         if last.role == "tool":

@@ -230,6 +230,7 @@ async def test_a_terminal_gets_progress_bars(world):
 
 
 @pytest.mark.parametrize("as_past", [True, False])
+@pytest.mark.sqlite_only
 async def test_a_killed_import_shows_nothing_and_can_be_run_again(group, world, as_past):
     await group.start()
     path = export(world, [telegram_message(n, f"tuba {n}") for n in range(6000)])

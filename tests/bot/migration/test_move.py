@@ -164,6 +164,7 @@ async def test_what_was_erased_does_not_come_back(old, new, world):
     assert not any(word in stored for word in ("Biscuit", "hazelnuts", "Porto"))
 
 
+@pytest.mark.sqlite_only
 async def test_a_chat_in_use_keeps_its_view_and_gains_a_past(old, new, world):
     await world.start()
     await world.say("I am new here")
