@@ -15,6 +15,7 @@ from bot.jobs.registry import JobRefused, JobRegistry
 from bot.jobs.run import JobRunner, RunResult, shut_out
 from bot.jobs.slots import claim_of
 from bot.texts import jobs as texts
+from channels.outbox.pacing import Pacer, Rate
 from runtime.agents.spend import Gauge
 from runtime.messages import Inbound
 from runtime.store.base import retry_until_stored
@@ -37,6 +38,8 @@ T = TypeVar("T")
 
 # Jobs that run at once; also half the turn slots at most, so that a burst leaves slots for people.
 AT_ONCE = 32
+# Faster than a platform takes their results, yet slow enough to leave the processor to people.
+_STARTS = Rate(interval=1 / 50, burst=AT_ONCE)
 
 
 class JobScheduler:
@@ -68,6 +71,7 @@ class JobScheduler:
         registry.runs_here = self._runs_here
         slots = registry.settings.limits.max_concurrent_turns or 2 * AT_ONCE
         self._run_slots = asyncio.Semaphore(min(AT_ONCE, max(1, slots // 2)))
+        self._pacer = Pacer(self._clock, _STARTS)
         self._preparing = asyncio.Lock()
         self._recovered = False
         self._stop_scopes: dict[asyncio.Timeout, Job] = {}  # of the runs under way
@@ -213,6 +217,7 @@ class JobScheduler:
         self._stop_scopes[scope] = job
         try:
             async with scope, nullcontext() if job.task.plain else self._run_slots:
+                await self._pacer.wait(0, _STARTS)
                 return await self.runner.perform(job, run)
         except TimeoutError:
             return shut_out(job)

@@ -7,6 +7,7 @@ import pytest
 
 from bot.config.jobs import JobSettings
 from bot.config.load import settings_from
+from bot.jobs.scheduler import AT_ONCE
 from tests.bot.jobs.harness import (
     DAY,
     HOUR,
@@ -284,3 +285,14 @@ async def test_the_silent_word_counts_however_a_model_dresses_it(world):
         world.model.respond = lambda seen, answer=answer: answer
         await passing(world, HOUR)
     assert states(world) == ["silent"] * 5
+
+
+async def test_a_burst_of_jobs_is_started_at_fifty_a_second(world):
+    await start(world, *(HOURLY | {"name": f"j{n}"} for n in range(AT_ONCE + 10)))
+    clock = world.clock
+    clock.sleep = lambda seconds: clock.sleep_until(clock.now() + seconds)
+    clock.advance(HOUR)
+    await until(lambda: states(world).count("ok") >= AT_ONCE)
+    assert len(world.model.requests) == AT_ONCE
+    await passing(world, 0.21)
+    assert states(world) == ["ok"] * (AT_ONCE + 10)
