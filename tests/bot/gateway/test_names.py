@@ -71,6 +71,7 @@ async def test_a_name_goes_with_its_last_entry_under_retention(world):
 async def test_a_releases_chats_have_their_names_before_anyone_writes(world, version):
     restore(world, version)
     await world.start()
+    await until(lambda: not world.rows("SELECT 1 FROM chores"))
     assert (await found(world, f"USER{ADMIN}"))[DIRECT] == f"User{ADMIN}"
 
 

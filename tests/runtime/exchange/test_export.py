@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from runtime.context.expiry import without_expired_quote
 from runtime.context.view import Checkpoint, ViewRecord
 from runtime.events import CompactStarted, Occurrence
 from runtime.exchange import export_lines
@@ -72,10 +73,11 @@ def changes(draw):
     simple = {int: ids, bool: st.booleans(), float: st.floats(1, 4), str: ROUGH}
     state = {f.name: simple[f.type] for f in fields(SessionState) if f.type in simple}
     events = st.builds(Occurrence, st.just(CHAT), TIMES, TEXT, st.builds(CompactStarted, ids))
+    record = draw(records)
     return Change(
         CHAT,
-        transcript,
-        draw(records),
+        [without_expired_quote(entry, record.expired_through) for entry in transcript],
+        record,
         draw(st.builds(SessionState, **state)),
         draw(st.lists(events, max_size=3)),
         checkpoints=draw(st.lists(st.builds(Checkpoint, TEXT, TIMES, ids, records), max_size=2)),
