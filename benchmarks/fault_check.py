@@ -95,6 +95,11 @@ def violations(counts: Counter[str]) -> dict[str, int]:
     return {name: counts[name] for name in VIOLATIONS if counts[name]}
 
 
+def unexpected(record: Record) -> list[Post]:
+    audible = (post for post in record.posts if not post.silent and not is_set_aside(post))
+    return [post for post in audible if not _identify(post, record)]
+
+
 def _identify(post: Post, record: Record) -> list[tuple[int, int]]:
     """The messages and pieces that it is made of, to the letter; none if it holds anything else."""
     pieces = []

@@ -28,7 +28,15 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from benchmarks.fault_check import AFTER_A_LOSS, AT_A_KILL, VIOLATIONS, Record, judge, violations
+from benchmarks.fault_check import (
+    AFTER_A_LOSS,
+    AT_A_KILL,
+    VIOLATIONS,
+    Record,
+    judge,
+    unexpected,
+    violations,
+)
 from benchmarks.fault_traffic import Traffic
 from tests.fakes.openai_api import FakeOpenAI
 from tests.pair import Node
@@ -221,6 +229,8 @@ def main() -> int:
             print(
                 f"{len(times)} take-overs: median {median(times):.2f} s, at most {max(times):.2f} s"
             )
+    for post in unexpected(run.record):
+        print(f"Unexpected in {post.chat}: {post.text[:200]!r}")
     broken = violations(judge(run.record))
     print(f"FAILED: {', '.join(broken)}" if broken else "No violation.")
     return 1 if broken else 0
