@@ -63,9 +63,10 @@ function follow() {
 }
 
 function show() {
-  const { name, id, query } = address();
+  const { path, name, id, query } = address();
   if (page?.follows) call("session/unsubscribe", { session_id: page.follows }).catch(complain);
   page = (name === "sessions" && id ? session : (PAGES.get(name) ?? health))(id, query);
+  page.path = path;
   document.title = `${page.title} · Longthread`;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#/${PAGES.has(name) ? name : ""}` ? "page" : null;
@@ -90,7 +91,8 @@ function onUpdate(update) {
   if (update.type !== "preview" && !document.hidden) refresh();
 }
 
-const saveScroll = () => page.loaded && keepScroll();
+// After Back, the address changes a moment before the page does.
+const saveScroll = () => page.loaded && page.path === address().path && keepScroll();
 
 addEventListener("hashchange", show);
 addEventListener("scrollend", saveScroll);

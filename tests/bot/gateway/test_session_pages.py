@@ -48,6 +48,9 @@ async def test_the_list_finds_names_and_keeps_its_filter_page_and_scroll(api, wo
         row = page.get_by_role("link", name="Ирина 90")
         await row.click()
         await expect(page.get_by_role("heading", level=1)).to_have_text("Ирина 90")
+        await expect(page.locator(".entry")).to_have_count(1)
+        # The page that is left ends a scroll just as the address changes.
+        await page.evaluate("onpopstate = () => dispatchEvent(new Event('scrollend')); 0")
         for come_back in (page.go_back, page.reload):
             await come_back()
             await expect(row).to_be_in_viewport()
