@@ -33,7 +33,3 @@ class Report:
         for heading, lines in sections.items():
             if lines:
                 yield from (f"{heading}:", *(f"  {old.masked(line)}" for line in lines), "")
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"

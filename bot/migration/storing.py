@@ -13,7 +13,8 @@ from textwrap import wrap
 from bot.config.settings import Settings
 from bot.migration.history import talk, whole_session
 from bot.migration.old_bot import OldBot, OldChat
-from bot.migration.report import Outcome, Report, counted
+from bot.migration.report import Outcome, Report
+from bot.texts.forms import counted
 from bot.texts.jobs import schedule
 from runtime.context import notes
 from runtime.context.limits import Limits
