@@ -111,23 +111,12 @@ class SqlArchive:
 
     async def entries_before(self, session_id: str, before: int | None, most: int) -> list[Entry]:
         where = "id < ? AND id <= ? ORDER BY id DESC LIMIT ?"
-        below = 2**62 if before is None else before
-        newest_first = await self._settled(
-            session_id,
-            lambda db: _unexpired(
-                db, session_id, where, below, shown_through(db, session_id), most
-            ),
-        )
-        return newest_first[::-1]
+        below = ALL if before is None else before
+        return (await self._page(session_id, where, below, most))[::-1]
 
     async def entries_after(self, session_id: str, after: int, most: int) -> list[Entry]:
         where = "id > ? AND id <= ? ORDER BY id LIMIT ?"
-        return await self._settled(
-            session_id,
-            lambda db: _unexpired(
-                db, session_id, where, after, shown_through(db, session_id), most
-            ),
-        )
+        return await self._page(session_id, where, after, most)
 
     async def latest_events(
         self, session_id: str, types: Sequence[str], before: int | None, most: int
@@ -136,7 +125,7 @@ class SqlArchive:
             f"SELECT id, {codec.EVENT_COLUMNS} FROM events WHERE session_id = ? AND id < ?"
             " AND type IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT ?"
         )
-        below = 2**62 if before is None else before
+        below = ALL if before is None else before
         rows = await self._database.rows(query, session_id, below, codec.to_json(types), most)
         return {
             number: PastEvent(at, trace_id, kind, json.loads(data))
@@ -190,6 +179,15 @@ class SqlArchive:
     def scrub(self, session_id: str) -> SqlScrub:
         return SqlScrub(self._database, session_id)
 
+    async def _page(self, session_id: str, where: str, edge: int, most: int) -> list[Entry]:
+        def read(db: Connection) -> list[Entry]:
+            entries = read_entries(db, session_id, where, edge, shown_through(db, session_id), most)
+            # Retention may not have come to their quotes yet.
+            expired = read_record(db, session_id).expired_through
+            return [without_expired_quote(entry, expired) for entry in entries]
+
+        return await self._settled(session_id, read)
+
     async def _settled(self, session_id: str, read: Operation[T]) -> T:
         return await read_after(self._database, _IN_SIGHT, session_id, read)
 
@@ -208,13 +206,7 @@ class SqlArchive:
                 yield row[1:]
 
 
-def _unexpired(db: Connection, session_id: str, where: str, *values: object) -> list[Entry]:
-    """Retention may not have come to their quotes yet."""
-    through = read_record(db, session_id).expired_through
-    return [without_expired_quote(e, through) for e in read_entries(db, session_id, where, *values)]
-
-
-def _extent(db: Connection, table: str, session_id: str, through: int = 2**62) -> Extent:
+def _extent(db: Connection, table: str, session_id: str, through: int = ALL) -> Extent:
     query = f"SELECT count(*), max(id) FROM {table} WHERE session_id = ? AND id <= ?"
     count, last_id = db.execute(query, (session_id, through)).fetchone()
     query = f"SELECT at FROM {table} WHERE session_id = ? AND id = ?"

@@ -7,7 +7,7 @@ from typing import Any
 from runtime.store.engines.base import Connection, Cursor
 
 Row = tuple[Any, ...]
-ALL = 2**62  # as a LIMIT. SQLite needs one before OFFSET, and PostgreSQL refuses -1.
+ALL = 2**62  # above every id; as a LIMIT, for SQLite's OFFSET, since PostgreSQL refuses -1
 
 
 def insert(

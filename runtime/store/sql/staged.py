@@ -5,19 +5,18 @@ row in `imports` says after which id they begin, and readers stop there.
 """
 
 from runtime.store.engines.base import Connection
-
-_EVERY_ID = 2**62
+from runtime.store.sql.rows import ALL
 
 
 def shown_through(db: Connection, transcript: str) -> int:
     """The highest id that is not part of an unfinished import."""
     query = "SELECT after_id FROM imports WHERE session_id = ?"
     row = db.execute(query, (transcript,)).fetchone()
-    return row[0] if row else _EVERY_ID
+    return row[0] if row else ALL
 
 
 def is_staging(db: Connection, transcript: str) -> bool:
-    return shown_through(db, transcript) != _EVERY_ID
+    return shown_through(db, transcript) != ALL
 
 
 def last_shown(db: Connection, transcript: str) -> int:
