@@ -69,7 +69,7 @@ class Daemon:
         await self._started.wait()
 
     async def stopped(self) -> None:
-        """Until the app that has started is closed."""
+        """Until the app that has started stops listening."""
         await self._stopped.wait()
 
     async def reload(self, read: Settings) -> list[str]:

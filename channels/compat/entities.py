@@ -1,4 +1,4 @@
-"""Spans as the library's objects. The channel now sends them as JSON."""
+"""Spans as the library's objects. The channel itself sends them as JSON."""
 
 from collections.abc import Sequence
 
